@@ -1,0 +1,1 @@
+"""Files to text, and annotations to other formats."""

@@ -1,0 +1,10 @@
+"""A document as the jobs see it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    """Every offset in an annotation counts code points of this text."""
+    media_type: str = "text/plain"

@@ -1,0 +1,1 @@
+"""Calling models. Nothing outside this package knows a provider's name."""

@@ -1,0 +1,66 @@
+"""The one protocol that every model speaks, and what a model can do, as data."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from semiont_jobs.wire import JsonObject
+
+StopReason = Literal["end", "length", "refusal", "filter", "unknown"]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A model's capabilities. Everything that differs between models is decided from these."""
+
+    context_tokens: int
+    max_output_tokens: int
+    max_concurrency: int
+    output_tokens_per_second: float | None = None
+    """The slowest rate that the provider publishes, if it publishes one."""
+    verify_detection_yield: bool = True
+    """Whether the model can miss mentions silently, so that a count call should check it."""
+
+
+@dataclass(frozen=True)
+class Request:
+    instructions: str
+    """What the calls of a job share. It goes first, where a provider's prompt cache can serve it."""
+    text: str
+    max_output_tokens: int
+    schema: JsonObject | None = None
+    """The JSON schema of the answer, or None for free text."""
+    temperature: float | None = None
+    """A wish: a model that takes no temperature is called without."""
+    context_tokens: int | None = None
+    """The window that the call was planned for, for servers that must be told."""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """What one call used, as the provider reports it."""
+
+    input: int
+    """The whole prompt, cached parts included."""
+    output: int
+    """The whole answer, reasoning included."""
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: StopReason
+    tokens: Tokens | None = None
+
+
+class ModelClient(Protocol):
+    """One model, for the length of one event loop. Its methods raise only `JobError`s."""
+
+    async def profile(self) -> Profile: ...
+
+    async def complete(self, request: Request) -> Reply:
+        """Make exactly one request, with no retry and no deadline. Cancelling closes its socket."""
+
+    async def close(self) -> None: ...

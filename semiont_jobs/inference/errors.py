@@ -1,0 +1,31 @@
+"""How a model call fails, in terms that are the same for every provider."""
+
+from semiont_jobs.jobs.failures import DeterministicError, TransientError
+
+
+class UnavailableError(TransientError):
+    """A 5xx or a 408, no connection, a dropped one, or a stream that ended without a stop reason."""
+
+
+class ThrottledError(TransientError):
+    """A rate limit or an overload: the provider asks us to slow down."""
+
+    def __init__(self, message: str, *, detail: str = "", retry_after: float | None = None) -> None:
+        super().__init__(message, detail=detail)
+        self.retry_after = retry_after
+
+
+class QuotaError(TransientError):
+    """The account's quota or credit is used up."""
+
+
+class RejectedError(DeterministicError):
+    """A 4xx that no narrower class describes."""
+
+
+class UnauthorizedError(RejectedError):
+    """A 401 or a 403."""
+
+
+class PromptTooLongError(RejectedError):
+    """The prompt does not fit the model's window."""

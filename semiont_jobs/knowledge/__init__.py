@@ -1,0 +1,1 @@
+"""W3C annotations, the knowledge-base port and its adapters."""

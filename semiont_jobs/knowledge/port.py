@@ -1,0 +1,30 @@
+"""What a job needs from a knowledge base."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+from semiont_jobs.formats.document import Document
+from semiont_jobs.wire import JsonObject
+
+
+@runtime_checkable
+class KnowledgeBase(Protocol):
+    """Where content comes from and annotations go. Several threads call it at once.
+
+    Raise `DeterministicError` for what no retry can mend, such as an unknown resource, and
+    `DeclinedError` for a document with no text. Any other exception is retried.
+    """
+
+    def content(self, resource_id: str) -> str | Document:
+        """The resource's text, which never changes."""
+
+    def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
+        """Return once the annotations are stored durably. A repeated annotation is not an error."""
+
+
+@runtime_checkable
+class EventLog(Protocol):
+    """A knowledge base that also wants to hear what its jobs do."""
+
+    def record_events(self, events: Sequence[JsonObject]) -> None:
+        """Store events in order. Each has `id`, `name`, `jobId` and `at`; an `id` may come twice."""

@@ -1,0 +1,38 @@
+"""The JSON conventions that records, messages and results share."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+JsonObject = dict[str, Any]
+
+ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
+"""Job ids become file names and Redis keys, so they hold nothing that either would interpret."""
+
+
+class WireModel(BaseModel):
+    """Immutable; snake_case in Python and camelCase in JSON."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    def wire(self) -> JsonObject:
+        """The JSON form, in which an absent field is left out rather than null."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def describe(error: ValidationError, *, under: str = "") -> str:
+    """One line that names the first few wrong fields, and never their values."""
+    problems = []
+    for problem in error.errors()[:3]:
+        field = ".".join(str(part)[:40] for part in (under, *problem["loc"]) if part != "")
+        reason = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {reason}" if field else reason)
+    return "; ".join(problems)

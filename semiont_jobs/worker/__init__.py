@@ -1,0 +1,1 @@
+"""What surrounds an attempt: the claim, the lease, commits, events and upkeep."""
