@@ -1,0 +1,104 @@
+"""W3C Web Annotations, in the shape and with the ids that Semiont gives them."""
+
+import base64
+import hashlib
+import json
+import re
+from datetime import UTC, datetime
+from urllib.parse import quote, unquote
+
+from semiont_jobs.formats.document import Document
+from semiont_jobs.wire import JsonObject
+
+_ID_CHARACTERS = 21
+_CONTEXT = 64
+_CONTEXT_TO_FINISH_A_WORD = 32
+# Unicode's White_Space, which is `\s` without U+001C to U+001F, and Semiont's punctuation.
+_WORD_END = re.compile(r"""[^\S\x1c-\x1f]|[.,;:!?'"()\[\]{}<>/\\]""")
+
+
+def agent_of(user_id: str) -> JsonObject:
+    """The person or program that a DID, an e-mail address or a bare name stands for."""
+    user_id = user_id or "unknown"
+    match [unquote(part) for part in user_id.split(":")]:
+        case [*_, "agents", provider, model]:
+            name = f"{provider} {model}"
+            return {"@type": "Software", "@id": user_id, "name": name, "provider": provider, "model": model}
+        case parts:
+            return {"@type": "Person", "@id": user_id, "name": parts[-1]}
+
+
+def software_agent(provider: str, model: str) -> JsonObject:
+    return agent_of(f"did:semiont:agents:{quote(provider, safe='')}:{quote(model, safe='')}")
+
+
+def textual_body(value: str, purpose: str, language: str | None) -> JsonObject:
+    """The language is part of the annotation's id. `None` leaves it out, as a tag's schema id needs."""
+    body = {"type": "TextualBody", "value": value, "purpose": purpose, "format": "text/plain"}
+    return {**body, "language": language} if language else body
+
+
+def annotate_span(
+    document: Document,
+    start: int,
+    end: int,
+    *,
+    resource_id: str,
+    motivation: str,
+    body: JsonObject | list[JsonObject] | None,
+    creator: JsonObject | None,
+    generator: JsonObject,
+) -> JsonObject:
+    """The annotation of `document.text[start:end]`.
+
+    Without a creator it has no `wasAttributedTo` either: a Semiont 0.7 knowledge base fills in both.
+    """
+    text = document.text
+    if not 0 <= start < end <= len(text):
+        raise ValueError(f"[{start}, {end}) is not a span of a text of {len(text)} characters")
+    annotation: JsonObject = {
+        "@context": "http://www.w3.org/ns/anno.jsonld",
+        "type": "Annotation",
+        "id": _annotation_id(resource_id, motivation, f"{start}:{end}:{text[start:end]}", body),
+        "motivation": motivation,
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "generator": generator,
+    }
+    if creator is not None:
+        annotation["creator"] = creator
+        is_generator = creator.get("@id") == generator.get("@id")
+        annotation["wasAttributedTo"] = [generator] if is_generator else [creator, generator]
+    position = {"type": "TextPositionSelector", "start": start, "end": end}
+    selectors = [position, _quote_selector(text, start, end)]
+    annotation["target"] = {"type": "SpecificResource", "source": resource_id, "selector": selectors}
+    if body is not None:
+        annotation["body"] = body
+    return annotation
+
+
+def _annotation_id(
+    resource_id: str, motivation: str, anchor: str, body: JsonObject | list[JsonObject] | None
+) -> str:
+    identity: JsonObject = {"resourceId": resource_id, "motivation": motivation, "anchor": anchor}
+    if body is not None:
+        identity["body"] = body
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    # A model's JSON can hold half of a surrogate pair, which strict UTF-8 refuses.
+    digest = hashlib.sha256(canonical.encode(errors="surrogatepass")).digest()
+    return base64.urlsafe_b64encode(digest).decode()[:_ID_CHARACTERS]
+
+
+def _quote_selector(text: str, start: int, end: int) -> JsonObject:
+    reach = _CONTEXT + _CONTEXT_TO_FINISH_A_WORD
+    before = text[max(0, start - reach) : start]
+    parts = {
+        "exact": text[start:end],
+        "prefix": _context(before[::-1])[::-1],
+        "suffix": _context(text[end : end + reach]),
+    }
+    return {"type": "TextQuoteSelector", **{name: part for name, part in parts.items() if part}}
+
+
+def _context(outwards: str) -> str:
+    word_end = _WORD_END.search(outwards, _CONTEXT)
+    return outwards[: word_end.start()] if word_end else outwards

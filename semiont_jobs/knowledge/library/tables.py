@@ -1,0 +1,91 @@
+"""The tables at the newest revision. A change here needs a migration, and a new `REVISION`."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+
+class WholeText(sa.TypeDecorator[str]):
+    """Any Python string. PostgreSQL's `text` refuses NUL, and a file name need not be valid Unicode."""
+
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> bytes | None:
+        return None if value is None else value.encode(errors="surrogatepass")
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else bytes(value).decode(errors="surrogatepass")
+
+
+# SQLite numbers rows by itself only in a column of exactly this type.
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+# Migrations can alter a constraint only by its name.
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("name", WholeText, primary_key=True),
+    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+)
+
+resources = sa.Table(
+    "resources",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False),
+    sa.Column("name", WholeText, nullable=False),
+    # A path can be longer than PostgreSQL's limit for an index entry.
+    sa.Column("name_digest", sa.Text, nullable=False),
+    sa.Column("media_type", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("superseded_by", sa.Text),
+    sa.Index(None, "project", "name_digest"),
+)
+
+# Apart from `resources`, because SQLite rewrites a whole row to change one column.
+contents = sa.Table(
+    "contents",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# A row per job that made the annotation: the id is shared, but creator and generator are the job's own.
+annotations = sa.Table(
+    "annotations",
+    metadata,
+    sa.Column("arrival", _SERIAL, primary_key=True),
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("job_id", sa.Text, nullable=False),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("span_start", sa.Integer, nullable=False),
+    sa.Column("span_end", sa.Integer, nullable=False),
+    # PostgreSQL's `json` keeps an escaped NUL, which `jsonb` refuses.
+    sa.Column("annotation", sa.JSON, nullable=False),
+    sa.UniqueConstraint("resource_id", "job_id", "id"),
+)
+
+job_events = sa.Table(
+    "job_events",
+    metadata,
+    sa.Column("arrival", _SERIAL, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("job_id", sa.Text, nullable=False, index=True),
+    # No foreign key: a job that names an unknown resource has a history too.
+    sa.Column("resource_id", sa.Text, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("event", sa.JSON, nullable=False),
+)
