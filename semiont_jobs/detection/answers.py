@@ -1,0 +1,197 @@
+"""The shape of a model's answer, and reading one."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from semiont_jobs.detection.anchoring import Quote
+from semiont_jobs.jobs.failures import UnknownError
+from semiont_jobs.wire import JsonObject
+
+MAX_COUNT = 10**9
+
+_THINKING_OPENS = re.compile(r"\s*<(think|thinking)>", re.IGNORECASE)
+_THINKING_CLOSES = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_JSON_OPENS = re.compile(r"[{\[]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class UnreadableAnswerError(UnknownError):
+    """The answer says nothing about the piece, which is not the same as finding nothing in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    quote: Quote
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    items: dict[str, list[Item]]
+    """For every unit asked, its items in the model's order."""
+    malformed: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Object:
+    """A JSON object with its repeated keys, of which a dict would keep only the last."""
+
+    pairs: list[tuple[str, object]]
+
+
+# Integers are read as floats, because int() refuses a long run of digits. Models leave line breaks
+# unescaped in quotes, which `strict` would refuse.
+_DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_int=float, strict=False)
+
+
+def answer_schema(units: Sequence[str], note_key: str | None = None) -> JsonObject:
+    string = {"type": "string"}
+    # The three strings of [before, quote, after] are counted on reading: not every provider takes bounds.
+    item = (
+        _closed({"quote": string, note_key: string})
+        if note_key
+        else {"anyOf": [string, {"type": "array", "items": string}]}
+    )
+    return _closed({unit: {"type": "array", "items": item} for unit in units})
+
+
+def count_schema(units: Sequence[str]) -> JsonObject:
+    return _closed({unit: {"type": "integer"} for unit in units})
+
+
+def read_answer(text: str, units: Sequence[str], note_key: str | None = None) -> Answer:
+    value = _decode(text)
+    if isinstance(value, list) and len(units) == 1:
+        value = _Object([(units[0], value)])
+    items: dict[str, list[Item]] = {unit: [] for unit in units}
+    malformed = 0
+    for unit, entries in _by_unit(value, units):
+        if unit is None:
+            malformed += len(entries) if isinstance(entries, list) else 1
+            continue
+        if not isinstance(entries, list):
+            raise UnreadableAnswerError("the model's answer has something other than a list of quotes")
+        good = [item for entry in entries if (item := _item(entry, note_key))]
+        if entries and not good:
+            raise UnreadableAnswerError(
+                "the model's answer has a list in which no item has the shape asked for"
+            )
+        items[unit] += good
+        malformed += len(entries) - len(good)
+    if malformed and not any(items.values()):
+        raise UnreadableAnswerError("the model's answer has items only under keys that were not asked for")
+    return Answer(items, malformed)
+
+
+def read_counts(text: str, units: Sequence[str]) -> dict[str, int]:
+    counts = dict.fromkeys(units, 0)
+    for unit, count in _by_unit(_decode(text), units):
+        if unit is None:
+            continue
+        if isinstance(count, str) and count.strip().isdecimal():
+            count = float(count)
+        if not (isinstance(count, float) and count.is_integer() and 0 <= count <= MAX_COUNT):
+            raise UnreadableAnswerError("the model's answer has something other than a count")
+        counts[unit] = max(counts[unit], int(count))
+    return counts
+
+
+def _closed(properties: JsonObject) -> JsonObject:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _decode(text: str) -> object:
+    """The answer's one JSON value. Only the first bracket can open it, so no inner value passes for it."""
+    text = text.removeprefix("\ufeff")
+    # A chat template can open the thinking itself, and then the answer has only the closing tag. But
+    # the same tag inside a string is the document's own text.
+    closing = _THINKING_CLOSES.search(text)
+    if _THINKING_OPENS.match(text):
+        if not closing:
+            raise UnreadableAnswerError("the model's answer ends in the middle of its thinking")
+        text = text[closing.end() :]
+    elif closing and not _is_in_string(text, closing.start()):
+        text = text[closing.end() :]
+
+    opening = _JSON_OPENS.search(text)
+    if not opening:
+        raise UnreadableAnswerError(f"the model's answer {'has no JSON' if text.strip() else 'is empty'}")
+    try:
+        value, end = _DECODER.raw_decode(text, opening.start())
+    except (ValueError, RecursionError):
+        # The decoder's own error holds the whole answer.
+        value, end = None, 0
+    if value is None:
+        raise UnreadableAnswerError("the model's answer is cut off, or is not valid JSON")
+    if _JSON_OPENS.search(text, end) or text[end:].lstrip().startswith((",", '"', "]", "}")):
+        raise UnreadableAnswerError("the model's answer goes on after its JSON has ended")
+    return value
+
+
+def _is_in_string(text: str, offset: int) -> bool:
+    """Whether `text` up to `offset` is JSON that has stopped inside a string."""
+    opening = _JSON_OPENS.search(text, 0, offset)
+    try:
+        if opening:
+            _DECODER.raw_decode(text[:offset], opening.start())
+    except json.JSONDecodeError as error:
+        return error.msg.startswith("Unterminated string")
+    except RecursionError:
+        return True
+    return False
+
+
+def _by_unit(value: object, units: Sequence[str]) -> Iterator[tuple[str | None, object]]:
+    """Each key's unit, or None if it was not asked for, with its value."""
+    if not isinstance(value, _Object):
+        raise UnreadableAnswerError("the model's answer is not a JSON object")
+    loosely = {_key(unit): unit for unit in units}
+    named = [key if key in units else loosely.get(_key(key)) for key, _ in value.pairs]
+    if missing := set(units).difference(named):
+        raise UnreadableAnswerError(f"the model's answer lacks {len(missing)} of the keys asked for")
+    return zip(named, (entries for _, entries in value.pairs), strict=True)
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _item(entry: object, note_key: str | None) -> Item | None:
+    note: object = None
+    match entry:
+        case _Object(pairs):
+            fields = {_key(key): value for key, value in pairs}
+            quoted = fields.get("quote", fields.get("exact"))
+            if len(fields) < len(pairs):
+                return None
+            note = fields.get(_key(note_key)) if note_key else None
+            if not isinstance(quoted, list):
+                quoted = [fields.get("prefix"), quoted, fields.get("suffix")]
+        case _:
+            quoted = entry
+    match quoted:
+        case str(exact) | [str(exact)]:
+            quote = Quote(_storable(exact))
+        case [str() | None as prefix, str(exact), str() | None as suffix]:
+            quote = Quote(_storable(exact), _storable(prefix or ""), _storable(suffix or ""))
+        case _:
+            return None
+    if not quote.exact.strip():
+        return None
+    if not note_key:
+        return Item(quote)
+    note = _storable(note).strip() if isinstance(note, str) else ""
+    return Item(quote, note) if note else None
+
+
+def _storable(text: str) -> str:
+    """UTF-8 has no lone surrogates and PostgreSQL no NUL. Anchoring reads a NUL in the text as a space."""
+    return _SURROGATE.sub("\ufffd", text).replace("\0", " ")
