@@ -32,7 +32,7 @@ def read_text(data: bytes, media_type: str) -> Document:
 
 
 def _is_binary(text: str) -> bool:
-    """Whether any stretch is over a tenth control characters. A stray one or two never count."""
-    allowed = max(2, min(len(text), _WINDOW) // 10)
+    """Whether any stretch is over a tenth control characters. A short line may have a stray or two."""
+    allowed = max(min(2, len(text) // 3), min(len(text), _WINDOW) // 10)
     starts = range(0, len(text), _WINDOW)
     return any(len(_CONTROLS.findall(text, start, start + _WINDOW)) > allowed for start in starts)

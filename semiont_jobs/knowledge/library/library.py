@@ -110,6 +110,8 @@ class Library:
 
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         """Store all of the annotations or none. One that this job has already committed is left as it is."""
+        if not _is_id(job_id):
+            raise InputError("a job id must be 1 to 128 letters, digits, hyphens or underscores.")
         rows = [
             {"resource_id": resource_id, "job_id": job_id, "id": one["id"], "annotation": one, **_span(one)}
             for one in annotations

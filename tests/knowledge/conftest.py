@@ -1,0 +1,20 @@
+import pytest
+
+from semiont_jobs.knowledge.library import Library
+
+
+@pytest.fixture
+def library_file(tmp_path):
+    return tmp_path / "new folder" / "library.db"
+
+
+@pytest.fixture
+def library_url(library_file):
+    return f"sqlite:///{library_file}"
+
+
+@pytest.fixture
+def library(library_url):
+    library = Library(library_url)
+    yield library
+    library.close()
