@@ -1,13 +1,18 @@
 """How a model call fails, in terms that are the same for every provider."""
 
-from semiont_jobs.jobs.failures import DeterministicError, TransientError
+from semiont_jobs.jobs.failures import DeterministicError, JobError, TransientError
 
 
-class UnavailableError(TransientError):
+class CallError(JobError):
+    cut_off = False
+    """Whether the model may have begun to answer, in which case the call is billed but reports no usage."""
+
+
+class UnavailableError(CallError, TransientError):
     """A 5xx or a 408, no connection, a dropped one, or a stream that ended without a stop reason."""
 
 
-class ThrottledError(TransientError):
+class ThrottledError(CallError, TransientError):
     """A rate limit or an overload: the provider asks us to slow down."""
 
     def __init__(self, message: str, *, detail: str = "", retry_after: float | None = None) -> None:
@@ -15,11 +20,11 @@ class ThrottledError(TransientError):
         self.retry_after = retry_after
 
 
-class QuotaError(TransientError):
+class QuotaError(CallError, TransientError):
     """The account's quota or credit is used up."""
 
 
-class RejectedError(DeterministicError):
+class RejectedError(CallError, DeterministicError):
     """A 4xx that no narrower class describes."""
 
 
@@ -29,3 +34,9 @@ class UnauthorizedError(RejectedError):
 
 class PromptTooLongError(RejectedError):
     """The prompt does not fit the model's window."""
+
+
+class InferenceTimeoutError(CallError, TransientError):
+    """The call ran into its bound, and its socket was closed."""
+
+    cut_off = True

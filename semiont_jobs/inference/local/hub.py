@@ -1,0 +1,42 @@
+"""A model's files: from a folder, or from Hugging Face by way of its cache."""
+
+import logging
+from pathlib import Path
+
+from semiont_jobs.jobs.failures import InputError, TransientError
+
+REVISIONS = {"dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"}
+"""Pinned, so that a change upstream cannot change a user's results."""
+
+
+def fetch(model: str, file: str) -> Path:
+    """Only a file that is not yet cached touches the network, and shows a progress bar."""
+    if (folder := Path(model).expanduser()).is_absolute():
+        if not (folder / file).is_file():
+            raise InputError(f"unknown model local:{model}: the folder has no {file}")
+        return folder / file
+
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    revision = REVISIONS.get(model)
+    # The hub's client logs each retry, and advice about tokens that a public model does not need.
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
+            return Path(cached)
+        return Path(hf_hub_download(model, file, revision=revision))
+    except Exception as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if isinstance(error, errors.HFValidationError) or getattr(response, "status_code", 0) in (
+            401,
+            403,
+            404,
+        ):
+            raise InputError(
+                f"unknown model local:{model}: Hugging Face gives no {file} for it. "
+                "Check the name, or give a folder's absolute path"
+            ) from None
+        raise TransientError(
+            f"cannot download local:{model} from Hugging Face ({type(error).__name__}). "
+            "Check the network and the free disk space"
+        ) from None

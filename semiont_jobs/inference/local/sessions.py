@@ -1,0 +1,24 @@
+"""Running an ONNX graph on the processor."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+MAX_THREADS = 8
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_THREADS)
+
+
+def open_session(graph: Path) -> Any:
+    """One thread for each run: on busy cores, runs side by side are faster than one run on several."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Without VNNI instructions, x86's fastest int8 product overflows.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

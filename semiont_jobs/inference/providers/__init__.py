@@ -1,0 +1,1 @@
+"""One client for each provider's wire format."""

@@ -1,0 +1,93 @@
+"""From a provider's error to ours. The codes and phrases are those of the providers' own references."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from semiont_jobs.inference.errors import (
+    CallError,
+    PromptTooLongError,
+    QuotaError,
+    RejectedError,
+    ThrottledError,
+    UnauthorizedError,
+    UnavailableError,
+)
+from semiont_jobs.inference.models import ModelName, api_key
+from semiont_jobs.jobs.failures import JobError, WithheldError
+
+MID_STREAM = 200
+
+_QUOTA = re.compile(
+    r"insufficient_quota|billing_error|billing_not_active|credit.balance|(spend|usage)_limit|usage limits",
+    re.I,
+)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window|limit)|(prompt|input) is too long|request.too.large|maximum context", re.I
+)
+_FILTERED = re.compile(r"content.(filter|policy)", re.I)
+_BUSY = re.compile(r"overloaded|rate.limit|slow.down|server busy", re.I)
+
+
+def error_for(
+    model: ModelName, status: int, body: object, headers: Mapping[str, str] | None = None
+) -> JobError:
+    """`body` is the error as the provider sent it. An error inside a stream has the status `MID_STREAM`."""
+    said = _words(body)
+    if key := api_key(model):
+        said = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])|sk-[\w*-]{{8,}}", "[key]", said)
+    where = "in mid-answer" if status == MID_STREAM else f"HTTP {status}"
+    error: CallError
+    if status == 402 or (status in (MID_STREAM, 400, 403, 429) and _QUOTA.search(said)):
+        error = QuotaError(f"the quota or credit at {model.provider} is used up", detail=said)
+    elif status in (MID_STREAM, 400) and _FILTERED.search(said):
+        return WithheldError(f"the content filter of {model} stopped the call", detail=said)
+    elif status == 413 or (status in (MID_STREAM, 400, 422, 429, 500) and _TOO_LONG.search(said)):
+        error = PromptTooLongError(f"{model} refused the prompt as too long", detail=said)
+    elif status in (429, 529) or (status in (MID_STREAM, 503) and _BUSY.search(said)):
+        wait = retry_after(headers or {})
+        error = ThrottledError(f"{model} is throttled or overloaded ({where})", detail=said, retry_after=wait)
+    elif status in (401, 403):
+        error = UnauthorizedError(f"{model} refused the key ({where})", detail=said)
+    elif status == 404:
+        error = RejectedError(f"unknown model: the server of {model} does not have it ({where})", detail=said)
+    elif 400 <= status < 500 and status != 408:
+        error = RejectedError(f"{model} rejected the call ({where})", detail=said)
+    else:
+        error = UnavailableError(f"{model} failed ({where})", detail=said)
+    error.cut_off = status == MID_STREAM
+    return error
+
+
+def connection_error(model: ModelName, cause: BaseException) -> UnavailableError:
+    """The SDKs wrap the errors of their own fork of httpx, so the kind is told by name."""
+    kind = type(cause.__cause__ if type(cause).__name__.startswith("API") else cause).__name__
+    if kind in ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL", "ProxyError"):
+        return UnavailableError(f"cannot connect to the server of {model} ({kind})")
+    return broken_stream(model, f"the connection was dropped: {kind}")
+
+
+def broken_stream(model: ModelName, how: str = "it ended without a stop reason") -> UnavailableError:
+    error = UnavailableError(f"the answer of {model} broke off ({how})")
+    error.cut_off = True
+    return error
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit
+    with suppress(ValueError, TypeError):
+        return max(
+            0, (parsedate_to_datetime(headers.get("retry-after", "")) - datetime.now(UTC)).total_seconds()
+        )
+    return None
+
+
+def _words(body: object) -> str:
+    if isinstance(body, dict):
+        parts = (_words(value) for name, value in body.items() if name != "request_id")
+        return " ".join(part for part in parts if part and part != "error")
+    return body[:2000] if isinstance(body, str) else ""

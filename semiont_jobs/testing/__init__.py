@@ -1,0 +1,6 @@
+"""A scripted model on loopback, for tests that must not reach a provider."""
+
+from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
+from semiont_jobs.testing.server import ScriptedModel
+
+__all__ = ["Answer", "Call", "Fault", "ScriptedModel", "Status", "mentions"]

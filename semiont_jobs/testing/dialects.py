@@ -1,0 +1,191 @@
+"""The three wire formats, from the server's side."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from semiont_jobs.inference.client import Tokens
+from semiont_jobs.testing.scripts import Call, Fault, Status
+from semiont_jobs.wire import JsonObject
+
+
+class Dialect(Protocol):
+    content_type: str
+    faults: dict[Fault, Status]
+
+    def read(self, body: JsonObject) -> Call: ...
+
+    def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]: ...
+
+    def text(self, part: str) -> str: ...
+
+    def end(self, stop: str, tokens: Tokens) -> Iterator[str]: ...
+
+    def error(self, message: str) -> JsonObject: ...
+
+    def error_in_stream(self, body: JsonObject) -> str: ...
+
+
+def _said(messages: list[JsonObject], role: str) -> str:
+    return "".join(_plain(message["content"]) for message in messages if message["role"] == role)
+
+
+def _plain(content: str | list[JsonObject]) -> str:
+    return content if isinstance(content, str) else "".join(block["text"] for block in content)
+
+
+def _anthropic_error(kind: str, message: str) -> JsonObject:
+    return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def _openai_error(kind: str, message: str, code: str | None = None) -> JsonObject:
+    return {"error": {"type": kind, "message": message, "code": code, "param": None}}
+
+
+class Anthropic:
+    content_type = "text/event-stream"
+    faults = {
+        Fault.OVERLOADED: Status(529, body=_anthropic_error("overloaded_error", "Overloaded")),
+        Fault.OUT_OF_QUOTA: Status(402, body=_anthropic_error("billing_error", "Add funds")),
+        Fault.PROMPT_TOO_LONG: Status(
+            400, body=_anthropic_error("invalid_request_error", "prompt is too long")
+        ),
+    }
+
+    def read(self, body: JsonObject) -> Call:
+        schema = body.get("output_config", {}).get("format", {}).get("schema")
+        system, text = _plain(body.get("system", "")), _said(body["messages"], "user")
+        return Call("anthropic", body["model"], system, text, schema, body["max_tokens"], body)
+
+    def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
+        usage = {
+            "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
+            "cache_read_input_tokens": tokens.cache_read,
+            "cache_creation_input_tokens": tokens.cache_write,
+            "output_tokens": 1,
+        }
+        message = {"id": "scripted", "type": "message", "role": "assistant", "content": [], "usage": usage}
+        yield self._event("message_start", message=message)
+        if reasoning:
+            yield self._event(
+                "content_block_delta", index=0, delta={"type": "thinking_delta", "thinking": reasoning}
+            )
+        yield self._event("content_block_start", index=0, content_block={"type": "text", "text": ""})
+
+    def text(self, part: str) -> str:
+        return self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": part})
+
+    def end(self, stop: str, tokens: Tokens) -> Iterator[str]:
+        reason = {"end": "end_turn", "length": "max_tokens", "filter": "refusal"}.get(stop, stop)
+        usage = {
+            "output_tokens": tokens.output,
+            "output_tokens_details": {"thinking_tokens": tokens.reasoning},
+        }
+        yield self._event("content_block_stop", index=0)
+        yield self._event("message_delta", delta={"stop_reason": reason}, usage=usage)
+        yield self._event("message_stop")
+
+    def error(self, message: str) -> JsonObject:
+        return _anthropic_error("api_error", message)
+
+    def error_in_stream(self, body: JsonObject) -> str:
+        return self._event("error", error=body["error"])
+
+    def _event(self, kind: str, **fields: Any) -> str:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+
+class OpenAI:
+    content_type = "text/event-stream"
+    faults = {
+        Fault.OVERLOADED: Status(503, body=_openai_error("server_error", "The engine is overloaded")),
+        Fault.OUT_OF_QUOTA: Status(429, body=_openai_error("insufficient_quota", "Check your plan")),
+        Fault.PROMPT_TOO_LONG: Status(
+            400, body=_openai_error("invalid_request_error", "Shorten it", "context_length_exceeded")
+        ),
+    }
+
+    def read(self, body: JsonObject) -> Call:
+        schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+        system, text = _said(body["messages"], "system"), _said(body["messages"], "user")
+        return Call("openai", body["model"], system, text, schema, body.get("max_completion_tokens"), body)
+
+    def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
+        yield self._chunk({"role": "assistant", "reasoning_content": reasoning or None})
+
+    def text(self, part: str) -> str:
+        return self._chunk({"content": part})
+
+    def end(self, stop: str, tokens: Tokens) -> Iterator[str]:
+        if stop == "refusal":
+            yield self._chunk({"refusal": "No."})
+        yield self._chunk({}, {"end": "stop", "refusal": "stop", "filter": "content_filter"}.get(stop, stop))
+        yield self._data({"object": "chat.completion.chunk", "choices": [], "usage": self.usage(tokens)})
+        yield "data: [DONE]\n\n"
+
+    def usage(self, tokens: Tokens) -> JsonObject:
+        return {
+            "prompt_tokens": tokens.input,
+            "completion_tokens": tokens.output,
+            "total_tokens": tokens.input + tokens.output,
+            "prompt_tokens_details": {
+                "cached_tokens": tokens.cache_read,
+                "cache_write_tokens": tokens.cache_write,
+            },
+            "completion_tokens_details": {"reasoning_tokens": tokens.reasoning},
+        }
+
+    def error(self, message: str) -> JsonObject:
+        return _openai_error("server_error", message)
+
+    def error_in_stream(self, body: JsonObject) -> str:
+        return self._data(body)
+
+    def _chunk(self, delta: JsonObject, stop: str | None = None) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": stop}
+        return self._data({"object": "chat.completion.chunk", "choices": [choice]})
+
+    def _data(self, fields: JsonObject) -> str:
+        return f"data: {json.dumps(fields)}\n\n"
+
+
+class Ollama:
+    content_type = "application/x-ndjson"
+    faults = {
+        Fault.OVERLOADED: Status(503, body={"error": "server busy, please try again"}),
+        Fault.OUT_OF_QUOTA: Status(402, body={"error": "payment required"}),
+        Fault.PROMPT_TOO_LONG: Status(400, body={"error": "the input length exceeds the context length"}),
+    }
+
+    def read(self, body: JsonObject) -> Call:
+        system, text = _said(body["messages"], "system"), _said(body["messages"], "user")
+        limit = body.get("options", {}).get("num_predict")
+        return Call("ollama", body["model"], system, text, body.get("format"), limit, body)
+
+    def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
+        yield self._line(message={"role": "assistant", "content": "", "thinking": reasoning}, done=False)
+
+    def text(self, part: str) -> str:
+        return self._line(message={"role": "assistant", "content": part}, done=False)
+
+    def end(self, stop: str, tokens: Tokens) -> Iterator[str]:
+        reason = "stop" if stop == "end" else stop
+        yield self._line(
+            done=True, done_reason=reason, prompt_eval_count=tokens.input, eval_count=tokens.output
+        )
+
+    def error(self, message: str) -> JsonObject:
+        return {"error": message}
+
+    def error_in_stream(self, body: JsonObject) -> str:
+        return self._line(**body)
+
+    def _line(self, **fields: Any) -> str:
+        return json.dumps(fields) + "\n"
+
+
+DIALECTS: dict[str, Dialect] = {
+    "/v1/messages": Anthropic(),
+    "/v1/chat/completions": OpenAI(),
+    "/api/chat": Ollama(),
+}

@@ -1,0 +1,91 @@
+"""What a script is told about a call, and what it can answer."""
+
+import enum
+import re
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from semiont_jobs.detection.anchoring import quotes_for
+from semiont_jobs.inference.client import Tokens
+from semiont_jobs.wire import JsonObject
+
+
+@dataclass
+class Call:
+    provider: str
+    model: str
+    instructions: str
+    text: str
+    schema: JsonObject | None
+    max_output_tokens: int | None
+    body: JsonObject = field(repr=False)
+    """The request as it came."""
+    closed: threading.Event = field(default_factory=threading.Event, repr=False)
+    """Set if the client hangs up before the answer is whole."""
+    closed_at: float | None = None
+    """When that was, by `time.monotonic()`."""
+
+    @property
+    def units(self) -> list[str]:
+        """The keys that the answer must have."""
+        return [*(self.schema or {}).get("properties", ())]
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it asks how many mentions there are, and not for the mentions."""
+        properties = (self.schema or {}).get("properties", {}).values()
+        return any(shape.get("type") == "integer" for shape in properties)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    stop: str | None = "end"
+    """`end`, `length`, `refusal`, `filter`, or a provider's own word. None ends the stream without one."""
+    reasoning: str = ""
+    tokens: Tokens | None = None
+    """By default, estimated from the call and the answer."""
+
+
+@dataclass(frozen=True)
+class Status:
+    code: int
+    retry_after: float | str | None = None
+    body: JsonObject | None = None
+
+
+class Fault(enum.Enum):
+    """Failures that each provider words in its own way."""
+
+    OVERLOADED = enum.auto()
+    OUT_OF_QUOTA = enum.auto()
+    PROMPT_TOO_LONG = enum.auto()
+    ERROR_IN_STREAM = enum.auto()
+    OVERLOADED_IN_STREAM = enum.auto()
+    DROPPED = enum.auto()
+    SILENCE = enum.auto()
+    ENDLESS_SPACE = enum.auto()
+
+
+Script = Callable[[Call], str | JsonObject | list[object] | Answer | Status | Fault]
+
+
+def mentions(names: Mapping[str, Sequence[str]]) -> Script:
+    """A script that finds, or counts, every occurrence of the names that are given for each type."""
+
+    def script(call: Call) -> JsonObject:
+        answer: JsonObject = {}
+        for unit in call.units:
+            pattern = "|".join(map(re.escape, sorted(names.get(unit, ()), key=len, reverse=True)))
+            spans = [match.span() for match in re.finditer(pattern, call.text)] if pattern else []
+            answer[unit] = len(spans) if call.is_count else quoted(call.text, spans)
+        return answer
+
+    return script
+
+
+def quoted(text: str, spans: Sequence[tuple[int, int]]) -> list[str | list[str]]:
+    """The spans as a perfect model writes them."""
+    quotes = quotes_for(text, spans)
+    return [[one.prefix, one.exact, one.suffix] if one.prefix or one.suffix else one.exact for one in quotes]
