@@ -74,3 +74,8 @@ def classify(error: BaseException) -> JobError:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return UnknownError(f"unexpected {type(error).__name__}{place}", detail=str(error))
+
+
+def error_of(failure_class: FailureClass, message: str) -> JobError:
+    classes = (TransientError, UnknownError, DeterministicError, WithheldError)
+    return next(error for error in classes if error.failure_class == failure_class)(message)

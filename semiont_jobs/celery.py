@@ -1,0 +1,129 @@
+"""The Celery app, and the one declaration of queues that producers and workers share."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+from celery import Celery
+from celery.app import backends
+from kombu import Exchange, Queue
+
+from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.stores import open_store
+from semiont_jobs.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from semiont_jobs.jobs.queue import JobQueue
+
+NAME = "semiont_jobs"
+
+
+def task_name(job_type: str) -> str:
+    return f"{NAME}.{job_type}"
+
+
+def job_type_of(task: str) -> str:
+    return task.removeprefix(f"{NAME}.")
+
+
+class SettingsError(InputError, click.ClickException):
+    """The `celery` program prints a ClickException as one line."""
+
+    exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        click.ClickException.__init__(self, message)
+        self.detail = ""
+
+
+class JobsApp(Celery):  # type: ignore[misc]
+    """An app that can live beside a host's own: it shares no tasks, queues or settings with it."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        super().__init__(NAME, set_as_current=False, include=[f"{NAME}.tasks"])
+        self._given_settings = settings
+        self.add_defaults(lambda: _configuration(self.settings))
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        """Read on first use, so that a program can import the tasks before it sets its environment."""
+        try:
+            return self._given_settings or load_settings()
+        except InputError as error:
+            raise SettingsError(str(error)) from None
+
+    @functools.cached_property
+    def records(self) -> Records:
+        return Records(open_store(self.settings))
+
+    @functools.cached_property
+    def job_queue(self) -> "JobQueue":
+        from semiont_jobs.jobs.queue import JobQueue
+
+        return JobQueue(app=self)
+
+    @functools.cached_property
+    def AsyncResult(self) -> Any:  # noqa: N802
+        return self.subclass_with_self(f"{NAME}.jobs.handle:JobHandle", reverse="AsyncResult")
+
+    def task(self, *args: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+        # Celery's default would add our tasks to every other app in the process.
+        return super().task(*args, **{"shared": False, **options})  # type: ignore[no-any-return]
+
+    # Celery lets the CELERY_* variables win over an app's own settings. Those may be the host's.
+
+    def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+        return self._connection(url or self.settings.broker_url or "filesystem://", **options)
+
+    connection_for_write = connection_for_read
+
+    def _get_backend(self) -> Any:
+        if folder := self.settings.store_folder:
+            from semiont_jobs.jobs.embedded import Backend
+
+            return Backend(f"file://{folder / 'celery'}", app=self)
+        backend, url = backends.by_url(self.settings.store_url, self.loader)
+        return backend(app=self, url=url)
+
+
+def _configuration(settings: Settings) -> dict[str, Any]:
+    return {
+        **_broker(settings),
+        "result_backend": settings.store_url,
+        "task_queues": [Queue(NAME, Exchange(NAME), routing_key=NAME)],
+        "task_default_queue": NAME,
+        "control_exchange": NAME,
+        "event_exchange": f"{NAME}.celeryev",
+        "event_queue_prefix": f"{NAME}.celeryev",
+        "accept_content": ["json"],
+        "task_serializer": "json",
+        # A job that could not be published is on record all the same, so `.delay()` need not wait long.
+        "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0},
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        # Jobs wait on sockets, and only threads can hand their jobs back at SIGTERM.
+        "worker_pool": "threads",
+        "worker_concurrency": 4,
+        "worker_prefetch_multiplier": 1,
+        "worker_send_task_events": True,
+    }
+
+
+def _broker(settings: Settings) -> dict[str, Any]:
+    if settings.broker_url:
+        return {"broker_url": settings.broker_url}
+    messages = str(settings.home / "broker" / "messages")
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": f"{NAME}.jobs.embedded:Transport",
+        "broker_transport_options": {
+            "data_folder_in": messages,
+            "data_folder_out": messages,
+            "control_folder": str(settings.home / "broker" / "bindings"),
+        },
+    }
+
+
+app = JobsApp()

@@ -1,0 +1,45 @@
+"""Who holds a lease, and whether they are gone."""
+
+import functools
+import hashlib
+import os
+import socket
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.states import Holder, Job, RunningJob
+
+
+def this_process() -> Holder:
+    return Holder(host=socket.gethostname(), pid=os.getpid(), pid_space=_pid_space())
+
+
+def rescue_if_abandoned(job: Job, now: datetime) -> Job:
+    if isinstance(job, RunningJob) and (job.lease.expires_at <= now or _has_died(job.lease.holder)):
+        return transitions.rescue(job, now)
+    return job
+
+
+def _has_died(holder: Holder) -> bool:
+    """There is no need to wait out the lease of a process that we can see is dead."""
+    if holder.pid_space != _pid_space():
+        return False
+    try:
+        os.kill(holder.pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+@functools.cache
+def _pid_space() -> str:
+    # Containers can share a host name and yet not see each other's processes. macOS has no /proc.
+    marks = [socket.gethostname()]
+    with suppress(OSError):
+        marks += [
+            Path("/proc/sys/kernel/random/boot_id").read_text(),
+            str(Path("/proc/self/ns/pid").readlink()),
+        ]
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]

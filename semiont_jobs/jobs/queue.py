@@ -1,0 +1,119 @@
+"""`JobQueue`: the transitions, applied to a store by compare-and-swap."""
+
+import itertools
+import random
+import secrets
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from semiont_jobs.celery import JobsApp
+from semiont_jobs.celery import app as default_app
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.checkpoint import Checkpoint
+from semiont_jobs.jobs.dispatch import record
+from semiont_jobs.jobs.failures import classify
+from semiont_jobs.jobs.holders import rescue_if_abandoned, this_process
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    EndedJob,
+    FailedJob,
+    Job,
+    Lease,
+    PendingJob,
+    Progress,
+    RunningJob,
+    Status,
+    Waiting,
+)
+from semiont_jobs.jobs.submission import JobLike, read_submission
+from semiont_jobs.wire import JsonObject
+
+J = TypeVar("J", bound=Job)
+
+
+class JobQueue:
+    """The job records. The methods that take a lease raise `LeaseLostError` once it is no longer held."""
+
+    def __init__(self, *, app: JobsApp = default_app) -> None:
+        self._settings = app.settings
+        self._records = app.records
+
+    def create(self, job: JobLike) -> Job:
+        """Record a job as pending, or return its match. An idle worker finds it within seconds."""
+        return record(self._records, read_submission(job))
+
+    def get(self, job_id: str) -> Job | None:
+        return self._records.get(job_id)
+
+    def list(self, status: Status | None = None, *, limit: int | None = 100, offset: int = 0) -> list[Job]:
+        """Newest first."""
+        return [*itertools.islice(self._records.store.jobs(status, offset), limit)]
+
+    def stats(self) -> dict[Status, int]:
+        return self._records.store.counts()
+
+    def claim(self, job_id: str) -> RunningJob | None:
+        """Start an attempt, if the job is due or its holder is gone. The job's `lease` allows the writes."""
+        token = secrets.token_hex(8)
+
+        def change(job: Job, now: datetime) -> Job:
+            lease = Lease(job_id=job_id, token=token, holder=this_process(), expires_at=self._expiry(now))
+            return transitions.claim(rescue_if_abandoned(job, now), lease, now)
+
+        job = self._records.update(job_id, change)
+        return job if isinstance(job, RunningJob) and job.lease.token == token else None
+
+    def progress(self, lease: Lease, progress: Progress | None = None) -> RunningJob:
+        """Renew the lease, and report progress if there is any."""
+        return self.checkpoint(lease, None, progress)
+
+    def checkpoint(
+        self, lease: Lease, checkpoint: Checkpoint | None, progress: Progress | None = None
+    ) -> RunningJob:
+        def change(job: RunningJob, now: datetime) -> RunningJob:
+            job = transitions.keep(job, checkpoint) if checkpoint else job
+            job = transitions.report(job, progress) if progress else job
+            return transitions.renew(job, self._expiry(now))
+
+        return self._fenced(lease, change)
+
+    def complete(self, lease: Lease, result: JsonObject) -> CompleteJob:
+        return self._fenced(lease, lambda job, now: transitions.complete(job, result, now))
+
+    def fail(
+        self, lease: Lease, error: BaseException, completed_units: Iterable[str] = ()
+    ) -> PendingJob | FailedJob:
+        """End an attempt in failure. The job is pending again if the error's class and `maxRetries` allow."""
+        failure, units = classify(error), tuple(completed_units)
+
+        def change(job: RunningJob, now: datetime) -> PendingJob | FailedJob:
+            delay = transitions.backoff(
+                job.metadata.retry_count, self._settings.retry_backoff, random.random()
+            )
+            return transitions.fail(job, failure, now, delay, units)
+
+        return self._fenced(lease, change)
+
+    def hand_back(self, lease: Lease, reason: str | None = None, seconds: float = 0) -> PendingJob:
+        """End an attempt without spending it. With a reason, the job waits that long."""
+
+        def change(job: RunningJob, now: datetime) -> PendingJob:
+            waiting = Waiting(reason=reason, until=now + timedelta(seconds=seconds)) if reason else None
+            return transitions.hand_back(job, waiting, now)
+
+        return self._fenced(lease, change)
+
+    def cancel(self, job_id: str) -> bool:
+        """Cancel a pending or running job. What it has committed stays."""
+        before = self.get(job_id)
+        if before is None or isinstance(before, EndedJob):
+            return False
+        return isinstance(self._records.update(job_id, transitions.cancel), CancelledJob)
+
+    def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:
+        return self._records.swap(lease.job_id, lambda job, now: change(transitions.held(job, lease), now))
+
+    def _expiry(self, now: datetime) -> datetime:
+        return now + timedelta(seconds=self._settings.lease_seconds)

@@ -1,0 +1,223 @@
+"""The job record: one model for each state, and its stored form."""
+
+import functools
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+
+from semiont_jobs.jobs.checkpoint import Checkpoint
+from semiont_jobs.jobs.failures import FailureClass, InputError
+from semiont_jobs.jobs.types import MAX_UNITS, Name
+from semiont_jobs.wire import ID_PATTERN, JsonObject, WireModel
+
+FORMAT_VERSION = 1
+
+Status = Literal["pending", "running", "complete", "failed", "cancelled", "skipped"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+JobId = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+UserField = Annotated[str, StringConstraints(max_length=1000)]
+Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+
+
+class SubmittedMetadata(WireModel):
+    """The metadata that a submitter may give. All of it is optional."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    user_id: UserField | None = None
+    user_name: UserField | None = Field(None, repr=False)
+    user_email: UserField | None = Field(None, repr=False)
+    user_domain: UserField | None = Field(None, repr=False)
+    retry_count: int = Field(0, ge=0, le=1000)
+    max_retries: int = Field(1, ge=0, le=1000)
+    completed_units: tuple[Name, ...] = Field((), max_length=MAX_UNITS)
+    fresh: bool = False
+    id: JobId | None = None
+    type: Name | None = None
+    created: Time | None = None
+
+
+class JobMetadata(SubmittedMetadata):
+    model_config = ConfigDict(extra="allow")
+
+    id: JobId
+    type: str
+    created: Time
+
+
+class Holder(WireModel):
+    """The process that runs an attempt."""
+
+    host: str
+    pid: int
+    pid_space: str
+    """Equal for two processes only if each can see the other's pid."""
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.pid}"
+
+
+class Lease(WireModel):
+    """The right to write to a running job."""
+
+    job_id: str
+    token: str
+    """The fence: a write that carries any other token is refused."""
+    holder: Holder
+    expires_at: Time
+
+
+class Progress(WireModel):
+    """Pieces done over pieces planned. A job type adds fields of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    percentage: int = 0
+    pieces_done: int = 0
+    pieces_total: int = 0
+
+    @classmethod
+    def of(cls, done: int, total: int, details: JsonObject | None = None) -> Self:
+        percentage = 100 * done // total if total else 0
+        return cls(percentage=percentage, pieces_done=done, pieces_total=total, **(details or {}))
+
+
+class Waiting(WireModel):
+    reason: str
+    until: Time
+
+
+class Failure(WireModel):
+    error: str
+    detail: str | None = None
+    """A provider's or a library's own words, which may quote the document."""
+    failure_class: FailureClass
+    will_retry: bool
+    completed_units: tuple[str, ...]
+
+
+class Event(WireModel):
+    number: int
+    name: str
+    at: Time
+    data: JsonObject = {}
+
+
+class Follower(WireModel):
+    """A Celery task id that waits for the job's end, with the links and chain that came with it."""
+
+    task_id: str
+    canvas: JsonObject = {}
+    told: bool = False
+
+
+class Delivery(WireModel):
+    """How the job's messages are sent, and who has heard what."""
+
+    task_id: str
+    queue: str | None = None
+    priority: int | None = None
+    published_at: Time
+    followers: tuple[Follower, ...] = ()
+    announced: int = 0
+    """The number of the last event that has been passed on."""
+
+
+class JobRecord(WireModel):
+    """What a job has in every state."""
+
+    format_version: int = FORMAT_VERSION
+    metadata: JobMetadata
+    params: JsonObject = Field(repr=False)
+    checkpoint: Checkpoint = Field(Checkpoint(), repr=False)
+    last_failure: Failure | None = None
+    attempts: int = 0
+    rescues: int = 0
+    """Rescues since the job last made progress."""
+    delivery: Delivery = Field(repr=False)
+    history: tuple[Event, ...] = Field((), repr=False)
+
+    @property
+    def id(self) -> str:
+        return self.metadata.id
+
+    @property
+    def unannounced(self) -> tuple[Event, ...]:
+        return tuple(event for event in self.history if event.number > self.delivery.announced)
+
+
+class PendingJob(JobRecord):
+    status: Literal["pending"] = "pending"
+    waiting: Waiting | None = None
+
+
+class RunningJob(JobRecord):
+    status: Literal["running"] = "running"
+    started_at: Time
+    progress: Progress = Progress()
+    lease: Lease
+
+
+class EndedJob(JobRecord):
+    started_at: Time | None = None
+    completed_at: Time
+
+
+class CompleteJob(EndedJob):
+    status: Literal["complete"] = "complete"
+    result: JsonObject
+
+
+class FailedJob(EndedJob):
+    status: Literal["failed"] = "failed"
+    error: str
+    failure_class: FailureClass
+    will_retry: Literal[False] = False
+
+
+class CancelledJob(EndedJob):
+    status: Literal["cancelled"] = "cancelled"
+
+
+class SkippedJob(EndedJob):
+    status: Literal["skipped"] = "skipped"
+    reason: str
+
+
+Job = PendingJob | RunningJob | CompleteJob | FailedJob | CancelledJob | SkippedJob
+
+
+class UnreadableRecordError(InputError):
+    """A record of a newer format, or a damaged one. It is left as it is."""
+
+
+class _Versioned(WireModel):
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)]
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Job]:
+    return TypeAdapter(Annotated[Job, Field(discriminator="status")])
+
+
+def encode(job: Job) -> bytes:
+    return job.model_dump_json(exclude_none=True).encode()
+
+
+def decode(stored: bytes, job_id: str) -> Job:
+    try:
+        _Versioned.model_validate_json(stored)
+        return _adapter().validate_json(stored)
+    except ValidationError as error:
+        newer = error.errors()[0]["type"] == "less_than_equal" and error.title == _Versioned.__name__
+        cause = "was written by a newer semiont-jobs; upgrade this one" if newer else "is damaged"
+        raise UnreadableRecordError(f"the record of job {job_id} {cause}") from None

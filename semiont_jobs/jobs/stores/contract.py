@@ -1,0 +1,57 @@
+"""What a store offers: compare-and-swap on a record, and the indexes that keep upkeep cheap."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Literal, Protocol
+
+from semiont_jobs.jobs.failures import TransientError
+from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
+
+Duty = Literal["publish", "rescue", "announce"]
+DUTIES: tuple[Duty, ...] = ("publish", "rescue", "announce")
+
+PATIENCE = timedelta(seconds=5)
+"""How long upkeep leaves a message or an announcement to whoever should be sending it."""
+
+
+class StoreUnavailableError(TransientError):
+    """The store cannot be reached or written to."""
+
+
+class JobStore(Protocol):
+    """Every method may raise `StoreUnavailableError`."""
+
+    def read(self, job_id: str) -> tuple[bytes | None, datetime]:
+        """The stored record, and the time on the store's clock."""
+
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
+        """Write `new`, or delete the record if that is None, provided that it is still `old`."""
+
+    def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
+        """Newest first."""
+
+    def due(self, duty: Duty) -> Iterator[str]:
+        """The ids of the jobs whose time for this duty has come, longest overdue first."""
+
+    def counts(self) -> dict[Status, int]: ...
+
+
+def next_duty(job: Job) -> tuple[Duty, datetime] | None:
+    """What upkeep must do for this job if nothing else happens to it, and when."""
+    if isinstance(job, PendingJob):
+        sent = job.delivery.published_at
+        return "publish", max(sent, job.waiting.until if job.waiting else sent) + PATIENCE
+    if isinstance(job, RunningJob):
+        return "rescue", job.lease.expires_at
+    if job.unannounced or not all(follower.told for follower in job.delivery.followers):
+        return "announce", job.completed_at + PATIENCE
+    return None
+
+
+def readable(records: Iterable[tuple[str, bytes | None]]) -> Iterator[Job]:
+    """One record that is damaged, newer than us or just deleted must not hide the others."""
+    for job_id, stored in records:
+        if stored is not None:
+            with suppress(UnreadableRecordError):
+                yield decode(stored, job_id)

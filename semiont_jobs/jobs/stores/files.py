@@ -1,0 +1,140 @@
+"""Job records as `STATUS/ID.json` files, for one machine.
+
+A write replaces the file where it lies and then moves it to its new folder. A crash between the two
+leaves it in the wrong folder, so the status inside the file is the one that counts.
+"""
+
+import fcntl
+import os
+import time
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from semiont_jobs.atomic import write_atomically
+from semiont_jobs.jobs.states import STATUSES, Job, Status, Time, encode
+from semiont_jobs.jobs.stores.contract import DUTIES, Duty, StoreUnavailableError, next_duty, readable
+from semiont_jobs.wire import WireModel
+
+LOCKS = 256
+
+
+class _Created(WireModel):
+    created: Time
+
+
+class _Heading(WireModel):
+    status: str
+    metadata: _Created
+
+
+class FileStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._laid_out = False
+
+    def read(self, job_id: str) -> tuple[bytes | None, datetime]:
+        with self._reachable():
+            found = self._find(job_id)
+            if found is None:
+                # It may have been moving between folders.
+                with self._locked(job_id):
+                    found = self._find(job_id)
+        return found[1] if found else None, datetime.now(UTC)
+
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
+        with self._reachable(), self._locked(job_id):
+            path, stored = self._find(job_id) or (None, None)
+            if stored != old:
+                return False
+            duty, due = (next_duty(new) if new else None) or (None, None)
+            # The new marker goes first and the old ones last: a crash may leave one too many, never too few.
+            if duty and due:
+                self._marker(duty, job_id).touch()
+                os.utime(self._marker(duty, job_id), (due.timestamp(), due.timestamp()))
+            if new:
+                self._write(new, path)
+            elif path:
+                path.unlink()
+            for other in DUTIES:
+                if other != duty:
+                    self._marker(other, job_id).unlink(missing_ok=True)
+            return True
+
+    def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
+        wanted = [
+            (heading.metadata.created, job_id)
+            for job_id, heading in self._headings().items()
+            if status in (None, heading.status)
+        ]
+        return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
+
+    def due(self, duty: Duty) -> Iterator[str]:
+        times = []
+        with self._reachable(), os.scandir(self._folder / "due" / duty) as markers:
+            for marker in markers:
+                with suppress(FileNotFoundError):
+                    times.append((marker.stat().st_mtime, marker.name))
+        now = time.time()
+        return (job_id for due, job_id in sorted(times) if due <= now)
+
+    def counts(self) -> dict[Status, int]:
+        counted = Counter(heading.status for heading in self._headings().values())
+        return {status: counted[status] for status in STATUSES}
+
+    def _write(self, job: Job, path: Path | None) -> None:
+        target = self._folder / job.status / f"{job.id}.json"
+        write_atomically(path or target, encode(job), durable=True)
+        if path is None:
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+        elif path != target:
+            path.replace(target)
+
+    def _find(self, job_id: str) -> tuple[Path, bytes] | None:
+        for status in STATUSES:
+            path = self._folder / status / f"{job_id}.json"
+            with suppress(FileNotFoundError):
+                return path, path.read_bytes()
+        return None
+
+    def _headings(self) -> dict[str, _Heading]:
+        with self._reachable():
+            ids = {path.stem for status in STATUSES for path in (self._folder / status).glob("*.json")}
+        headings = {}
+        for job_id in ids:
+            with suppress(ValidationError):
+                headings[job_id] = _Heading.model_validate_json(self.read(job_id)[0] or b"")
+        return headings
+
+    def _marker(self, duty: Duty, job_id: str) -> Path:
+        """An empty file whose modification time is when the duty falls due."""
+        return self._folder / "due" / duty / job_id
+
+    @contextmanager
+    def _locked(self, job_id: str) -> Iterator[None]:
+        # In lower case, because ids that differ only in case are one file on macOS.
+        with (self._folder / "locks" / str(zlib.crc32(job_id.lower().encode()) % LOCKS)).open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
+        try:
+            if not self._laid_out:
+                for name in (*STATUSES, "locks", *(f"due/{duty}" for duty in DUTIES)):
+                    (self._folder / name).mkdir(parents=True, exist_ok=True)
+                self._laid_out = True
+            yield
+        except OSError as error:
+            self._laid_out = False
+            message = f"the job records in {self._folder} cannot be used: {error.strerror}"
+            raise StoreUnavailableError(message) from None

@@ -1,0 +1,115 @@
+"""Job records in Redis, for a fleet. One script swaps a record and its index entries together."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.stores.contract import DUTIES, Duty, StoreUnavailableError, next_duty, readable
+
+PREFIX = "semiont_jobs:"
+PAGE = 50
+TIMEOUT_SECONDS = 5
+
+INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
+
+# KEYS: the record, then INDEXES. ARGV: the id, the old record's hash, the new record, then a score for
+# each index. An empty string means "none".
+SWAP = """
+local stored = redis.call('GET', KEYS[1])
+if (stored and redis.sha1hex(stored) or '') ~= ARGV[2] then return 0 end
+if ARGV[3] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[3]) end
+for index = 2, #KEYS do
+  local score = ARGV[index + 2]
+  if score == '' then redis.call('ZREM', KEYS[index], ARGV[1])
+  else redis.call('ZADD', KEYS[index], score, ARGV[1]) end
+end
+return 1
+"""
+
+
+class RedisStore:
+    def __init__(self, url: str) -> None:
+        # The one retry replaces a pooled connection that a restart of Redis has closed.
+        self._redis: Any = redis.Redis.from_url(
+            url,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 1),
+        )
+        self._swap = self._redis.register_script(SWAP)
+
+    def read(self, job_id: str) -> tuple[bytes | None, datetime]:
+        with _reachable():
+            stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
+        return stored, datetime.fromtimestamp(_seconds(now), UTC)
+
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
+        scores: dict[str, float] = {}
+        if new:
+            scores["all"] = scores[f"status:{new.status}"] = new.metadata.created.timestamp()
+            if duty := next_duty(new):
+                scores[f"due:{duty[0]}"] = duty[1].timestamp()
+        arguments = [job_id, _digest(old), encode(new) if new else "", *(scores.get(i, "") for i in INDEXES)]
+        with _reachable():
+            return bool(self._swap([_key(job_id), *(PREFIX + index for index in INDEXES)], arguments))
+
+    def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
+        index = PREFIX + (f"status:{status}" if status else "all")
+        for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
+            with _reachable():
+                records = self._redis.mget([_key(job_id) for job_id in ids])
+            yield from readable(zip(ids, records, strict=True))
+
+    def due(self, duty: Duty) -> Iterator[str]:
+        index = f"{PREFIX}due:{duty}"
+        with _reachable():
+            now = _seconds(self._redis.time())
+        for ids in _pages(lambda start: self._redis.zrangebyscore(index, "-inf", now, start, PAGE), 0):
+            yield from ids
+
+    def counts(self) -> dict[Status, int]:
+        pipeline = self._redis.pipeline()
+        for status in STATUSES:
+            pipeline.zcard(f"{PREFIX}status:{status}")
+        with _reachable():
+            return dict(zip(STATUSES, pipeline.execute(), strict=True))
+
+
+def _pages(fetch: Callable[[int], list[bytes]], start: int) -> Iterator[list[str]]:
+    while True:
+        with _reachable():
+            ids = [job_id.decode() for job_id in fetch(start)]
+        if not ids:
+            return
+        yield ids
+        start += PAGE
+
+
+def _key(job_id: str) -> str:
+    return f"{PREFIX}job:{job_id}"
+
+
+def _digest(stored: bytes | None) -> str:
+    return "" if stored is None else hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+
+
+def _seconds(time: tuple[int, int]) -> float:
+    return time[0] + time[1] / 1e6
+
+
+@contextmanager
+def _reachable() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        message = f"the job store in Redis cannot be used ({type(error).__name__})"
+        raise StoreUnavailableError(
+            f"{message}; see SEMIONT_JOBS_RESULT_BACKEND", detail=str(error)
+        ) from None

@@ -1,0 +1,98 @@
+"""What a submitter sends: its limits, its validation, and the id that makes submitting idempotent."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, SerializeAsAny, ValidationError
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.states import SubmittedMetadata
+from semiont_jobs.jobs.types import Params, params_class
+from semiont_jobs.wire import JsonObject, WireModel, describe
+
+MAX_JOB_BYTES = 4_000_000
+MAX_JOB_DEPTH = 32
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class JobRequest(WireModel):
+    """A job as a submitter writes it."""
+
+    metadata: SubmittedMetadata = SubmittedMetadata()
+    params: SerializeAsAny[Params]
+
+
+JobLike = BaseModel | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Submission:
+    job_type: str
+    metadata: SubmittedMetadata
+    params: JsonObject
+    """Without defaults, so that a param added by a later release changes no job's identity."""
+
+    @property
+    def job_id(self) -> str:
+        metadata = self.metadata
+        identity = [self.job_type, metadata.user_id, self.params, sorted(metadata.completed_units)]
+        return metadata.id or derived_id(identity)
+
+
+def derived_id(identity: object) -> str:
+    return "job-" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def read_submission(job: object, job_type: str | None = None) -> Submission:
+    """Only `metadata` and `params` are read, so a submitter cannot set a status, a lease or usage."""
+    if isinstance(job, Params):
+        job = JobRequest(params=job)
+    if isinstance(job, JobRequest):
+        job_type = job_type or job.params.job_type
+        job = {"metadata": job.metadata.model_dump(exclude_unset=True), "params": job.params}
+    fields = _plain_json(job)
+    if not isinstance(fields, dict) or not isinstance(fields.get("params"), dict):
+        raise InputError('invalid job: it must be an object with "params", and may have "metadata"')
+
+    metadata = _validated(SubmittedMetadata, fields.get("metadata") or {}, "metadata")
+    job_type = job_type or metadata.type
+    if job_type is None:
+        raise InputError("invalid job: metadata.type is missing")
+    if metadata.type not in (None, job_type):
+        raise InputError(f"invalid job: metadata.type is not {job_type}, the type of the task it was sent to")
+    params = _validated(params_class(job_type), fields["params"], "params")
+    return Submission(job_type, metadata, params.model_dump(mode="json", exclude_defaults=True))
+
+
+def _validated(model: type[M], fields: object, under: str) -> M:
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if value is not None}
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"invalid job: {describe(error, under=under)}") from None
+
+
+def _plain_json(job: object) -> object:
+    try:
+        encoded = to_json(job, by_alias=True, exclude_none=True)
+        fields = from_json(encoded, allow_inf_nan=False) if len(encoded) <= MAX_JOB_BYTES else None
+    except (PydanticSerializationError, ValueError):
+        raise InputError("invalid job: it is not plain JSON, or is nested too deeply") from None
+    if len(encoded) > MAX_JOB_BYTES:
+        raise InputError(f"invalid job: it is larger than {MAX_JOB_BYTES // 1_000_000} MB")
+    if _deeper_than(fields, MAX_JOB_DEPTH):
+        raise InputError(f"invalid job: it is nested more than {MAX_JOB_DEPTH} levels deep")
+    return fields
+
+
+def _deeper_than(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(item, levels - 1) for item in inner)

@@ -1,0 +1,200 @@
+"""Every change of a job's state, as pure functions of the record and the store's clock.
+
+    pending ──claim──▶ running ──▶ complete | failed | cancelled
+       ▲                  │                    │         │
+       ├──────────────────┘ retry, hand-back, rescue     │
+       └───────────────────────────────────────┴─────────┘ reopen
+
+A function that does not apply returns the job unchanged.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from semiont_jobs.jobs.checkpoint import Checkpoint
+from semiont_jobs.jobs.failures import RETRYABLE, DeterministicError, JobError
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    Delivery,
+    EndedJob,
+    Event,
+    FailedJob,
+    Failure,
+    Follower,
+    Job,
+    JobMetadata,
+    JobRecord,
+    Lease,
+    PendingJob,
+    Progress,
+    RunningJob,
+    Waiting,
+)
+from semiont_jobs.jobs.submission import Submission
+from semiont_jobs.wire import JsonObject
+
+MAX_HISTORY = 100
+MAX_TOLD_FOLLOWERS = 100
+MAX_RESCUES = 4
+"""Rescues in a row, with no progress between them, after which a job is taken to kill its workers."""
+MAX_BACKOFF_SECONDS = 300
+LIMITS = {"max_retries"}
+"""The metadata that submitting again may change."""
+
+J = TypeVar("J", bound=JobRecord)
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, or another worker holds it now. The write was refused."""
+
+
+def create(job_id: str, submission: Submission, now: datetime) -> PendingJob:
+    given = submission.metadata.model_dump(exclude_none=True)
+    metadata = JobMetadata.model_validate(
+        {"created": now, **given, "id": job_id, "type": submission.job_type}
+    )
+    delivery = Delivery(task_id=job_id, published_at=now)
+    return _noted(
+        PendingJob(metadata=metadata, params=submission.params, delivery=delivery), now, "job:queued"
+    )
+
+
+def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
+    job = reopen(job, now)
+    if not isinstance(job, PendingJob):
+        return job
+    given = submission.metadata
+    return _with_metadata(job, **{name: getattr(given, name) for name in LIMITS & given.model_fields_set})
+
+
+def reopen(job: Job, now: datetime) -> Job:
+    """Queue a failed or cancelled job again, with its checkpoint and a new allowance of retries."""
+    if not isinstance(job, FailedJob | CancelledJob):
+        return job
+    pending = _noted(_with_metadata(_to(PendingJob, job, rescues=0), retry_count=0), now, "job:queued")
+    # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
+    return deliver(pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now)
+
+
+def deliver(job: J, **changes: Any) -> J:
+    return job.model_copy(update={"delivery": job.delivery.model_copy(update=changes)})
+
+
+def follow(job: J, follower: Follower) -> J:
+    return deliver(job, followers=(*job.delivery.followers, follower))
+
+
+def announced(job: J, number: int, told: Iterable[str]) -> J:
+    """Note the events that have been passed on, and the followers that have heard of the job's end."""
+    now_told = set(told)
+    followers = [
+        Follower(task_id=follower.task_id, told=True) if follower.task_id in now_told else follower
+        for follower in job.delivery.followers
+    ]
+    remembered = [follower for follower in followers if follower.told][-MAX_TOLD_FOLLOWERS:]
+    waiting = [follower for follower in followers if not follower.told]
+    return deliver(job, announced=max(number, job.delivery.announced), followers=(*remembered, *waiting))
+
+
+def postpone(job: Job, waiting: Waiting | None) -> Job:
+    return job.model_copy(update={"waiting": waiting}) if isinstance(job, PendingJob) else job
+
+
+def claim(job: Job, lease: Lease, now: datetime) -> Job:
+    if not isinstance(job, PendingJob) or (job.waiting and job.waiting.until > now):
+        return job
+    running = _to(RunningJob, job, started_at=now, lease=lease, attempts=job.attempts + 1)
+    return _noted(running, now, "job:start", attempt=running.attempts, worker=str(lease.holder))
+
+
+def held(job: Job | None, lease: Lease) -> RunningJob:
+    """The fence that every write of an attempt passes."""
+    if not isinstance(job, RunningJob) or job.lease.token != lease.token:
+        raise LeaseLostError(f"job {lease.job_id} is no longer held by this attempt")
+    return job
+
+
+def renew(job: RunningJob, expires_at: datetime) -> RunningJob:
+    return job.model_copy(update={"lease": job.lease.model_copy(update={"expires_at": expires_at})})
+
+
+def report(job: RunningJob, progress: Progress) -> RunningJob:
+    return job.model_copy(update={"progress": progress})
+
+
+def keep(job: RunningJob, checkpoint: Checkpoint) -> RunningJob:
+    rescues = 0 if checkpoint.pieces_done > job.checkpoint.pieces_done else job.rescues
+    job = job.model_copy(update={"checkpoint": checkpoint, "rescues": rescues})
+    return _with_units(job, checkpoint.completed_units)
+
+
+def complete(job: RunningJob, result: JsonObject, now: datetime) -> CompleteJob:
+    done = _to(CompleteJob, job, started_at=job.started_at, completed_at=now, result=result)
+    return _noted(done, now, "job:complete", result=result)
+
+
+def fail(
+    job: PendingJob | RunningJob, error: JobError, now: datetime, delay: float = 0, units: Iterable[str] = ()
+) -> PendingJob | FailedJob:
+    job = _with_units(job, units)
+    metadata = job.metadata
+    failure = Failure(
+        error=str(error),
+        detail=error.detail or None,
+        failure_class=error.failure_class,
+        will_retry=isinstance(error, RETRYABLE) and metadata.retry_count < metadata.max_retries,
+        completed_units=metadata.completed_units,
+    )
+    job = _noted(job.model_copy(update={"last_failure": failure}), now, "job:fail", **failure.wire())
+    if failure.will_retry:
+        waiting = Waiting(reason="retry", until=now + timedelta(seconds=delay))
+        return _with_metadata(_to(PendingJob, job, waiting=waiting), retry_count=metadata.retry_count + 1)
+    return _ended(FailedJob, job, now, error=error.explanation, failure_class=error.failure_class)
+
+
+def backoff(retry_count: int, first: float, chance: float) -> float:
+    """Seconds before a retry. `chance`, from 0 to 1, spreads out jobs that failed together."""
+    return float(min(MAX_BACKOFF_SECONDS, first * 2 ** min(retry_count, 30)) * (1 + chance) / 2)
+
+
+def hand_back(job: RunningJob, waiting: Waiting | None, now: datetime) -> PendingJob:
+    """Stop without spending an attempt."""
+    pending = deliver(_to(PendingJob, job, waiting=waiting), published_at=now)
+    return _noted(pending, now, "job:hand-back", **(waiting.wire() if waiting else {}))
+
+
+def rescue(job: RunningJob, now: datetime) -> PendingJob | FailedJob:
+    """Take a job from a worker that is gone."""
+    if job.rescues >= MAX_RESCUES:
+        cause = f"its worker died {job.rescues + 1} times in a row without progress; the job may be the cause"
+        return fail(job, DeterministicError(cause), now)
+    pending = deliver(_to(PendingJob, job, rescues=job.rescues + 1), published_at=now)
+    return _noted(pending, now, "job:rescue", worker=str(job.lease.holder))
+
+
+def cancel(job: Job, now: datetime) -> Job:
+    return job if isinstance(job, EndedJob) else _noted(_ended(CancelledJob, job, now), now, "job:cancel")
+
+
+def _to(state: type[J], job: JobRecord, **fields: Any) -> J:
+    return state(**{name: getattr(job, name) for name in JobRecord.model_fields} | fields)
+
+
+def _ended(state: type[J], job: PendingJob | RunningJob, now: datetime, **fields: Any) -> J:
+    started_at = job.started_at if isinstance(job, RunningJob) else None
+    return _to(state, job, started_at=started_at, completed_at=now, **fields)
+
+
+def _noted(job: J, now: datetime, name: str, /, **data: Any) -> J:
+    event = Event(number=job.history[-1].number + 1 if job.history else 1, name=name, at=now, data=data)
+    return job.model_copy(update={"history": (*job.history, event)[-MAX_HISTORY:]})
+
+
+def _with_metadata(job: J, **changes: Any) -> J:
+    return job.model_copy(update={"metadata": job.metadata.model_copy(update=changes)})
+
+
+def _with_units(job: J, units: Iterable[str]) -> J:
+    return _with_metadata(job, completed_units=tuple(dict.fromkeys([*job.metadata.completed_units, *units])))

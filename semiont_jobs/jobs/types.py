@@ -1,0 +1,84 @@
+"""The job types: what each is asked (its params) and what it answers (its result)."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
+
+from semiont_jobs.inference.models import ModelName
+from semiont_jobs.jobs.failures import DeclineReason, InputError
+from semiont_jobs.wire import WireModel
+
+MAX_UNITS = 200
+
+ResourceId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,128}$")]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8}){0,8}$")]
+Model = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(name.casefold(), name)
+    return tuple(first.values())
+
+
+Units = Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_UNITS), AfterValidator(_distinct)]
+
+_PARAMS: dict[str, type["Params"]] = {}
+
+
+class Params(WireModel):
+    """What every job is asked. A subclass that sets `job_type` declares that job type."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    job_type: ClassVar[str]
+
+    resource_id: ResourceId
+    model: Model | None = None
+    """Without it, the worker's setting applies."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "job_type" in vars(cls):
+            _PARAMS[cls.job_type] = cls
+
+    def entity_types_needed(self) -> tuple[str, ...] | None:
+        """The types that an entity recogniser must know to do this job; None if it takes a language model."""
+        return None
+
+
+def params_class(job_type: str) -> type[Params]:
+    if job_type not in _PARAMS:
+        raise InputError(f"unknown job type {job_type[:60]!r}; the types are {', '.join(_PARAMS)}")
+    return _PARAMS[job_type]
+
+
+class ReferenceParams(Params):
+    job_type = "reference-annotation"
+
+    entity_types: Units
+    include_descriptive_references: bool = False
+    language: Language | None = None
+    source_language: Language | None = None
+
+    def entity_types_needed(self) -> tuple[str, ...] | None:
+        return None if self.include_descriptive_references else self.entity_types
+
+
+class Result(WireModel):
+    """What a finished job answers. Logs and Flower show it, so it holds counts and no document text."""
+
+    kind: str
+
+
+class DeclinedResult(WireModel):
+    declined: Literal[True] = True
+    reason: DeclineReason
+
+
+class ReferenceResult(Result):
+    kind: str = ReferenceParams.job_type
+    total_found: int
+    total_emitted: int
+    errors: int

@@ -1,0 +1,150 @@
+"""Settings, from the environment and an optional TOML file. With none set, everything runs embedded."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import quote
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from semiont_jobs.formats.toml import read_toml
+from semiont_jobs.inference.models import DEFAULT_MODEL, ModelName
+from semiont_jobs.jobs.failures import InputError
+
+PREFIX = "SEMIONT_JOBS_"
+REDIS_SCHEMES = ("redis://", "rediss://")
+FALLBACKS = {"broker_url": "CELERY_BROKER_URL", "result_backend": "CELERY_RESULT_BACKEND"}
+SCHEMES = {
+    "broker_url": (*REDIS_SCHEMES, "amqp://", "amqps://", "pyamqp://"),
+    "result_backend": (*REDIS_SCHEMES, "file://"),
+    "kb": ("sqlite:///", "postgresql://"),
+}
+PER_JOB_TYPE = {"model_": "models"}
+"""Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
+
+ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("semiont-jobs"))
+    """Where the embedded broker, the job records and the library live."""
+    broker_url: str | None = Field(None, repr=False)
+    result_backend: str | None = Field(None, repr=False)
+    kb: str | None = Field(None, repr=False)
+
+    model: ModelSetting = DEFAULT_MODEL
+    """For jobs that name none."""
+    models: dict[str, ModelSetting] = {}
+    max_concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Calls at once to one model. Above what the provider allows, calls are throttled."""
+    context_tokens: PositiveInt | None = None
+    """Above the model's real window, pieces are refused and must be subdivided."""
+    max_output_tokens: PositiveInt | None = None
+    """Above the model's real limit, the provider rejects every call."""
+    output_tokens_per_second: PositiveFloat | None = None
+    """The model's worst-case rate. Too high, and long answers run into the timeout."""
+    verify_yield: bool | None = None
+    """Whether a count call checks each answer. Off is cheaper, but a silent omission goes unseen."""
+    types_per_call: PositiveInt = 4
+    """More types a call read the text less often, but in smaller pieces."""
+    inference_timeout: PositiveFloat = 600
+    """Seconds that one call may take in all. Shorter also means smaller pieces."""
+
+    lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 20
+    """How long a silent worker keeps a job. Shorter rescues sooner, but a stall then restarts live work."""
+    retry_backoff: Annotated[float, Field(ge=0, le=3600)] = 2
+    """Seconds before the first retry; doubled for each further one. Too short, and an outage spends them."""
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @model_validator(mode="after")
+    def _known_schemes(self) -> Self:
+        for name, schemes in SCHEMES.items():
+            url = getattr(self, name)
+            if url is not None and not url.startswith(schemes):
+                fallback = f" (read from {FALLBACKS[name]} when it is not set)" if name in FALLBACKS else ""
+                raise ValueError(f"{variable(name)}{fallback} must start with one of {', '.join(schemes)}")
+        return self
+
+    @property
+    def store_url(self) -> str:
+        if self.result_backend:
+            return self.result_backend
+        if self.broker_url and self.broker_url.startswith(REDIS_SCHEMES):
+            return self.broker_url
+        return f"file://{self.home / 'jobs'}"
+
+    @property
+    def store_folder(self) -> Path | None:
+        """Where the job records are, unless they are in Redis."""
+        if self.store_url.startswith(REDIS_SCHEMES):
+            return None
+        return Path(self.store_url.removeprefix("file://")).expanduser().absolute()
+
+    @property
+    def library_url(self) -> str:
+        return self.kb or "sqlite:///" + quote(str(self.home / "library.db"))
+
+    def model_for(self, job_type: str) -> str:
+        return self.models.get(job_type, self.model)
+
+
+def variable(name: str) -> str:
+    return PREFIX + name.upper().replace("-", "_")
+
+
+def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
+    """Our own variables win over the file, and the file over Celery's variables. Blank means not set."""
+    given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    values: dict[str, Any] = {name: given[other] for name, other in FALLBACKS.items() if other in given}
+    if path := given.get(variable("config")):
+        from_file = {name.lower(): value for name, value in read_toml(Path(path)).items() if value != ""}
+        if unknown := [name for name in from_file if not _is_setting(name)]:
+            raise InputError(f"{path}: there is no setting called {unknown[0]!r}")
+        values |= from_file
+    ours = {name[len(PREFIX) :].lower(): value for name, value in given.items() if name.startswith(PREFIX)}
+    # Other programs use the prefix too: Kubernetes sets SEMIONT_JOBS_PORT for a service of this name.
+    values |= {name: value for name, value in ours.items() if _is_setting(name)}
+
+    for prefix, field in PER_JOB_TYPE.items():
+        names = [name for name in values if name.startswith(prefix)]
+        values[field] = {name.removeprefix(prefix).replace("_", "-"): values.pop(name) for name in names}
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_first_problem(error)) from None
+
+
+def _is_setting(name: str) -> bool:
+    plain = name in Settings.model_fields and name not in PER_JOB_TYPE.values()
+    return plain or name.startswith(tuple(PER_JOB_TYPE))
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ")
+    match problem["loc"]:
+        case (str(field), str(job_type), *_) if field in PER_JOB_TYPE.values():
+            return f"{variable(f'{field[:-1]}_{job_type}')}: {reason}"
+        case (str(field), *_):
+            return f"{variable(field)}: {reason}"
+    return reason
