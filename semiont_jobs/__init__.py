@@ -1,0 +1,87 @@
+"""Bounded, resumable Celery tasks that put W3C Web Annotations on the exact words of a document."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from semiont_jobs.detection.anchoring import Quote, Span, anchor
+    from semiont_jobs.jobs.checkpoint import Checkpoint
+    from semiont_jobs.jobs.failures import (
+        DeclinedError,
+        DeterministicError,
+        InputError,
+        JobError,
+        TransientError,
+    )
+    from semiont_jobs.jobs.queue import JobQueue
+    from semiont_jobs.jobs.states import (
+        CancelledJob,
+        CompleteJob,
+        FailedJob,
+        Job,
+        JobMetadata,
+        PendingJob,
+        Progress,
+        RunningJob,
+        SkippedJob,
+        SubmittedMetadata,
+    )
+    from semiont_jobs.jobs.submission import JobRequest
+    from semiont_jobs.jobs.transitions import LeaseLostError
+    from semiont_jobs.jobs.types import ReferenceParams, ReferenceResult
+    from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.knowledge.port import KnowledgeBase
+    from semiont_jobs.tasks import app
+
+__all__ = [
+    "CancelledJob",
+    "Checkpoint",
+    "CompleteJob",
+    "DeclinedError",
+    "DeterministicError",
+    "FailedJob",
+    "InputError",
+    "Job",
+    "JobError",
+    "JobMetadata",
+    "JobQueue",
+    "JobRequest",
+    "KnowledgeBase",
+    "LeaseLostError",
+    "Library",
+    "PendingJob",
+    "Progress",
+    "Quote",
+    "ReferenceParams",
+    "ReferenceResult",
+    "RunningJob",
+    "SkippedJob",
+    "Span",
+    "SubmittedMetadata",
+    "TransientError",
+    "anchor",
+    "app",
+]
+
+# Searched in order and loaded on demand, lightest first, so that `anchor` does not cost Celery,
+# nor a job model SQLAlchemy.
+_HOMES = (
+    "jobs.failures",
+    "detection.anchoring",
+    "knowledge.port",
+    "jobs.types",
+    "jobs.states",
+    "jobs.submission",
+    "jobs.transitions",
+    "jobs.queue",
+    "tasks",
+    "knowledge.library",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if name in vars(module := importlib.import_module(f"{__name__}.{home}")):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,97 @@
+"""What a job asks about a text, and the calls that it takes."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from semiont_jobs.detection.answers import answer_schema
+from semiont_jobs.detection.budget import SMALLEST_INPUT_TOKENS, Budget, derive_budget, no_room_error
+from semiont_jobs.detection.pieces import Piece, cut
+from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.jobs.checkpoint import Range
+
+FRAMING_TOKENS = 64
+"""What a chat template adds round the messages."""
+
+Units = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Question:
+    units: Units
+    instructions: Callable[[Units], str]
+    """The prompt for a call about some of the units."""
+    note_key: str | None = None
+    """The name of what the model writes about each quote, if it writes anything."""
+
+
+@dataclass(frozen=True)
+class Call:
+    units: Units
+    piece: Piece
+    output_tokens: int
+    timeouts: int = 0
+    """How many of the splits that led to this piece were for a timeout."""
+    rerolled: bool = False
+
+    def request(self, question: Question, text: str) -> Request:
+        return Request(
+            instructions=question.instructions(self.units),
+            text=self.piece.shown(text),
+            max_output_tokens=self.output_tokens,
+            schema=answer_schema(self.units, question.note_key),
+            temperature=0,
+        )
+
+
+@dataclass(frozen=True)
+class Planner:
+    question: Question
+    profile: Profile
+    bound_seconds: float
+    units_per_call: int
+
+    def plan(self, text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
+        """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
+        calls = []
+        for units, ranges in _shared_gaps(gaps).items():
+            for group, budget in self._groups(units):
+                pieces = [
+                    piece for start, end in ranges for piece in cut(text, start, end, budget.input_tokens)
+                ]
+                calls += [Call(group, piece, budget.output_tokens) for piece in pieces]
+        return calls
+
+    def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
+        """Groups as large as the setting allows, or smaller where that would leave no room for text."""
+        while units:
+            for size in range(min(self.units_per_call, len(units)), 0, -1):
+                if (budget := self._budget(units[:size])).input_tokens >= SMALLEST_INPUT_TOKENS:
+                    break
+            else:
+                raise no_room_error(self.profile, self.bound_seconds)
+            yield units[:size], budget
+            units = units[size:]
+
+    def _budget(self, units: Units) -> Budget:
+        schema = json.dumps(answer_schema(units, self.question.note_key), ensure_ascii=False)
+        prompt_tokens = estimate_tokens(self.question.instructions(units) + schema) + FRAMING_TOKENS
+        return derive_budget(self.profile, self.bound_seconds, prompt_tokens, len(units))
+
+
+def _shared_gaps(gaps: Mapping[str, Sequence[Range]]) -> dict[Units, list[Range]]:
+    """The stretches of text, by the set of units that are unfinished there."""
+    toggles: defaultdict[int, set[str]] = defaultdict(set)
+    for unit, ranges in gaps.items():
+        for edge in itertools.chain.from_iterable(ranges):
+            toggles[edge] ^= {unit}
+    shared: defaultdict[Units, list[Range]] = defaultdict(list)
+    unfinished: set[str] = set()
+    for start, end in itertools.pairwise(sorted(toggles)):
+        unfinished ^= toggles[start]
+        if unfinished:
+            shared[tuple(unit for unit in gaps if unit in unfinished)].append((start, end))
+    return shared

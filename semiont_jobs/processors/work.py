@@ -1,0 +1,35 @@
+"""What a processor is given. It knows neither Celery nor where content comes from."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol
+
+from semiont_jobs.formats.document import Document
+from semiont_jobs.inference.model import Model
+from semiont_jobs.jobs.checkpoint import Checkpoint
+from semiont_jobs.jobs.states import Progress
+from semiont_jobs.jobs.types import Result
+from semiont_jobs.settings import Settings
+from semiont_jobs.wire import JsonObject
+
+
+class Work(Protocol):
+    settings: Settings
+    creator: JsonObject | None
+    """The agent who asked for the job."""
+    checkpoint: Checkpoint
+    progress: Progress
+
+    async def document(self) -> Document:
+        """The job's resource, to which the checkpoint is then tied. Declines one with no text."""
+
+    async def model(self) -> Model: ...
+
+    async def save(self) -> None:
+        """Return once `checkpoint` and `progress`, as they are now, would survive a crash."""
+
+    async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
+        """Return once the knowledge base has acknowledged the annotations."""
+
+
+Processor = Callable[[Any, Work], Awaitable[Result]]
+"""Takes the job type's params."""

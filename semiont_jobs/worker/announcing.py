@@ -1,0 +1,79 @@
+"""Passing on what a job's record says has happened: to the knowledge base, and to whoever waits on Celery.
+
+The record notes what has been passed on, and upkeep repeats the rest, so everything is said at least once.
+"""
+
+import logging
+
+from celery import states
+from celery.app.task import Context
+
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.failures import classify, error_of
+from semiont_jobs.jobs.handle import outcome
+from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
+from semiont_jobs.knowledge.port import EventLog
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+
+def announce(runtime: Runtime, job: Job) -> bool:
+    """Whether all was passed on."""
+    number, told = 0, []
+    try:
+        try:
+            if isinstance(job, EndedJob):
+                for follower in _listeners(job):
+                    _tell(runtime, job, follower)
+                    told.append(follower.task_id)
+            if events := job.unannounced:
+                if isinstance(runtime.knowledge_base, EventLog):
+                    runtime.knowledge_base.record_events([_event(job, event) for event in events])
+                number = events[-1].number
+        finally:
+            if number or told:
+                runtime.app.records.update(job.id, lambda job, now: transitions.announced(job, number, told))
+    except Exception as error:
+        log.warning("The events of job %s will be passed on later: %s", job.id, classify(error))
+        return False
+    return True
+
+
+def _event(job: Job, event: Event) -> JsonObject:
+    who = job.metadata.model_dump(
+        include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
+    )
+    return {
+        "id": f"{job.id}:{event.number}:{event.at.timestamp()}",
+        "name": event.name,
+        "at": event.at.isoformat(),
+        "jobId": job.id,
+        "jobType": job.metadata.type,
+        "resourceId": job.params.get("resourceId"),
+        **who,
+        **event.data,
+    }
+
+
+def _listeners(job: Job) -> list[Follower]:
+    """A program without this package may also ask Celery for the result under the job's own id."""
+    own = [Follower(task_id=job.id)] if job.unannounced else []
+    return [*own, *(follower for follower in job.delivery.followers if not follower.told)]
+
+
+def _tell(runtime: Runtime, job: Job, follower: Follower) -> None:
+    app, task_id = runtime.app, follower.task_id
+    request = Context({**follower.canvas, "id": task_id})
+    state, result = outcome(job)
+    if state != states.SUCCESS:
+        if isinstance(job, FailedJob) and job.last_failure:
+            result = error_of(job.failure_class, job.last_failure.error)
+        app.backend.mark_as_failure(task_id, result, request=request, state=state)
+        return
+    for callback in request.callbacks or ():
+        app.signature(callback).apply_async((result,), parent_id=task_id)
+    if request.chain:
+        app.signature(request.chain[-1]).apply_async((result,), chain=request.chain[:-1], parent_id=task_id)
+    app.backend.mark_as_done(task_id, result, request=request)

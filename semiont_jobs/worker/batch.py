@@ -1,0 +1,59 @@
+"""Seeing a command's jobs to their end: in this process on the embedded broker, else on the fleet."""
+
+import itertools
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+
+from semiont_jobs.celery import JobsApp, task_name
+from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.states import EndedJob, Job
+from semiont_jobs.jobs.stores.contract import StoreUnavailableError
+from semiont_jobs.worker.runtime import runtime_of
+
+POLL_SECONDS = 0.1
+WATCHED_JOBS = 64
+"""Jobs run roughly in order, so only the first unfinished ones are read at each poll."""
+JOBS_AT_ONCE = 1
+
+
+def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator[list[Job]]:
+    """Yield the latest records until every job has ended. Closing early hands back the jobs that run here."""
+    unfinished = dict.fromkeys(job_ids)
+    threads: dict[str, threading.Thread] = {}
+    try:
+        while unfinished:
+            threads = {job_id: thread for job_id, thread in threads.items() if thread.is_alive()}
+            jobs = []
+            with suppress(StoreUnavailableError):
+                jobs = [_existing(app, job_id) for job_id in itertools.islice(unfinished, WATCHED_JOBS)]
+            for job in jobs:
+                if isinstance(job, EndedJob):
+                    del unfinished[job.id]
+                elif run_here and job.id not in threads and len(threads) < JOBS_AT_ONCE:
+                    task = app.tasks[task_name(job.metadata.type)]
+                    threads[job.id] = threading.Thread(target=task.apply, args=[[job.id]], daemon=True)
+                    threads[job.id].start()
+            yield jobs
+            if threads:
+                next(iter(threads.values())).join(POLL_SECONDS)
+            if unfinished and not (threads and all(thread.is_alive() for thread in threads.values())):
+                time.sleep(POLL_SECONDS / 10 if threads else POLL_SECONDS)
+    finally:
+        if unfinished:
+            runtime_of(app).stopping.set()
+        for thread in threads.values():
+            thread.join()
+
+
+def has_workers(app: JobsApp) -> bool:
+    with suppress(Exception):
+        return bool(app.control.ping(timeout=1.5, limit=1))
+    return False
+
+
+def _existing(app: JobsApp, job_id: str) -> Job:
+    if job := app.records.get(job_id):
+        return job
+    raise InputError(f"the record of job {job_id} was deleted while this command waited for it")

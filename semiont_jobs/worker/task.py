@@ -1,0 +1,146 @@
+"""`JobTask`: how a Celery task submits a job, runs an attempt, and retries."""
+
+import logging
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, cast
+
+from celery import Task
+from celery.exceptions import Ignore
+from celery.utils.functional import maybe_list
+from kombu.utils.json import dumps, loads
+
+from semiont_jobs.celery import job_type_of
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.dispatch import publish, record
+from semiont_jobs.jobs.failures import InputError, JobError, error_of
+from semiont_jobs.jobs.records import is_job_id
+from semiont_jobs.jobs.states import (
+    CompleteJob,
+    FailedJob,
+    Follower,
+    Job,
+    PendingJob,
+    RunningJob,
+    UnreadableRecordError,
+    Waiting,
+)
+from semiont_jobs.jobs.stores.contract import StoreUnavailableError, next_duty
+from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.processors.work import Processor
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker import lifecycle  # noqa: F401 (it hooks into the worker when imported)
+from semiont_jobs.worker.announcing import announce
+from semiont_jobs.worker.attempt import Attempt
+from semiont_jobs.worker.intake import without_blanks
+from semiont_jobs.worker.runtime import runtime_of
+
+log = logging.getLogger(__name__)
+
+
+class JobTask(Task):  # type: ignore[misc]
+    """The base of every job type's task, which is named `semiont_jobs.<job type>`."""
+
+    Strategy = "semiont_jobs.worker.intake:strategy"
+    max_retries = None
+    """All threads share the task object, so each job's own limit is applied in `retry`, from its record."""
+    ignore_result = True
+    throws = (JobError,)
+
+    def apply_async(
+        self, args: Sequence[Any] | None = None, kwargs: JsonObject | None = None, **options: Any
+    ) -> Any:
+        """Record the job, then publish its id. Raises only if the job was not recorded."""
+        self.__header__(*args or (), **kwargs or {})
+        [given] = [*(args or ()), *(kwargs or {}).values()]
+        if options.get("retries") and is_job_id(given):
+            return super().apply_async([given], **options)
+
+        submission = read_submission(given, job_type_of(self.name))
+        follower, start = _follower(options), _start(options)
+        queue = getattr(options.get("queue"), "name", options.get("queue"))
+
+        def prepare(job: Job, now: datetime) -> Job:
+            job = transitions.deliver(job, queue=queue, priority=options.get("priority"))
+            return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
+
+        job = record(self.app.records, submission, follower, prepare)
+        if self.app.conf.task_always_eager:
+            self.apply([job.id])
+        elif next_duty(job) and not isinstance(job, RunningJob):
+            publish(
+                self.app, job, **{name: options[name] for name in ("expires", "headers") if options.get(name)}
+            )
+        return self.AsyncResult(job.id)
+
+    def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
+        """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
+        if not isinstance(job, str):
+            job = record(self.app.records, read_submission(job, job_type_of(self.name))).id
+        try:
+            return self._attempt(job, processor)
+        except (StoreUnavailableError, UnreadableRecordError) as error:
+            log.warning("Job %s is left as it is: %s", job, error)
+        except LeaseLostError:
+            log.info("Job %s was cancelled or taken over", job)
+        raise Ignore
+
+    def retry(self, *args: Any, exc: BaseException | None = None, **options: Any) -> Any:
+        """Called for the `autoretry_for` classes. The record has already decided whether and when."""
+        job = self.request.get("job")
+        if not isinstance(job, PendingJob) or job.waiting is None or job.last_failure is None:
+            raise exc or InputError("a job's task retries by raising a retryable error")
+        seconds = max(0.0, (job.waiting.until - job.history[-1].at).total_seconds())
+        if self.request.is_eager:
+            runtime_of(self.app).stopping.wait(seconds)
+        return super().retry(args=[job.id], kwargs={}, exc=exc, countdown=seconds)
+
+    def _attempt(self, job_id: str, processor: Processor) -> JsonObject:
+        runtime, queue = runtime_of(self.app), self.app.job_queue
+        job = queue.get(job_id)
+        if job is None:
+            raise InputError(
+                f"job {job_id} is not in this worker's store. Give the producer and the worker the same "
+                "SEMIONT_JOBS_RESULT_BACKEND, or the same SEMIONT_JOBS_HOME"
+            )
+        if job.metadata.type != job_type_of(self.name):
+            raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
+        claimed = None if runtime.stopping.is_set() else queue.claim(job_id)
+        if claimed:
+            announce(runtime, claimed)
+            job = Attempt(runtime, claimed).run(processor)
+        elif isinstance(job, PendingJob | RunningJob):
+            raise Ignore
+        announce(runtime, job)
+        if isinstance(job, CompleteJob):
+            return job.result
+        raise self._signal(job)
+
+    def _signal(self, job: Job) -> Exception:
+        """What tells Celery how an attempt without a result ended."""
+        failure = job.last_failure
+        if failure and (isinstance(job, FailedJob) or job.history[-1].name == "job:fail"):
+            outlook = "will be retried" if failure.will_retry else "has failed"
+            log.warning("Job %s %s (%s): %s", job.id, outlook, failure.failure_class, failure.error)
+            self.request.job = job
+            return error_of(failure.failure_class, failure.error)
+        if isinstance(job, PendingJob) and not self.request.is_eager:
+            publish(self.app, job)
+        return cast(Exception, Ignore())
+
+
+def _follower(options: JsonObject) -> Follower | None:
+    links = {"callbacks": maybe_list(options.get("link")), "errbacks": maybe_list(options.get("link_error"))}
+    canvas = without_blanks({**options, **links, "group": options.get("group_id")})
+    if not canvas and not options.get("task_id"):
+        return None
+    return Follower(task_id=options.get("task_id") or str(uuid.uuid4()), canvas=loads(dumps(canvas)))
+
+
+def _start(options: JsonObject) -> datetime | None:
+    if options.get("countdown"):
+        return datetime.now(UTC) + timedelta(seconds=options["countdown"])
+    eta: datetime | None = options.get("eta")
+    return eta
