@@ -1,0 +1,1 @@
+worker: celery -A semiont_jobs worker --loglevel INFO

@@ -1,0 +1,3 @@
+from semiont_jobs.cli.main import main
+
+main()

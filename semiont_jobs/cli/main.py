@@ -1,0 +1,53 @@
+"""The `semiont-jobs` program. Commands import what they need when they run, so that `--help` is quick."""
+
+import io
+import logging
+import signal
+import sys
+
+import click
+
+from semiont_jobs.cli.annotate import add, annotate
+from semiont_jobs.cli.jobs import jobs
+from semiont_jobs.cli.output import complain
+from semiont_jobs.jobs.failures import DeclinedError, InputError, JobError
+
+
+@click.group(commands=[annotate, add, jobs], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="semiont-jobs")
+def program() -> None:
+    """Put W3C Web Annotations on the exact words of a document.
+
+    \b
+    Exit status: 0 done; 1 a job failed or its document was declined;
+    2 bad input or settings.
+    """
+
+
+def main() -> None:
+    # The commands say what went wrong from the job records; the log would say it again.
+    logging.getLogger().addHandler(logging.NullHandler())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        return int(program(standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        complain(error.format_message())
+        return 2
+    except JobError as error:
+        complain(error.explanation)
+        return 2 if isinstance(error, InputError) else 1
+    except DeclinedError as error:
+        complain(str(error))
+        return 1
+    except click.Abort:
+        click.echo("Interrupted. The same command resumes the work.", err=True)
+        return 130

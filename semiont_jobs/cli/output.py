@@ -1,0 +1,36 @@
+"""Printing. Results go to standard output; progress and complaints go to standard error."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import click
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str) -> str:
+    """Text from a document or a model, made unable to steer the terminal."""
+    return _CONTROLS.sub("\ufffd", " ".join(text.split()))
+
+
+def complain(message: str, kind: str = "error") -> None:
+    click.echo(f"{kind}: {one_line(message)}", err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, indent=2).encode(errors="replace"))
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [[one_line(str(cell)) for cell in row] for row in [headings, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        padded = [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        click.secho("  ".join(padded).rstrip(), bold=number == 0 or None)

@@ -1,0 +1,71 @@
+import os
+import threading
+
+import pytest
+
+from tests.servers import Redis
+
+OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nA skipped test fails CI.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test can reach the developer's own jobs, keys or providers."""
+    for name in [name for name in os.environ if name.startswith(OUTSIDE_SETTINGS)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("SEMIONT_JOBS_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def _redis(tmp_path_factory):
+    server = Redis(tmp_path_factory.mktemp("redis")).start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def redis_url(_redis):
+    _redis.client.flushall()
+    return _redis.url
+
+
+@pytest.fixture
+def model(monkeypatch):
+    from semiont_jobs.testing import ScriptedModel
+    from tests.texts import perfect
+
+    with ScriptedModel(perfect) as server:
+        for name, value in server.environ.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def gate():
+    gate = threading.Event()
+    yield gate
+    gate.set()
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, model):
+    """An embedded installation, on the scripted model."""
+    from tests.site import Site
+
+    site = Site(tmp_path, monkeypatch)
+    yield site
+    site.close()
+
+
+@pytest.fixture(params=["files", "redis"])
+def any_site(request, site):
+    if request.param == "redis":
+        site.configure(broker_url=request.getfixturevalue("redis_url"))
+    return site

@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs the servers that the tests start and that are not on PATH, from conda-forge into .tools/.
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+conda=$(command -v micromamba || command -v mamba || command -v conda)
+
+need() {
+    program=$1
+    shift
+    command -v "$program" >/dev/null && return
+    [ -x "$tools/$program/bin/$program" ] && return
+    [ -n "$conda" ] && "$conda" create --quiet --yes --prefix "$tools/$program" \
+        --override-channels --channel conda-forge "$@" >/dev/null 2>&1 && return
+    echo "$program is not on PATH and could not be installed with micromamba or conda: its tests are skipped."
+}
+
+need redis-server redis-server

@@ -1,0 +1,136 @@
+"""One installation under test: its settings, and the commands, workers and producers that run in it."""
+
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from semiont_jobs import Library, tasks
+from semiont_jobs.celery import JobsApp
+from semiont_jobs.jobs.states import EndedJob
+from semiont_jobs.settings import load_settings, variable
+from semiont_jobs.worker.task import JobTask
+from tests.servers import wait_for
+
+BIN = Path(sys.executable).parent
+
+
+class Site:
+    def __init__(self, folder, monkeypatch):
+        self.folder = folder
+        self._monkeypatch = monkeypatch
+        self._processes = []
+        self.configure(home=folder / "home", model="ollama:scripted", retry_backoff=0.02, verify_yield=False)
+
+    def configure(self, **settings):
+        """For every process started from now on. None unsets."""
+        for name, value in settings.items():
+            self._monkeypatch.setenv(variable(name), "" if value is None else str(value))
+        vars(self).pop("app", None)
+
+    @functools.cached_property
+    def app(self):
+        """The tasks, on an app with this site's settings; the package's own app is configured only once."""
+        app = JobsApp(load_settings())
+        for task in tasks.app.tasks.values():
+            if isinstance(task, JobTask):
+                options = {
+                    "base": JobTask,
+                    "bind": True,
+                    "name": task.name,
+                    "autoretry_for": task.autoretry_for,
+                }
+                app.task(**options, lazy=False)(task._orig_run.__func__)
+        return app
+
+    @property
+    def queue(self):
+        return self.app.job_queue
+
+    @functools.cached_property
+    def library(self):
+        return Library(load_settings().library_url)
+
+    def task(self, job_type="reference-annotation"):
+        return self.app.tasks[f"semiont_jobs.{job_type}"]
+
+    def job(self, text, types=("Person",), **metadata):
+        resource_id = self.library.add(text, name="document")
+        return {
+            "metadata": {"type": "reference-annotation", **metadata},
+            "params": {"resourceId": resource_id, "entityTypes": list(types)},
+        }
+
+    def run(self, job):
+        """Run a job in this process, retries and all, and return its record."""
+        created = self.queue.create(job)
+        self.task(created.metadata.type).apply([created.id])
+        return self.queue.get(created.id)
+
+    def ended(self, job_id, timeout=60):
+        return wait_for(lambda: isinstance(job := self.queue.get(job_id), EndedJob) and job, timeout)
+
+    def annotations(self, job):
+        return self.library.annotations(job.params["resourceId"], job=job.id)
+
+    def spans(self, job):
+        positions = [annotation["target"]["selector"][0] for annotation in self.annotations(job)]
+        return [(position["start"], position["end"]) for position in positions]
+
+    def file(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def cli(self, *arguments, status=0):
+        return self._finish([BIN / "semiont-jobs", *arguments], status)
+
+    def cli_json(self, *arguments, status=0):
+        return json.loads(self.cli(*arguments, "--json", status=status).stdout)
+
+    def celery(self, *arguments, status=0):
+        return self._finish([BIN / "celery", "-A", "semiont_jobs", *arguments], status)
+
+    def python(self, program):
+        return self._finish([sys.executable, "-c", program], 0).stdout
+
+    def start(self, program, *arguments):
+        """A process in the background, whose `output()` is all that it has printed so far."""
+        log = self.folder / f"process-{len(self._processes)}.log"
+        with log.open("wb") as stream:
+            command = [BIN / program, *map(str, arguments)]
+            process = subprocess.Popen(
+                command, cwd=self.folder, stdout=stream, stderr=stream, start_new_session=True
+            )
+        process.output = log.read_text
+        self._processes.append(process)
+        return process
+
+    def worker(self, *options):
+        name = f"worker{len(self._processes)}@localhost"
+        arguments = ["worker", "--loglevel=INFO", "--without-mingle", "--hostname", name, *options]
+        worker = self.start("celery", "-A", "semiont_jobs", *arguments)
+        wait_for(lambda: f"{name} ready" in worker.output() or worker.poll() is not None)
+        assert worker.poll() is None, worker.output()
+        return worker
+
+    def close(self):
+        for process in self._processes:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            print(process.args, process.output()[-5000:], sep="\n")
+
+    def _finish(self, command, status):
+        done = subprocess.run(
+            [*map(str, command)], cwd=self.folder, capture_output=True, text=True, timeout=150
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
