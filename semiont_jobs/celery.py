@@ -10,6 +10,7 @@ from celery.app import backends
 from kombu import Exchange, Queue
 
 from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.pauses import Pauses
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.settings import Settings, load_settings
@@ -57,6 +58,10 @@ class JobsApp(Celery):  # type: ignore[misc]
     @functools.cached_property
     def records(self) -> Records:
         return Records(open_store(self.settings))
+
+    @functools.cached_property
+    def pauses(self) -> Pauses:
+        return Pauses(self.records.store, self.settings.probe_seconds)
 
     @functools.cached_property
     def job_queue(self) -> "JobQueue":

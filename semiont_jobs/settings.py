@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -65,6 +66,18 @@ class Settings(BaseModel):
     """More types a call read the text less often, but in smaller pieces."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
+    price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
+    """Dollars per million tokens of input, output and cached input. Too low, and a cost cap is passed."""
+    requests_per_minute: PositiveInt | None = None
+    """To one model, from all workers."""
+    tokens_per_minute: PositiveInt | None = None
+    """The same. A call counts with its longest possible answer until it has ended."""
+    throttle_wait: PositiveFloat = 1800
+    """Seconds for which a model may throttle every call before attempts fail."""
+    probe_seconds: PositiveFloat = 30
+    """How often one job tries a paused model. Shorter resumes sooner, and sends more calls in vain."""
+    heartbeat_seconds: PositiveFloat = 15
+    """How often a job reports on a call that is still running."""
 
     lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 20
     """How long a silent worker keeps a job. Shorter rescues sooner, but a stall then restarts live work."""
@@ -75,6 +88,13 @@ class Settings(BaseModel):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("price", mode="before")
+    @classmethod
+    def _listed(cls, price: object) -> object:
+        return (
+            [part.strip().removeprefix("$") for part in price.split(",")] if isinstance(price, str) else price
+        )
 
     @model_validator(mode="after")
     def _known_schemes(self) -> Self:
@@ -104,8 +124,8 @@ class Settings(BaseModel):
     def library_url(self) -> str:
         return self.kb or "sqlite:///" + quote(str(self.home / "library.db"))
 
-    def model_for(self, job_type: str) -> str:
-        return self.models.get(job_type, self.model)
+    def model_for(self, job_type: str, named: str | None = None) -> ModelName:
+        return ModelName.parse(named or self.models.get(job_type, self.model))
 
 
 def variable(name: str) -> str:

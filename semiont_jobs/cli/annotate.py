@@ -52,14 +52,18 @@ def annotate(
             "sourceLanguage": source_language,
         },
     )
-    status, names = 0, {}
+    status, requests = 0, []
     for path in paths:
         try:
             resource_id = library.add_file(path, project=project)
-            names[runner.submit(job_type, {**params, "resourceId": resource_id})] = path
+            requests.append((runner.job(job_type, {**params, "resourceId": resource_id}), path))
         except (InputError, DeclinedError) as error:
             complain(str(error))
             status = max(status, 2 if isinstance(error, InputError) else 1)
+    if runner.estimate:
+        runner.print_estimate((job for job, _ in requests), as_json)
+        return status
+    names = {runner.submit(job): path for job, path in requests}
     if runner.detach or not names:
         click.echo("".join(f"{job_id}\n" for job_id in names), nl=False)
         return status

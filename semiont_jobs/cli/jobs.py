@@ -60,6 +60,7 @@ def show(job_id: str, as_json: bool) -> None:
         "User": metadata.user_id,
         "Params": _pairs(job.params),
         "Attempts": f"{job.attempts}, with {metadata.retry_count} of {metadata.max_retries} retries spent",
+        "Usage": str(job.usage),
         "Completed": ", ".join(metadata.completed_units),
         "Last error": failure and f"[{failure.failure_class}] {failure.error} {failure.detail or ''}",
     }

@@ -19,6 +19,12 @@ def work_options(command: F) -> F:
             click.option(
                 "--max-retries", type=click.IntRange(0, 1000), help="Retries after a failure.  [default: 1]"
             ),
+            click.option(
+                "--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="Stop before spending more."
+            ),
+            click.option(
+                "--estimate", is_flag=True, help="Print the calls, tokens and cost, and call nothing."
+            ),
             click.option("--fresh", is_flag=True, help="Do the work again, even if it has been done."),
             click.option("--detach", is_flag=True, help="Queue the jobs for a worker, and print their ids."),
         ]

@@ -1,23 +1,29 @@
 """What the commands that do work share: their options, submitting, and the progress display."""
 
 import getpass
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from semiont_jobs.celery import task_name
-from semiont_jobs.cli.output import complain
-from semiont_jobs.inference.models import ModelName, api_key, check_ability
+from semiont_jobs.cli.output import complain, print_json
+from semiont_jobs.inference.models import api_key, check_ability
+from semiont_jobs.inference.prices import check_cap
+from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, PendingJob, RunningJob
 from semiont_jobs.jobs.submission import read_submission
-from semiont_jobs.jobs.types import params_class
+from semiont_jobs.jobs.types import params_class, warnings_of
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.batch import follow, has_workers
+from semiont_jobs.worker.estimate import Estimate, Estimator
+from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.worker.task import JobTask
 
 DECLINES = {
     "empty": "is empty",
@@ -32,6 +38,8 @@ DECLINES = {
 class Runner:
     model: str | None
     max_retries: int | None
+    max_cost: float | None
+    estimate: bool
     fresh: bool
     detach: bool
 
@@ -41,25 +49,40 @@ class Runner:
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """The params with their model, checked before anything is stored or queued."""
-        model = ModelName.parse(self.model or app.settings.model_for(job_type))
+        model = app.settings.model_for(job_type, self.model)
         params = {**params, "model": str(model)}
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
         check_ability(model, params_class(job_type).model_validate(checked).entity_types_needed())
-        if self.runs_here:
+        if self.runs_here and not self.estimate:
             api_key(model)
+            if self.max_cost is not None:
+                check_cap(model, app.settings.price)
         return params
 
-    def submit(self, job_type: str, params: JsonObject) -> str:
+    def job(self, job_type: str, params: JsonObject) -> JsonObject:
         metadata = {
             "type": job_type,
             "userId": _user_id(),
             "maxRetries": self.max_retries,
+            "maxCost": self.max_cost,
             "fresh": self.fresh,
         }
-        job = {"metadata": metadata, "params": params}
+        return {"metadata": metadata, "params": params}
+
+    def print_estimate(self, jobs: Iterable[JsonObject], as_json: bool) -> None:
+        estimator = Estimator(runtime_of(app))
+        total = sum((_task(job).estimate(estimator, job) for job in jobs), Estimate())
+        if as_json:
+            return print_json(
+                {**total.likely.wire(), "cost": total.likely.cost, "worstCost": total.most.cost}
+            )
+        worst = f" ({dollars(total.most.cost)} if every answer ran to its limit)" if total.most.cost else ""
+        return click.echo(f"Estimate: {total.likely}{worst}")
+
+    def submit(self, job: JsonObject) -> str:
         if self.runs_here:
             return app.job_queue.create(job).id
-        return str(app.tasks[task_name(job_type)].delay(job).id)
+        return str(_task(job).delay(job).id)
 
     def finish(self, names: dict[str, str]) -> dict[str, Job]:
         """Show the progress of the jobs, given by id with their documents' names, until all have ended."""
@@ -77,6 +100,8 @@ class Runner:
                     complain("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
                 done = sum(map(_fraction, latest.values()))
                 display.update(bar, completed=done, description=_describe(latest, len(names)))
+        if (usage := sum((job.usage for job in latest.values()), NOTHING)).cost:
+            click.echo(f"Used so far: {usage}", err=True)
         return latest
 
 
@@ -89,8 +114,15 @@ def report(job: Job, name: str) -> bool:
     elif job.result.get("declined"):
         complain(f"{name} {DECLINES[job.result['reason']]}.")
     else:
+        for warning in warnings_of(job.result):
+            complain(f"{name}: {warning}", "warning")
         return True
     return False
+
+
+def _task(job: JsonObject) -> JobTask:
+    task: JobTask = app.tasks[task_name(job["metadata"]["type"])]
+    return task
 
 
 def _unstarted(jobs: Sequence[Job]) -> bool:

@@ -6,19 +6,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Protocol
 
-from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer
+from semiont_jobs.detection.asking import Asker, Shortfall
 from semiont_jobs.detection.pieces import halves
-from semiont_jobs.detection.placing import place
+from semiont_jobs.detection.placing import joined, noted
 from semiont_jobs.detection.question import Call, Question
-from semiont_jobs.detection.subdivision import SizeFailure, descend
-from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError
+from semiont_jobs.detection.subdivision import descend
 from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.jobs.checkpoint import PieceAnswer
-from semiont_jobs.jobs.failures import DeterministicError, JobError
+from semiont_jobs.jobs.checkpoint import PieceAnswer, Tally
 
 
 class Keeper(Protocol):
+    def keep(self, answer: PieceAnswer) -> None:
+        """Take an answer, to be saved with the next write."""
+
     async def save(self, answer: PieceAnswer) -> None:
         """Make the answer safe. The next call waits for this, so a crash loses only the calls in flight."""
 
@@ -32,7 +33,7 @@ class Keeper(Protocol):
 class Detector:
     def __init__(self, text: str, question: Question, model: Model, keeper: Keeper) -> None:
         self._text = text
-        self._question = question
+        self._asker = Asker(text, question, model, keeper.keep)
         self._model = model
         self._keeper = keeper
         self._waiting: deque[Call] = deque()
@@ -67,7 +68,8 @@ class Detector:
     async def _settle(self, call: Call) -> None:
         try:
             try:
-                if answer := await self._answer(call):
+                outcome = await self._asker.ask(call)
+                if answer := self._descend(call, outcome) if isinstance(outcome, Shortfall) else outcome:
                     await self._keeper.save(answer)
             finally:
                 self._asking -= 1
@@ -76,41 +78,25 @@ class Detector:
                 await self._keeper.finish(answer)
         except Exception as failure:
             self._failures.append(failure)
+            self._model.stop()
 
-    async def _answer(self, call: Call) -> PieceAnswer | None:
+    def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
         """None if the call has been replaced by others."""
-        piece, name = call.piece, self._model.name
-        if self._text[piece.start : piece.end].isspace():
-            return place(Answer({unit: [] for unit in call.units}, 0), self._text, piece, str(name))
-        try:
-            reply = await self._model.ask(call.request(self._question, self._text))
-        except PromptTooLongError as error:
-            return self._descend(call, "truncated", error)
-        except InferenceTimeoutError as error:
-            return self._descend(call, "timeout", error)
-        if reply.stop == "length":
-            cause = f"the answer of {name} was cut off at {call.output_tokens} tokens, at the smallest piece"
-            return self._descend(call, "truncated", DeterministicError(cause))
-        try:
-            answer = read_answer(reply.text, call.units, self._question.note_key)
-        except UnreadableAnswerError as error:
-            if reply.stop != "unknown":
-                raise
-            return self._descend(call, "unreadable", error)
-        return place(answer, self._text, piece, str(name))
-
-    def _descend(self, call: Call, failure: SizeFailure, error: JobError) -> PieceAnswer | None:
         tokens = estimate_tokens(self._text[call.piece.start : call.piece.end])
-        match descend(failure, tokens, timeouts=call.timeouts, rerolled=call.rerolled):
+        found = shortfall.answer and joined(shortfall.answer, call.found)
+        match descend(shortfall.family, tokens, timeouts=call.timeouts, rerolled=call.rerolled):
             case "split":
-                timeouts = call.timeouts + (failure == "timeout")
-                pieces = halves(self._text, call.piece)
+                timeouts = call.timeouts + (shortfall.family == "timeout")
+                call = replace(call, timeouts=timeouts, found=found.marks if found else call.found)
                 self._waiting.extendleft(
-                    replace(call, piece=piece, timeouts=timeouts) for piece in pieces[::-1]
+                    replace(call, piece=half) for half in halves(self._text, call.piece)[::-1]
                 )
                 self._keeper.planned(1)
             case "reroll":
                 self._waiting.appendleft(replace(call, rerolled=True))
-            case "propagate":
-                raise error
+            case "salvage" if found:
+                return noted(found, Tally(under_reported=1))
+            case _:
+                assert shortfall.error
+                raise shortfall.error
         return None

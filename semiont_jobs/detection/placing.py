@@ -1,33 +1,67 @@
 """From a model's quotes to the marks that a piece owns."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from semiont_jobs.detection.anchoring import anchor
-from semiont_jobs.detection.answers import Answer, Item
+from semiont_jobs.detection.answers import Answer
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.jobs.checkpoint import Mark, PieceAnswer, Tally
 
 
-def place(answer: Answer, text: str, piece: Piece, model: str) -> PieceAnswer:
+@dataclass(frozen=True)
+class Placed:
+    answer: PieceAnswer
+    located: dict[str, int]
+    """For each unit, the distinct spans in the piece as it was shown."""
+    methods: Counter[str]
+    """How each quote was anchored, or `dropped`."""
+
+
+def place(answer: Answer, text: str, piece: Piece, model: str) -> Placed:
     shown = piece.shown(text)
     marks: list[Mark] = []
-    tallies = {}
+    tallies, located, methods = {}, {}, Counter[str]()
     for unit, items in answer.items.items():
-        placed, tallies[unit] = _place_unit(unit, items, shown, piece)
-        marks += placed
-    tallies[next(iter(tallies))] += Tally(errors=answer.malformed)
-    return PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
+        spans = anchor(shown, [item.quote for item in items])
+        methods.update(span.method if span else "dropped" for span in spans)
+        located[unit] = len({(span.start, span.end) for span in spans if span})
+        owned = [
+            Mark(
+                unit=unit,
+                start=piece.shown_start + span.start,
+                end=piece.shown_start + span.end,
+                note=item.note,
+            )
+            for item, span in zip(items, spans, strict=True)
+            if span and piece.start <= piece.shown_start + span.start < piece.end
+        ]
+        marks += (distinct := _distinct(owned))
+        errors = spans.count(None)
+        tallies[unit] = Tally(found=len(owned) + errors, emitted=len(distinct), errors=errors)
+    whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
+    return Placed(noted(whole, Tally(errors=answer.malformed)), located, methods)
 
 
-def _place_unit(unit: str, items: Sequence[Item], shown: str, piece: Piece) -> tuple[list[Mark], Tally]:
-    marks: dict[tuple[int, int], Mark] = {}
-    found = errors = 0
-    for item, span in zip(items, anchor(shown, [item.quote for item in items]), strict=True):
-        if span is None:
-            found, errors = found + 1, errors + 1
-            continue
-        start, end = piece.shown_start + span.start, piece.shown_start + span.end
-        if piece.start <= start < piece.end:
-            found += 1
-            marks.setdefault((start, end), Mark(unit=unit, start=start, end=end, note=item.note))
-    return [*marks.values()], Tally(found=found, emitted=len(marks), errors=errors)
+def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
+    """What concerns the whole piece is counted with its first unit."""
+    unit = next(iter(answer.tallies))
+    return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
+
+
+def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
+    """The answer, and what an earlier one found in its range besides."""
+    marks = _distinct([*answer.marks, *(mark for mark in earlier if answer.start <= mark.start < answer.end)])
+    more = Counter(mark.unit for mark in marks[len(answer.marks) :])
+    tallies = {
+        unit: tally + Tally(found=more[unit], emitted=more[unit]) for unit, tally in answer.tallies.items()
+    }
+    return answer.model_copy(update={"marks": tuple(marks), "tallies": tallies})
+
+
+def _distinct(marks: Iterable[Mark]) -> list[Mark]:
+    first: dict[tuple[str, int, int], Mark] = {}
+    for mark in marks:
+        first.setdefault((mark.unit, mark.start, mark.end), mark)
+    return [*first.values()]

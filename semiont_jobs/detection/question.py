@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from semiont_jobs.detection.answers import answer_schema
+from semiont_jobs.detection.answers import answer_schema, count_schema
 from semiont_jobs.detection.budget import SMALLEST_INPUT_TOKENS, Budget, derive_budget, no_room_error
 from semiont_jobs.detection.pieces import Piece, cut
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.jobs.checkpoint import Range
+from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.jobs.checkpoint import Mark, Range
 
-FRAMING_TOKENS = 64
-"""What a chat template adds round the messages."""
+COUNT_TOKENS = 256
+"""The output limit of a count call. A count takes a few, but some models think first."""
 
 Units = tuple[str, ...]
 
@@ -26,6 +26,8 @@ class Question:
     """The prompt for a call about some of the units."""
     note_key: str | None = None
     """The name of what the model writes about each quote, if it writes anything."""
+    count_instructions: Callable[[Units], str] | None = None
+    """The prompt for a count call, where a piece has a right number of answers."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Call:
     timeouts: int = 0
     """How many of the splits that led to this piece were for a timeout."""
     rerolled: bool = False
+    found: tuple[Mark, ...] = ()
+    """What the under-reporting answers about larger pieces found in this one."""
+
+    def count_request(self, instructions: str, text: str) -> Request:
+        limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
+        return Request(instructions, self.piece.shown(text), limit, count_schema(self.units), temperature=0)
 
     def request(self, question: Question, text: str) -> Request:
         return Request(

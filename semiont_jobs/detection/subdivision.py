@@ -1,14 +1,17 @@
 """What to do when a call fails in a way that a smaller piece might not."""
 
+from collections.abc import Mapping
 from typing import Literal
 
-SizeFailure = Literal["truncated", "timeout", "unreadable"]
-Step = Literal["split", "reroll", "propagate"]
+SizeFailure = Literal["truncated", "timeout", "unreadable", "under-report"]
+Step = Literal["split", "reroll", "salvage", "propagate"]
 
 FLOOR_TOKENS = 128
 """A piece is not halved into less than this."""
 TIMEOUT_LEVELS = 2
 """Each level can cost a whole bound, and a provider that hangs would hang at any size."""
+SMALLEST_COUNT = 4
+"""Below this, a count and an answer can differ by half in good faith."""
 
 
 def descend(failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool) -> Step:
@@ -20,4 +23,15 @@ def descend(failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool)
             return "split"
         case "truncated" if not rerolled:
             return "reroll"
+        case "under-report":
+            return "salvage"
     return "propagate"
+
+
+def is_under_report(located: Mapping[str, int], counted: Mapping[str, int]) -> bool:
+    """Whether the answer has under half of what was counted, for any unit or for all together."""
+    pairs = [
+        *((located[unit], count) for unit, count in counted.items()),
+        (sum(located.values()), sum(counted.values())),
+    ]
+    return any(count >= SMALLEST_COUNT and 2 * found < count for found, count in pairs)

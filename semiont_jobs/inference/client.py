@@ -1,5 +1,6 @@
 """The one protocol that every model speaks, and what a model can do, as data."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -33,6 +34,15 @@ class Request:
     """A wish: a model that takes no temperature is called without."""
     context_tokens: int | None = None
     """The window that the call was planned for, for servers that must be told."""
+
+    @property
+    def prompt(self) -> str:
+        """All that counts as input."""
+        return (
+            self.instructions
+            + self.text
+            + (json.dumps(self.schema, ensure_ascii=False) if self.schema else "")
+        )
 
 
 @dataclass(frozen=True)

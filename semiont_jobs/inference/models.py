@@ -19,16 +19,20 @@ CHOOSING = (
 @dataclass(frozen=True)
 class Provider:
     module: str
+    address_variable: str = ""
     key_variable: str | None = None
     key_hint: str = ""
 
 
 PROVIDERS = {
-    "anthropic": Provider("providers.anthropic", "ANTHROPIC_API_KEY"),
+    "anthropic": Provider("providers.anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     "openai": Provider(
-        "providers.openai", "OPENAI_API_KEY", " (to any value, for a server that needs no key)"
+        "providers.openai",
+        "OPENAI_BASE_URL",
+        "OPENAI_API_KEY",
+        " (to any value, for a server that needs no key)",
     ),
-    "ollama": Provider("providers.ollama"),
+    "ollama": Provider("providers.ollama", "OLLAMA_HOST"),
     "local": Provider("local.client"),
 }
 
@@ -53,6 +57,10 @@ class ModelName:
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
+
+
+def address_of(model: ModelName) -> str:
+    return os.environ.get(PROVIDERS[model.provider].address_variable, "").strip()
 
 
 def api_key(model: ModelName) -> str:

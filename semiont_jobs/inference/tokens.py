@@ -3,6 +3,8 @@
 import math
 
 CHARACTERS_PER_TOKEN = 4
+FRAMING_TOKENS = 64
+"""What a chat template adds round the messages."""
 
 
 def estimate_tokens(text: str) -> int:

@@ -24,13 +24,13 @@ class Tally(WireModel):
     """What remained after anchoring and the removal of duplicates."""
     errors: int = 0
     """Proposals that were malformed, or not in the text."""
+    under_reported: int = 0
+    """Pieces that, even at the floor, had under half of the mentions that the model counted in them."""
+    unverified: int = 0
+    """Pieces whose count call failed."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            found=self.found + other.found,
-            emitted=self.emitted + other.emitted,
-            errors=self.errors + other.errors,
-        )
+        return Tally(**{name: value + getattr(other, name) for name, value in self})
 
 
 class PieceAnswer(WireModel):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from semiont_jobs import telemetry
 from semiont_jobs.celery import JobsApp, task_name
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.failures import InputError
@@ -25,15 +26,17 @@ def record(
     """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened."""
     job_id = _fresh_id(records, submission, follower) if submission.metadata.fresh else submission.job_id
 
+    trace = telemetry.traceparent()
+
     def change(old: Job | None, now: datetime) -> Job:
         if old is None:
-            job = prepare(transitions.create(job_id, submission, now), now)
+            job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
         elif _has_come_before(follower, old):
             return old
         else:
             _check_match(old, job_id, submission)
             job = transitions.resubmit(old, submission, now)
-            job = prepare(job, now) if job.status != old.status else job
+            job = prepare(transitions.deliver(job, trace=trace), now) if job.status != old.status else job
         return transitions.follow(job, follower) if follower else job
 
     return records.swap(job_id, change)
@@ -54,14 +57,19 @@ def publish(app: JobsApp, job: Job, **options: Any) -> bool:
     """A failure is only logged: the job is on record, and upkeep will publish it again."""
     routing = {"queue": job.delivery.queue, "priority": job.delivery.priority}
     try:
-        app.send_task(
-            task_name(job.metadata.type),
-            [job.id],
-            task_id=job.delivery.task_id,
-            retries=job.metadata.retry_count,
-            ignore_result=True,
-            **{name: value for name, value in routing.items() if value is not None} | options,
-        )
+        with telemetry.span(
+            "publish", {"semiont.job.id": job.id}, kind="PRODUCER", parent=job.delivery.trace
+        ):
+            if trace := telemetry.traceparent() or job.delivery.trace:
+                options["headers"] = {**options.get("headers", {}), "traceparent": trace}
+            app.send_task(
+                task_name(job.metadata.type),
+                [job.id],
+                task_id=job.delivery.task_id,
+                retries=job.metadata.retry_count,
+                ignore_result=True,
+                **{name: value for name, value in routing.items() if value is not None} | options,
+            )
     except Exception as error:
         log.warning("Job %s is on record, but the broker did not take it (%s)", job.id, type(error).__name__)
         return False

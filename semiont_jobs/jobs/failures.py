@@ -65,6 +65,15 @@ class DeclinedError(Exception):
         self.reason = reason
 
 
+class WaitError(Exception):
+    """No failure: the job goes back to pending for a while, and spends no attempt."""
+
+    def __init__(self, reason: str, seconds: float) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.seconds = seconds
+
+
 RETRYABLE = (TransientError, UnknownError)
 
 

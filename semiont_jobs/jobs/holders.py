@@ -17,12 +17,12 @@ def this_process() -> Holder:
 
 
 def rescue_if_abandoned(job: Job, now: datetime) -> Job:
-    if isinstance(job, RunningJob) and (job.lease.expires_at <= now or _has_died(job.lease.holder)):
+    if isinstance(job, RunningJob) and (job.lease.expires_at <= now or has_died(job.lease.holder)):
         return transitions.rescue(job, now)
     return job
 
 
-def _has_died(holder: Holder) -> bool:
+def has_died(holder: Holder) -> bool:
     """There is no need to wait out the lease of a process that we can see is dead."""
     if holder.pid_space != _pid_space():
         return False

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.celery import app as default_app
+from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.dispatch import record
@@ -70,11 +71,18 @@ class JobQueue:
         return self.checkpoint(lease, None, progress)
 
     def checkpoint(
-        self, lease: Lease, checkpoint: Checkpoint | None, progress: Progress | None = None
+        self,
+        lease: Lease,
+        checkpoint: Checkpoint | None,
+        progress: Progress | None = None,
+        usage: tuple[Usage, Usage] | None = None,
     ) -> RunningJob:
+        """`usage` is what the job has used, and what its calls in flight may."""
+
         def change(job: RunningJob, now: datetime) -> RunningJob:
             job = transitions.keep(job, checkpoint) if checkpoint else job
             job = transitions.report(job, progress) if progress else job
+            job = transitions.account(job, *usage) if usage else job
             return transitions.renew(job, self._expiry(now))
 
         return self._fenced(lease, change)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from semiont_jobs.jobs.states import Job, decode
@@ -19,6 +19,10 @@ def is_job_id(text: object) -> bool:
 class Records:
     def __init__(self, store: JobStore) -> None:
         self.store = store
+
+    def now(self) -> datetime:
+        """On the store's clock."""
+        return datetime.fromtimestamp(self.store.read_shared("clock")[1], UTC)
 
     def get(self, job_id: str) -> Job | None:
         return self.update(job_id, lambda job, now: job)

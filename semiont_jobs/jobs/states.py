@@ -13,6 +13,7 @@ from pydantic import (
     ValidationError,
 )
 
+from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.failures import FailureClass, InputError
 from semiont_jobs.jobs.types import MAX_UNITS, Name
@@ -40,6 +41,8 @@ class SubmittedMetadata(WireModel):
     retry_count: int = Field(0, ge=0, le=1000)
     max_retries: int = Field(1, ge=0, le=1000)
     completed_units: tuple[Name, ...] = Field((), max_length=MAX_UNITS)
+    max_cost: float | None = Field(None, ge=0)
+    """In US dollars, over all attempts."""
     fresh: bool = False
     id: JobId | None = None
     type: Name | None = None
@@ -127,6 +130,8 @@ class Delivery(WireModel):
     queue: str | None = None
     priority: int | None = None
     published_at: Time
+    trace: str | None = None
+    """The W3C traceparent of the submission."""
     followers: tuple[Follower, ...] = ()
     announced: int = 0
     """The number of the last event that has been passed on."""
@@ -140,6 +145,7 @@ class JobRecord(WireModel):
     params: JsonObject = Field(repr=False)
     checkpoint: Checkpoint = Field(Checkpoint(), repr=False)
     last_failure: Failure | None = None
+    usage: Usage = NOTHING
     attempts: int = 0
     rescues: int = 0
     """Rescues since the job last made progress."""
@@ -165,6 +171,8 @@ class RunningJob(JobRecord):
     started_at: Time
     progress: Progress = Progress()
     lease: Lease
+    in_flight: Usage = NOTHING
+    """What joins `usage` if the attempt ends without word of its calls."""
 
 
 class EndedJob(JobRecord):

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.failures import RETRYABLE, DeterministicError, JobError
 from semiont_jobs.jobs.states import (
@@ -40,7 +41,7 @@ MAX_TOLD_FOLLOWERS = 100
 MAX_RESCUES = 4
 """Rescues in a row, with no progress between them, after which a job is taken to kill its workers."""
 MAX_BACKOFF_SECONDS = 300
-LIMITS = {"max_retries"}
+LIMITS = {"max_retries", "max_cost"}
 """The metadata that submitting again may change."""
 
 J = TypeVar("J", bound=JobRecord)
@@ -62,10 +63,12 @@ def create(job_id: str, submission: Submission, now: datetime) -> PendingJob:
 
 
 def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
-    job = reopen(job, now)
+    given, reopened = submission.metadata, reopen(job, now)
+    if reopened is not job:
+        # Like the allowance of retries, the cap is the new submission's.
+        job = _with_metadata(reopened, max_cost=given.max_cost)
     if not isinstance(job, PendingJob):
         return job
-    given = submission.metadata
     return _with_metadata(job, **{name: getattr(given, name) for name in LIMITS & given.model_fields_set})
 
 
@@ -124,6 +127,10 @@ def report(job: RunningJob, progress: Progress) -> RunningJob:
     return job.model_copy(update={"progress": progress})
 
 
+def account(job: RunningJob, usage: Usage, in_flight: Usage) -> RunningJob:
+    return job.model_copy(update={"usage": usage, "in_flight": in_flight})
+
+
 def keep(job: RunningJob, checkpoint: Checkpoint) -> RunningJob:
     rescues = 0 if checkpoint.pieces_done > job.checkpoint.pieces_done else job.rescues
     job = job.model_copy(update={"checkpoint": checkpoint, "rescues": rescues})
@@ -179,6 +186,8 @@ def cancel(job: Job, now: datetime) -> Job:
 
 
 def _to(state: type[J], job: JobRecord, **fields: Any) -> J:
+    if isinstance(job, RunningJob):
+        fields["usage"] = job.usage + job.in_flight
     return state(**{name: getattr(job, name) for name in JobRecord.model_fields} | fields)
 
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from semiont_jobs.inference.models import ModelName
 from semiont_jobs.jobs.failures import DeclineReason, InputError
-from semiont_jobs.wire import WireModel
+from semiont_jobs.wire import JsonObject, WireModel
 
 MAX_UNITS = 200
 
@@ -82,3 +82,17 @@ class ReferenceResult(Result):
     total_found: int
     total_emitted: int
     errors: int
+    under_reported_pieces: int | None = None
+    unverified_pieces: int | None = None
+
+
+WARNINGS = {
+    "underReportedPieces": "mentions may be missing from {} of the pieces, where the model found under "
+    "half of what it counted",
+    "unverifiedPieces": "{} of the pieces could not be checked for missing mentions, because "
+    "the count call failed",
+}
+
+
+def warnings_of(result: JsonObject) -> list[str]:
+    return [wording.format(result[field]) for field, wording in WARNINGS.items() if result.get(field)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from semiont_jobs.formats.document import Document
+from semiont_jobs.jobs.failures import DeclinedError
 from semiont_jobs.wire import JsonObject
 
 
@@ -28,3 +29,11 @@ class EventLog(Protocol):
 
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Store events in order. Each has `id`, `name`, `jobId` and `at`; an `id` may come twice."""
+
+
+def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str) -> Document:
+    content = knowledge_base.content(resource_id)
+    document = Document(content) if isinstance(content, str) else content
+    if not document.text or document.text.isspace():
+        raise DeclinedError("empty", "the document is empty")
+    return document

@@ -1,6 +1,7 @@
 """The path that every annotation job shares: plan over the gaps, ask, save, commit, count it done."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         keeper.planned(len(calls))
         await work.save()
         await Detector(document.text, marking.question, model, keeper).run(calls)
+    if pieces := work.checkpoint.total.under_reported:
+        log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
     return work.checkpoint
 
 
@@ -56,8 +61,11 @@ class _Keeper:
         self._total += more
         self._report()
 
-    async def save(self, answer: PieceAnswer) -> None:
+    def keep(self, answer: PieceAnswer) -> None:
         self._work.checkpoint = self._work.checkpoint.save(answer)
+
+    async def save(self, answer: PieceAnswer) -> None:
+        self.keep(answer)
         await self._work.save()
 
     async def finish(self, answer: PieceAnswer) -> None:

@@ -22,7 +22,13 @@ SHAPE = (
 
 async def process_references(params: ReferenceParams, work: Work) -> ReferenceResult:
     total = (await mark(params.resource_id, reference_marking(params), work)).total
-    return ReferenceResult(total_found=total.found, total_emitted=total.emitted, errors=total.errors)
+    return ReferenceResult(
+        total_found=total.found,
+        total_emitted=total.emitted,
+        errors=total.errors,
+        under_reported_pieces=total.under_reported or None,
+        unverified_pieces=total.unverified or None,
+    )
 
 
 def reference_marking(params: ReferenceParams) -> Marking:
@@ -33,6 +39,16 @@ def reference_marking(params: ReferenceParams) -> Marking:
         aim = f"Find the entities of these types in the user's text: {json.dumps(types, ensure_ascii=False)}."
         return " ".join(filter(None, [aim, scope, source, SHAPE]))
 
+    def count_instructions(types: Units) -> str:
+        aim = (
+            "Count the mentions in the user's text, repeats too, of each type: "
+            f"{json.dumps(types, ensure_ascii=False)}."
+        )
+        return (
+            f"{aim} "
+            f"{'Names and descriptions' if params.include_descriptive_references else 'Names only'}. Answer in JSON."
+        )
+
     def progress(checkpoint: Checkpoint) -> JsonObject:
         return {
             "totalEntityTypes": len(params.entity_types),
@@ -42,7 +58,7 @@ def reference_marking(params: ReferenceParams) -> Marking:
         }
 
     return Marking(
-        Question(params.entity_types, instructions),
+        Question(params.entity_types, instructions, count_instructions=count_instructions),
         motivation="linking",
         body=lambda mark: [textual_body(mark.unit, "tagging", params.language or "en")],
         progress=progress,

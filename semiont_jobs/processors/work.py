@@ -13,6 +13,7 @@ from semiont_jobs.wire import JsonObject
 
 
 class Work(Protocol):
+    job_id: str
     settings: Settings
     creator: JsonObject | None
     """The agent who asked for the job."""

@@ -4,10 +4,12 @@ The record notes what has been passed on, and upkeep repeats the rest, so everyt
 """
 
 import logging
+from datetime import datetime
 
 from celery import states
 from celery.app.task import Context
 
+from semiont_jobs import telemetry
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.failures import classify, error_of
 from semiont_jobs.jobs.handle import outcome
@@ -15,6 +17,13 @@ from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
 from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
+
+RESULTS = {
+    "complete": "completed",
+    "failed": "failed",
+    "cancelled": "cancelled",
+    "skipped": "skipped_security",
+}
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +43,24 @@ def announce(runtime: Runtime, job: Job) -> bool:
                 number = events[-1].number
         finally:
             if number or told:
-                runtime.app.records.update(job.id, lambda job, now: transitions.announced(job, number, told))
+                _note_announced(runtime, job, number, told)
     except Exception as error:
         log.warning("The events of job %s will be passed on later: %s", job.id, classify(error))
         return False
     return True
+
+
+def _note_announced(runtime: Runtime, job: Job, number: int, told: list[str]) -> None:
+    is_first = False
+
+    def change(latest: Job, now: datetime) -> Job:
+        nonlocal is_first
+        is_first = number > latest.delivery.announced
+        return transitions.announced(latest, number, told)
+
+    runtime.app.records.update(job.id, change)
+    if is_first and isinstance(job, EndedJob):
+        telemetry.count("semiont.jobs", {"job_type": job.metadata.type, "result": RESULTS[job.status]})
 
 
 def _event(job: Job, event: Event) -> JsonObject:

@@ -5,17 +5,18 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from semiont_jobs.celery import JobsApp, task_name
 from semiont_jobs.jobs.failures import InputError
-from semiont_jobs.jobs.states import EndedJob, Job
+from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.worker.runtime import runtime_of
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 64
 """Jobs run roughly in order, so only the first unfinished ones are read at each poll."""
-JOBS_AT_ONCE = 1
+JOBS_AT_ONCE = 4
 
 
 def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator[list[Job]]:
@@ -31,7 +32,7 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
             for job in jobs:
                 if isinstance(job, EndedJob):
                     del unfinished[job.id]
-                elif run_here and job.id not in threads and len(threads) < JOBS_AT_ONCE:
+                elif run_here and job.id not in threads and len(threads) < JOBS_AT_ONCE and _is_due(job):
                     task = app.tasks[task_name(job.metadata.type)]
                     threads[job.id] = threading.Thread(target=task.apply, args=[[job.id]], daemon=True)
                     threads[job.id].start()
@@ -51,6 +52,10 @@ def has_workers(app: JobsApp) -> bool:
     with suppress(Exception):
         return bool(app.control.ping(timeout=1.5, limit=1))
     return False
+
+
+def _is_due(job: Job) -> bool:
+    return not (isinstance(job, PendingJob) and job.waiting and job.waiting.until > datetime.now(UTC))
 
 
 def _existing(app: JobsApp, job_id: str) -> Job:

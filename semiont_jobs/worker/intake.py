@@ -65,11 +65,12 @@ def _admit(app: JobsApp, job_type: str, message: Any) -> str:
         group = {"group": headers.get("group"), "group_index": headers.get("group_index")}
         follower = Follower(task_id=follower.task_id, canvas=without_blanks(canvas | group))
         submission = read_submission(job, job_type)
+        trace = str(headers.get("traceparent") or "")[:100] or None
         return record(
             app.records,
             submission,
             follower,
-            lambda job, now: transitions.deliver(job, task_id=follower.task_id),
+            lambda job, now: transitions.deliver(job, task_id=follower.task_id, trace=trace),
         ).id
     except InputError as error:
         invalid = record_invalid(app.records, job_type, error, follower)

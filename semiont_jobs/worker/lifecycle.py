@@ -6,6 +6,7 @@ from typing import Any
 from celery import bootsteps, signals
 from celery.worker import state
 
+from semiont_jobs import telemetry
 from semiont_jobs.celery import app
 from semiont_jobs.worker.runtime import runtime_of
 from semiont_jobs.worker.upkeep import Upkeep
@@ -36,3 +37,4 @@ def _hand_jobs_back(**_: Any) -> None:
 
 app.steps["worker"].add(UpkeepStep)
 signals.worker_shutting_down.connect(_hand_jobs_back)
+signals.worker_init.connect(telemetry.instrument_worker)

@@ -4,13 +4,14 @@ import logging
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from celery import Task
 from celery.exceptions import Ignore
 from celery.utils.functional import maybe_list
 from kombu.utils.json import dumps, loads
 
+from semiont_jobs import telemetry
 from semiont_jobs.celery import job_type_of
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.dispatch import publish, record
@@ -27,17 +28,23 @@ from semiont_jobs.jobs.states import (
     Waiting,
 )
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError, next_duty
-from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.submission import Submission, read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker import lifecycle  # noqa: F401 (it hooks into the worker when imported)
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.attempt import Attempt
+from semiont_jobs.worker.estimate import Estimate, Estimator
 from semiont_jobs.worker.intake import without_blanks
 from semiont_jobs.worker.runtime import runtime_of
 
 log = logging.getLogger(__name__)
+
+
+class Rehearsal(NamedTuple):
+    estimator: Estimator
+    submission: Submission
 
 
 class JobTask(Task):  # type: ignore[misc]
@@ -66,7 +73,8 @@ class JobTask(Task):  # type: ignore[misc]
             job = transitions.deliver(job, queue=queue, priority=options.get("priority"))
             return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
 
-        job = record(self.app.records, submission, follower, prepare)
+        with telemetry.span(f"submit {submission.job_type}", {}):
+            job = record(self.app.records, submission, follower, prepare)
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job) and not isinstance(job, RunningJob):
@@ -75,8 +83,16 @@ class JobTask(Task):  # type: ignore[misc]
             )
         return self.AsyncResult(job.id)
 
-    def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
+    def estimate(self, estimator: Estimator, job: JsonObject) -> Estimate:
+        """Only the task's body knows its processor, so the request passes through it."""
+        return cast(
+            Estimate, self.run(Rehearsal(estimator, read_submission(job, job_type_of(self.name))))["estimate"]
+        )
+
+    def attempt(self, job: "JsonObject | str | Rehearsal", processor: Processor) -> JsonObject:
         """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
+        if isinstance(job, Rehearsal):
+            return {"estimate": job.estimator.estimate(job.submission, processor)}
         if not isinstance(job, str):
             job = record(self.app.records, read_submission(job, job_type_of(self.name))).id
         try:
@@ -107,16 +123,28 @@ class JobTask(Task):  # type: ignore[misc]
             )
         if job.metadata.type != job_type_of(self.name):
             raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
-        claimed = None if runtime.stopping.is_set() else queue.claim(job_id)
+        claimed = None if runtime.stopping.is_set() or self._must_wait(job) else queue.claim(job_id)
         if claimed:
             announce(runtime, claimed)
-            job = Attempt(runtime, claimed).run(processor)
+            labels = {"semiont.job.id": job_id, "semiont.job.attempt": claimed.attempts}
+            with telemetry.span(f"attempt {job.metadata.type}", labels, parent=job.delivery.trace):
+                job = Attempt(runtime, claimed).run(processor)
         elif isinstance(job, PendingJob | RunningJob):
             raise Ignore
         announce(runtime, job)
         if isinstance(job, CompleteJob):
             return job.result
         raise self._signal(job)
+
+    def _must_wait(self, job: Job) -> bool:
+        if not isinstance(job, PendingJob) or (job.waiting and job.waiting.until > self.app.records.now()):
+            return False
+        waiting = self.app.pauses.wait_for(
+            self.app.settings.model_for(job.metadata.type, job.params.get("model"))
+        )
+        if waiting:
+            self.app.records.update(job.id, lambda job, now: transitions.postpone(job, waiting))
+        return waiting is not None
 
     def _signal(self, job: Job) -> Exception:
         """What tells Celery how an attempt without a result ended."""
@@ -126,7 +154,7 @@ class JobTask(Task):  # type: ignore[misc]
             log.warning("Job %s %s (%s): %s", job.id, outlook, failure.failure_class, failure.error)
             self.request.job = job
             return error_of(failure.failure_class, failure.error)
-        if isinstance(job, PendingJob) and not self.request.is_eager:
+        if isinstance(job, PendingJob) and not job.waiting and not self.request.is_eager:
             publish(self.app, job)
         return cast(Exception, Ignore())
 

@@ -25,13 +25,13 @@ class Client:
         self._name = model.name
 
     async def profile(self) -> Profile:
-        await _abandonable(lambda: recogniser(self._name))
-        # These limits make pieces that take about a second, which is how long a cancellation waits.
+        # These limits make pieces that take a few seconds.
         return Profile(
             16_384, 8192, usable_cores(), output_tokens_per_second=1000, verify_detection_yield=False
         )
 
     async def complete(self, request: Request) -> Reply:
+        await _abandonable(lambda: recogniser(self._name))
         return await asyncio.to_thread(self._answer, request)
 
     async def close(self) -> None:

@@ -1,14 +1,13 @@
 """Ollama's own API. Its OpenAI-compatible one ignores the window and the output limit."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import httpx
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
-from semiont_jobs.inference.models import ModelName
+from semiont_jobs.inference.models import ModelName, address_of
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.jobs.failures import InputError
@@ -24,7 +23,7 @@ class Client:
     def __init__(self, model: ModelName) -> None:
         self._model = model
         self._http = httpx.AsyncClient(
-            base_url=_address(os.environ.get("OLLAMA_HOST", "").strip() or "127.0.0.1"),
+            base_url=_address(address_of(model) or "127.0.0.1"),
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             limits=httpx.Limits(max_connections=None),
             verify=tls_context(),

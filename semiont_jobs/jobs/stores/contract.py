@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
 from semiont_jobs.jobs.failures import TransientError
+from semiont_jobs.jobs.shared import SharedStore
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
 
 Duty = Literal["publish", "rescue", "announce"]
@@ -19,7 +20,7 @@ class StoreUnavailableError(TransientError):
     """The store cannot be reached or written to."""
 
 
-class JobStore(Protocol):
+class JobStore(SharedStore, Protocol):
     """Every method may raise `StoreUnavailableError`."""
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:

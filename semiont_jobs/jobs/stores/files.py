@@ -5,6 +5,7 @@ leaves it in the wrong folder, so the status inside the file is the one that cou
 """
 
 import fcntl
+import hashlib
 import os
 import time
 import zlib
@@ -87,6 +88,20 @@ class FileStore:
         counted = Counter(heading.status for heading in self._headings().values())
         return {status: counted[status] for status in STATUSES}
 
+    def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        with self._reachable(), suppress(FileNotFoundError):
+            return self._shared(name).read_bytes(), time.time()
+        return None, time.time()
+
+    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
+        with self._reachable(), self._locked(name):
+            if unchanged := self.read_shared(name)[0] == old:
+                write_atomically(self._shared(name), new)
+            return unchanged
+
+    def _shared(self, name: str) -> Path:
+        return self._folder / "shared" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
+
     def _write(self, job: Job, path: Path | None) -> None:
         target = self._folder / job.status / f"{job.id}.json"
         write_atomically(path or target, encode(job), durable=True)
@@ -130,7 +145,7 @@ class FileStore:
     def _reachable(self) -> Iterator[None]:
         try:
             if not self._laid_out:
-                for name in (*STATUSES, "locks", *(f"due/{duty}" for duty in DUTIES)):
+                for name in (*STATUSES, "locks", "shared", *(f"due/{duty}" for duty in DUTIES)):
                     (self._folder / name).mkdir(parents=True, exist_ok=True)
                 self._laid_out = True
             yield

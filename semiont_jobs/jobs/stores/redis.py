@@ -81,6 +81,17 @@ class RedisStore:
         with _reachable():
             return dict(zip(STATUSES, pipeline.execute(), strict=True))
 
+    def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        with _reachable():
+            stored, now = (
+                self._redis.pipeline(transaction=False).get(f"{PREFIX}shared:{name}").time().execute()
+            )
+        return stored, _seconds(now)
+
+    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
+        with _reachable():
+            return bool(self._swap([f"{PREFIX}shared:{name}"], [name, _digest(old), new]))
+
 
 def _pages(fetch: Callable[[int], list[bytes]], start: int) -> Iterator[list[str]]:
     while True:
