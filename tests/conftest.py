@@ -64,6 +64,12 @@ def site(tmp_path, monkeypatch, model):
     site.close()
 
 
+@pytest.fixture(params=["anthropic", "openai", "ollama"])
+def provider(request, site):
+    site.configure(model=f"{request.param}:scripted")
+    return request.param
+
+
 @pytest.fixture(params=["files", "redis"])
 def any_site(request, site):
     if request.param == "redis":

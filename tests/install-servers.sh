@@ -14,3 +14,4 @@ need() {
 }
 
 need redis-server redis-server
+need ollama 'ollama=*=cpu*'

@@ -40,7 +40,7 @@ def test_the_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
 
 def test_a_job_type_can_have_its_own_model():
     settings = load(model="ollama:small", model_reference_annotation="ollama:large")
-    assert [settings.model_for(t) for t in ("reference-annotation", "other")] == [
+    assert [str(settings.model_for(t)) for t in ("reference-annotation", "other")] == [
         "ollama:large",
         "ollama:small",
     ]

@@ -12,9 +12,8 @@ from tests.texts import diary, entries_in, failing, perfect, right_spans
 BOTH = ("Person", "Location")
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "openai", "ollama"])
 def test_every_mention_in_a_long_text_is_marked_once(site, model, provider):
-    site.configure(model=f"{provider}:scripted", max_output_tokens=1000)
+    site.configure(max_output_tokens=1000)
     text = diary(60)
     job = site.run(site.job(text, BOTH, userId="did:web:example.com:users:1"))
     assert job.result == {"kind": "reference-annotation", "totalFound": 180, "totalEmitted": 180, "errors": 0}

@@ -1,0 +1,92 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.servers import wait_for
+from tests.texts import failing
+
+
+class Collector(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        self.server.bodies.append(body)
+        if self.path == "/v1/traces":
+            resources = ExportTraceServiceRequest.FromString(body).resource_spans
+            self.server.spans += [
+                span for one in resources for scope in one.scope_spans for span in scope.spans
+            ]
+        else:
+            for resource in ExportMetricsServiceRequest.FromString(body).resource_metrics:
+                self.server.metrics |= {
+                    one.name: one for scope in resource.scope_metrics for one in scope.metrics
+                }
+        self.send_response(200)
+        self.end_headers()
+
+
+@pytest.fixture
+def collector(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as server:
+        server.bodies, server.spans, server.metrics = [], [], {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        yield server
+        server.shutdown()
+
+
+def labels(holder):
+    return {pair.key: pair.value.string_value or pair.value.int_value for pair in holder.attributes}
+
+
+def totals(metric, *names):
+    return {tuple(labels(point)[name] for name in names): point.as_int for point in metric.sum.data_points}
+
+
+def test_one_trace_runs_from_delay_through_a_retry_to_each_call(site, model, collector):
+    site.configure(verify_yield=True)
+    model.script = failing(
+        "no JSON here",
+        lambda number, call: number == 1,
+        lambda call: {"Person": 1 if call.is_count else ["Ada Lovelace", "Nobody"]},
+    )
+    worker = site.worker()
+    job = site.job("Ada Lovelace", userEmail="one@example.com")
+    site.python(f"from semiont_jobs import tasks; tasks.reference_annotation.delay({job}).get(timeout=60)")
+    worker.terminate()
+    worker.wait(60)
+    wait_for(lambda: "semiont.jobs" in collector.metrics)
+
+    names = [span.name for span in collector.spans]
+    assert len({span.trace_id for span in collector.spans}) == 1
+    assert names.count("submit reference-annotation") == 1
+    assert (
+        names.count("run/semiont_jobs.reference-annotation")
+        >= names.count("attempt reference-annotation")
+        == 2
+    )
+    calls = [labels(span) for span in collector.spans if span.name == "chat scripted"]
+    assert [call["gen_ai.provider.name"] for call in calls] == ["ollama"] * len(model.calls)
+    assert all(call["gen_ai.usage.input_tokens"] for call in calls)
+
+    metrics = collector.metrics
+    assert totals(metrics["semiont.jobs"], "job_type", "result") == {("reference-annotation", "completed"): 1}
+    assert totals(metrics["semiont.detection.anchors"], "method") == {("exact",): 1, ("dropped",): 1}
+    outcomes = totals(metrics["semiont.detection.calls"], "purpose", "outcome")
+    assert [
+        outcomes[kind]
+        for kind in [("extraction", "failed"), ("extraction", "answered"), ("count", "answered")]
+    ] == [1, 1, 1]
+    assert not any(b"Lovelace" in body or b"example.com" in body for body in collector.bodies)
+
+
+def test_nothing_is_loaded_while_it_is_off(site):
+    program = f"""
+import sys
+from semiont_jobs import tasks
+tasks.reference_annotation.apply([{site.job("Ada Lovelace")}]).get()
+print([name for name in sys.modules if name.startswith("opentelemetry")])
+"""
+    assert site.python(program).strip() == "[]"
