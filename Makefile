@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
-	SEMIONT_JOBS_HOME=.demo $(BIN)/semiont-jobs annotate examples/herschel.md --entities Person,Organization,Location
+	SEMIONT_JOBS_HOME=.demo $(BIN)/semiont-jobs annotate examples/herschel.md --entities Person,Organization,Location --html .demo/herschel.html
 
 test: $(VENV)/.installed-dev
 	@sh tests/install-servers.sh

@@ -28,18 +28,38 @@ if TYPE_CHECKING:
     )
     from semiont_jobs.jobs.submission import JobRequest
     from semiont_jobs.jobs.transitions import LeaseLostError
-    from semiont_jobs.jobs.types import ReferenceParams, ReferenceResult
+    from semiont_jobs.jobs.types.annotation import (
+        AssessmentParams,
+        AssessmentResult,
+        CommentParams,
+        CommentResult,
+        HighlightParams,
+        HighlightResult,
+        ReferenceParams,
+        ReferenceResult,
+    )
+    from semiont_jobs.jobs.types.generation import GenerationParams, GenerationResult
+    from semiont_jobs.jobs.types.tags import Definition, TagParams, TagResult, TagSchema
     from semiont_jobs.knowledge.library import Library
     from semiont_jobs.knowledge.port import KnowledgeBase
     from semiont_jobs.tasks import app
 
 __all__ = [
+    "AssessmentParams",
+    "AssessmentResult",
     "CancelledJob",
     "Checkpoint",
+    "CommentParams",
+    "CommentResult",
     "CompleteJob",
     "DeclinedError",
+    "Definition",
     "DeterministicError",
     "FailedJob",
+    "GenerationParams",
+    "GenerationResult",
+    "HighlightParams",
+    "HighlightResult",
     "InputError",
     "Job",
     "JobError",
@@ -58,6 +78,9 @@ __all__ = [
     "SkippedJob",
     "Span",
     "SubmittedMetadata",
+    "TagParams",
+    "TagResult",
+    "TagSchema",
     "TransientError",
     "anchor",
     "app",
@@ -69,7 +92,9 @@ _HOMES = (
     "jobs.failures",
     "detection.anchoring",
     "knowledge.port",
-    "jobs.types",
+    "jobs.types.annotation",
+    "jobs.types.tags",
+    "jobs.types.generation",
     "jobs.states",
     "jobs.submission",
     "jobs.transitions",

@@ -2,7 +2,10 @@
 
 from semiont_jobs.celery import app as app
 from semiont_jobs.jobs.failures import RETRYABLE
+from semiont_jobs.processors.generation import process_generation
+from semiont_jobs.processors.passages import process_assessments, process_comments, process_highlights
 from semiont_jobs.processors.references import process_references
+from semiont_jobs.processors.tags import process_tags
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.task import JobTask
 
@@ -10,3 +13,28 @@ from semiont_jobs.worker.task import JobTask
 @app.task(base=JobTask, bind=True, name="semiont_jobs.reference-annotation", autoretry_for=RETRYABLE)
 def reference_annotation(self: JobTask, job: JsonObject) -> JsonObject:
     return self.attempt(job, process_references)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.highlight-annotation", autoretry_for=RETRYABLE)
+def highlight_annotation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_highlights)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.comment-annotation", autoretry_for=RETRYABLE)
+def comment_annotation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_comments)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.assessment-annotation", autoretry_for=RETRYABLE)
+def assessment_annotation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_assessments)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.tag-annotation", autoretry_for=RETRYABLE)
+def tag_annotation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_tags)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.generation", autoretry_for=RETRYABLE)
+def generation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_generation)

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.servers import Redis
+from tests.servers import Redis, find_program
 
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
 
@@ -75,3 +75,15 @@ def any_site(request, site):
     if request.param == "redis":
         site.configure(broker_url=request.getfixturevalue("redis_url"))
     return site
+
+
+@pytest.fixture
+def browser():
+    """A tab of headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    program = find_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program).new_page(
+            viewport={"width": 1300, "height": 800}
+        )

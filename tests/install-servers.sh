@@ -15,3 +15,9 @@ need() {
 
 need redis-server redis-server
 need ollama 'ollama=*=cpu*'
+
+# conda-forge has no Chromium.
+if ! command -v chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+    (apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core) >/dev/null 2>&1
+fi
+command -v chromium >/dev/null || echo "chromium is not on PATH: its tests are skipped."

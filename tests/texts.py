@@ -51,3 +51,20 @@ def held(gate, when=lambda number, call: True, script=perfect):
         return script(call)
 
     return answer
+
+
+_wordings = itertools.count()
+
+
+def chatty(call):
+    """Answers any job type about a diary, and never words anything the same way twice."""
+    if not call.schema:
+        return f"A text, worded for the {next(_wordings)}th time."
+    if set(call.units) <= set(NAMES):
+        return perfect(call)
+    quotes = re.findall(r"Entry \d+\. Ada Lovelace read", call.text)
+    fields = call.schema["properties"][call.units[0]]["items"].get("required")
+    notes = (
+        [{"quote": quote, fields[1]: f"Wording {next(_wordings)}."} for quote in quotes] if fields else quotes
+    )
+    return dict.fromkeys(call.units, notes)

@@ -1,12 +1,16 @@
 """`annotate` and `add`."""
 
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, counted, print_json, print_table
-from semiont_jobs.jobs.failures import DeclinedError, InputError
+from semiont_jobs.cli.output import JsonArray, complain, counted, one_line, print_table
+
+if TYPE_CHECKING:
+    from semiont_jobs.formats.annotated import Annotated
 
 
 @click.command()
@@ -14,73 +18,104 @@ from semiont_jobs.jobs.failures import DeclinedError, InputError
 @options.project
 def add(file: str, project: str) -> None:
     """Add a file to the library, and print its resource id."""
-    from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.cli.files import open_library
 
-    click.echo(Library().add_file(file, project=project))
+    click.echo(open_library().add_file(file, project=project))
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--entities", required=True, metavar="A,B", help="Mark the mentions of these entity types.")
-@click.option("--descriptive", is_flag=True, help="Also mark descriptions of an entity, such as a role.")
-@click.option("--language", metavar="TAG", help="The language of the annotations, such as de.")
-@click.option("--source-language", metavar="TAG", help="The language of the documents.")
+@options.entities
+@click.option("--highlights", is_flag=True, help="Mark what a reader should not miss.")
+@click.option("--comments", is_flag=True, help="Comment where a reader needs background.")
+@click.option("--assessments", is_flag=True, help="Say how well the claims hold up.")
+@click.option(
+    "--tags", metavar="SCHEMA", help="Tag the structure: irac, imrad, toulmin, or a TOML or JSON file."
+)
+@click.option("--categories", metavar="A,B", help="Only these categories of the schema.")
+@click.option("--density", type=float, help="Highlights, comments or assessments for every 2,000 words.")
+@click.option(
+    "--tone",
+    multiple=True,
+    help=(
+        "Comments: scholarly, explanatory, conversational, technical. Assessments: analytical, critical, "
+        "balanced, constructive. Repeat it for both."
+    ),
+)
+@click.option(
+    "--html", type=Path, metavar="OUT", help="Write a page; for several documents, a folder of them."
+)
 @options.as_json
 @options.project
 @options.work_options
-def annotate(
-    paths: tuple[str, ...],
-    entities: str,
-    descriptive: bool,
-    language: str | None,
-    source_language: str | None,
-    as_json: bool,
-    project: str,
-    **work: Any,
-) -> int:
-    """Annotate documents. Run again, it resumes unfinished work and repeats none."""
+def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: str, **given: Any) -> int:
+    """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
+    from semiont_jobs.cli.files import Files
     from semiont_jobs.cli.running import Runner, report
-    from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.cli.wishes import wished_jobs
+    from semiont_jobs.formats.writing import check_output, write_pages
+    from semiont_jobs.knowledge.library.gathering import gather
 
-    runner, library, job_type = Runner(**work), Library(), "reference-annotation"
-    params = runner.prepare(
-        job_type,
-        {
-            "entityTypes": [name for name in entities.split(",") if name.strip()],
-            "includeDescriptiveReferences": descriptive,
-            "language": language,
-            "sourceLanguage": source_language,
-        },
-    )
-    status, requests = 0, []
-    for path in paths:
-        try:
-            resource_id = library.add_file(path, project=project)
-            requests.append((runner.job(job_type, {**params, "resourceId": resource_id}), path))
-        except (InputError, DeclinedError) as error:
-            complain(str(error))
-            status = max(status, 2 if isinstance(error, InputError) else 1)
-    if runner.estimate:
-        runner.print_estimate((job for job, _ in requests), as_json)
-        return status
-    names = {runner.submit(job): path for job, path in requests}
-    if runner.detach or not names:
-        click.echo("".join(f"{job_id}\n" for job_id in names), nl=False)
-        return status
-
-    jobs, everything = runner.finish(names), []
-    for job_id, name in names.items():
-        if not report(jobs[job_id], name):
-            status = max(status, 1)
-            continue
-        annotations = library.annotations(jobs[job_id].params["resourceId"], job=job_id)
-        everything += annotations
-        if not as_json:
-            click.echo(f"{name}: {counted(len(annotations), 'annotation')}")
-            spans = [(*one["target"]["selector"], one["body"][0]["value"]) for one in annotations]
-            print_table(
-                ["Start", "End", "Type", "Text"], [(p["start"], p["end"], t, q["exact"]) for p, q, t in spans]
+    runner = Runner.taken_from(given)
+    wished = {job_type: runner.prepare(job_type, params) for job_type, params in wished_jobs(**given).items()}
+    if html:
+        if runner.detach:
+            raise click.UsageError(
+                "--html needs the result, which --detach does not wait for. Use `export` later."
             )
-    if as_json:
-        print_json(everything)
-    return status
+        check_output(html, paths)
+    files = Files(paths, project)
+    requests = (
+        (runner.job(job_type, {**params, "resourceId": resource_id}), path)
+        for resource_id, path in files.added.items()
+        for job_type, params in wished.items()
+    )
+    ended = runner.run(requests, as_json)
+    if ended is None:
+        return files.status
+    complete: dict[str, list[str]] = {}
+    for job in ended:
+        if report(job):
+            complete.setdefault(job.resource_id, []).append(job.id)
+
+    def shown(array: JsonArray) -> Iterator["Annotated"]:
+        for resource_id, job_ids in complete.items():
+            annotated = gather(files.library, resource_id, job_ids)
+            if as_json:
+                array.extend(marked.annotation for marked in annotated.marks)
+            else:
+                _print(files.added[resource_id], annotated, in_full=len(files.added) == 1)
+            yield annotated
+
+    with JsonArray(enabled=as_json) as array:
+        if html and complete:
+            complain(f"wrote {write_pages(html, shown(array), several=len(files.added) > 1)}", "note")
+        else:
+            for _ in shown(array):
+                pass
+    runner.summarise(ended, files.refused)
+    return max(files.status, int(sum(map(len, complete.values())) < len(ended)))
+
+
+def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
+    spans, document = annotated.spans, annotated.document
+    click.echo(f"{one_line(path)}: {counted(len(spans), 'annotation')}")
+    if not (in_full and spans):
+        return
+    layout, has_notes = document.layout, any(marked.note for marked in spans)
+    rows = [
+        [
+            *([layout.page_at(marked.start)] if layout else [marked.start, marked.end]),
+            marked.label,
+            _shortened(document.text[marked.start : marked.end]),
+            *([marked.note] if has_notes else []),
+        ]
+        for marked in spans
+    ]
+    print_table(
+        [*(["Page"] if layout else ["Start", "End"]), "Type", "Text", *(["Note"] if has_notes else [])], rows
+    )
+
+
+def _shortened(quote: str) -> str:
+    return quote if len(quote) <= 80 else f"{quote[:79]}…"

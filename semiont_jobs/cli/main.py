@@ -8,12 +8,15 @@ import sys
 import click
 
 from semiont_jobs.cli.annotate import add, annotate
+from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
 from semiont_jobs.cli.output import complain
 from semiont_jobs.jobs.failures import DeclinedError, InputError, JobError
 
 
-@click.group(commands=[annotate, add, jobs], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[annotate, generate, add, jobs], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="semiont-jobs")
 def program() -> None:
     """Put W3C Web Annotations on the exact words of a document.

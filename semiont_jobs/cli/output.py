@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 import click
 
@@ -12,6 +13,11 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 def one_line(text: str) -> str:
     """Text from a document or a model, made unable to steer the terminal."""
     return _CONTROLS.sub("\ufffd", " ".join(text.split()))
+
+
+def harmless(text: str) -> str:
+    """The same for a text that keeps its lines."""
+    return _CONTROLS.sub(lambda match: match[0] if match[0] in "\r\n\t" else "\ufffd", text)
 
 
 def complain(message: str, kind: str = "error") -> None:
@@ -24,6 +30,26 @@ def counted(number: int, noun: str) -> str:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False, indent=2).encode(errors="replace"))
+
+
+class JsonArray:
+    """Prints one array, an item at a time, so that a folder's annotations need not fit in memory."""
+
+    def __init__(self, *, enabled: bool) -> None:
+        self._enabled = enabled
+        self._opening = "["
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self._enabled and kind is None:
+            click.echo("[]" if self._opening == "[" else "\n]")
+
+    def extend(self, items: Iterable[object]) -> None:
+        if lines := [json.dumps(item, ensure_ascii=False) for item in items]:
+            click.echo((f"{self._opening}\n" + ",\n".join(lines)).encode(errors="replace"), nl=False)
+            self._opening = ","
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

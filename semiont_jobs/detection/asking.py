@@ -34,7 +34,8 @@ class Asker:
 
     async def ask(self, call: Call) -> PieceAnswer | Shortfall:
         piece = call.piece
-        if self.text[piece.start : piece.end].isspace():
+        quota = self.question.quota
+        if self.text[piece.start : piece.end].isspace() or (quota and quota.most(piece) == 0):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
         began, outcome = time.monotonic(), "failed"
         try:
@@ -106,7 +107,7 @@ class Asker:
         return counts
 
     def _place(self, answer: Answer, call: Call) -> Placed:
-        placed = place(answer, self.text, call.piece, str(self.model.name))
+        placed = place(answer, self.text, call.piece, str(self.model.name), self.question.quota)
         for method, quotes in placed.methods.items():
             telemetry.count(
                 "semiont.detection.anchors", {"model": str(self.model.name), "method": method}, quotes

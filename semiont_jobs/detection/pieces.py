@@ -41,7 +41,7 @@ def cut(text: str, start: int, end: int, tokens: int) -> Iterator[Piece]:
     """Pieces that cover `text[start:end]`, each of at most `tokens` as shown."""
     overlap = _overlap(tokens)
     while start < end:
-        limit = start + max(1, _fitting(text, start, end, tokens - 2 * overlap))
+        limit = start + max(1, fitting(text, start, end, tokens - 2 * overlap))
         stop = end if limit == end else _boundary(text, (start + limit + 1) // 2, limit)
         yield _with_overlap(text, start, stop, overlap)
         start = stop
@@ -58,7 +58,7 @@ def _overlap(tokens: int) -> int:
     return min(OVERLAP_TOKENS, tokens // 8)
 
 
-def _fitting(text: str, start: int, end: int, tokens: int) -> int:
+def fitting(text: str, start: int, end: int, tokens: int) -> int:
     """How many characters from `start` fit the tokens."""
     stretch = text[start : min(end, start + tokens * CHARACTERS_PER_TOKEN)]
     return bisect.bisect_right(range(1, len(stretch) + 1), tokens, key=lambda n: estimate_tokens(stretch[:n]))
@@ -93,6 +93,6 @@ def _with_overlap(text: str, start: int, end: int, tokens: int) -> Piece:
 
 def _whole_words(stretch: str, available: int, tokens: int) -> int:
     """How much of the stretch fits the tokens without ending in mid-word, where the script has words."""
-    length = _fitting(stretch, 0, len(stretch), tokens)
+    length = fitting(stretch, 0, len(stretch), tokens)
     spaces = [match.start() for match in _SPACE.finditer(stretch, length // 2, length)]
     return spaces[-1] if spaces and length < available else length

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from semiont_jobs.detection.anchoring import anchor
 from semiont_jobs.detection.answers import Answer
+from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.jobs.checkpoint import Mark, PieceAnswer, Tally
 
@@ -19,7 +20,7 @@ class Placed:
     """How each quote was anchored, or `dropped`."""
 
 
-def place(answer: Answer, text: str, piece: Piece, model: str) -> Placed:
+def place(answer: Answer, text: str, piece: Piece, model: str, quota: Quota | None = None) -> Placed:
     shown = piece.shown(text)
     marks: list[Mark] = []
     tallies, located, methods = {}, {}, Counter[str]()
@@ -37,7 +38,8 @@ def place(answer: Answer, text: str, piece: Piece, model: str) -> Placed:
             for item, span in zip(items, spans, strict=True)
             if span and piece.start <= piece.shown_start + span.start < piece.end
         ]
-        marks += (distinct := _distinct(owned))
+        distinct = quota.trim(_distinct(owned), piece) if quota else _distinct(owned)
+        marks += distinct
         errors = spans.count(None)
         tallies[unit] = Tally(found=len(owned) + errors, emitted=len(distinct), errors=errors)
     whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)

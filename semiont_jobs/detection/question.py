@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from semiont_jobs.detection.answers import answer_schema, count_schema
 from semiont_jobs.detection.budget import SMALLEST_INPUT_TOKENS, Budget, derive_budget, no_room_error
+from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.pieces import Piece, cut
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
@@ -28,6 +29,7 @@ class Question:
     """The name of what the model writes about each quote, if it writes anything."""
     count_instructions: Callable[[Units], str] | None = None
     """The prompt for a count call, where a piece has a right number of answers."""
+    quota: Quota | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Call:
 
     def request(self, question: Question, text: str) -> Request:
         return Request(
-            instructions=question.instructions(self.units),
+            instructions=question.instructions(self.units)
+            + (question.quota.sentence(self.piece) if question.quota else ""),
             text=self.piece.shown(text),
             max_output_tokens=self.output_tokens,
             schema=answer_schema(self.units, question.note_key),

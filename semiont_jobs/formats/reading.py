@@ -1,25 +1,28 @@
 """From a file to its bytes, and from bytes to a document."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.isolation import isolated
 from semiont_jobs.formats.text import read_text
 from semiont_jobs.jobs.failures import DeclinedError, InputError
 
 MAX_DOCUMENT_BYTES = 50_000_000
 
-_READERS: dict[str, Callable[[bytes, str], Document]] = {
-    "text/plain": read_text,
-    "text/markdown": read_text,
-}
+PDF = "application/pdf"
+TEXTS = ("text/plain", "text/markdown")
+PARSERS = {PDF: "semiont_jobs.formats.pdf.text:read_pdf"}
+"""Each runs in a process of its own."""
 
 # Formats without a reader are listed so that they are refused by name, not misread as text.
-_MEDIA_TYPES = {
+MEDIA_TYPES = {
+    ".txt": "text/plain",
+    ".text": "text/plain",
     ".md": "text/markdown",
     ".markdown": "text/markdown",
-    ".pdf": "application/pdf",
+    ".pdf": PDF,
     ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
 }
 
@@ -42,23 +45,49 @@ def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
     check_size(len(data), name)
-    return data, _MEDIA_TYPES.get(file.suffix.strip().lower(), "text/plain")
+    return data, MEDIA_TYPES.get(file.suffix.strip().lower(), "text/plain")
 
 
 def read_document(data: bytes, media_type: str, *, name: str = "the document") -> Document:
     """The document's text with its line ends as they are, even if blank. `name` is for messages."""
-    name = printable(name)
-    check_size(len(data), name)
-    media_type = bare_media_type(media_type)
-    if media_type not in _READERS:
-        raise InputError(
-            f"cannot read {name}: the media type {media_type[:100]!r} is not supported. "
-            f"Convert it to one of {', '.join(_READERS)}."
-        )
+    media_type, name = readable_type(data, media_type, name), printable(name)
     try:
-        return _READERS[media_type](data, media_type)
+        if media_type in TEXTS:
+            return read_text(data, media_type)
+        document: Document = isolated(PARSERS[media_type], data, media_type)
     except InputError as error:
         raise InputError(f"cannot read {name}: {error}", detail=error.detail) from None
+    except DeclinedError as error:
+        raise DeclinedError(error.reason, f"cannot read {name}: {error}") from None
+    check_size(len(document.text), name)
+    return document
+
+
+def readable_type(data: bytes, media_type: str, name: str) -> str:
+    """The bare media type, if there is a reader for it and the data is within the limit."""
+    check_size(len(data), printable(name))
+    media_type = bare_media_type(media_type)
+    if media_type not in (*TEXTS, *PARSERS):
+        raise InputError(
+            f"cannot read {printable(name)}: the media type {media_type[:100]!r} is not supported. "
+            f"Convert it to one of {', '.join([*TEXTS, *PARSERS])}."
+        )
+    return media_type
+
+
+def files_under(paths: Iterable[str], passed_over: Callable[[str], object]) -> Iterator[str]:
+    """The paths, each folder replaced by the documents in it and below it. Hidden ones are left out."""
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
+            yield path
+            continue
+        for folder, folders, names in os.walk(path, onerror=lambda error: passed_over(str(error.filename))):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for file in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
+                if file.suffix.strip().lower() in MEDIA_TYPES and file.is_file():
+                    yield str(file)
+                else:
+                    passed_over(str(file))
 
 
 def bare_media_type(media_type: str) -> str:

@@ -43,6 +43,19 @@ class PieceAnswer(WireModel):
     tallies: dict[str, Tally]
 
 
+class Draft(WireModel):
+    """A generated text that is paid for."""
+
+    text: str
+    model: str
+    truncated: bool
+    source_truncated: bool
+    citable: tuple[str, ...]
+    """The ids that the model was shown."""
+    resource_id: str | None = None
+    """Once the resource has been made."""
+
+
 class Checkpoint(WireModel):
     text_length: int = 0
     finished: dict[str, tuple[Range, ...]] = {}
@@ -51,6 +64,7 @@ class Checkpoint(WireModel):
     """Answers that are paid for but not yet acknowledged."""
     tallies: dict[str, Tally] = {}
     pieces_done: int = 0
+    draft: Draft | None = None
 
     @property
     def completed_units(self) -> tuple[str, ...]:

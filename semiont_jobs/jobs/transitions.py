@@ -139,7 +139,7 @@ def keep(job: RunningJob, checkpoint: Checkpoint) -> RunningJob:
 
 def complete(job: RunningJob, result: JsonObject, now: datetime) -> CompleteJob:
     done = _to(CompleteJob, job, started_at=job.started_at, completed_at=now, result=result)
-    return _noted(done, now, "job:complete", result=result)
+    return _noted(done, now, "job:complete", result=result, usage=done.usage.wire())
 
 
 def fail(

@@ -5,9 +5,11 @@ import hashlib
 import json
 import re
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import quote, unquote
 
 from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.layout import Box
 from semiont_jobs.wire import JsonObject
 
 _ID_CHARACTERS = 21
@@ -38,6 +40,16 @@ def textual_body(value: str, purpose: str, language: str | None) -> JsonObject:
     return {**body, "language": language} if language else body
 
 
+def link_body(resource_id: str) -> JsonObject:
+    return {"type": "SpecificResource", "source": resource_id, "purpose": "linking"}
+
+
+class SpanAnnotation(dict[str, Any]):
+    """An annotation that remembers its span, which the selectors of a PDF's do not state."""
+
+    span: tuple[int, int]
+
+
 def annotate_span(
     document: Document,
     start: int,
@@ -48,18 +60,40 @@ def annotate_span(
     body: JsonObject | list[JsonObject] | None,
     creator: JsonObject | None,
     generator: JsonObject,
+    with_context: bool = True,
 ) -> JsonObject:
-    """The annotation of `document.text[start:end]`.
-
-    Without a creator it has no `wasAttributedTo` either: a Semiont 0.7 knowledge base fills in both.
-    """
+    """The annotation of `document.text[start:end]`."""
     text = document.text
     if not 0 <= start < end <= len(text):
         raise ValueError(f"[{start}, {end}) is not a span of a text of {len(text)} characters")
+    exact = text[start:end]
+    quoted = (
+        _quote_selector(text, start, end) if with_context else {"type": "TextQuoteSelector", "exact": exact}
+    )
+    places: list[JsonObject] = [{"type": "TextPositionSelector", "start": start, "end": end}]
+    if document.layout:
+        places = [_fragment_selector(box) for box in document.layout.boxes(start, end)]
+    annotation = SpanAnnotation(
+        annotate_resource(resource_id, motivation, body, creator, generator),
+        id=_annotation_id(resource_id, motivation, f"{start}:{end}:{exact}", body),
+        target={"type": "SpecificResource", "source": resource_id, "selector": [*places, quoted]},
+    )
+    annotation.span = start, end
+    return annotation
+
+
+def annotate_resource(
+    resource_id: str,
+    motivation: str,
+    body: JsonObject | list[JsonObject] | None,
+    creator: JsonObject | None,
+    generator: JsonObject,
+) -> JsonObject:
+    """Without a creator it has no `wasAttributedTo` either: a Semiont 0.7 knowledge base fills in both."""
     annotation: JsonObject = {
         "@context": "http://www.w3.org/ns/anno.jsonld",
         "type": "Annotation",
-        "id": _annotation_id(resource_id, motivation, f"{start}:{end}:{text[start:end]}", body),
+        "id": _annotation_id(resource_id, motivation, "", body),
         "motivation": motivation,
         "created": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "generator": generator,
@@ -68,9 +102,7 @@ def annotate_span(
         annotation["creator"] = creator
         is_generator = creator.get("@id") == generator.get("@id")
         annotation["wasAttributedTo"] = [generator] if is_generator else [creator, generator]
-    position = {"type": "TextPositionSelector", "start": start, "end": end}
-    selectors = [position, _quote_selector(text, start, end)]
-    annotation["target"] = {"type": "SpecificResource", "source": resource_id, "selector": selectors}
+    annotation["target"] = {"source": resource_id}
     if body is not None:
         annotation["body"] = body
     return annotation
@@ -86,6 +118,15 @@ def _annotation_id(
     # A model's JSON can hold half of a surrogate pair, which strict UTF-8 refuses.
     digest = hashlib.sha256(canonical.encode(errors="surrogatepass")).digest()
     return base64.urlsafe_b64encode(digest).decode()[:_ID_CHARACTERS]
+
+
+def _fragment_selector(box: Box) -> JsonObject:
+    numbers = ",".join(f"{number:.2f}".rstrip("0").rstrip(".") for number in box[1:])
+    return {
+        "type": "FragmentSelector",
+        "conformsTo": "http://tools.ietf.org/rfc/rfc3778",
+        "value": f"page={box.page}&viewrect={numbers}",
+    }
 
 
 def _quote_selector(text: str, start: int, end: int) -> JsonObject:

@@ -1,6 +1,7 @@
 """What a job needs from a knowledge base."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from semiont_jobs.formats.document import Document
@@ -31,8 +32,43 @@ class EventLog(Protocol):
         """Store events in order. Each has `id`, `name`, `jobId` and `at`; an `id` may come twice."""
 
 
-def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str) -> Document:
-    content = knowledge_base.content(resource_id)
+@runtime_checkable
+class Gatekeeper(Protocol):
+    """A knowledge base that is asked before any work on a resource."""
+
+    def admit(self, resource_id: str) -> None:
+        """Raise `DeterministicError` if there is no such resource."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewResource:
+    name: str
+    data: bytes
+    media_type: str
+    job_id: str
+    generator: JsonObject
+    source_id: str | None
+    source_annotation_id: str | None
+    project: str | None
+    storage_uri: str | None
+    prompt: str | None
+    language: str | None
+    entity_types: tuple[str, ...]
+
+
+@runtime_checkable
+class ResourceStore(Protocol):
+    """A knowledge base that can keep a generated document."""
+
+    binds_source_annotations: bool
+    """Whether it links `source_annotation_id` to the new resource itself. Else the job links the source."""
+
+    def create_resource(self, new: NewResource) -> str:
+        """Return the new resource's id. Called again for the same job, return the same id."""
+
+
+def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str | None) -> Document:
+    content = knowledge_base.content(resource_id) if resource_id else ""
     document = Document(content) if isinstance(content, str) else content
     if not document.text or document.text.isspace():
         raise DeclinedError("empty", "the document is empty")

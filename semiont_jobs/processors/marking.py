@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.detector import Detector
 from semiont_jobs.detection.question import Planner, Question
 from semiont_jobs.formats.document import Document
@@ -27,6 +28,7 @@ class Marking:
     body: Callable[[Mark], JsonObject | list[JsonObject] | None] = lambda mark: None
     progress: Callable[[Checkpoint], JsonObject] = lambda checkpoint: {}
     """The job type's own progress fields."""
+    density: Density | None = None
 
 
 async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
@@ -39,11 +41,13 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     gaps = {unit: work.checkpoint.gaps(unit) for unit in marking.question.units}
     if any(gaps.values()):
         model = await work.model()
-        planner = Planner(marking.question, model.profile, model.bound_seconds, work.settings.types_per_call)
+        quota = await asyncio.to_thread(marking.density.over, document.text) if marking.density else None
+        question = replace(marking.question, quota=quota)
+        planner = Planner(question, model.profile, model.bound_seconds, work.settings.types_per_call)
         calls = await asyncio.to_thread(planner.plan, document.text, gaps)
         keeper.planned(len(calls))
         await work.save()
-        await Detector(document.text, marking.question, model, keeper).run(calls)
+        await Detector(document.text, question, model, keeper).run(calls)
     if pieces := work.checkpoint.total.under_reported:
         log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
     return work.checkpoint

@@ -4,7 +4,7 @@ import json
 
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.checkpoint import Checkpoint
-from semiont_jobs.jobs.types import ReferenceParams, ReferenceResult
+from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.languages import source_sentence
 from semiont_jobs.processors.marking import Marking, mark
@@ -37,16 +37,14 @@ def reference_marking(params: ReferenceParams) -> Marking:
 
     def instructions(types: Units) -> str:
         aim = f"Find the entities of these types in the user's text: {json.dumps(types, ensure_ascii=False)}."
-        return " ".join(filter(None, [aim, scope, source, SHAPE]))
+        return " ".join(filter(None, [aim, scope, params.instructions, source, SHAPE]))
 
     def count_instructions(types: Units) -> str:
-        aim = (
-            "Count the mentions in the user's text, repeats too, of each type: "
-            f"{json.dumps(types, ensure_ascii=False)}."
-        )
+        scope = "Names and descriptions" if params.include_descriptive_references else "Names only"
+        names = json.dumps(types, ensure_ascii=False)
         return (
-            f"{aim} "
-            f"{'Names and descriptions' if params.include_descriptive_references else 'Names only'}. Answer in JSON."
+            f"Count the mentions in the user's text, repeats too, of each type: {names}. {scope}. "
+            "Answer in JSON."
         )
 
     def progress(checkpoint: Checkpoint) -> JsonObject:

@@ -23,6 +23,9 @@ class Work(Protocol):
     async def document(self) -> Document:
         """The job's resource, to which the checkpoint is then tied. Declines one with no text."""
 
+    def knowledge_base(self, port: Any) -> Any:
+        """The knowledge base, for a job that needs the further methods of this protocol."""
+
     async def model(self) -> Model: ...
 
     async def save(self) -> None:

@@ -74,6 +74,7 @@ def _event(job: Job, event: Event) -> JsonObject:
         "jobId": job.id,
         "jobType": job.metadata.type,
         "resourceId": job.params.get("resourceId"),
+        **({"model": job.params["model"]} if "model" in job.params else {}),
         **who,
         **event.data,
     }

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
+from typing import Any
 
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.errors import QuotaError
@@ -12,14 +13,15 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.models import check_ability, open_client
 from semiont_jobs.inference.prices import check_cap, price_of
-from semiont_jobs.jobs.failures import DeclinedError, WaitError, classify
+from semiont_jobs.jobs.failures import DeclinedError, InputError, WaitError, classify
 from semiont_jobs.jobs.states import Job, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import DeclinedResult, params_class
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import text_to_work_on
+from semiont_jobs.knowledge.port import Gatekeeper, text_to_work_on
 from semiont_jobs.processors.work import Processor
+from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.holding import Holding
 from semiont_jobs.worker.runtime import Runtime
@@ -56,11 +58,19 @@ class Attempt(Holding):
         return self._end(lambda: self._queue.complete(lease, result))
 
     async def document(self) -> Document:
-        document = await asyncio.to_thread(
-            text_to_work_on, self._runtime.knowledge_base, self._params.resource_id
+        document = await abandonable(
+            lambda: text_to_work_on(self._runtime.knowledge_base, self._params.resource_id)
         )
         self.checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
         return document
+
+    def knowledge_base(self, port: Any) -> Any:
+        if not isinstance(self._runtime.knowledge_base, port):
+            raise InputError(
+                f"the knowledge base in SEMIONT_JOBS_KB cannot run {self._job.metadata.type} jobs: it "
+                f"is no {port.__name__}"
+            )
+        return self._runtime.knowledge_base
 
     async def model(self) -> Model:
         if self._model is None:
@@ -93,9 +103,14 @@ class Attempt(Holding):
         ).start()
         try:
             async with self._clients:
+                await abandonable(self._admit)
                 return (await processor(self._params, self)).wire()
         finally:
             self._over.set()
+
+    def _admit(self) -> None:
+        if self._params.resource_id and isinstance(self._runtime.knowledge_base, Gatekeeper):
+            self._runtime.knowledge_base.admit(self._params.resource_id)
 
     def _note_answers(self) -> None:
         """A model that has answered is paused no longer."""

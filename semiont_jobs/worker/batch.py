@@ -11,6 +11,7 @@ from semiont_jobs.celery import JobsApp, task_name
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
+from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import runtime_of
 
 POLL_SECONDS = 0.1
@@ -31,6 +32,9 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
                 jobs = [_existing(app, job_id) for job_id in itertools.islice(unfinished, WATCHED_JOBS)]
             for job in jobs:
                 if isinstance(job, EndedJob):
+                    # The command goes on to read the library, which may not have heard yet.
+                    if job.unannounced and job.id not in threads:
+                        announce(runtime_of(app), job)
                     del unfinished[job.id]
                 elif run_here and job.id not in threads and len(threads) < JOBS_AT_ONCE and _is_due(job):
                     task = app.tasks[task_name(job.metadata.type)]

@@ -20,7 +20,7 @@ from semiont_jobs.jobs.shared import InProcess
 from semiont_jobs.jobs.states import CompleteJob, Progress
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types import params_class
-from semiont_jobs.knowledge.port import text_to_work_on
+from semiont_jobs.knowledge.port import NewResource, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
@@ -73,9 +73,10 @@ class Estimator:
 
 
 class _Rehearsal:
-    """Both the work and the model's client. It keeps nothing."""
+    """The work, its knowledge base and the model's client. It keeps nothing."""
 
     job_id = "estimate"
+    binds_source_annotations = True
     creator: JsonObject | None = None
 
     def __init__(self, estimator: Estimator, submission: Submission, checkpoint: Checkpoint) -> None:
@@ -93,6 +94,12 @@ class _Rehearsal:
         document = text_to_work_on(self._estimator.runtime.knowledge_base, self._params.resource_id)
         self.checkpoint = self.checkpoint.begin(document.text, ())
         return document
+
+    def knowledge_base(self, port: object) -> "_Rehearsal":
+        return self
+
+    def create_resource(self, new: NewResource) -> str:
+        return self.job_id
 
     async def model(self) -> Model:
         meter, limiter = Meter(NOTHING, None, self.save), Limiter(self._name, InProcess(), self.settings)

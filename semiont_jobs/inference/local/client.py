@@ -2,10 +2,6 @@
 
 import asyncio
 import json
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
 
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.local.labels import type_of
@@ -13,11 +9,10 @@ from semiont_jobs.inference.local.recogniser import recogniser
 from semiont_jobs.inference.local.sessions import usable_cores
 from semiont_jobs.inference.models import ModelName
 from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.threads import abandonable
 
 CONTEXT_WORDS = 8
 REACH = 200
-
-T = TypeVar("T")
 
 
 class Client:
@@ -31,7 +26,7 @@ class Client:
         )
 
     async def complete(self, request: Request) -> Reply:
-        await _abandonable(lambda: recogniser(self._name))
+        await abandonable(lambda: recogniser(self._name))
         return await asyncio.to_thread(self._answer, request)
 
     async def close(self) -> None:
@@ -52,18 +47,3 @@ def _quote(text: str, start: int, end: int) -> list[str]:
     before = text[max(0, start - REACH) : start].split()[-CONTEXT_WORDS:]
     after = text[end : end + REACH].split()[:CONTEXT_WORDS]
     return [" ".join(before), text[start:end], " ".join(after)]
-
-
-async def _abandonable(work: Callable[[], T]) -> T:
-    """Unlike with `to_thread`, a cancelled attempt does not wait for the end of a download."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -1,39 +1,37 @@
 """Resources, their annotations and their jobs' events."""
 
 import codecs
-import hashlib
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
+from semiont_jobs.formats.annotated import Marked
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.reading import check_size, printable, read_document, read_file
+from semiont_jobs.formats.layout import Layout
+from semiont_jobs.formats.reading import TEXTS, check_size, printable, read_document, read_file, readable_type
 from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.knowledge.annotations import SpanAnnotation
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
-from semiont_jobs.wire import ID_PATTERN, JsonObject
+from semiont_jobs.knowledge.library.rows import (
+    RESOURCES,
+    Resource,
+    digest,
+    find_resource,
+    insert_missing,
+    is_id,
+    lock_project,
+    names,
+    resource_of,
+)
+from semiont_jobs.knowledge.port import NewResource
+from semiont_jobs.wire import JsonObject
 
 MAX_NAME_CHARACTERS = 4096
 MAX_PROJECT_CHARACTERS = 200
-
-
-@dataclass(frozen=True)
-class Resource:
-    id: str
-    project: str
-    name: str
-    media_type: str
-    size: int
-    """In bytes."""
-    created: datetime
-    superseded_by: str | None
-    """The resource that took its place under this name, or `None` while it is the current one."""
 
 
 class Library:
@@ -43,6 +41,8 @@ class Library:
     opened until the first call.
     """
 
+    binds_source_annotations = False
+
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
 
@@ -50,24 +50,36 @@ class Library:
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"
     ) -> str:
         """Make this the current document of its name, and return its resource id. Repeating is harmless."""
+        return self._add(content, name, media_type, project, maker=None)
+
+    def create_resource(self, new: NewResource) -> str:
+        """Keep a generated document in its source's project. It supersedes no other of its name."""
+        project = self.resource(new.source_id).project if new.source_id else new.project or "default"
+        return self._add(new.data, new.name, new.media_type, project, maker=new.job_id)
+
+    def _add(self, content: str | bytes, name: str, media_type: str, project: str, maker: str | None) -> str:
         _check_name("a resource's name", name, MAX_NAME_CHARACTERS)
         _check_name("a project's name", project, MAX_PROJECT_CHARACTERS)
         data = _encode(content, name) if isinstance(content, str) else content
-        media_type = read_document(data, media_type, name=name).media_type
-        resource_id = f"res-{_digest(project, name, media_type, data)}"
+        media_type = readable_type(data, media_type, name)
+        # Other formats are slow to parse, and that is a job's work.
+        if media_type in TEXTS and maker is None:
+            read_document(data, media_type, name=name)
+        place = (name,) if maker is None else (name, maker)
+        resource_id = f"res-{digest(project, *place, media_type, data)}"
         now = datetime.now(UTC)
         row = {
             "id": resource_id,
             "project": project,
             "name": name,
-            "name_digest": _digest(name),
+            "name_digest": digest(*place),
             "media_type": media_type,
             "size": len(data),
             "created": now,
         }
         resources = tables.resources
         with self._database.writing() as connection:
-            _lock_project(connection, project, now)
+            lock_project(connection, project, now)
             revived = connection.execute(
                 resources.update().where(resources.c.id == resource_id).values(superseded_by=None)
             )
@@ -92,48 +104,77 @@ class Library:
 
     def resource(self, resource_id: str) -> Resource:
         with self._database.reading() as connection:
-            return _find(connection, resource_id)
+            return find_resource(connection, resource_id)
 
     def resources(self, project: str = "default") -> list[Resource]:
         """The project's resources, oldest first, superseded ones included."""
         columns = tables.resources.c
-        query = _RESOURCES.where(columns.project == project).order_by(columns.created, columns.id)
+        query = RESOURCES.where(columns.project == project).order_by(columns.created, columns.id)
         with self._database.reading() as connection:
-            return [_resource(row) for row in connection.execute(query)]
+            return [resource_of(row) for row in connection.execute(query)]
 
-    def content(self, resource_id: str) -> Document:
+    def admit(self, resource_id: str) -> None:
+        self.resource(resource_id)
+
+    def data(self, resource_id: str) -> bytes:
+        """The resource's bytes, as they were added."""
         query = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == resource_id)
         with self._database.reading() as connection:
-            resource = _find(connection, resource_id)
-            data = connection.execute(query).scalar_one()
-        return read_document(data, resource.media_type, name=resource_id)
+            find_resource(connection, resource_id)
+            return bytes(connection.execute(query).scalar_one())
+
+    def content(self, resource_id: str) -> Document:
+        """A parsed text is kept, so that no later parser can move the offsets of its annotations."""
+        media_type, parsed = self.resource(resource_id).media_type, tables.parsed
+        if media_type in TEXTS:
+            return read_document(self.data(resource_id), media_type, name=resource_id)
+        query = sa.select(parsed.c.text, parsed.c.layout).where(parsed.c.resource_id == resource_id)
+        with self._database.reading() as connection:
+            row = connection.execute(query).first()
+        if row is None:
+            document = read_document(self.data(resource_id), media_type, name=resource_id)
+            layout = document.layout.packed if document.layout else None
+            with self._database.writing() as connection:
+                find_resource(connection, resource_id)
+                insert_missing(
+                    connection,
+                    parsed,
+                    [{"resource_id": resource_id, "text": document.text, "layout": layout}],
+                )
+                row = connection.execute(query).one()
+        return Document(row.text, media_type, Layout(bytes(row.layout)) if row.layout else None)
 
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         """Store all of the annotations or none. One that this job has already committed is left as it is."""
-        if not _is_id(job_id):
+        if not is_id(job_id):
             raise InputError("a job id must be 1 to 128 letters, digits, hyphens or underscores.")
         rows = [
             {"resource_id": resource_id, "job_id": job_id, "id": one["id"], "annotation": one, **_span(one)}
             for one in annotations
         ]
         with self._database.writing() as connection:
-            _find(connection, resource_id)
-            _insert_missing(connection, tables.annotations, rows)
+            find_resource(connection, resource_id)
+            insert_missing(connection, tables.annotations, rows)
 
     def annotations(self, resource_id: str, *, job: str | None = None) -> list[JsonObject]:
         """In reading order: what one job produced, or else each annotation as it was first committed."""
+        return [marked.annotation for marked in self.marks(resource_id, job=job)]
+
+    def marks(self, resource_id: str, *, job: str | None = None) -> list[Marked]:
+        """The same annotations, each with its span in the text, which a PDF's selectors do not state."""
         columns = tables.annotations.c
         of_resource = columns.resource_id == resource_id
         if job is None:
             firsts = sa.select(sa.func.min(columns.arrival)).where(of_resource).group_by(columns.id)
             wanted: sa.ColumnElement[bool] = columns.arrival.in_(firsts)
         else:
-            wanted = of_resource & _names(columns.job_id, job)
+            wanted = of_resource & names(columns.job_id, job)
         query = sa.select(columns.span_start, columns.span_end, columns.id, columns.annotation).where(wanted)
         with self._database.reading() as connection:
-            _find(connection, resource_id)
+            find_resource(connection, resource_id)
             # Sorted here, because the order of ids in SQL depends on the server's collation.
-            return [row.annotation for row in sorted(connection.execute(query), key=lambda row: row[:3])]
+            rows = sorted(connection.execute(query), key=lambda row: row[:3])
+        return [Marked(row.span_start, row.span_end, row.annotation) for row in rows]
 
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Append events in order, skipping any whose `id` is already stored."""
@@ -141,19 +182,19 @@ class Library:
             {
                 "id": event["id"],
                 "job_id": event["jobId"],
-                "resource_id": event["resourceId"] if _is_id(event.get("resourceId")) else None,
+                "resource_id": event["resourceId"] if is_id(event.get("resourceId")) else None,
                 "name": event["name"],
                 "event": event,
             }
             for event in events
         ]
         with self._database.writing() as connection:
-            _insert_missing(connection, tables.job_events, rows)
+            insert_missing(connection, tables.job_events, rows)
 
     def events(self, job: str) -> list[JsonObject]:
         """A job's events, in the order in which they arrived."""
         columns = tables.job_events.c
-        query = sa.select(columns.event).where(_names(columns.job_id, job)).order_by(columns.arrival)
+        query = sa.select(columns.event).where(names(columns.job_id, job)).order_by(columns.arrival)
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
@@ -167,57 +208,10 @@ class Library:
         self._database.close()
 
 
-_RESOURCES = sa.select(*(tables.resources.c[field.name] for field in fields(Resource)))
-
-
-def _find(connection: sa.Connection, resource_id: str) -> Resource:
-    row = connection.execute(_RESOURCES.where(_names(tables.resources.c.id, resource_id))).first()
-    if row is None:
-        raise InputError(
-            f"the library has no resource {str(resource_id)[:128]!r}. Add the document first, and check "
-            "that producer and worker share SEMIONT_JOBS_KB or SEMIONT_JOBS_HOME."
-        )
-    return _resource(row)
-
-
-def _resource(row: sa.Row[Any]) -> Resource:
-    # SQLite drops the time zone, and PostgreSQL answers in the session's.
-    created = row.created.astimezone(UTC) if row.created.tzinfo else row.created.replace(tzinfo=UTC)
-    return Resource(**{**row._asdict(), "created": created})
-
-
-def _is_id(value: object) -> bool:
-    return isinstance(value, str) and re.fullmatch(ID_PATTERN, value) is not None
-
-
-def _names(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
-    """A malformed id matches nothing, and is kept from drivers that would raise on it."""
-    return column == wanted if _is_id(wanted) else sa.false()
-
-
-def _lock_project(connection: sa.Connection, project: str, now: datetime) -> None:
-    """Two edits added at once must see each other, or both would stay current."""
-    projects = tables.projects
-    _insert_missing(connection, projects, [{"name": project, "created": now}])
-    lock = sa.select(projects.c.name).where(projects.c.name == project).with_for_update(key_share=True)
-    connection.execute(lock).all()
-
-
-def _insert_missing(connection: sa.Connection, table: sa.Table, rows: Sequence[JsonObject]) -> None:
-    if not rows:
-        return
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        connection.execute(sqlite.insert(table).on_conflict_do_nothing(), rows)
-    else:
-        from sqlalchemy.dialects import postgresql
-
-        connection.execute(postgresql.insert(table).on_conflict_do_nothing(), rows)
-
-
 def _span(annotation: JsonObject) -> dict[str, int]:
     """Where the annotation sorts. One with no position, such as a whole resource's, comes first."""
+    if isinstance(annotation, SpanAnnotation):
+        return {"span_start": annotation.span[0], "span_end": annotation.span[1]}
     target = annotation.get("target")
     selectors = target.get("selector", []) if isinstance(target, dict) else []
     for selector in selectors if isinstance(selectors, list) else [selectors]:
@@ -242,12 +236,3 @@ def _encode(text: str, name: str) -> bytes:
         ) from None
     # Reading strips one byte-order mark, which would shift the caller's offsets by one.
     return codecs.BOM_UTF8 + data if data.startswith(codecs.BOM_UTF8) else data
-
-
-def _digest(*parts: str | bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
-        digest.update(len(data).to_bytes(8))
-        digest.update(data)
-    return digest.hexdigest()[:32]

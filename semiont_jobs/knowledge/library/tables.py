@@ -63,6 +63,14 @@ contents = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
+parsed = sa.Table(
+    "parsed",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("text", WholeText, nullable=False),
+    sa.Column("layout", sa.LargeBinary),
+)
+
 # A row per job that made the annotation: the id is shared, but creator and generator are the job's own.
 annotations = sa.Table(
     "annotations",

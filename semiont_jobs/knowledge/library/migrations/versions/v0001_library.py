@@ -39,6 +39,16 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "parsed",
+        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("text", sa.LargeBinary, nullable=False),
+        sa.Column("layout", sa.LargeBinary),
+        sa.PrimaryKeyConstraint("resource_id", name="pk_parsed"),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["resources.id"], name="fk_parsed_resource_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
         "annotations",
         sa.Column("arrival", serial, nullable=False),
         sa.Column("resource_id", sa.Text, nullable=False),

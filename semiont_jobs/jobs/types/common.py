@@ -1,4 +1,4 @@
-"""The job types: what each is asked (its params) and what it answers (its result)."""
+"""What the params and results of all job types share, and the register of types."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,6 +13,7 @@ MAX_UNITS = 200
 ResourceId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,128}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8}){0,8}$")]
+Instructions = Annotated[str, StringConstraints(max_length=20_000)]
 Model = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
 
 
@@ -34,7 +35,7 @@ class Params(WireModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
     job_type: ClassVar[str]
 
-    resource_id: ResourceId
+    resource_id: ResourceId | None = None
     model: Model | None = None
     """Without it, the worker's setting applies."""
 
@@ -48,22 +49,16 @@ class Params(WireModel):
         return None
 
 
+class DocumentParams(Params):
+    """Of a job that reads one resource."""
+
+    resource_id: ResourceId
+
+
 def params_class(job_type: str) -> type[Params]:
     if job_type not in _PARAMS:
         raise InputError(f"unknown job type {job_type[:60]!r}; the types are {', '.join(_PARAMS)}")
     return _PARAMS[job_type]
-
-
-class ReferenceParams(Params):
-    job_type = "reference-annotation"
-
-    entity_types: Units
-    include_descriptive_references: bool = False
-    language: Language | None = None
-    source_language: Language | None = None
-
-    def entity_types_needed(self) -> tuple[str, ...] | None:
-        return None if self.include_descriptive_references else self.entity_types
 
 
 class Result(WireModel):
@@ -77,20 +72,15 @@ class DeclinedResult(WireModel):
     reason: DeclineReason
 
 
-class ReferenceResult(Result):
-    kind: str = ReferenceParams.job_type
-    total_found: int
-    total_emitted: int
-    errors: int
-    under_reported_pieces: int | None = None
-    unverified_pieces: int | None = None
-
-
 WARNINGS = {
     "underReportedPieces": "mentions may be missing from {} of the pieces, where the model found under "
     "half of what it counted",
     "unverifiedPieces": "{} of the pieces could not be checked for missing mentions, because "
     "the count call failed",
+    "truncated": "the text is cut off at the token limit; raise maxTokens (--max-tokens)",
+    "sourceTruncated": "the source is too long for one call, so the model saw only its beginning",
+    "citationsDropped": "{} of the citations named nothing in the context, or no claim, and were dropped",
+    "citationsRefused": "the knowledge base refused {} of the citations",
 }
 
 

@@ -1,0 +1,36 @@
+"""Putting the files that a command names into the library. One that is bad does not stop the others."""
+
+from collections.abc import Sequence
+
+from semiont_jobs.cli.output import complain, counted
+from semiont_jobs.formats.reading import MEDIA_TYPES, files_under
+from semiont_jobs.jobs.failures import DeclinedError, InputError
+from semiont_jobs.knowledge.library import Library
+
+
+def open_library() -> Library:
+    return Library()
+
+
+class Files:
+    def __init__(self, paths: Sequence[str], project: str) -> None:
+        self.library = open_library()
+        self.added: dict[str, str] = {}
+        """The paths, by resource id."""
+        self.refused = 0
+        self.status = 0
+        passed_over: list[str] = []
+        self.library.ping()
+        for path in files_under(paths, passed_over.append):
+            try:
+                self.added.setdefault(self.library.add_file(path, project=project), path)
+            except (InputError, DeclinedError) as error:
+                complain(str(error))
+                self.refused += 1
+                self.status = max(self.status, 2 if isinstance(error, InputError) else 1)
+        formats = f"the formats are {', '.join(MEDIA_TYPES)}"
+        if not self.added and not self.refused:
+            raise InputError(f"there is no document in {', '.join(paths)}; {formats}")
+        if passed_over:
+            some = ", ".join(passed_over[:5]) + ", …" * (len(passed_over) > 5)
+            complain(f"skipped {counted(len(passed_over), 'file')} ({some}): unsupported; {formats}", "note")

@@ -1,0 +1,96 @@
+"""The progress display, and what it keeps of each job that ends."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from semiont_jobs.celery import JobsApp
+from semiont_jobs.cli.output import complain
+from semiont_jobs.inference.usage import NOTHING, Usage, dollars
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, PendingJob, RunningJob, SkippedJob
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.batch import follow, has_workers
+
+DECLINES = {
+    "empty": "is empty",
+    "encrypted": "is encrypted. Save a copy without the password",
+    "corrupt": "is corrupt, and cannot be read",
+    "no-text-layer": "has no text layer (a scan?). Run it through OCR first, for example with ocrmypdf",
+    "too-large": "is too large. Split it into parts",
+}
+
+
+class Outcome(NamedTuple):
+    """Far smaller than a record, since a command may have thousands."""
+
+    id: str
+    name: str
+    resource_id: str
+    status: str
+    problem: str | None
+    result: JsonObject
+    usage: Usage
+
+
+def watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> list[Outcome]:
+    """Show the progress of the jobs, given by id with their documents' names, until all have ended."""
+    ended: dict[str, Outcome] = {}
+    spent, told = NOTHING, set[str]()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    console = Console(stderr=True)
+    display = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with display, closing(follow(app, list(names), run_here=run_here)) as updates:
+        bar = display.add_task("Starting", total=len(names))
+        for number, jobs in enumerate(updates):
+            for job in jobs:
+                if isinstance(job, EndedJob):
+                    ended[job.id], spent = _outcome(job, names[job.id]), spent + job.usage
+                elif (news := _news(job, names[job.id])) and news not in told:
+                    told.add(news)
+                    complain(news, "note")
+            if number == 0 and not run_here and _unstarted(jobs) and not has_workers(app):
+                complain("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
+            running = [job for job in jobs if isinstance(job, RunningJob)]
+            done = len(ended) + sum(job.progress.percentage for job in running) / 100
+            display.update(bar, completed=done, description=_describe(running, len(ended), len(names), spent))
+    return [ended[job_id] for job_id in names]
+
+
+def _outcome(job: Job, name: str) -> Outcome:
+    result = job.result if isinstance(job, CompleteJob) else {}
+    status, problem = str(job.status), None
+    if isinstance(job, FailedJob):
+        problem = f"{name}: {job.error} [{job.failure_class}, {job.id}]"
+    elif not isinstance(job, CompleteJob):
+        problem = f"{name}: job {job.id} was {status}" + (
+            f": {job.reason}" if isinstance(job, SkippedJob) else ""
+        )
+    elif result.get("declined"):
+        status, problem = "declined", f"{name} {DECLINES[result['reason']]}."
+    return Outcome(job.id, name, job.params.get("resourceId", ""), status, problem, result, job.usage)
+
+
+def _unstarted(jobs: Sequence[Job]) -> bool:
+    statuses = {job.status for job in jobs}
+    return "pending" in statuses and "running" not in statuses
+
+
+def _news(job: Job, name: str) -> str | None:
+    if not isinstance(job, PendingJob) or not job.waiting:
+        return None
+    if job.waiting.reason == "retry" and job.last_failure:
+        return f"{name}: {job.last_failure.error}; trying again"
+    return f"waiting: {job.waiting.reason}"
+
+
+def _describe(running: Sequence[RunningJob], ended: int, total: int, spent: Usage) -> str:
+    progress, cost = [job.progress for job in running], sum((job.usage for job in running), spent).cost
+    parts = [
+        f"{ended:,}/{total:,} jobs" if total > 1 else "",
+        f"{sum(one.pieces_done for one in progress)}/{sum(one.pieces_total for one in progress)} pieces",
+        f"{dollars(cost)} so far" if cost else "",
+    ]
+    return ", ".join(filter(None, parts))

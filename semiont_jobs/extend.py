@@ -1,0 +1,25 @@
+"""All that a job type of your own needs. docs/own-job-type.md has the three steps."""
+
+from semiont_jobs.detection.question import Question
+from semiont_jobs.jobs.checkpoint import Mark
+from semiont_jobs.jobs.failures import RETRYABLE
+from semiont_jobs.jobs.types import DocumentParams, Result
+from semiont_jobs.knowledge.annotations import textual_body
+from semiont_jobs.processors.marking import Marking, mark
+from semiont_jobs.processors.work import Work
+from semiont_jobs.tasks import app
+from semiont_jobs.worker.task import JobTask
+
+__all__ = [
+    "RETRYABLE",
+    "DocumentParams",
+    "JobTask",
+    "Mark",
+    "Marking",
+    "Question",
+    "Result",
+    "Work",
+    "app",
+    "mark",
+    "textual_body",
+]

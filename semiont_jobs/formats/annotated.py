@@ -1,0 +1,76 @@
+"""A document with its annotations, as the writers of other formats take it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from semiont_jobs.formats.document import Document
+from semiont_jobs.wire import JsonObject
+
+_LABELS = {"highlighting": "Highlight", "commenting": "Comment", "assessing": "Assessment"}
+
+
+class Marked(NamedTuple):
+    """An annotation and its span. That of a whole resource is empty."""
+
+    start: int
+    end: int
+    annotation: JsonObject
+
+    @property
+    def motivation(self) -> str:
+        return str(self.annotation.get("motivation", ""))
+
+    @property
+    def label(self) -> str:
+        """The entity type or category, or else the kind of annotation."""
+        if tags := [str(body["value"]) for body in self._bodies if body.get("purpose") == "tagging"]:
+            return tags[0]
+        if self.motivation == "linking":
+            return "Citation" if self.end else "Link"
+        return _LABELS.get(self.motivation, self.motivation.capitalize())
+
+    @property
+    def is_entity(self) -> bool:
+        return self.motivation == "linking" and any(body.get("purpose") == "tagging" for body in self._bodies)
+
+    @property
+    def note(self) -> str:
+        """What was written about the span, or the resource that it links to."""
+        said = [body for body in self._bodies if body.get("purpose") not in ("tagging", "classifying")]
+        return " ".join(str(body.get("value") or body.get("source", "")) for body in said)
+
+    @property
+    def model(self) -> str:
+        generator = self.annotation.get("generator", {})
+        return ":".join(generator[part] for part in ("provider", "model") if part in generator)
+
+    @property
+    def _bodies(self) -> list[JsonObject]:
+        body = self.annotation.get("body", [])
+        return body if isinstance(body, list) else [body]
+
+
+@dataclass(frozen=True)
+class JobNote:
+    """What a reader is told about a job."""
+
+    job_type: str
+    model: str
+    usage: str
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Annotated:
+    resource_id: str
+    name: str
+    document: Document
+    marks: Sequence[Marked]
+    """In reading order."""
+    jobs: Sequence[JobNote]
+    data: Callable[[], bytes]
+
+    @property
+    def spans(self) -> list[Marked]:
+        return [marked for marked in self.marks if marked.start < marked.end]

@@ -1,0 +1,1 @@
+"""PDFs, through PDFium. These modules run in the parser's own process."""

@@ -1,0 +1,143 @@
+"""generation: write, save, make the resource, then link it. Each step is safe to repeat."""
+
+import asyncio
+
+from semiont_jobs.detection.anchoring import anchor
+from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.reading import PDF, read_document
+from semiont_jobs.formats.typesetting import check_typesetter, plain_text, typeset
+from semiont_jobs.inference.client import Request
+from semiont_jobs.inference.models import ModelName
+from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.jobs.checkpoint import Draft
+from semiont_jobs.jobs.failures import DeclinedError, DeterministicError, InputError, UnknownError
+from semiont_jobs.jobs.states import Progress
+from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
+from semiont_jobs.knowledge.annotations import annotate_resource, annotate_span, link_body, software_agent
+from semiont_jobs.knowledge.port import NewResource, ResourceStore
+from semiont_jobs.processors.briefing import brief, instructions
+from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
+from semiont_jobs.processors.work import Work
+
+
+async def process_generation(params: GenerationParams, work: Work) -> GenerationResult:
+    store: ResourceStore = work.knowledge_base(ResourceStore)
+    if params.output_media_type == PDF:
+        check_typesetter()
+    draft = work.checkpoint.draft or await _keep(await _write(params, work), work)
+    cited = read_citations(draft.text, draft.citable) if params.cite else Cited(draft.text, [], 0)
+    data, document, citations = await asyncio.to_thread(_render, cited, params)
+
+    model, focus = ModelName.parse(draft.model), params.context.focus
+    generator = software_agent(model.provider, model.name)
+    if (made := draft.resource_id) is None:
+        new = NewResource(
+            name=params.title,
+            data=data,
+            media_type=params.output_media_type,
+            job_id=work.job_id,
+            generator=generator,
+            source_id=params.resource_id,
+            source_annotation_id=focus.annotation.get("id") if isinstance(focus, AnnotationFocus) else None,
+            project=params.project,
+            storage_uri=params.storage_uri,
+            prompt=params.prompt,
+            language=params.language,
+            entity_types=params.entity_types,
+        )
+        made = await asyncio.to_thread(store.create_resource, new)
+        await _keep(draft.model_copy(update={"resource_id": made}), work)
+
+    if params.resource_id and not (isinstance(focus, AnnotationFocus) and store.binds_source_annotations):
+        link = annotate_resource(params.resource_id, "linking", link_body(made), work.creator, generator)
+        await work.commit(params.resource_id, [link])
+    annotations = [
+        annotate_span(
+            document,
+            start,
+            end,
+            resource_id=made,
+            motivation="linking",
+            body=link_body(source),
+            creator=work.creator,
+            generator=generator,
+            with_context=False,
+        )
+        for start, end, source in citations
+    ]
+    refused = 0
+    try:
+        if annotations:
+            await work.commit(made, annotations)
+    except DeterministicError:
+        # The document exists by now, and failing the job would only hide it.
+        refused = len(annotations)
+    return GenerationResult(
+        resource_id=made,
+        resource_name=params.title,
+        truncated=draft.truncated,
+        source_truncated=draft.source_truncated or None,
+        citations_created=len(annotations) - refused if params.cite else None,
+        citations_dropped=cited.dropped + len(cited.citations) - len(citations) if params.cite else None,
+        citations_refused=refused or None,
+    )
+
+
+async def _write(params: GenerationParams, work: Work) -> Draft:
+    work.progress = Progress.of(0, 1, {"stage": "generating"})
+    focus = params.context.focus
+    source = "" if isinstance(focus, AnnotationFocus) else focus.content.main if focus else None
+    if source is None:
+        source = (await work.document()).text if params.resource_id else ""
+    model = await work.model()
+    output = min(params.max_tokens, model.profile.max_output_tokens, model.profile.context_tokens // 2)
+    wording = instructions(params, output)
+    room = model.profile.context_tokens - output - estimate_tokens(wording) - FRAMING_TOKENS
+    if room <= 0:
+        raise InputError(
+            f"the prompt does not fit the window of {model.name}. Shorten it, or lower maxTokens"
+        )
+    # The estimate of tokens can be low, and there is no smaller piece to fall back on.
+    briefing = brief(params, source, room * 3 // 4)
+    reply = await model.ask(Request(wording, briefing.text, output, temperature=params.temperature))
+    text = tidy(reply.text)
+    if not (read_citations(text, ()).text if params.cite else text).strip():
+        if reply.stop == "length":
+            raise DeterministicError(
+                f"{model.name} used its {output} tokens before it wrote anything. Raise maxTokens"
+            )
+        raise UnknownError(f"the answer of {model.name} is empty")
+    return Draft(
+        text=text,
+        model=str(model.name),
+        truncated=reply.stop == "length",
+        source_truncated=briefing.source_truncated,
+        citable=briefing.citable,
+    )
+
+
+async def _keep(draft: Draft, work: Work) -> Draft:
+    work.checkpoint = work.checkpoint.model_copy(update={"draft": draft, "pieces_done": 1})
+    work.progress = Progress.of(1, 1, {"stage": "creating"})
+    await work.save()
+    return draft
+
+
+def _render(cited: Cited, params: GenerationParams) -> tuple[bytes, Document, list[Citation]]:
+    """The resource's bytes, its text, and the citations as spans of that text."""
+    if params.output_media_type != PDF:
+        return cited.text.encode(), Document(cited.text), cited.citations
+    data = typeset(cited.text, params.title)
+    try:
+        document = read_document(data, PDF)
+    except DeclinedError:
+        return data, Document(""), []
+    claims = [*dict.fromkeys((start, end) for start, end, _ in cited.citations)]
+    found = anchor(document.text, [plain_text(cited.text[start:end]) for start, end in claims])
+    spans = dict(zip(claims, found, strict=True))
+    placed = [
+        Citation(span.start, span.end, one.resource_id)
+        for one in cited.citations
+        if (span := spans[one.start, one.end])
+    ]
+    return data, document, placed

@@ -1,0 +1,103 @@
+import concurrent.futures
+
+import pytest
+
+from semiont_jobs import DeclinedError
+from semiont_jobs.formats.isolation import isolated
+from semiont_jobs.formats.reading import PDF, read_document
+from semiont_jobs.formats.typesetting import typeset
+from tests.pdfs import column, pdf
+
+
+def boxes(document, quote):
+    start = document.text.index(quote)
+    return [
+        (box.page, round(box.x), round(box.width)) for box in document.layout.boxes(start, start + len(quote))
+    ]
+
+
+@pytest.mark.parametrize("rotate", [0, 90, 180, 270])
+def test_a_span_has_a_rectangle_for_each_line_in_the_unrotated_page(rotate):
+    document = read_document(pdf(column("A note from Ada", "Lovelace, in Turin.", y=500), rotate=rotate), PDF)
+    assert document.text == "A note from Ada\nLovelace, in Turin."
+    assert boxes(document, "Ada\nLovelace") == [(1, 132, 18), (1, 60, 48)]
+    [box] = document.layout.boxes(0, 1)
+    assert box.y < 500 < 506 < box.y + box.height < 512
+
+
+def test_a_word_that_a_line_end_breaks_is_whole_and_a_real_hyphen_stays():
+    lines = column("Ada Love-", "lace read Anglo-", "Saxon at a well-", "known and well-known inn.")
+    document = read_document(pdf(lines), PDF)
+    assert document.text == "Ada Lovelace read Anglo-Saxon at a well-known and well-known inn."
+    assert boxes(document, "Lovelace") == [(1, 84, 24), (1, 60, 24)]
+
+
+@pytest.mark.parametrize("across", [False, True])
+def test_columns_are_read_one_after_the_other(across):
+    left = column(*(f"left words of line {n} go here" for n in range(5)))
+    right = column(*(f"right words of line {n} too" for n in range(5)), x=320)
+    drawn = [line for pair in zip(left, right, strict=True) for line in pair] if across else left + right
+    assert read_document(pdf(drawn), PDF).text.splitlines() == [text for _, _, text in left + right]
+
+
+def test_a_table_is_read_by_rows_and_a_title_that_is_drawn_last_comes_first():
+    cells = [
+        (60 + 200 * n, 600 - 12 * row, f"{word} {row}")
+        for row in range(4)
+        for n, word in enumerate(["Town", "Size"])
+    ]
+    lines = read_document(pdf([*cells, (60, 640, "Towns")]), PDF).text.splitlines()
+    assert lines[:4] == ["Towns", "", "Town 0 Size 0", "Town 1 Size 1"]
+
+
+def test_a_span_crosses_pages_past_their_numbers_and_running_heads():
+    pages = [
+        [(60, 770, "The Journal"), (60, 400, text), (300, 30, str(n))]
+        for n, text in enumerate(["by Charles", "Babbage."], 1)
+    ]
+    document = read_document(pdf(*pages), PDF)
+    assert boxes(document, "Charles\nBabbage") == [(1, 78, 42), (2, 60, 42)]
+
+
+def test_ligatures_are_letters_and_typst_code_stays_text():
+    text = 'The office field. #read("/etc/hosts") $x$ <b> @label'
+    assert read_document(typeset(text, '#panic("x")'), PDF).text == text
+
+
+def test_all_of_markdown_is_typeset():
+    markdown = (
+        "# A\n\n- b\n  1. *c* `d`\n\n> e\n\n---\n\n| f | g |\n|-|-|\n| [h](x) | ![i](y) |\n\n```\nj\n```\n"
+        + ">" * 19
+        + " k"
+    )
+    letters = [letter for letter in read_document(typeset(markdown, "T"), PDF).text if letter.isalpha()]
+    assert "".join(letters) == "Abcdefghijk"
+
+
+@pytest.mark.parametrize(
+    ("reason", "data"),
+    [
+        ("encrypted", pdf(column("Secret"), password="word")),
+        ("corrupt", pdf(column("Cut short"))[:300]),
+        ("corrupt", b"Not a PDF at all"),
+        ("no-text-layer", pdf([(60, 60, "")])),
+        ("empty", pdf([])),
+        ("empty", b""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_pdf_without_text_is_declined_with_its_reason(site, model, reason, data):
+    resource_id = site.library.add(data, name="paper", media_type=PDF)
+    job = site.run({"metadata": {"type": "highlight-annotation"}, "params": {"resourceId": resource_id}})
+    assert (job.result, job.attempts, model.calls) == ({"declined": True, "reason": reason}, 1, [])
+
+
+@pytest.mark.parametrize(("call", "reason"), [(["os:abort"], "corrupt"), (["time:sleep", 600], "too-large")])
+def test_a_parser_that_crashes_or_hangs_takes_down_only_its_own_document(call, reason):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        doomed = pool.submit(isolated, *call, seconds=1)
+        assert read_document(pdf(column("Fine")), PDF).text == "Fine"
+        with pytest.raises(DeclinedError) as declined:
+            doomed.result()
+    assert declined.value.reason == reason
+    assert read_document(pdf(column("Still fine")), PDF).text == "Still fine"
