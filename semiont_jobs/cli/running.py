@@ -1,5 +1,6 @@
 """What the commands that do work share: their options, submitting, and the progress display."""
 
+import functools
 import getpass
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -100,10 +101,14 @@ class Runner:
         return str(_task(job).delay(job).id)
 
 
+_complain_once = functools.cache(complain)
+"""A document that is declined is so by each of its jobs."""
+
+
 def report(job: Outcome) -> bool:
     """Say what is wrong with an ended job, and return whether it has a result to show."""
     if job.problem:
-        complain(job.problem)
+        _complain_once(job.problem)
     for warning in warnings_of(job.result):
         complain(f"{job.name}: {warning}", "warning")
     return not job.problem
