@@ -1,24 +1,23 @@
-"""The Celery app, and the one declaration of queues that producers and workers share."""
+"""The Celery app that producers and workers share."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 from celery import Celery
 from celery.app import backends
-from kombu import Exchange, Queue
 
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.pauses import Pauses
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.stores import open_store
+from semiont_jobs.jobs.topology import NAME, queue_names, queues_named
 from semiont_jobs.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from semiont_jobs.jobs.queue import JobQueue
-
-NAME = "semiont_jobs"
 
 
 def task_name(job_type: str) -> str:
@@ -97,7 +96,7 @@ def _configuration(settings: Settings) -> dict[str, Any]:
     return {
         **_broker(settings),
         "result_backend": settings.store_url,
-        "task_queues": [Queue(NAME, Exchange(NAME), routing_key=NAME)],
+        "task_queues": [queue for name in queue_names(settings) for queue in queues_named(name, settings)],
         "task_default_queue": NAME,
         "control_exchange": NAME,
         "event_exchange": f"{NAME}.celeryev",
@@ -109,16 +108,33 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         # Jobs wait on sockets, and only threads can hand their jobs back at SIGTERM.
-        "worker_pool": "threads",
+        "worker_pool": "prefork" if _asks_for_prefork() else "threads",
         "worker_concurrency": 4,
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,
+        "worker_consumer": f"{NAME}.worker.consumer:Consumer",
+        # Both guard unacknowledged messages, and we hold none.
+        "worker_cancel_long_running_tasks_on_connection_loss": False,
+        "worker_enable_prefetch_count_reduction": False,
+        "result_expires": settings.retention_seconds,
+        # Upkeep tells followers again, so a backend that is down need not hold a thread.
+        "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},
     }
 
 
+def _asks_for_prefork() -> bool:
+    """Celery cannot tell `--pool prefork` from its own default, and would apply our setting instead."""
+    return any(word.removeprefix("--pool=").removeprefix("-P") == "prefork" for word in sys.argv)
+
+
 def _broker(settings: Settings) -> dict[str, Any]:
-    if settings.broker_url:
+    if settings.is_rabbitmq:
         return {"broker_url": settings.broker_url}
+    if settings.broker_url:
+        # With kombu's own keys, our short timeout would redeliver the running tasks of a host's app.
+        keys = {f"{name}_key": f"{NAME}:{name}" for name in ("unacked", "unacked_index", "unacked_mutex")}
+        options = {**keys, "visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 5}
+        return {"broker_url": settings.broker_url, "broker_transport_options": options}
     messages = str(settings.home / "broker" / "messages")
     return {
         "broker_url": "filesystem://",

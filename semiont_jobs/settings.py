@@ -32,7 +32,7 @@ SCHEMES = {
     "result_backend": (*REDIS_SCHEMES, "file://"),
     "kb": ("sqlite:///", "postgresql://"),
 }
-PER_JOB_TYPE = {"model_": "models"}
+PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
 
 ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
@@ -84,6 +84,10 @@ class Settings(BaseModel):
     retry_backoff: Annotated[float, Field(ge=0, le=3600)] = 2
     """Seconds before the first retry; doubled for each further one. Too short, and an outage spends them."""
 
+    retention_seconds: Annotated[int, Field(ge=1, le=10**9)] = 7 * 24 * 3600
+    """How long the record of an ended job is kept. After it, a failed job cannot be retried by its id."""
+    queues: dict[str, Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")]] = {}
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
@@ -104,6 +108,10 @@ class Settings(BaseModel):
                 fallback = f" (read from {FALLBACKS[name]} when it is not set)" if name in FALLBACKS else ""
                 raise ValueError(f"{variable(name)}{fallback} must start with one of {', '.join(schemes)}")
         return self
+
+    @property
+    def is_rabbitmq(self) -> bool:
+        return self.broker_url is not None and not self.broker_url.startswith(REDIS_SCHEMES)
 
     @property
     def store_url(self) -> str:

@@ -26,7 +26,7 @@ def _providers() -> _Providers | None:
     """The host's own providers if it has set any. Ours are never made the global ones."""
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None
-    if not (_exports("TRACES") or _exports("METRICS") or "opentelemetry.sdk" in sys.modules):
+    if not (_exports("TRACES") or _exports("METRICS") or _host_has_providers()):
         return None
     from opentelemetry import metrics, trace
     from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
@@ -49,13 +49,25 @@ def _providers() -> _Providers | None:
     return _Providers(traces, meters)
 
 
+def _host_has_providers() -> bool:
+    traces, metrics = (sys.modules.get(f"opentelemetry.{name}") for name in ("trace", "metrics"))
+    providers = [traces and traces.get_tracer_provider(), metrics and metrics.get_meter_provider()]
+    return any(hasattr(provider, "force_flush") for provider in providers)
+
+
 def _exports(signal: str) -> bool:
     chosen = os.environ.get(f"OTEL_{signal}_EXPORTER", "").strip().lower()
     endpoints = ("OTEL_EXPORTER_OTLP_ENDPOINT", f"OTEL_EXPORTER_OTLP_{signal}_ENDPOINT")
     return "otlp" in chosen if chosen else any(os.environ.get(name) for name in endpoints)
 
 
-def instrument_worker(**_: Any) -> None:
+def flush(**_: Any) -> None:
+    """A child of a prefork pool ends without running exit handlers."""
+    for provider in _providers() or ():
+        getattr(provider, "force_flush", lambda: None)()
+
+
+def instrument_worker() -> None:
     if providers := _providers():
         from opentelemetry.instrumentation.celery import CeleryInstrumentor
 

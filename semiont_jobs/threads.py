@@ -1,24 +1,45 @@
 """Blocking work that a cancelled attempt does not wait for."""
 
 import asyncio
+import contextvars
+import os
+import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+_idle: list[_Inbox] = []
+
 
 async def abandonable(work: Callable[[], T]) -> T:
-    """Unlike with `to_thread`, the loop can close while a download or a parser is still running."""
+    """Unlike with an executor, neither the loop nor the process waits for a download or a lock to end."""
     outcome: Future[T] = Future()
-
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
+    context = contextvars.copy_context()
+    inbox.put((lambda: context.run(work), outcome))
     return await asyncio.wrap_future(outcome)
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        _settle(*inbox.get())
+        _idle.append(inbox)
+
+
+def _settle(work: Callable[[], T], outcome: Future[T]) -> None:
+    if outcome.set_running_or_notify_cancel():
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+
+os.register_at_fork(after_in_child=_idle.clear)

@@ -3,9 +3,17 @@ import threading
 
 import pytest
 
-from tests.servers import Redis, find_program
+from tests.servers import PostgreSQL, RabbitMQ, Redis, find_program
 
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that need RabbitMQ, which is slow to start, run in one process and share it."""
+    for item in items:
+        if "rabbitmq" in item.name or "rabbitmq" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("rabbitmq"))
 
 
 def pytest_sessionfinish(session):
@@ -34,6 +42,33 @@ def _redis(tmp_path_factory):
 def redis_url(_redis):
     _redis.client.flushall()
     return _redis.url
+
+
+@pytest.fixture(scope="session")
+def rabbitmq(tmp_path_factory):
+    server = RabbitMQ(tmp_path_factory.mktemp("rabbitmq")).start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def rabbitmq_url(rabbitmq):
+    rabbitmq.clear()
+    return rabbitmq.url
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    server = PostgreSQL().start()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["redis", "rabbitmq"])
+def fleet(request, site, redis_url):
+    """An installation on each server broker, with its records in Redis."""
+    site.configure(broker_url=request.getfixturevalue(f"{request.param}_url"), result_backend=redis_url)
+    return site
 
 
 @pytest.fixture

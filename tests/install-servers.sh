@@ -7,13 +7,16 @@ need() {
     program=$1
     shift
     command -v "$program" >/dev/null && return
-    [ -x "$tools/$program/bin/$program" ] && return
+    [ -d "$tools/$program/bin" ] && return
     [ -n "$conda" ] && "$conda" create --quiet --yes --prefix "$tools/$program" \
         --override-channels --channel conda-forge "$@" >/dev/null 2>&1 && return
     echo "$program is not on PATH and could not be installed with micromamba or conda: its tests are skipped."
 }
 
+# By a name that is never on PATH, since a system's PostgreSQL may lack pgvector.
+need pgvector postgresql pgvector
 need redis-server redis-server
+need rabbitmq-server rabbitmq-server
 need ollama 'ollama=*=cpu*'
 
 # conda-forge has no Chromium.

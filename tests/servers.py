@@ -1,11 +1,19 @@
 """Real servers on loopback, started and stopped by the tests."""
 
+import itertools
+import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import kombu
+import kombu.pools
+import psycopg
 import pytest
 import redis
 
@@ -36,7 +44,7 @@ class Redis:
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, retry=None)
         place = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(folder), "--save", ""]
-        self._command = [find_program("redis-server"), *place, *options]
+        self._command = [find_program("redis-server"), *options, *place]
 
     def start(self):
         self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
@@ -52,3 +60,109 @@ class Redis:
             return self.client.ping()
         except redis.RedisError:
             return False
+
+
+class RabbitMQ:
+    """With a consumer timeout of two seconds, so that any message held for a job would show."""
+
+    def __init__(self, folder):
+        port, self._epmd_port = free_port(), free_port()
+        self.url = f"amqp://127.0.0.1:{port}//"
+        self._program = Path(find_program("rabbitmq-server"))
+        (folder / "rabbitmq.conf").write_text(
+            f"listeners.tcp.1 = 127.0.0.1:{port}\ndistribution.listener.interface = 127.0.0.1\n"
+            "consumer_timeout = 2000\n"
+        )
+        (folder / "plugins").write_text("[].")
+        self._environ = os.environ | {
+            "PATH": f"{self._program.parent}:{os.environ['PATH']}",
+            "HOME": str(folder),
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+            "ERL_EPMD_PORT": str(self._epmd_port),
+            "RABBITMQ_DIST_PORT": str(free_port()),
+            "RABBITMQ_NODENAME": "test@localhost",
+            "RABBITMQ_CONFIG_FILE": str(folder / "rabbitmq.conf"),
+            "RABBITMQ_MNESIA_BASE": str(folder / "data"),
+            "RABBITMQ_LOG_BASE": str(folder / "log"),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(folder / "plugins"),
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": (
+                "+S 1 +sbwt none +sbwtdcpu none +sbwtdio none -rabbit channel_tick_interval 500"
+            ),
+        }
+
+    def start(self):
+        quiet = {
+            "env": self._environ,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+            "start_new_session": True,
+        }
+        self._processes = [subprocess.Popen([program], **quiet) for program in ("epmd", self._program)]
+        wait_for(lambda: self._answers() or self._processes[1].poll() is not None, 120, 0.2)
+        assert self._answers()
+        return self
+
+    def kill(self):
+        for process in self._processes:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def clear(self):
+        # A pooled connection remembers what it has declared.
+        kombu.pools.reset()
+        with kombu.Connection(self.url) as connection:
+            for name in ("", ".work", ".dead", ".generation", ".generation.work"):
+                connection.default_channel.queue_delete(f"semiont_jobs{name}")
+
+    def _answers(self):
+        with suppress(Exception), kombu.Connection(self.url) as connection:
+            return connection.ensure_connection(max_retries=0)
+        return False
+
+
+class PostgreSQL:
+    def __init__(self):
+        self._programs = TOOLS / "pgvector" / "bin"
+        if not self._programs.exists():
+            pytest.skip("no PostgreSQL with pgvector")
+        self._folder, self._port, self._databases = Path(tempfile.mkdtemp()), free_port(), itertools.count()
+        # PostgreSQL refuses to run as root, and another user may be unable to reach this checkout.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            subprocess.run(["cp", "-a", self._programs.parent, self._folder / "programs"], check=True)
+            self._programs = self._folder / "programs" / "bin"
+            shutil.chown(self._folder, self._user)
+        self._run(
+            "initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"
+        ).wait()
+
+    def start(self):
+        self._process = self._run("postgres", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F")
+        wait_for(lambda: self._execute("SELECT 1"))
+        return self
+
+    def stop(self):
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def new_database(self):
+        name = f"library{next(self._databases)}"
+        assert self._execute(f"CREATE DATABASE {name}")
+        return f"postgresql://test@127.0.0.1:{self._port}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", self._folder / "data", *arguments]
+        return subprocess.Popen(
+            command, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+
+    def _execute(self, statement):
+        address = f"postgresql://test@127.0.0.1:{self._port}/postgres"
+        with suppress(psycopg.OperationalError), psycopg.connect(address, autocommit=True) as connection:
+            return connection.execute(statement)
+        return None

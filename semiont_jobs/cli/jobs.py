@@ -1,35 +1,36 @@
-"""`jobs`: looking at the job records."""
+"""`jobs`: looking at the job records, and changing them."""
 
-from typing import TYPE_CHECKING
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import one_line, print_json, print_table
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.cli.output import complain, counted, print_facts, print_json, print_table
 
 if TYPE_CHECKING:
-    from semiont_jobs.jobs.states import Job, Status
+    from semiont_jobs.jobs.queue import JobQueue
+    from semiont_jobs.jobs.states import Job
 
-STATUS = click.Choice(
-    ["pending", "running", "complete", "failed", "cancelled", "skipped"], case_sensitive=False
-)
+everything = click.option("--all", "is_all", is_flag=True, help="Every job that this applies to.")
 
 
 @click.group()
 def jobs() -> None:
-    """Look at jobs."""
+    """Look at jobs, and cancel, retry or purge them."""
 
 
 @jobs.command("list")
-@click.option("--status", type=STATUS)
+@options.selection
 @click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 lists all.")
 @options.as_json
-def list_jobs(status: "Status | None", limit: int, as_json: bool) -> None:
+def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
-    from semiont_jobs.jobs.queue import JobQueue
+    from semiont_jobs.celery import app
+    from semiont_jobs.jobs.selection import Selection
 
-    found = JobQueue().list(status, limit=limit or None)
+    found = itertools.islice(Selection(**filters).jobs(app.records), limit or None)
     if as_json:
         print_json([job.wire() for job in found])
     else:
@@ -41,15 +42,111 @@ def list_jobs(status: "Status | None", limit: int, as_json: bool) -> None:
 
 
 @jobs.command()
+@options.selection
+@everything
+@options.dry_run
+@options.as_json
+def cancel(**given: Any) -> int:
+    """Cancel pending and running jobs. What they have committed stays."""
+    return _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
+
+
+@jobs.command()
+@options.selection
+@everything
+@click.option("--model", help="Go on with this model.")
+@click.option("--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="A new cap for each job.")
+@click.option("--detach", is_flag=True, help="On the embedded broker, leave the jobs to a worker.")
+@options.dry_run
+@options.as_json
+def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any) -> int:
+    """Resume failed and cancelled jobs from their checkpoints."""
+    from semiont_jobs.cli.running import report
+    from semiont_jobs.cli.watching import watch
+    from semiont_jobs.tasks import app
+
+    retried: dict[str, str] = {}
+
+    def resume(queue: "JobQueue", job_id: str) -> bool:
+        retried[job_id] = job_id
+        return queue.retry(job_id, model=model, max_cost=max_cost)
+
+    status = _change("retry", ("failed", "cancelled"), resume, **given)
+    if detach or app.settings.broker_url:
+        return status
+    return max([status, *(int(not report(job)) for job in watch(app, retried, run_here=True))])
+
+
+@jobs.command()
+@options.selection
+@everything
+@options.dry_run
+@options.as_json
+def purge(**given: Any) -> int:
+    """Delete the records of ended jobs. Their annotations stay."""
+    ended = ("complete", "failed", "cancelled", "skipped")
+    return _change("purge", ended, lambda queue, job_id: queue.purge(job_id), **given)
+
+
+def _change(
+    verb: str,
+    statuses: tuple[str, ...],
+    change: Callable[["JobQueue", str], bool],
+    *,
+    is_all: bool,
+    dry_run: bool,
+    as_json: bool,
+    **filters: Any,
+) -> int:
+    from semiont_jobs.celery import app
+    from semiont_jobs.jobs.selection import Selection
+
+    selection = Selection(**filters)
+    if selection == Selection() and not (is_all or dry_run):
+        raise click.UsageError(f"say which jobs to {verb}: ids, a filter such as --status, or --all")
+    found = {job.id: job.status for job in selection.jobs(app.records)}
+    changed = [
+        one for one in reversed(found) if found[one] in statuses and (dry_run or change(app.job_queue, one))
+    ]
+    if as_json:
+        print_json(changed)
+    else:
+        click.echo("".join(f"{job_id}\n" for job_id in changed), nl=False)
+    done = {"cancel": "Cancelled", "retry": "Retried", "purge": "Purged"}[verb]
+    click.echo(f"{f'Would {verb}' if dry_run else done} {counted(len(changed), 'job')}.", err=True)
+    left = [one for one in found if found[one] not in statuses] if selection.ids else []
+    for job_id in left:
+        complain(f"cannot {verb} job {job_id}: it is {found[job_id]}")
+    return int(bool(left))
+
+
+@jobs.command()
+@click.argument("job_id", metavar="[ID]", required=False)
+@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 lists all.")
+@options.as_json
+def audit(job_id: str | None, limit: int, as_json: bool) -> None:
+    """Show who had what done. The library keeps this after the records have expired."""
+    from semiont_jobs.cli.files import open_library
+
+    entries = open_library().audit(job_id, limit=limit or None)
+    if as_json:
+        return print_json(entries)
+    rows = [
+        (one["at"][:19], one["action"], one["jobId"], one.get("userId", ""), one.get("error", ""))
+        for one in entries
+    ]
+    return print_table(["Time (UTC)", "Action", "Job", "User", ""], rows)
+
+
+@jobs.command()
 @click.argument("job_id", metavar="ID")
 @options.as_json
 def show(job_id: str, as_json: bool) -> None:
     """Show one job, with its history."""
-    from semiont_jobs.jobs.queue import JobQueue
+    from semiont_jobs.celery import app
+    from semiont_jobs.jobs.selection import Selection
 
-    job = JobQueue().get(job_id.strip())
-    if job is None:
-        raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")
+    [job] = Selection([job_id]).jobs(app.records)
     if as_json:
         return print_json(job.wire())
     failure, metadata = job.last_failure, job.metadata
@@ -59,14 +156,13 @@ def show(job_id: str, as_json: bool) -> None:
         "Status": f"{job.status}  {_summary(job)}",
         "User": metadata.user_id,
         "Params": _pairs(job.params),
+        "Retried on": job.retry_model,
         "Attempts": f"{job.attempts}, with {metadata.retry_count} of {metadata.max_retries} retries spent",
         "Usage": str(job.usage),
         "Completed": ", ".join(metadata.completed_units),
         "Last error": failure and f"[{failure.failure_class}] {failure.error} {failure.detail or ''}",
     }
-    for label, fact in facts.items():
-        if fact:
-            click.echo(f"{label:<11} {one_line(fact)}")
+    print_facts(facts.items())
     click.echo()
     events = [(f"{event.at.astimezone():%F %T}", event.name, _pairs(event.data)) for event in job.history]
     return print_table(["Time", "Event", ""], events)

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,6 +10,34 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", default="default", help="The library project that holds the documents.")
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", str(value).strip().lower())):
+            self.fail(f"{value!r} is not a duration such as 90s, 30m, 12h or 7d", param, ctx)
+        return float(match[1]) * {"m": 60, "h": 3600, "d": 86400}.get(match[2], 1)
+
+
+dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+
+
+def selection(command: F) -> F:
+    """The fields of `Selection`."""
+    statuses = ["pending", "running", "complete", "failed", "cancelled", "skipped"]
+    return _with(
+        command,
+        click.argument("ids", nargs=-1, metavar="[ID]..."),
+        click.option("--status", type=click.Choice(statuses, case_sensitive=False)),
+        click.option("--type", "job_type", help="Such as comment-annotation."),
+        click.option(
+            "--older-than", type=Duration(), help="Created before this long ago, such as 30m or 7d."
+        ),
+        click.option("--newer-than", type=Duration()),
+        click.option("--error", metavar="TEXT", help="The last error holds this text."),
+    )
 
 
 def entities(command: F) -> F:

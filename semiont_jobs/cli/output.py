@@ -52,6 +52,12 @@ class JsonArray:
             self._opening = ","
 
 
+def print_facts(facts: Iterable[tuple[str, object]]) -> None:
+    for label, fact in facts:
+        if fact:
+            click.echo(f"{label:<11} {one_line(str(fact))}")
+
+
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     from rich.cells import cell_len
 

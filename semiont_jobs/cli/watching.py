@@ -1,5 +1,6 @@
 """The progress display, and what it keeps of each job that ends."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -10,10 +11,13 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.cli.output import complain
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
+from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.health import OTHER_STORE, are_strangers, workers_of
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, PendingJob, RunningJob, SkippedJob
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.batch import follow, has_workers
+from semiont_jobs.worker.batch import follow
 
+CHECK_SECONDS = 10
 DECLINES = {
     "empty": "is empty",
     "encrypted": "is encrypted. Save a copy without the password",
@@ -38,25 +42,35 @@ class Outcome(NamedTuple):
 def watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> list[Outcome]:
     """Show the progress of the jobs, given by id with their documents' names, until all have ended."""
     ended: dict[str, Outcome] = {}
-    spent, told = NOTHING, set[str]()
+    spent, told, check_at = NOTHING, set[str](), time.monotonic() + 1
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
     display = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     with display, closing(follow(app, list(names), run_here=run_here)) as updates:
         bar = display.add_task("Starting", total=len(names))
-        for number, jobs in enumerate(updates):
+        for jobs in updates:
             for job in jobs:
                 if isinstance(job, EndedJob):
                     ended[job.id], spent = _outcome(job, names[job.id]), spent + job.usage
                 elif (news := _news(job, names[job.id])) and news not in told:
                     told.add(news)
                     complain(news, "note")
-            if number == 0 and not run_here and _unstarted(jobs) and not has_workers(app):
-                complain("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
+            if not run_here and _unstarted(jobs) and time.monotonic() >= check_at:
+                _check_workers(app, told)
+                check_at = time.monotonic() + CHECK_SECONDS
             running = [job for job in jobs if isinstance(job, RunningJob)]
             done = len(ended) + sum(job.progress.percentage for job in running) / 100
             display.update(bar, completed=done, description=_describe(running, len(ended), len(names), spent))
     return [ended[job_id] for job_id in names]
+
+
+def _check_workers(app: JobsApp, told: set[str]) -> None:
+    workers, note = workers_of(app), "no worker is listening; start one with: celery -A semiont_jobs worker"
+    if are_strangers(workers):
+        raise InputError(OTHER_STORE)
+    if not workers and note not in told:
+        told.add(note)
+        complain(note, "note")
 
 
 def _outcome(job: Job, name: str) -> Outcome:

@@ -23,11 +23,12 @@ class Reservation:
 
 
 class Meter:
-    def __init__(self, usage: Usage, cap: float | None, save: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, usage: Usage, cap: float | None, confirm: Callable[[], Awaitable[None]]) -> None:
+        """`confirm` is awaited before each call is sent, and raises if the attempt may not spend."""
         self.cap = cap
         self.state: tuple[Usage, tuple[Reservation, ...]] = (usage, ())
         """What is spent, and the calls in flight. One value, so that another thread reads them together."""
-        self._save = save
+        self._confirm = confirm
         self._settled = asyncio.Event()
 
     async def reserve(self, ceiling: float, if_lost: Usage) -> Reservation:
@@ -44,12 +45,11 @@ class Meter:
             await self._settled.wait()
         reservation = Reservation(ceiling, if_lost)
         self.state = (self.state[0], (*self.state[1], reservation))
-        if self.cap is not None:
-            try:
-                await self._save()
-            except BaseException:
-                self.settle(reservation, NOTHING)
-                raise
+        try:
+            await self._confirm()
+        except BaseException:
+            self.settle(reservation, NOTHING)
+            raise
         return reservation
 
     def settle(self, reservation: Reservation, used: Usage) -> None:

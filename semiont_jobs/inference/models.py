@@ -25,15 +25,15 @@ class Provider:
 
 
 PROVIDERS = {
-    "anthropic": Provider("providers.anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+    "anthropic": Provider(".providers.anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     "openai": Provider(
-        "providers.openai",
+        ".providers.openai",
         "OPENAI_BASE_URL",
         "OPENAI_API_KEY",
         " (to any value, for a server that needs no key)",
     ),
-    "ollama": Provider("providers.ollama", "OLLAMA_HOST"),
-    "local": Provider("local.client"),
+    "ollama": Provider(".providers.ollama", "OLLAMA_HOST"),
+    "local": Provider(".local.client"),
 }
 
 
@@ -90,6 +90,6 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
 
 def open_client(model: ModelName) -> ModelClient:
     """Blocks while the provider's SDK is imported."""
-    module = importlib.import_module(f"{__package__}.{PROVIDERS[model.provider].module}")
+    module = importlib.import_module(PROVIDERS[model.provider].module, __package__)
     client: ModelClient = module.Client(model)
     return client

@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,8 @@ from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.submission import Submission, derived_id
+from semiont_jobs.jobs.topology import NAME, declarations
+from semiont_jobs.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +58,8 @@ def record_invalid(records: Records, job_type: str, error: InputError, follower:
 
 def publish(app: JobsApp, job: Job, **options: Any) -> bool:
     """A failure is only logged: the job is on record, and upkeep will publish it again."""
-    routing = {"queue": job.delivery.queue, "priority": job.delivery.priority}
+    queues = declarations(queue_of(job, app.settings), app.settings)
+    routing = {"queue": queues[-1], "declare": queues, "priority": job.delivery.priority}
     try:
         with telemetry.span(
             "publish", {"semiont.job.id": job.id}, kind="PRODUCER", parent=job.delivery.trace
@@ -74,6 +78,17 @@ def publish(app: JobsApp, job: Job, **options: Any) -> bool:
         log.warning("Job %s is on record, but the broker did not take it (%s)", job.id, type(error).__name__)
         return False
     return True
+
+
+def queue_of(job: Job, settings: Settings) -> str:
+    return job.delivery.queue or settings.queues.get(job.metadata.type, NAME)
+
+
+def forget(app: JobsApp, job: Job) -> None:
+    """Drop Celery's copies of the result of a job whose record is deleted."""
+    for task_id in (job.id, *(follower.task_id for follower in job.delivery.followers)):
+        with suppress(Exception):
+            app.backend.forget(task_id)
 
 
 def _fresh_id(records: Records, submission: Submission, follower: Follower | None) -> str:

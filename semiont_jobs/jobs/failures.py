@@ -57,6 +57,10 @@ class InputError(DeterministicError, ValueError):
     """A wrong file, job or setting. The message names the cause and the way out."""
 
 
+class OutageError(JobError):
+    """The knowledge base cannot be used for now. Jobs wait for it, and spend no attempt."""
+
+
 class DeclinedError(Exception):
     """A document with no text to work on. Its job completes, with the reason as its result."""
 

@@ -2,15 +2,20 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from celery import exceptions, states
 from celery.result import AsyncResult
 
-from semiont_jobs.jobs.failures import error_of
+from semiont_jobs.jobs.failures import InputError, error_of
+from semiont_jobs.jobs.health import ANSWER_SECONDS, OTHER_STORE, are_strangers, workers_of
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, Job, PendingJob, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.wire import JsonObject
+
+CHECK_SECONDS = 4.0
+"""How long a job is pending before we ask whether any worker could ever run it."""
 
 
 def outcome(job: Job) -> tuple[str, Any]:
@@ -32,6 +37,8 @@ def outcome(job: Job) -> tuple[str, Any]:
 class JobHandle(AsyncResult):  # type: ignore[misc]
     """An id with no record, such as a task id in a chain, falls back on Celery's own result."""
 
+    was_on_record = False
+
     def get(
         self,
         timeout: float | None = None,
@@ -42,11 +49,14 @@ class JobHandle(AsyncResult):  # type: ignore[misc]
         **_: Any,
     ) -> Any:
         """Wait for the job's end, through retries, rescues and outages of the store."""
-        started = time.monotonic()
+        started, check_at = time.monotonic(), CHECK_SECONDS
         while (meta := self._ready_meta()) is None:
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
                 raise exceptions.TimeoutError(f"job {self.id} has not ended after {timeout:g} s")
+            if waited >= check_at and (timeout is None or timeout - waited > ANSWER_SECONDS):
+                self._check_workers()
+                check_at = 2 * waited
             if on_interval:
                 on_interval()
             time.sleep(min(interval, 0.005 + waited / 10))
@@ -68,6 +78,13 @@ class JobHandle(AsyncResult):  # type: ignore[misc]
     def supports_native_join(self) -> bool:
         return False
 
+    def _check_workers(self) -> None:
+        with suppress(StoreUnavailableError):
+            if isinstance(self.app.job_queue.get(self.id), PendingJob) and are_strangers(
+                workers_of(self.app)
+            ):
+                raise InputError(f"job {self.id} cannot start: {OTHER_STORE}")
+
     def _ready_meta(self) -> JsonObject | None:
         try:
             meta = self._get_task_meta()
@@ -77,7 +94,11 @@ class JobHandle(AsyncResult):  # type: ignore[misc]
 
     def _get_task_meta(self) -> JsonObject:
         job = self.app.job_queue.get(self.id)
+        if job is None and self.was_on_record:
+            gone = InputError(f"the record of job {self.id} is gone: it has expired, or was purged or lost")
+            return {"task_id": self.id, "status": states.FAILURE, "result": gone}
         if job is None:
             return dict(super()._get_task_meta())
+        self.was_on_record = True
         state, result = outcome(job)
         return {"task_id": self.id, "status": state, "result": result}

@@ -9,10 +9,11 @@ from typing import TypeVar
 
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.celery import app as default_app
+from semiont_jobs.inference.models import ModelName
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.checkpoint import Checkpoint
-from semiont_jobs.jobs.dispatch import record
+from semiont_jobs.jobs.dispatch import forget, publish, record
 from semiont_jobs.jobs.failures import classify
 from semiont_jobs.jobs.holders import rescue_if_abandoned, this_process
 from semiont_jobs.jobs.states import (
@@ -38,6 +39,7 @@ class JobQueue:
     """The job records. The methods that take a lease raise `LeaseLostError` once it is no longer held."""
 
     def __init__(self, *, app: JobsApp = default_app) -> None:
+        self._app = app
         self._settings = app.settings
         self._records = app.records
 
@@ -80,8 +82,8 @@ class JobQueue:
         """`usage` is what the job has used, and what its calls in flight may."""
 
         def change(job: RunningJob, now: datetime) -> RunningJob:
-            job = transitions.keep(job, checkpoint) if checkpoint else job
-            job = transitions.report(job, progress) if progress else job
+            job = transitions.keep(job, checkpoint, now) if checkpoint else job
+            job = transitions.report(job, progress, now) if progress else job
             job = transitions.account(job, *usage) if usage else job
             return transitions.renew(job, self._expiry(now))
 
@@ -119,6 +121,26 @@ class JobQueue:
         if before is None or isinstance(before, EndedJob):
             return False
         return isinstance(self._records.update(job_id, transitions.cancel), CancelledJob)
+
+    def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
+        """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
+        model = model and str(ModelName.parse(model))
+        if not isinstance(self.get(job_id), FailedJob | CancelledJob):
+            return False
+        job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
+        if isinstance(job, PendingJob):
+            publish(self._app, job)
+        return job is not None
+
+    def purge(self, job_id: str) -> bool:
+        """Delete the record of an ended job. What it committed stays."""
+        job = self.get(job_id)
+        if job is None or self._records.update(
+            job_id, lambda job, now: None if isinstance(job, EndedJob) else job
+        ):
+            return False
+        forget(self._app, job)
+        return True
 
     def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:
         return self._records.swap(lease.job_id, lambda job, now: change(transitions.held(job, lease), now))

@@ -1,12 +1,12 @@
 """The one way to change a record: read it, apply a pure function, and swap it if nobody was faster."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from semiont_jobs.jobs.states import Job, decode
-from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty
+from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
 from semiont_jobs.wire import ID_PATTERN
 
 J = TypeVar("J", bound=Job | None)
@@ -42,6 +42,19 @@ class Records:
         # The index was behind the record. Writing the record as it is puts that right.
         self.store.swap(job_id, stored, old)
         return None
+
+    def expire(self, seconds: float) -> Iterator[Job]:
+        """Delete the jobs that ended so long ago, and whose ends have been passed on."""
+        for job_id in [*self.store.due("expire", seconds)]:
+            stored, now = self.store.read(job_id)
+            for job in readable([(job_id, stored)]):
+                duty, since = next_duty(job)
+                if (
+                    duty == "expire"
+                    and (now - since).total_seconds() >= seconds
+                    and self.store.swap(job_id, stored, None)
+                ):
+                    yield job
 
     def swap(self, job_id: str, change: Callable[[Job | None, datetime], J]) -> J:
         while True:

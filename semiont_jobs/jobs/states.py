@@ -149,12 +149,19 @@ class JobRecord(WireModel):
     attempts: int = 0
     rescues: int = 0
     """Rescues since the job last made progress."""
+    retry_model: str | None = None
+    """The model that `jobs retry` put in place of the one in the params, which are the job's identity."""
     delivery: Delivery = Field(repr=False)
     history: tuple[Event, ...] = Field((), repr=False)
 
     @property
     def id(self) -> str:
         return self.metadata.id
+
+    @property
+    def model(self) -> str | None:
+        """None leaves it to the worker's setting."""
+        return self.retry_model or self.params.get("model")
 
     @property
     def unannounced(self) -> tuple[Event, ...]:

@@ -48,7 +48,7 @@ def derived_id(identity: object) -> str:
     return "job-" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def read_submission(job: object, job_type: str | None = None) -> Submission:
+def read_submission(job: object, job_type: str | None = None, *, check_params: bool = True) -> Submission:
     """Only `metadata` and `params` are read, so a submitter cannot set a status, a lease or usage."""
     if isinstance(job, Params):
         job = JobRequest(params=job)
@@ -65,6 +65,8 @@ def read_submission(job: object, job_type: str | None = None) -> Submission:
         raise InputError("invalid job: metadata.type is missing")
     if metadata.type not in (None, job_type):
         raise InputError(f"invalid job: metadata.type is not {job_type}, the type of the task it was sent to")
+    if not check_params:
+        return Submission(job_type, metadata, fields["params"])
     params = _validated(params_class(job_type), fields["params"], "params")
     return Submission(job_type, metadata, params.model_dump(mode="json", exclude_defaults=True))
 

@@ -66,7 +66,7 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
     given, reopened = submission.metadata, reopen(job, now)
     if reopened is not job:
         # Like the allowance of retries, the cap is the new submission's.
-        job = _with_metadata(reopened, max_cost=given.max_cost)
+        job = _with_metadata(reopened, max_cost=given.max_cost).model_copy(update={"retry_model": None})
     if not isinstance(job, PendingJob):
         return job
     return _with_metadata(job, **{name: getattr(given, name) for name in LIMITS & given.model_fields_set})
@@ -79,6 +79,13 @@ def reopen(job: Job, now: datetime) -> Job:
     pending = _noted(_with_metadata(_to(PendingJob, job, rescues=0), retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
     return deliver(pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now)
+
+
+def retry(job: Job, now: datetime, model: str | None, max_cost: float | None) -> Job:
+    if (reopened := reopen(job, now)) is job:
+        return job
+    reopened = reopened.model_copy(update={"retry_model": model or job.retry_model})
+    return reopened if max_cost is None else _with_metadata(reopened, max_cost=max_cost)
 
 
 def deliver(job: J, **changes: Any) -> J:
@@ -123,18 +130,23 @@ def renew(job: RunningJob, expires_at: datetime) -> RunningJob:
     return job.model_copy(update={"lease": job.lease.model_copy(update={"expires_at": expires_at})})
 
 
-def report(job: RunningJob, progress: Progress) -> RunningJob:
-    return job.model_copy(update={"progress": progress})
+def report(job: RunningJob, progress: Progress, now: datetime) -> RunningJob:
+    if progress == job.progress:
+        return job
+    reported = job.model_copy(update={"progress": progress})
+    return _superseding(reported, now, "job:report-progress", progress=progress.wire())
 
 
 def account(job: RunningJob, usage: Usage, in_flight: Usage) -> RunningJob:
     return job.model_copy(update={"usage": usage, "in_flight": in_flight})
 
 
-def keep(job: RunningJob, checkpoint: Checkpoint) -> RunningJob:
-    rescues = 0 if checkpoint.pieces_done > job.checkpoint.pieces_done else job.rescues
-    job = job.model_copy(update={"checkpoint": checkpoint, "rescues": rescues})
-    return _with_units(job, checkpoint.completed_units)
+def keep(job: RunningJob, checkpoint: Checkpoint, now: datetime) -> RunningJob:
+    kept = _with_units(job.model_copy(update={"checkpoint": checkpoint}), checkpoint.completed_units)
+    if checkpoint.pieces_done <= job.checkpoint.pieces_done:
+        return kept
+    units = list(kept.metadata.completed_units)
+    return _superseding(kept.model_copy(update={"rescues": 0}), now, "job:checkpoint", completedUnits=units)
 
 
 def complete(job: RunningJob, result: JsonObject, now: datetime) -> CompleteJob:
@@ -198,7 +210,15 @@ def _ended(state: type[J], job: PendingJob | RunningJob, now: datetime, **fields
 
 def _noted(job: J, now: datetime, name: str, /, **data: Any) -> J:
     event = Event(number=job.history[-1].number + 1 if job.history else 1, name=name, at=now, data=data)
-    return job.model_copy(update={"history": (*job.history, event)[-MAX_HISTORY:]})
+    # Events that have not been passed on are kept for much longer, but a record must not grow for ever.
+    kept = min(max(MAX_HISTORY, event.number - job.delivery.announced), 10 * MAX_HISTORY)
+    return job.model_copy(update={"history": (*job.history, event)[-kept:]})
+
+
+def _superseding(job: J, now: datetime, name: str, /, **data: Any) -> J:
+    """Note an event that says all that the earlier ones of its name did."""
+    *earlier, event = _noted(job, now, name, **data).history
+    return job.model_copy(update={"history": (*(one for one in earlier if one.name != name), event)})
 
 
 def _with_metadata(job: J, **changes: Any) -> J:

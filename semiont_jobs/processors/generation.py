@@ -1,6 +1,6 @@
 """generation: write, save, make the resource, then link it. Each step is safe to repeat."""
 
-import asyncio
+from functools import partial
 
 from semiont_jobs.detection.anchoring import anchor
 from semiont_jobs.formats.document import Document
@@ -18,6 +18,7 @@ from semiont_jobs.knowledge.port import NewResource, ResourceStore
 from semiont_jobs.processors.briefing import brief, instructions
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
 from semiont_jobs.processors.work import Work
+from semiont_jobs.threads import abandonable
 
 
 async def process_generation(params: GenerationParams, work: Work) -> GenerationResult:
@@ -26,7 +27,7 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
         check_typesetter()
     draft = work.checkpoint.draft or await _keep(await _write(params, work), work)
     cited = read_citations(draft.text, draft.citable) if params.cite else Cited(draft.text, [], 0)
-    data, document, citations = await asyncio.to_thread(_render, cited, params)
+    data, document, citations = await abandonable(partial(_render, cited, params))
 
     model, focus = ModelName.parse(draft.model), params.context.focus
     generator = software_agent(model.provider, model.name)
@@ -45,7 +46,7 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
             language=params.language,
             entity_types=params.entity_types,
         )
-        made = await asyncio.to_thread(store.create_resource, new)
+        made = await abandonable(partial(store.create_resource, new))
         await _keep(draft.model_copy(update={"resource_id": made}), work)
 
     if params.resource_id and not (isinstance(focus, AnnotationFocus) and store.binds_source_annotations):

@@ -1,9 +1,9 @@
 """The path that every annotation job shares: plan over the gaps, ask, save, commit, count it done."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.detector import Detector
@@ -14,6 +14,7 @@ from semiont_jobs.jobs.checkpoint import Checkpoint, Mark, PieceAnswer
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent
 from semiont_jobs.processors.work import Work
+from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
 
 log = logging.getLogger(__name__)
@@ -41,10 +42,10 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     gaps = {unit: work.checkpoint.gaps(unit) for unit in marking.question.units}
     if any(gaps.values()):
         model = await work.model()
-        quota = await asyncio.to_thread(marking.density.over, document.text) if marking.density else None
+        quota = await abandonable(partial(marking.density.over, document.text)) if marking.density else None
         question = replace(marking.question, quota=quota)
         planner = Planner(question, model.profile, model.bound_seconds, work.settings.types_per_call)
-        calls = await asyncio.to_thread(planner.plan, document.text, gaps)
+        calls = await abandonable(partial(planner.plan, document.text, gaps))
         keeper.planned(len(calls))
         await work.save()
         await Detector(document.text, question, model, keeper).run(calls)

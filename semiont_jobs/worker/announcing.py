@@ -14,6 +14,7 @@ from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.failures import classify, error_of
 from semiont_jobs.jobs.handle import outcome
 from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
+from semiont_jobs.jobs.topology import dead_letter
 from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
@@ -38,6 +39,8 @@ def announce(runtime: Runtime, job: Job) -> bool:
                     _tell(runtime, job, follower)
                     told.append(follower.task_id)
             if events := job.unannounced:
+                if isinstance(job, FailedJob) and runtime.app.settings.is_rabbitmq:
+                    dead_letter(runtime.app, _notice(job), serializer="json", type="job:fail")
                 if isinstance(runtime.knowledge_base, EventLog):
                     runtime.knowledge_base.record_events([_event(job, event) for event in events])
                 number = events[-1].number
@@ -74,9 +77,21 @@ def _event(job: Job, event: Event) -> JsonObject:
         "jobId": job.id,
         "jobType": job.metadata.type,
         "resourceId": job.params.get("resourceId"),
-        **({"model": job.params["model"]} if "model" in job.params else {}),
+        **({"model": job.model} if job.model else {}),
         **who,
-        **event.data,
+        # A provider's own words can quote the document, so they stay in the record.
+        **{name: value for name, value in event.data.items() if name != "detail"},
+    }
+
+
+def _notice(job: FailedJob) -> JsonObject:
+    return {
+        "formatVersion": 1,
+        "jobId": job.id,
+        "jobType": job.metadata.type,
+        "failureClass": job.failure_class,
+        "error": job.last_failure and job.last_failure.error,
+        "failedAt": job.completed_at.isoformat(),
     }
 
 

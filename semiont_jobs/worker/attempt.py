@@ -8,12 +8,12 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from semiont_jobs.formats.document import Document
-from semiont_jobs.inference.errors import QuotaError
+from semiont_jobs.inference.errors import QuotaError, UnauthorizedError, UnavailableError
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.models import check_ability, open_client
 from semiont_jobs.inference.prices import check_cap, price_of
-from semiont_jobs.jobs.failures import DeclinedError, InputError, WaitError, classify
+from semiont_jobs.jobs.failures import DeclinedError, InputError, OutageError, WaitError, classify
 from semiont_jobs.jobs.states import Job, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
@@ -26,6 +26,9 @@ from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.holding import Holding
 from semiont_jobs.worker.runtime import Runtime
 
+OUTAGE_SECONDS = 2
+"""How long a job waits before it looks again at a knowledge base that is down."""
+
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +39,7 @@ class Attempt(Holding):
         super().__init__(runtime, job)
         self.job_id = job.id
         self.creator = agent_of(job.metadata.user_id) if job.metadata.user_id else None
-        self._name = self.settings.model_for(job.metadata.type, job.params.get("model"))
+        self._name = self.settings.model_for(job.metadata.type, job.model)
         self._model: Model | None = None
         self._answered = False
         self._clients = AsyncExitStack()
@@ -74,14 +77,14 @@ class Attempt(Holding):
 
     async def model(self) -> Model:
         if self._model is None:
-            model = await asyncio.to_thread(self._open_model)
+            model = await abandonable(self._open_model)
             await model.open()
             self._model = model
         return self._model
 
     async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
-        await asyncio.to_thread(
-            self._runtime.knowledge_base.commit, resource_id, annotations, job_id=self._job.id
+        await abandonable(
+            lambda: self._runtime.knowledge_base.commit(resource_id, annotations, job_id=self.job_id)
         )
 
     def _open_model(self) -> Model:
@@ -126,6 +129,15 @@ class Attempt(Holding):
             reason = str(error)
             self._patiently(lambda: pauses.out_of_quota(self._name, reason))
             error = WaitError(reason, self.settings.probe_seconds)
+        elif isinstance(error, UnauthorizedError | UnavailableError):
+            cause = str(error)
+            if paused := self._patiently(lambda: pauses.failed(self._name, self.job_id, cause)):
+                error = WaitError(paused, self.settings.probe_seconds)
+        elif isinstance(error, OutageError):
+            self._runtime.outage = str(error)
+            error = WaitError(str(error), OUTAGE_SECONDS)
+        elif isinstance(error, StoreUnavailableError):
+            error = WaitError(str(error), OUTAGE_SECONDS)
         if isinstance(error, WaitError):
             log.warning("Job %s waits: %s", self._job.id, error.reason)
             wait = error

@@ -13,6 +13,7 @@ from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.worker.upkeep import expire
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 64
@@ -24,6 +25,9 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
     """Yield the latest records until every job has ended. Closing early hands back the jobs that run here."""
     unfinished = dict.fromkeys(job_ids)
     threads: dict[str, threading.Thread] = {}
+    if run_here:
+        # Whoever repeats a command has perhaps mended what paused it.
+        app.pauses.probe_now()
     try:
         while unfinished:
             threads = {job_id: thread for job_id, thread in threads.items() if thread.is_alive()}
@@ -45,17 +49,13 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
                 next(iter(threads.values())).join(POLL_SECONDS)
             if unfinished and not (threads and all(thread.is_alive() for thread in threads.values())):
                 time.sleep(POLL_SECONDS / 10 if threads else POLL_SECONDS)
+        if run_here:
+            expire(app)
     finally:
         if unfinished:
             runtime_of(app).stopping.set()
         for thread in threads.values():
             thread.join()
-
-
-def has_workers(app: JobsApp) -> bool:
-    with suppress(Exception):
-        return bool(app.control.ping(timeout=1.5, limit=1))
-    return False
 
 
 def _is_due(job: Job) -> bool:

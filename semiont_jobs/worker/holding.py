@@ -1,6 +1,5 @@
 """Holding a job while its attempt runs: the fenced writes, the lease's renewal and the heartbeat."""
 
-import asyncio
 import logging
 import threading
 import time
@@ -13,11 +12,15 @@ from semiont_jobs.inference.usage import NOTHING
 from semiont_jobs.jobs.states import Job, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError, held
+from semiont_jobs.threads import abandonable
+from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import Runtime
 
 WATCH_SECONDS = 0.2
 """How soon an attempt notices a cancellation or a shutdown."""
 RENEWALS_PER_LEASE = 4
+ANNOUNCE_SECONDS = 0.5
+"""How often a running job's events are passed on. A job that is quicker passes on all of them at its end."""
 
 T = TypeVar("T")
 
@@ -29,7 +32,7 @@ class Holding:
         self.settings = runtime.app.settings
         self.checkpoint = job.checkpoint
         self.progress = job.progress
-        self.meter = Meter(job.usage, job.metadata.max_cost, self.save)
+        self.meter = Meter(job.usage, job.metadata.max_cost, self._confirm)
         self._runtime = runtime
         self._queue = runtime.app.job_queue
         self._job = job
@@ -39,20 +42,31 @@ class Holding:
         self._stored = (self.checkpoint, self.progress, self.meter.state, self._pulse)
         self._writing = threading.Lock()
         self._over = threading.Event()
+        self._latest = job
+        self._written_at = time.time()
+        self._announcer: threading.Thread | None = None
 
     async def save(self) -> None:
-        await asyncio.to_thread(self._patiently, self._write)
+        await abandonable(lambda: self._patiently(self._write))
+
+    async def _confirm(self) -> None:
+        """Under a cap, a reservation must survive a crash. After a freeze, the job may be another's."""
+        if self.meter.cap is not None or time.time() - self._written_at > self.settings.lease_seconds / 2:
+            await abandonable(lambda: self._patiently(lambda: self._write(always=True)))
 
     def _watch(self, interrupt: Callable[[], object]) -> None:
         """Runs in a thread, so that the lease is renewed however long the loop is kept busy."""
         lease = self._job.lease
-        renewed = beaten = time.monotonic()
+        renewed = beaten = announced = time.monotonic()
         with suppress(LeaseLostError):
             while not self._over.wait(WATCH_SECONDS) and not self._runtime.stopping.is_set():
                 now = time.monotonic()
                 if now - beaten >= self.settings.heartbeat_seconds:
                     self._beat()
                     beaten = now
+                if now - announced >= ANNOUNCE_SECONDS:
+                    self._announce()
+                    announced = now
                 with suppress(StoreUnavailableError):
                     if now - renewed >= self.settings.lease_seconds / RENEWALS_PER_LEASE:
                         self._write(always=True)
@@ -60,10 +74,17 @@ class Holding:
                             renew()
                         renewed = now
                     elif not self._write():
-                        held(self._queue.get(lease.job_id), lease)
+                        self._latest = held(self._queue.get(lease.job_id), lease)
         if not self._over.is_set():
             with suppress(RuntimeError):  # the loop has just closed
                 interrupt()
+
+    def _announce(self) -> None:
+        """In a thread of its own, since a slow knowledge base must not cost the lease."""
+        if self._latest.unannounced and not (self._announcer and self._announcer.is_alive()):
+            announcer = threading.Thread(target=announce, args=[self._runtime, self._latest], daemon=True)
+            announcer.start()
+            self._announcer = announcer
 
     def _beat(self) -> None:
         calls = self.meter.state[1]
@@ -84,14 +105,17 @@ class Holding:
             if not always and all(new is old for new, old in zip(state, self._stored, strict=True)):
                 return False
             in_flight = sum((call.if_lost for call in calls), NOTHING)
-            self._queue.checkpoint(
+            self._latest = self._queue.checkpoint(
                 self._job.lease, checkpoint, progress.model_copy(update=pulse), (usage, in_flight)
             )
-            self._stored = state
+            self._stored, self._written_at = state, time.time()
             return True
 
     def _end(self, transition: Callable[[], Job]) -> Job:
         self._patiently(self._write)
+        while self._announcer and self._announcer.is_alive() and not self._runtime.stopping.is_set():
+            self._announcer.join(WATCH_SECONDS)
+            self._patiently(lambda: self._write(always=True))
         return self._patiently(transition)
 
     def _patiently(self, write: Callable[[], T]) -> T:

@@ -1,6 +1,9 @@
-"""What a worker starts and stops beside its pool."""
+"""What our worker starts and stops beside its pool. None of it touches a host's worker that imports us."""
 
+import logging
+import os
 import threading
+from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps, signals
@@ -8,21 +11,40 @@ from celery.worker import state
 
 from semiont_jobs import telemetry
 from semiont_jobs.celery import app
+from semiont_jobs.jobs.failures import JobError
+from semiont_jobs.jobs.topology import WORK, queues_named
+from semiont_jobs.worker import control
 from semiont_jobs.worker.runtime import runtime_of
 from semiont_jobs.worker.upkeep import Upkeep
 
+EXIT_SECONDS = 7
+"""After SIGTERM. Docker kills at 10. What a server that hangs keeps us from handing back is rescued."""
 
-class UpkeepStep(bootsteps.StartStopStep):  # type: ignore[misc]
+log = logging.getLogger(__name__)
+
+
+class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.components:Pool",)
 
     def __init__(self, worker: Any, **options: Any) -> None:
         super().__init__(worker, **options)
+        self._runtime = runtime_of(worker.app)
         self._stopped = threading.Event()
+        telemetry.instrument_worker()
+        control.take_over_commands()
+        signals.task_revoked.connect(control.cancel_revoked)
+        signals.worker_shutting_down.connect(self._hand_jobs_back)
+        signals.worker_process_shutdown.connect(telemetry.flush)
+        queues = worker.app.amqp.queues
+        for name in [name for name in queues.consume_from if not name.endswith(WORK)]:
+            for queue in queues_named(name, worker.app.settings):
+                queues.select_add(queue)
 
     def start(self, worker: Any) -> None:
-        upkeep = Upkeep(
-            runtime_of(worker.app), lambda: max(0, worker.concurrency - len(state.reserved_requests))
-        )
+        with suppress(JobError):
+            for risk in worker.app.records.store.risks():
+                log.warning("%s", risk)
+        upkeep = Upkeep(self._runtime, worker.concurrency, lambda: len(state.reserved_requests))
         threading.Thread(target=upkeep.run, args=[self._stopped], name="upkeep", daemon=True).start()
 
     def stop(self, worker: Any) -> None:
@@ -30,11 +52,11 @@ class UpkeepStep(bootsteps.StartStopStep):  # type: ignore[misc]
 
     terminate = stop
 
+    def _hand_jobs_back(self, **_: Any) -> None:
+        self._runtime.stopping.set()
+        deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
 
-def _hand_jobs_back(**_: Any) -> None:
-    runtime_of(app).stopping.set()
 
-
-app.steps["worker"].add(UpkeepStep)
-signals.worker_shutting_down.connect(_hand_jobs_back)
-signals.worker_init.connect(telemetry.instrument_worker)
+app.steps["worker"].add(Lifecycle)

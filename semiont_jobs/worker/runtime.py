@@ -1,23 +1,56 @@
 """What the attempts of one process share."""
 
 import functools
-import threading
+import mmap
+import time
 
 from semiont_jobs.celery import JobsApp
+from semiont_jobs.jobs.failures import OutageError
 from semiont_jobs.knowledge.port import KnowledgeBase
+
+
+class Flag:
+    """An event that the children of a prefork pool see too, and that a killed one cannot leave locked."""
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 1)
+
+    def set(self) -> None:
+        self._memory[0] = 1
+
+    def is_set(self) -> bool:
+        return self._memory[0] == 1
+
+    def wait(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.is_set() and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, 0.05))
+        return self.is_set()
 
 
 class Runtime:
     def __init__(self, app: JobsApp) -> None:
         self.app = app
-        self.stopping = threading.Event()
+        self.stopping = Flag()
         """Set at SIGTERM or Ctrl-C: attempts hand their jobs back, and none starts."""
+        self.outage: str | None = None
+        """Why the knowledge base could last not be used."""
 
     @functools.cached_property
     def knowledge_base(self) -> KnowledgeBase:
         from semiont_jobs.knowledge.library import Library
 
         return Library(self.app.settings.library_url)
+
+    def lasting_outage(self) -> str | None:
+        """Asked before a claim, so that jobs wait out an outage without starting again and again."""
+        if self.outage:
+            try:
+                getattr(self.knowledge_base, "ping", lambda: None)()
+                self.outage = None
+            except OutageError as error:
+                self.outage = str(error)
+        return self.outage
 
 
 @functools.cache

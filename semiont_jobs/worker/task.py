@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
@@ -10,15 +11,19 @@ from celery import Task
 from celery.exceptions import Ignore
 from celery.utils.functional import maybe_list
 from kombu.utils.json import dumps, loads
+from pydantic import ValidationError
 
 from semiont_jobs import telemetry
 from semiont_jobs.celery import job_type_of
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.dispatch import publish, record
 from semiont_jobs.jobs.failures import InputError, JobError, error_of
+from semiont_jobs.jobs.holders import has_died
 from semiont_jobs.jobs.records import is_job_id
 from semiont_jobs.jobs.states import (
+    CancelledJob,
     CompleteJob,
+    EndedJob,
     FailedJob,
     Follower,
     Job,
@@ -30,11 +35,12 @@ from semiont_jobs.jobs.states import (
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError, next_duty
 from semiont_jobs.jobs.submission import Submission, read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.jobs.types import params_class
 from semiont_jobs.processors.work import Processor
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JsonObject, describe
 from semiont_jobs.worker import lifecycle  # noqa: F401 (it hooks into the worker when imported)
 from semiont_jobs.worker.announcing import announce
-from semiont_jobs.worker.attempt import Attempt
+from semiont_jobs.worker.attempt import OUTAGE_SECONDS, Attempt
 from semiont_jobs.worker.estimate import Estimate, Estimator
 from semiont_jobs.worker.intake import without_blanks
 from semiont_jobs.worker.runtime import runtime_of
@@ -63,25 +69,33 @@ class JobTask(Task):  # type: ignore[misc]
         self.__header__(*args or (), **kwargs or {})
         [given] = [*(args or ()), *(kwargs or {}).values()]
         if options.get("retries") and is_job_id(given):
-            return super().apply_async([given], **options)
+            # Celery's retry. The wait is in the record, where no timeout of the broker can reach it.
+            publish(self.app, self.request.job)
+            return self.AsyncResult(given)
 
         submission = read_submission(given, job_type_of(self.name))
         follower, start = _follower(options), _start(options)
         queue = getattr(options.get("queue"), "name", options.get("queue"))
 
         def prepare(job: Job, now: datetime) -> Job:
-            job = transitions.deliver(job, queue=queue, priority=options.get("priority"))
+            job = transitions.deliver(
+                job,
+                queue=queue or self.app.settings.queues.get(submission.job_type),
+                priority=options.get("priority"),
+            )
             return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
 
         with telemetry.span(f"submit {submission.job_type}", {}):
             job = record(self.app.records, submission, follower, prepare)
         if self.app.conf.task_always_eager:
             self.apply([job.id])
-        elif next_duty(job) and not isinstance(job, RunningJob):
+        elif next_duty(job)[0] in ("publish", "announce"):
             publish(
                 self.app, job, **{name: options[name] for name in ("expires", "headers") if options.get(name)}
             )
-        return self.AsyncResult(job.id)
+        handle = self.AsyncResult(job.id)
+        handle.was_on_record = True
+        return handle
 
     def estimate(self, estimator: Estimator, job: JsonObject) -> Estimate:
         """Only the task's body knows its processor, so the request passes through it."""
@@ -101,6 +115,10 @@ class JobTask(Task):  # type: ignore[misc]
             log.warning("Job %s is left as it is: %s", job, error)
         except LeaseLostError:
             log.info("Job %s was cancelled or taken over", job)
+            with suppress(StoreUnavailableError):
+                if isinstance(cancelled := self.app.job_queue.get(job), CancelledJob):
+                    announce(runtime_of(self.app), cancelled)
+                    self._show("task-revoked", terminated=True, signum=None, expired=False)
         raise Ignore
 
     def retry(self, *args: Any, exc: BaseException | None = None, **options: Any) -> Any:
@@ -123,28 +141,46 @@ class JobTask(Task):  # type: ignore[misc]
             )
         if job.metadata.type != job_type_of(self.name):
             raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
-        claimed = None if runtime.stopping.is_set() or self._must_wait(job) else queue.claim(job_id)
+        claimed = queue.claim(job_id) if self._may_start(job) else None
         if claimed:
-            announce(runtime, claimed)
             labels = {"semiont.job.id": job_id, "semiont.job.attempt": claimed.attempts}
             with telemetry.span(f"attempt {job.metadata.type}", labels, parent=job.delivery.trace):
                 job = Attempt(runtime, claimed).run(processor)
         elif isinstance(job, PendingJob | RunningJob):
+            if isinstance(job, PendingJob) and runtime.stopping.is_set() and not self.request.is_eager:
+                publish(self.app, job)
             raise Ignore
-        announce(runtime, job)
+        if not (runtime.stopping.is_set() or runtime.outage):
+            announce(runtime, job)
         if isinstance(job, CompleteJob):
             return job.result
         raise self._signal(job)
 
-    def _must_wait(self, job: Job) -> bool:
-        if not isinstance(job, PendingJob) or (job.waiting and job.waiting.until > self.app.records.now()):
+    def _may_start(self, job: Job) -> bool:
+        runtime, records = runtime_of(self.app), self.app.records
+        if runtime.stopping.is_set() or isinstance(job, EndedJob):
             return False
-        waiting = self.app.pauses.wait_for(
-            self.app.settings.model_for(job.metadata.type, job.params.get("model"))
-        )
+        if isinstance(job, RunningJob):
+            # On a worker, a lapsed lease is left to upkeep, which knows whether there was an outage.
+            return bool(self.request.is_eager) or has_died(job.lease.holder)
+        if job.waiting and job.waiting.until > records.now():
+            return False
+        if hindrance := unreadable_params(job) or runtime.lasting_outage():
+            waiting: Waiting | None = Waiting(
+                reason=hindrance, until=records.now() + timedelta(seconds=OUTAGE_SECONDS)
+            )
+        else:
+            waiting = self.app.pauses.wait_for(self.app.settings.model_for(job.metadata.type, job.model))
         if waiting:
-            self.app.records.update(job.id, lambda job, now: transitions.postpone(job, waiting))
-        return waiting is not None
+            records.update(job.id, lambda job, now: transitions.postpone(job, waiting))
+            self._show("task-retried", exception=f"waiting: {waiting.reason}", traceback="")
+        return waiting is None
+
+    def _show(self, event: str, **fields: Any) -> None:
+        """Tell Flower what Celery would not, since the task ends with neither a result nor a failure."""
+        if not (self.request.is_eager or self.request.called_directly):
+            with suppress(Exception):
+                self.send_event(event, retry=False, **fields)
 
     def _signal(self, job: Job) -> Exception:
         """What tells Celery how an attempt without a result ended."""
@@ -154,9 +190,25 @@ class JobTask(Task):  # type: ignore[misc]
             log.warning("Job %s %s (%s): %s", job.id, outlook, failure.failure_class, failure.error)
             self.request.job = job
             return error_of(failure.failure_class, failure.error)
-        if isinstance(job, PendingJob) and not job.waiting and not self.request.is_eager:
+        if isinstance(job, CancelledJob):
+            self._show("task-revoked", terminated=False, signum=None, expired=False)
+        if isinstance(job, PendingJob) and not self.request.is_eager:
+            self._show(
+                "task-retried",
+                exception=f"waiting: {job.waiting.reason}" if job.waiting else "handed back",
+                traceback="",
+            )
             publish(self.app, job)
         return cast(Exception, Ignore())
+
+
+def unreadable_params(job: Job) -> str | None:
+    """Params that passed their producer's checks and fail ours are from another release."""
+    try:
+        params_class(job.metadata.type).model_validate(job.params)
+    except ValidationError as error:
+        return f"it needs a newer worker ({describe(error, under='params')})"
+    return None
 
 
 def _follower(options: JsonObject) -> Follower | None:

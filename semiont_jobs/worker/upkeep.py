@@ -3,62 +3,118 @@
 import itertools
 import logging
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
-from semiont_jobs.celery import task_name
+from semiont_jobs.celery import JobsApp, task_name
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.dispatch import publish
+from semiont_jobs.jobs.dispatch import forget, publish, queue_of
 from semiont_jobs.jobs.failures import classify
 from semiont_jobs.jobs.holders import rescue_if_abandoned
+from semiont_jobs.jobs.shared import update_shared
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
+from semiont_jobs.wire import WireModel
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import Runtime
 
 TICK_SECONDS = 1
+OUTAGE_SECONDS = 3
+"""If no worker has reached the store for so long, holders may have been unable to renew their leases."""
+GRACE_SECONDS = 4
+EXPIRY_SECONDS = 60
+LOOKED_AT = 200
+"""Pending jobs a tick, so that another queue's backlog costs this worker little."""
 
 log = logging.getLogger(__name__)
 
 
+class _Pulse(WireModel):
+    last: float = 0
+    since: float = 0
+    """When the store was first reached after the last outage."""
+
+
 class Upkeep:
-    def __init__(self, runtime: Runtime, free_slots: Callable[[], int]) -> None:
+    def __init__(self, runtime: Runtime, slots: int, busy: Callable[[], int]) -> None:
         self._runtime = runtime
-        self._records = runtime.app.records
-        self._free_slots = free_slots
+        self._app = runtime.app
+        self._slots = slots
+        self._busy = busy
+        self._pending: Iterator[str] = iter(())
 
     def run(self, stopped: threading.Event) -> None:
-        last_trouble = None
-        while not stopped.wait(TICK_SECONDS):
-            try:
-                self.tick()
-                last_trouble = None
-            except Exception as error:
-                if (trouble := str(classify(error))) != last_trouble:
-                    log.warning("Upkeep is held up: %s", trouble)
-                last_trouble = trouble
+        """Each duty has a thread, so that a library that hangs holds up no rescue."""
+        expiry = min(EXPIRY_SECONDS, self._app.settings.retention_seconds)
+        for duty, seconds in (
+            (self.republish, TICK_SECONDS),
+            (self.announce, TICK_SECONDS),
+            (partial(expire, self._app), expiry),
+        ):
+            threading.Thread(target=_repeat, args=[duty, seconds, stopped], daemon=True).start()
+        _repeat(self.rescue, TICK_SECONDS, stopped)
 
-    def tick(self) -> None:
-        for job in self._due("rescue", rescue_if_abandoned):
+    def rescue(self) -> None:
+        def beat(pulse: _Pulse, now: float) -> _Pulse:
+            return _Pulse(last=now, since=now if now - pulse.last > OUTAGE_SECONDS else pulse.since)
+
+        pulse, now = update_shared(self._app.records.store, "pulse:1", _Pulse, beat)
+        if now - pulse.since < GRACE_SECONDS:
+            return
+        for job in self._attend("rescue", rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
-            if isinstance(job, PendingJob):
-                publish(self._runtime.app, job)
-        # Only as many as could start here now: behind a backlog, the messages are late and not lost.
-        for job in itertools.islice(self._due("publish", self._republished), self._free_slots()):
-            if not publish(self._runtime.app, job):
-                break
-        for job in self._due("announce", lambda job, now: job.model_copy()):
+            publish(self._app, job)
+
+    def republish(self) -> None:
+        """Only as many as could start here now: behind a backlog, the messages are late and not lost."""
+        while (free := self._slots - self._busy()) > 0 and not self._runtime.stopping.is_set():
+            first = next(self._pending, None)
+            if first is None:
+                self._pending = self._app.records.store.due("publish")
+            job_ids = itertools.chain([first] if first else [], itertools.islice(self._pending, LOOKED_AT))
+            jobs = [*itertools.islice(self._attend("publish", self._republished, job_ids), free)]
+            if not all(publish(self._app, job) for job in jobs) or len(jobs) < self._slots:
+                return
+            time.sleep(TICK_SECONDS / 10)
+
+    def announce(self) -> None:
+        for job in self._attend("announce", lambda job, now: job.model_copy()):
             if not announce(self._runtime, job):
                 break
 
     def _republished(self, job: Job, now: datetime) -> Job:
-        can_run = task_name(job.metadata.type) in self._runtime.app.tasks
-        return transitions.deliver(job, published_at=now) if can_run else job
+        app = self._app
+        is_ours = (
+            task_name(job.metadata.type) in app.tasks
+            and queue_of(job, app.settings) in app.amqp.queues.consume_from
+        )
+        return transitions.deliver(job, published_at=now) if is_ours and isinstance(job, PendingJob) else job
 
-    def _due(self, duty: Duty, change: Callable[[Job, datetime], Job]) -> Iterator[Job]:
+    def _attend(
+        self, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
+    ) -> Iterator[Job]:
         """The due jobs that `change` changed. Of several workers, only one succeeds with each."""
-        for job_id in self._records.store.due(duty):
+        for job_id in self._app.records.store.due(duty) if job_ids is None else job_ids:
             with suppress(UnreadableRecordError):
-                if job := self._records.attend(job_id, duty, change):
+                if job := self._app.records.attend(job_id, duty, change):
                     yield job
+
+
+def expire(app: JobsApp) -> None:
+    for job in app.records.expire(app.settings.retention_seconds):
+        forget(app, job)
+
+
+def _repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:
+    last_trouble = None
+    while not stopped.wait(seconds):
+        try:
+            duty()
+            last_trouble = None
+        except Exception as error:
+            if (trouble := str(classify(error))) != last_trouble:
+                log.warning("Upkeep is held up: %s", trouble)
+            last_trouble = trouble

@@ -8,8 +8,10 @@ def library_file(tmp_path):
     return tmp_path / "new folder" / "library.db"
 
 
-@pytest.fixture
-def library_url(library_file):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def library_url(request, library_file):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql").new_database()
     return f"sqlite:///{library_file}"
 
 

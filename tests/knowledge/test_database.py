@@ -32,6 +32,11 @@ def upgrade():
 """
 
 
+@pytest.fixture
+def library_url(library_file):
+    return f"sqlite:///{library_file}"
+
+
 def python(code, *arguments, **options):
     command = [sys.executable, "-c", IMPORTS + code, *map(str, arguments)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

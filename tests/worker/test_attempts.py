@@ -25,11 +25,8 @@ def test_every_mention_in_a_long_text_is_marked_once(site, model, provider):
     first = site.annotations(job)[0]
     assert first["creator"]["@id"] == "did:web:example.com:users:1"
     assert (first["generator"]["provider"], first["body"][0]["value"]) == (provider, "Person")
-    assert [event["name"] for event in site.library.events(job.id)] == [
-        "job:queued",
-        "job:start",
-        "job:complete",
-    ]
+    names = [event["name"] for event in site.library.events(job.id)]
+    assert (names[:2], names[-1]) == (["job:queued", "job:start"], "job:complete")
 
 
 def test_a_name_across_a_seam_is_one_annotation(site):

@@ -217,7 +217,7 @@ def test_parked_jobs_run_once_the_quota_is_back(site, model):
     model.script = lambda call: Fault.OUT_OF_QUOTA
     site.worker()
     handles = [site.task().delay(site.job(f"{TWO} {number}", maxRetries=0)) for number in range(3)]
-    wait_for(lambda: sum(bool(job.waiting) for job in site.queue.list("pending")) == 3)
+    wait_for(lambda: sum(bool(getattr(job, "waiting", None)) for job in site.queue.list("pending")) == 3)
     assert "quota" in site.cli("jobs", "list").stdout
     model.script = perfect
     assert [handle.get(timeout=60)["totalEmitted"] for handle in handles] == [2] * 3

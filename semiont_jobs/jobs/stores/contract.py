@@ -9,8 +9,8 @@ from semiont_jobs.jobs.failures import TransientError
 from semiont_jobs.jobs.shared import SharedStore
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
 
-Duty = Literal["publish", "rescue", "announce"]
-DUTIES: tuple[Duty, ...] = ("publish", "rescue", "announce")
+Duty = Literal["publish", "rescue", "announce", "expire"]
+DUTIES: tuple[Duty, ...] = ("publish", "rescue", "announce", "expire")
 
 PATIENCE = timedelta(seconds=5)
 """How long upkeep leaves a message or an announcement to whoever should be sending it."""
@@ -32,13 +32,16 @@ class JobStore(SharedStore, Protocol):
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         """Newest first."""
 
-    def due(self, duty: Duty) -> Iterator[str]:
-        """The ids of the jobs whose time for this duty has come, longest overdue first."""
+    def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
+        """The ids of the jobs whose time for this duty came `overdue` seconds ago, longest overdue first."""
 
     def counts(self) -> dict[Status, int]: ...
 
+    def risks(self) -> list[str]:
+        """The ways in which the store, as it is set up, can lose records."""
 
-def next_duty(job: Job) -> tuple[Duty, datetime] | None:
+
+def next_duty(job: Job) -> tuple[Duty, datetime]:
     """What upkeep must do for this job if nothing else happens to it, and when."""
     if isinstance(job, PendingJob):
         sent = job.delivery.published_at
@@ -47,7 +50,7 @@ def next_duty(job: Job) -> tuple[Duty, datetime] | None:
         return "rescue", job.lease.expires_at
     if job.unannounced or not all(follower.told for follower in job.delivery.followers):
         return "announce", job.completed_at + PATIENCE
-    return None
+    return "expire", job.completed_at
 
 
 def readable(records: Iterable[tuple[str, bytes | None]]) -> Iterator[Job]:

@@ -53,7 +53,7 @@ class FileStore:
             path, stored = self._find(job_id) or (None, None)
             if stored != old:
                 return False
-            duty, due = (next_duty(new) if new else None) or (None, None)
+            duty, due = next_duty(new) if new else (None, None)
             # The new marker goes first and the old ones last: a crash may leave one too many, never too few.
             if duty and due:
                 self._marker(duty, job_id).touch()
@@ -75,18 +75,21 @@ class FileStore:
         ]
         return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
 
-    def due(self, duty: Duty) -> Iterator[str]:
+    def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
         times = []
         with self._reachable(), os.scandir(self._folder / "due" / duty) as markers:
             for marker in markers:
                 with suppress(FileNotFoundError):
                     times.append((marker.stat().st_mtime, marker.name))
-        now = time.time()
+        now = time.time() - overdue
         return (job_id for due, job_id in sorted(times) if due <= now)
 
     def counts(self) -> dict[Status, int]:
         counted = Counter(heading.status for heading in self._headings().values())
         return {status: counted[status] for status in STATUSES}
+
+    def risks(self) -> list[str]:
+        return []
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
         with self._reachable(), suppress(FileNotFoundError):

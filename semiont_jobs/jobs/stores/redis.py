@@ -54,8 +54,8 @@ class RedisStore:
         scores: dict[str, float] = {}
         if new:
             scores["all"] = scores[f"status:{new.status}"] = new.metadata.created.timestamp()
-            if duty := next_duty(new):
-                scores[f"due:{duty[0]}"] = duty[1].timestamp()
+            duty, due = next_duty(new)
+            scores[f"due:{duty}"] = due.timestamp()
         arguments = [job_id, _digest(old), encode(new) if new else "", *(scores.get(i, "") for i in INDEXES)]
         with _reachable():
             return bool(self._swap([_key(job_id), *(PREFIX + index for index in INDEXES)], arguments))
@@ -67,10 +67,10 @@ class RedisStore:
                 records = self._redis.mget([_key(job_id) for job_id in ids])
             yield from readable(zip(ids, records, strict=True))
 
-    def due(self, duty: Duty) -> Iterator[str]:
+    def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
         index = f"{PREFIX}due:{duty}"
         with _reachable():
-            now = _seconds(self._redis.time())
+            now = _seconds(self._redis.time()) - overdue
         for ids in _pages(lambda start: self._redis.zrangebyscore(index, "-inf", now, start, PAGE), 0):
             yield from ids
 
@@ -80,6 +80,22 @@ class RedisStore:
             pipeline.zcard(f"{PREFIX}status:{status}")
         with _reachable():
             return dict(zip(STATUSES, pipeline.execute(), strict=True))
+
+    def risks(self) -> list[str]:
+        with _reachable():
+            try:
+                facts = self._redis.info()
+            except redis.ResponseError:  # a hosted Redis may not say
+                return []
+        risks = []
+        if not facts.get("aof_enabled", True):
+            risks.append(
+                "Redis is not persisted write by write, so a restart loses jobs. Set `appendonly yes`"
+            )
+        # Records have no time to live, so the volatile policies leave them alone.
+        if str(facts.get("maxmemory_policy")).startswith("allkeys"):
+            risks.append("Redis may evict job records when it is full. Set `maxmemory-policy noeviction`")
+        return risks
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
         with _reachable():

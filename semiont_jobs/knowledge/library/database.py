@@ -39,6 +39,17 @@ class Database:
             yield connection
             connection.commit()
 
+    def migrate(self) -> None:
+        url = self._resolve_url()
+        try:
+            engine = engines.create_engine(url)
+            try:
+                schema.upgrade(engine)
+            finally:
+                engine.dispose()
+        except (sa.exc.SQLAlchemyError, OSError) as error:
+            raise translate(error, url) from None
+
     def close(self) -> None:
         if self._engine is not None:
             self._engine.dispose()

@@ -2,10 +2,14 @@
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError, JobError, TransientError, UnknownError
+from semiont_jobs.jobs.failures import InputError, JobError, OutageError, TransientError, UnknownError
 
 
-class LibraryUnavailableError(TransientError):
+class SchemaError(OutageError, InputError):
+    """The database is of another release, as it is for a while in a deploy."""
+
+
+class LibraryUnavailableError(OutageError, TransientError):
     """The database is unreachable, locked past its timeout, or full."""
 
 

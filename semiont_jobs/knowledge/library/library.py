@@ -32,6 +32,12 @@ from semiont_jobs.wire import JsonObject
 
 MAX_NAME_CHARACTERS = 4096
 MAX_PROJECT_CHARACTERS = 200
+AUDITED = {
+    "job:start": "job_start",
+    "job:complete": "job_end",
+    "job:cancel": "job_end",
+    "job:fail": "job_error",
+}
 
 
 class Library:
@@ -197,6 +203,24 @@ class Library:
         query = sa.select(columns.event).where(names(columns.job_id, job)).order_by(columns.arrival)
         with self._database.reading() as connection:
             return list(connection.scalars(query))
+
+    def audit(self, job: str | None = None, *, limit: int | None = None) -> list[JsonObject]:
+        """Who had what done, oldest first. With a limit, the latest entries."""
+        columns = tables.job_events.c
+        query = (
+            sa.select(columns.event)
+            .where(columns.name.in_(AUDITED))
+            .order_by(columns.arrival.desc())
+            .limit(limit)
+        )
+        with self._database.reading() as connection:
+            events = [*connection.scalars(query if job is None else query.where(names(columns.job_id, job)))]
+        return [{"action": AUDITED[event["name"]], **event} for event in reversed(events)]
+
+    def migrate(self) -> str:
+        """Upgrade the database to this release's schema, and return its version."""
+        self._database.migrate()
+        return tables.REVISION
 
     def ping(self) -> None:
         """Raise unless the library can be read."""

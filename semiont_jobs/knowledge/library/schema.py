@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.knowledge.library import tables
+from semiont_jobs.knowledge.library.errors import SchemaError
 
 VERSION_TABLE = "semiont_jobs_version"
 """Not Alembic's default, which the host application may be using."""
@@ -23,9 +24,9 @@ def prepare(engine: sa.Engine) -> None:
         return
     if revision is not None and engine.dialect.name != "sqlite":
         # Other machines may still be running the older release against this server.
-        raise InputError(
+        raise SchemaError(
             f"the library has schema version {revision}, and this release needs {tables.REVISION}. "
-            "Migrate the library, or run the release that made it."
+            "Run `semiont-jobs migrate`, or run the release that made it."
         )
     upgrade(engine)
 
@@ -59,7 +60,7 @@ def _revision(connection: sa.Connection) -> str | None:
         return None
     revision: str | None = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
     if revision is not None and revision > tables.REVISION:
-        raise InputError(
+        raise SchemaError(
             f"the library was written by a newer semiont-jobs (schema version {revision}; this release "
             f"reads {tables.REVISION}). Upgrade semiont-jobs."
         )

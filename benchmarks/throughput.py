@@ -1,0 +1,94 @@
+"""Small jobs against bare Celery tasks on the same broker, and upkeep with few and with many finished jobs.
+
+Each worker has four threads, and drains a queue that was filled before it started. The model is simulated.
+"""
+
+import statistics
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+
+from benchmarks.rig import installation
+from semiont_jobs.jobs import transitions
+from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.worker.upkeep import Upkeep
+from tests.servers import RabbitMQ, Redis, wait_for
+
+JOBS = 1000
+
+
+def rate(count, total):
+    wait_for(lambda: count() >= total // 10, 300, 0.05)
+    began, before = time.monotonic(), count()
+    wait_for(lambda: count() >= total, 300, 0.05)
+    return (total - before) / (time.monotonic() - began)
+
+
+def rates(site, redis):
+    site.python(f"from benchmarks.instant import nothing\nfor n in range({3 * JOBS}): nothing.delay(n)")
+    keys = redis.client.dbsize()
+    worker = site.start("celery", "-A", "benchmarks.instant:bare", "worker", "-P", "threads", "-c", "4", "-E")
+    bare = rate(lambda: redis.client.dbsize() - keys, 3 * JOBS - 10)
+    worker.kill()
+    for number in range(JOBS):
+        resource_id = site.library.add(f"Ada Lovelace, {number}", name=str(number))
+        site.task().delay({"params": {"resourceId": resource_id, "entityTypes": ["Person"]}})
+    worker = site.start("celery", "-A", "semiont_jobs", "worker", "--include", "benchmarks.instant")
+    ours = rate(lambda: redis.client.zcard("semiont_jobs:status:complete"), JOBS)
+    worker.kill()
+    return bare, ours
+
+
+def upkeep_costs(site, finished, already):
+    """Milliseconds for a claim, for a look for jobs to rescue, and for a page of the list."""
+    store, template = site.app.records.store, site.queue.create(site.job("Ada", id=f"template-{finished}"))
+    done = transitions.announced(site.queue.complete(site.queue.claim(template.id).lease, {}), 99, [])
+    for number in range(already, finished):
+        metadata = done.metadata.model_copy(
+            update={"id": f"old-{number}", "created": done.metadata.created - timedelta(seconds=number)}
+        )
+        store.swap(metadata.id, None, done.model_copy(update={"metadata": metadata}))
+    pending = iter(
+        [site.queue.create(site.job("Ada", id=f"new-{finished}-{number}")).id for number in range(200)]
+    )
+    upkeep = Upkeep(runtime_of(site.app), 4, lambda: 0)
+    duties = {
+        "claim": lambda: site.queue.claim(next(pending)),
+        "rescue": lambda: (upkeep.rescue(), [*store.due("rescue")]),
+    }
+    if not site.app.settings.store_folder:
+        duties["list"] = lambda: site.queue.list("complete", limit=20)
+    return {name: statistics.median(timed(duty) for _ in range(200)) for name, duty in duties.items()}
+
+
+def timed(duty):
+    began = time.perf_counter()
+    duty()
+    return 1000 * (time.perf_counter() - began)
+
+
+def main():
+    for name in ("Redis", "RabbitMQ"):
+        with ExitStack() as stack:
+            site = stack.enter_context(installation())
+            stack.callback((redis := Redis(site.folder).start()).kill)
+            if (broker := redis) and name == "RabbitMQ":
+                stack.callback((broker := RabbitMQ(site.folder).start()).kill)
+            site.configure(broker_url=broker.url, result_backend=redis.url)
+            bare, ours = rates(site, redis)
+            print(f"{name}: {ours:.0f} jobs/s, {bare:.0f} bare tasks/s, ratio {ours / bare:.2f}", flush=True)
+    for name in ("Redis", "files"):
+        with ExitStack() as stack:
+            site = stack.enter_context(installation(lease_seconds=3600))
+            if name == "Redis":
+                stack.callback((redis := Redis(site.folder).start()).kill)
+                site.configure(broker_url=redis.url)
+            few, many = upkeep_costs(site, 1000, 0), upkeep_costs(site, 100_000, 1000)
+            print(
+                f"{name}, 100,000 finished jobs against 1,000:",
+                *(f"{duty} {many[duty] / few[duty]:.2f}" for duty in few),
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Choosing jobs by id or by filter, and waking those that wait."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from semiont_jobs.celery import JobsApp
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.dispatch import publish
+from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.states import Job, PendingJob, Status
+
+
+@dataclass(frozen=True)
+class Selection:
+    ids: Sequence[str] = ()
+    status: Status | None = None
+    job_type: str | None = None
+    older_than: float | None = None
+    """Seconds since the job was created."""
+    newer_than: float | None = None
+    error: str | None = None
+
+    def jobs(self, records: Records) -> Iterator[Job]:
+        """Newest first, unless they are named."""
+        now = records.now()
+        for job in [self._named(records, one) for one in self.ids] or records.store.jobs(self.status, 0):
+            age, failure = (now - job.metadata.created).total_seconds(), job.last_failure
+            said = f"{failure.failure_class} {failure.error} {failure.detail or ''}" if failure else ""
+            if (
+                self.status in (None, job.status)
+                and (
+                    self.job_type is None
+                    or self.job_type.strip().lower()
+                    in (job.metadata.type, job.metadata.type.partition("-")[0])
+                )
+                and (self.older_than is None or age >= self.older_than)
+                and (self.newer_than is None or age <= self.newer_than)
+                and (self.error is None or (said and self.error.casefold() in said.casefold()))
+            ):
+                yield job
+
+    @staticmethod
+    def _named(records: Records, job_id: str) -> Job:
+        if job := records.get(job_id.strip()):
+            return job
+        raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")
+
+
+def wake(app: JobsApp, reasons: Collection[str]) -> int:
+    """Publish the jobs that wait for these reasons, oldest first. One whose pause lasts waits again."""
+    pending = app.records.store.jobs("pending", 0)
+    waiting = [
+        job.id
+        for job in pending
+        if isinstance(job, PendingJob) and job.waiting and job.waiting.reason in reasons
+    ]
+    for job_id in reversed(waiting):
+        if job := app.records.update(job_id, lambda job, now: transitions.postpone(job, None)):
+            publish(app, job)
+    return len(waiting)

@@ -1,0 +1,82 @@
+import resource
+import subprocess
+
+import pytest
+
+from tests.servers import Redis, free_port, wait_for
+from tests.site import BIN
+from tests.texts import diary, held, right_spans
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    server = Redis(tmp_path, "--appendonly", "yes").start()
+    yield server
+    server.kill()
+
+
+def test_a_job_lives_through_an_outage_of_redis_that_outlasts_its_lease(site, own_redis, model, gate):
+    site.configure(broker_url=own_redis.url, lease_seconds=1, heartbeat_seconds=1)
+    model.script = held(gate)
+    workers = [site.worker(), site.worker()]
+    handle = site.task().delay(site.job("Ada Lovelace", maxRetries=0))
+    wait_for(lambda: model.calls)
+    own_redis.kill()
+    assert site.cli_json("status", status=1)["store"] == "down"
+    wait_for(
+        lambda: any(
+            "the oldest for 5 s" in worker.output() or "the oldest for 6 s" in worker.output()
+            for worker in workers
+        )
+    )
+    gate.set()
+    own_redis.start()
+    assert handle.get(timeout=60)["totalEmitted"] == 1
+    assert (site.queue.get(handle.id).attempts, len(model.calls)) == (1, 1)
+    assert site.task().delay(site.job("Charles Babbage")).get(timeout=60)["totalEmitted"] == 1
+
+
+def test_pending_jobs_run_after_the_broker_restarts_empty(site, own_redis, redis_url):
+    site.configure(broker_url=redis_url, result_backend=own_redis.url)
+    handles = [site.task().delay(site.job(f"Ada Lovelace {number}")) for number in range(10)]
+    with site.app.connection_for_write() as connection:
+        assert connection.default_channel.queue_purge("semiont_jobs") == 10
+    site.worker()
+    assert [handle.get(timeout=60)["totalEmitted"] for handle in handles] == [1] * 10
+
+
+def test_jobs_wait_for_a_library_that_is_down_and_spend_no_attempt(site, postgresql, model, gate):
+    site.configure(kb=postgresql.new_database(), max_output_tokens=500)
+    model.script, text = held(gate, lambda number, call: number == 3), diary(30)
+    site.worker()
+    handle = site.task().delay(site.job(text, maxRetries=0))
+    wait_for(lambda: len(model.calls) == 3)
+    postgresql.stop()
+    try:
+        gate.set()
+        waiting = wait_for(lambda: getattr(site.queue.get(handle.id), "waiting", None))
+        assert "SEMIONT_JOBS_KB" in waiting.reason
+        assert site.cli_json("status", status=1)["library"] == "down"
+    finally:
+        postgresql.start()
+    handle.get(timeout=60)
+    assert site.spans(site.queue.get(handle.id)) == right_spans(text)
+    assert len(model.calls) == len({call.text for call in model.calls})
+
+
+def test_a_full_disk_leaves_the_record_whole(site):
+    before = site.queue.create(site.job("Ada Lovelace"))
+    done = subprocess.run(
+        [BIN / "semiont-jobs", "jobs", "cancel", before.id],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "cannot be used" in done.stderr) == (1, True)
+    assert site.queue.get(before.id) == before
+
+
+def test_status_names_a_broker_that_is_down_and_not_its_password(site):
+    site.configure(broker_url=f"amqp://user:secret@127.0.0.1:{free_port()}")
+    said = site.cli("status", status=1).stdout
+    assert ("SEMIONT_JOBS_BROKER_URL" in said, "secret" in said) == (True, False)

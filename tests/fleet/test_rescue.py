@@ -1,0 +1,89 @@
+"""Workers that are killed, frozen, stopped or busy."""
+
+import os
+import signal
+from collections import Counter
+
+import pytest
+
+from tests.servers import wait_for
+from tests.texts import chatty, diary, held, perfect, right_spans
+
+
+def test_after_a_kill_only_the_call_in_flight_is_made_again(fleet, model, gate):
+    fleet.configure(max_output_tokens=500, lease_seconds=2)
+    model.script, text = held(gate, lambda number, call: number == 19), diary(100)
+    doomed = fleet.worker()
+    handle = fleet.task().delay(fleet.job(text, maxRetries=0))
+    wait_for(lambda: len(model.calls) == 19)
+    doomed.kill()
+    fleet.worker()
+    assert handle.get(timeout=60)["totalEmitted"] == 200
+    assert fleet.spans(fleet.queue.get(handle.id)) == right_spans(text)
+    assert len(model.calls) - len({call.text for call in model.calls}) == 1
+
+
+def test_a_frozen_worker_cannot_write_over_its_successor(site, redis_url, model, gate):
+    site.configure(broker_url=redis_url, lease_seconds=2)
+    model.script = held(gate, lambda number, call: number == 1, chatty)
+    frozen = site.worker()
+    handle = site.task("comment-annotation").delay(
+        {"params": {"resourceId": site.library.add(diary(3), name="d")}}
+    )
+    wait_for(lambda: model.calls)
+    frozen.send_signal(signal.SIGSTOP)
+    gate.set()
+    site.worker()
+    assert handle.get(timeout=60)["commentsCreated"] == 3
+    frozen.send_signal(signal.SIGCONT)
+    wait_for(lambda: "taken over" in frozen.output())
+    assert len(site.annotations(site.queue.get(handle.id))) == 3
+
+
+@pytest.mark.parametrize("pool", ["threads", "prefork"])
+def test_at_sigterm_jobs_are_handed_back_with_their_checkpoints(fleet, model, gate, pool):
+    fleet.configure(max_output_tokens=500)
+    model.script, text = held(gate, lambda number, call: number == 4), diary(30)
+    old = fleet.worker("--pool", pool, "--concurrency=2")
+    handle = fleet.task().delay(fleet.job(text, maxRetries=0))
+    wait_for(lambda: len(model.calls) == 4)
+    old.terminate()
+    assert old.wait(60) == 0
+    job = fleet.queue.get(handle.id)
+    assert (job.status, job.history[-1].name, job.checkpoint.pieces_done) == ("pending", "job:hand-back", 3)
+    fleet.worker("--pool", pool, "--concurrency=2")
+    assert handle.get(timeout=60)["totalEmitted"] == 60
+    assert "Traceback" not in old.output()
+
+
+def test_jobs_outlast_the_brokers_timeout_and_none_waits_behind_a_busy_worker(fleet, model, gate):
+    fleet.configure(heartbeat_seconds=1, max_concurrency=8)
+    model.script = held(gate, lambda number, call: call.text == "Slow")
+    busy = fleet.worker("--concurrency=1")
+    slow = fleet.task().delay(fleet.job("Slow"))
+    wait_for(lambda: model.calls)
+    quick = [fleet.task().delay(fleet.job(f"Ada Lovelace {number}")) for number in range(3)]
+    wait_for(lambda: getattr(fleet.queue.get(slow.id).progress, "elapsedSeconds", 0) >= 4)
+    fleet.worker("--concurrency=1")
+    assert [handle.get(timeout=60)["totalEmitted"] for handle in quick] == [1, 1, 1]
+    assert not any(handle.id in busy.output() for handle in quick)
+    gate.set()
+    slow.get(timeout=60)
+    assert (busy.poll(), set(Counter(call.text for call in model.calls).values())) == (None, {1})
+
+
+def test_a_job_that_kills_its_worker_every_time_ends_in_the_dead_letters(site, redis_url, model):
+    site.configure(broker_url=redis_url, lease_seconds=1)
+    worker = site.worker("--pool=prefork", "--concurrency=1")
+
+    def deadly(call):
+        if call.text != "Poison":
+            return perfect(call)
+        os.kill(site.queue.get("poison").lease.holder.pid, signal.SIGKILL)
+        return ""
+
+    model.script = deadly
+    site.task().delay(site.job("Poison", id="poison"))
+    assert "died 5 times in a row without progress" in site.ended("poison", 100).error
+    assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
+    assert (len(model.calls), worker.poll()) == (6, None)
