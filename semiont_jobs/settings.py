@@ -1,6 +1,7 @@
 """Settings, from the environment and an optional TOML file. With none set, everything runs embedded."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -26,11 +27,15 @@ from semiont_jobs.jobs.failures import InputError
 
 PREFIX = "SEMIONT_JOBS_"
 REDIS_SCHEMES = ("redis://", "rediss://")
-FALLBACKS = {"broker_url": "CELERY_BROKER_URL", "result_backend": "CELERY_RESULT_BACKEND"}
+FALLBACKS = {
+    "broker_url": "CELERY_BROKER_URL",
+    "result_backend": "CELERY_RESULT_BACKEND",
+    **{f"oidc_{part}": f"SEMIONT_OIDC_{part.upper()}" for part in ("issuer", "client_id", "client_secret")},
+}
 SCHEMES = {
     "broker_url": (*REDIS_SCHEMES, "amqp://", "amqps://", "pyamqp://"),
     "result_backend": (*REDIS_SCHEMES, "file://"),
-    "kb": ("sqlite:///", "postgresql://"),
+    "kb": ("sqlite:///", "postgresql://", "postgres://", "https://", "http://"),
 }
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
@@ -48,6 +53,12 @@ class Settings(BaseModel):
     broker_url: str | None = Field(None, repr=False)
     result_backend: str | None = Field(None, repr=False)
     kb: str | None = Field(None, repr=False)
+
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(None, repr=False)
+    commit_timeout: PositiveFloat = 60
+    """Seconds for Semiont to acknowledge a commit. Too short, and a busy one costs its jobs their retries."""
 
     model: ModelSetting = DEFAULT_MODEL
     """For jobs that name none."""
@@ -107,7 +118,15 @@ class Settings(BaseModel):
             if url is not None and not url.startswith(schemes):
                 fallback = f" (read from {FALLBACKS[name]} when it is not set)" if name in FALLBACKS else ""
                 raise ValueError(f"{variable(name)}{fallback} must start with one of {', '.join(schemes)}")
+        if self.is_semiont and sys.version_info < (3, 12):
+            raise ValueError(
+                "a Semiont address in SEMIONT_JOBS_KB needs Python 3.12 or later, as Semiont's SDK does"
+            )
         return self
+
+    @property
+    def is_semiont(self) -> bool:
+        return self.kb is not None and self.kb.startswith(("https://", "http://"))
 
     @property
     def is_rabbitmq(self) -> bool:

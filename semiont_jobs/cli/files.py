@@ -6,10 +6,17 @@ from semiont_jobs.cli.output import complain, counted
 from semiont_jobs.formats.reading import MEDIA_TYPES, files_under
 from semiont_jobs.jobs.failures import DeclinedError, InputError
 from semiont_jobs.knowledge.library import Library
+from semiont_jobs.knowledge.port import ONLY_CLAIMED
+from semiont_jobs.settings import load_settings
 
 
 def open_library() -> Library:
-    return Library()
+    settings = load_settings()
+    if settings.is_semiont:
+        raise InputError(
+            f"this command needs the library, and SEMIONT_JOBS_KB is a Semiont address. {ONLY_CLAIMED}"
+        )
+    return Library(settings.library_url)
 
 
 class Files:

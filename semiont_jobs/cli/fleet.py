@@ -1,4 +1,8 @@
-"""`status`, `pause`, `resume` and `migrate`."""
+"""`status`, `pause`, `resume`, `migrate` and `bridge`."""
+
+import logging
+import signal
+import threading
 
 import click
 
@@ -73,3 +77,28 @@ def migrate() -> None:
     from semiont_jobs.cli.files import open_library
 
     click.echo(f"The library is at schema version {open_library().migrate()}.")
+
+
+@click.command()
+@click.option("--if-configured", is_flag=True, help="Without a Semiont address, stay idle. For the Procfile.")
+def bridge(if_configured: bool) -> None:
+    """Claim jobs from the Semiont knowledge system in SEMIONT_JOBS_KB, for the workers to run."""
+    from semiont_jobs.celery import app
+
+    stopped = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        # A claim that is on its way must reach the record.
+        signal.signal(stop, lambda *_: stopped.set())
+    if not app.settings.is_semiont:
+        if not if_configured:
+            raise click.UsageError(
+                "set SEMIONT_JOBS_KB to the address of Semiont's gateway, such as https://kb.example"
+            )
+        complain("SEMIONT_JOBS_KB is not a Semiont address, so the bridge is idle", "note")
+        stopped.wait()
+        return
+    from semiont_jobs.worker.bridge import Bridge
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
+    logging.getLogger("semiont_jobs").setLevel(logging.INFO)
+    Bridge(app).run(stopped)

@@ -68,7 +68,7 @@ class Checkpoint(WireModel):
 
     @property
     def completed_units(self) -> tuple[str, ...]:
-        return tuple(unit for unit in self.finished if not self.gaps(unit))
+        return tuple(unit for unit in self.finished if self.text_length and not self.gaps(unit))
 
     @property
     def total(self) -> Tally:

@@ -14,7 +14,7 @@ from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.dispatch import forget, publish, record
-from semiont_jobs.jobs.failures import classify
+from semiont_jobs.jobs.failures import InputError, classify
 from semiont_jobs.jobs.holders import rescue_if_abandoned, this_process
 from semiont_jobs.jobs.states import (
     CancelledJob,
@@ -125,8 +125,13 @@ class JobQueue:
     def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
         """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
         model = model and str(ModelName.parse(model))
-        if not isinstance(self.get(job_id), FailedJob | CancelledJob):
+        before = self.get(job_id)
+        if not isinstance(before, FailedJob | CancelledJob):
             return False
+        if before.from_ks:
+            raise InputError(
+                f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
+            )
         job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
         if isinstance(job, PendingJob):
             publish(self._app, job)

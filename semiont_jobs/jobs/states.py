@@ -149,6 +149,8 @@ class JobRecord(WireModel):
     attempts: int = 0
     rescues: int = 0
     """Rescues since the job last made progress."""
+    from_ks: bool = False
+    """Claimed from a KS that owns its retries: a failure ends it here, and the KS may queue it again."""
     retry_model: str | None = None
     """The model that `jobs retry` put in place of the one in the params, which are the job's identity."""
     delivery: Delivery = Field(repr=False)
@@ -157,6 +159,10 @@ class JobRecord(WireModel):
     @property
     def id(self) -> str:
         return self.metadata.id
+
+    @property
+    def has_retries(self) -> bool:
+        return self.metadata.retry_count < self.metadata.max_retries
 
     @property
     def model(self) -> str | None:

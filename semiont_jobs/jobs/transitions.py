@@ -31,6 +31,7 @@ from semiont_jobs.jobs.states import (
     PendingJob,
     Progress,
     RunningJob,
+    SubmittedMetadata,
     Waiting,
 )
 from semiont_jobs.jobs.submission import Submission
@@ -82,10 +83,20 @@ def reopen(job: Job, now: datetime) -> Job:
 
 
 def retry(job: Job, now: datetime, model: str | None, max_cost: float | None) -> Job:
-    if (reopened := reopen(job, now)) is job:
+    if job.from_ks or (reopened := reopen(job, now)) is job:
         return job
     reopened = reopened.model_copy(update={"retry_model": model or job.retry_model})
     return reopened if max_cost is None else _with_metadata(reopened, max_cost=max_cost)
+
+
+def adopt(job: Job, claimed: SubmittedMetadata, now: datetime) -> Job:
+    """Take up a claim from the KS. It may be for a job that we have run, or are still running."""
+    if job.history[-1].number > 1:
+        # The KS would apply what an earlier attempt left unsaid to this one.
+        job = reopen(announced(job, job.history[-1].number, ()), now)
+    job = _with_metadata(job, retry_count=claimed.retry_count, max_retries=claimed.max_retries)
+    job = _noted(job.model_copy(update={"from_ks": True}), now, "job:claim")
+    return _noted(job, now, "job:complete", result=job.result) if isinstance(job, CompleteJob) else job
 
 
 def deliver(job: J, **changes: Any) -> J:
@@ -163,11 +174,11 @@ def fail(
         error=str(error),
         detail=error.detail or None,
         failure_class=error.failure_class,
-        will_retry=isinstance(error, RETRYABLE) and metadata.retry_count < metadata.max_retries,
+        will_retry=isinstance(error, RETRYABLE) and job.has_retries,
         completed_units=metadata.completed_units,
     )
     job = _noted(job.model_copy(update={"last_failure": failure}), now, "job:fail", **failure.wire())
-    if failure.will_retry:
+    if failure.will_retry and not job.from_ks:
         waiting = Waiting(reason="retry", until=now + timedelta(seconds=delay))
         return _with_metadata(_to(PendingJob, job, waiting=waiting), retry_count=metadata.retry_count + 1)
     return _ended(FailedJob, job, now, error=error.explanation, failure_class=error.failure_class)

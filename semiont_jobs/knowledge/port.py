@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from semiont_jobs.formats.document import Document
-from semiont_jobs.jobs.failures import DeclinedError
+from semiont_jobs.jobs.failures import DeclinedError, UnknownError
 from semiont_jobs.wire import JsonObject
+
+ONLY_CLAIMED = (
+    "Semiont accepts annotations only for jobs that were claimed from it. Create the job in Semiont, in its "
+    "Browser or with its SDK's mark.delegate or yield_.delegate, and run `semiont-jobs bridge`"
+)
+
+
+class CommitRefusedError(UnknownError):
+    """The knowledge base answered, and said no. Committing again costs nothing, so it is retried."""
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """generation: write, save, make the resource, then link it. Each step is safe to repeat."""
 
+import logging
 from functools import partial
 
 from semiont_jobs.detection.anchoring import anchor
@@ -14,11 +15,13 @@ from semiont_jobs.jobs.failures import DeclinedError, DeterministicError, InputE
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
 from semiont_jobs.knowledge.annotations import annotate_resource, annotate_span, link_body, software_agent
-from semiont_jobs.knowledge.port import NewResource, ResourceStore
+from semiont_jobs.knowledge.port import CommitRefusedError, NewResource, ResourceStore
 from semiont_jobs.processors.briefing import brief, instructions
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
+
+log = logging.getLogger(__name__)
 
 
 async def process_generation(params: GenerationParams, work: Work) -> GenerationResult:
@@ -70,9 +73,10 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
     try:
         if annotations:
             await work.commit(made, annotations)
-    except DeterministicError:
+    except (CommitRefusedError, DeterministicError) as refusal:
         # The document exists by now, and failing the job would only hide it.
         refused = len(annotations)
+        log.warning("Job %s made its document, without its citations: %s", work.job_id, refusal)
     return GenerationResult(
         resource_id=made,
         resource_name=params.title,

@@ -39,7 +39,10 @@ def announce(runtime: Runtime, job: Job) -> bool:
                     _tell(runtime, job, follower)
                     told.append(follower.task_id)
             if events := job.unannounced:
-                if isinstance(job, FailedJob) and runtime.app.settings.is_rabbitmq:
+                is_for_good = isinstance(job, FailedJob) and not (
+                    job.last_failure and job.last_failure.will_retry
+                )
+                if isinstance(job, FailedJob) and is_for_good and runtime.app.settings.is_rabbitmq:
                     dead_letter(runtime.app, _notice(job), serializer="json", type="job:fail")
                 if isinstance(runtime.knowledge_base, EventLog):
                     runtime.knowledge_base.record_events([_event(job, event) for event in events])
@@ -72,6 +75,7 @@ def _event(job: Job, event: Event) -> JsonObject:
     )
     return {
         "id": f"{job.id}:{event.number}:{event.at.timestamp()}",
+        "number": event.number,
         "name": event.name,
         "at": event.at.isoformat(),
         "jobId": job.id,

@@ -19,7 +19,7 @@ from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import DeclinedResult, params_class
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import Gatekeeper, text_to_work_on
+from semiont_jobs.knowledge.port import ONLY_CLAIMED, Gatekeeper, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
@@ -112,6 +112,8 @@ class Attempt(Holding):
             self._over.set()
 
     def _admit(self) -> None:
+        if self.settings.is_semiont and not self._job.from_ks:
+            raise InputError(ONLY_CLAIMED)
         if self._params.resource_id and isinstance(self._runtime.knowledge_base, Gatekeeper):
             self._runtime.knowledge_base.admit(self._params.resource_id)
 

@@ -43,7 +43,7 @@ class Holding:
         self._writing = threading.Lock()
         self._over = threading.Event()
         self._latest = job
-        self._written_at = time.time()
+        self._written_at, self._began = time.time(), time.monotonic()
         self._announcer: threading.Thread | None = None
 
     async def save(self) -> None:
@@ -89,7 +89,9 @@ class Holding:
     def _beat(self) -> None:
         calls = self.meter.state[1]
         elapsed = round(time.monotonic() - calls[0].since) if calls else 0
-        self._pulse = {"callsInFlight": len(calls), "elapsedSeconds": elapsed} if calls else {}
+        pulse = {"callsInFlight": len(calls), "elapsedSeconds": elapsed} if calls else {}
+        # So that each beat is a report, by which a KS knows that the job is alive.
+        self._pulse = pulse | {"attemptSeconds": round(time.monotonic() - self._began)}
         if calls:
             log.info("Job %s has %d calls in flight, the oldest for %d s", self._job.id, len(calls), elapsed)
 

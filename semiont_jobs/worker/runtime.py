@@ -38,6 +38,10 @@ class Runtime:
 
     @functools.cached_property
     def knowledge_base(self) -> KnowledgeBase:
+        if self.app.settings.is_semiont:
+            from semiont_jobs.knowledge.semiont.adapter import Semiont
+
+            return Semiont(self.app.settings, self.app.records)
         from semiont_jobs.knowledge.library import Library
 
         return Library(self.app.settings.library_url)

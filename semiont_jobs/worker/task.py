@@ -36,6 +36,7 @@ from semiont_jobs.jobs.stores.contract import StoreUnavailableError, next_duty
 from semiont_jobs.jobs.submission import Submission, read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import params_class
+from semiont_jobs.knowledge.port import ONLY_CLAIMED
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject, describe
 from semiont_jobs.worker import lifecycle  # noqa: F401 (it hooks into the worker when imported)
@@ -74,6 +75,8 @@ class JobTask(Task):  # type: ignore[misc]
             return self.AsyncResult(given)
 
         submission = read_submission(given, job_type_of(self.name))
+        if self.app.settings.is_semiont:
+            raise InputError(ONLY_CLAIMED)
         follower, start = _follower(options), _start(options)
         queue = getattr(options.get("queue"), "name", options.get("queue"))
 
@@ -164,6 +167,11 @@ class JobTask(Task):  # type: ignore[misc]
             # On a worker, a lapsed lease is left to upkeep, which knows whether there was an outage.
             return bool(self.request.is_eager) or has_died(job.lease.holder)
         if job.waiting and job.waiting.until > records.now():
+            return False
+        if job.from_ks and not self.app.settings.is_semiont:
+            log.warning(
+                "Job %s is from Semiont, and this worker's SEMIONT_JOBS_KB is not its address", job.id
+            )
             return False
         if hindrance := unreadable_params(job) or runtime.lasting_outage():
             waiting: Waiting | None = Waiting(

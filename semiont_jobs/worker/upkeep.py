@@ -13,29 +13,21 @@ from semiont_jobs.celery import JobsApp, task_name
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.dispatch import forget, publish, queue_of
 from semiont_jobs.jobs.failures import classify
-from semiont_jobs.jobs.holders import rescue_if_abandoned
-from semiont_jobs.jobs.shared import update_shared
+from semiont_jobs.jobs.holders import rescue_if_abandoned, this_process
+from semiont_jobs.jobs.roll import Entry, sign
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
-from semiont_jobs.wire import WireModel
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import Runtime
 
 TICK_SECONDS = 1
-OUTAGE_SECONDS = 3
-"""If no worker has reached the store for so long, holders may have been unable to renew their leases."""
 GRACE_SECONDS = 4
+"""After an outage of the store, for holders to renew their leases."""
 EXPIRY_SECONDS = 60
 LOOKED_AT = 200
 """Pending jobs a tick, so that another queue's backlog costs this worker little."""
 
 log = logging.getLogger(__name__)
-
-
-class _Pulse(WireModel):
-    last: float = 0
-    since: float = 0
-    """When the store was first reached after the last outage."""
 
 
 class Upkeep:
@@ -54,15 +46,12 @@ class Upkeep:
             (self.announce, TICK_SECONDS),
             (partial(expire, self._app), expiry),
         ):
-            threading.Thread(target=_repeat, args=[duty, seconds, stopped], daemon=True).start()
-        _repeat(self.rescue, TICK_SECONDS, stopped)
+            threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
+        repeat(self.rescue, TICK_SECONDS, stopped)
 
     def rescue(self) -> None:
-        def beat(pulse: _Pulse, now: float) -> _Pulse:
-            return _Pulse(last=now, since=now if now - pulse.last > OUTAGE_SECONDS else pulse.since)
-
-        pulse, now = update_shared(self._app.records.store, "pulse:1", _Pulse, beat)
-        if now - pulse.since < GRACE_SECONDS:
+        entry = Entry(slots=self._slots, queues=tuple(self._app.amqp.queues.consume_from))
+        if sign(self._app.records.store, str(this_process()), entry) < GRACE_SECONDS:
             return
         for job in self._attend("rescue", rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
@@ -108,7 +97,7 @@ def expire(app: JobsApp) -> None:
         forget(app, job)
 
 
-def _repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:
+def repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:
     last_trouble = None
     while not stopped.wait(seconds):
         try:

@@ -1,0 +1,1 @@
+"""A Semiont 0.7 knowledge system, through its SDK. Only this package knows its shapes."""

@@ -1,0 +1,181 @@
+"""The bridge: it claims Semiont's jobs as the fleet has room for them. Workers report on their own.
+
+It holds nothing that is not on record, so it can be killed, and several can run.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from semiont_jobs.celery import JobsApp
+from semiont_jobs.inference.models import ModelName
+from semiont_jobs.jobs.dispatch import publish, queue_of
+from semiont_jobs.jobs.failures import JobError, TransientError
+from semiont_jobs.jobs.pauses import EVERYTHING
+from semiont_jobs.jobs.roll import present
+from semiont_jobs.jobs.shared import update_shared
+from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
+from semiont_jobs.jobs.stores.contract import Duty, StoreUnavailableError
+from semiont_jobs.jobs.topology import NAME
+from semiont_jobs.knowledge.semiont.adapter import Semiont
+from semiont_jobs.knowledge.semiont.claims import JOB_TYPES, claim_filter, record_claim
+from semiont_jobs.knowledge.semiont.reports import waiting
+from semiont_jobs.knowledge.semiont.sessions import NothingPendingError, Session, SetupError, operations
+from semiont_jobs.wire import JsonObject, WireModel
+from semiont_jobs.worker.announcing import announce
+from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.worker.upkeep import repeat
+
+TICK_SECONDS = 0.2
+POLL_SECONDS = 3
+"""How often it claims without having heard of a job, since a dropped stream loses announcements."""
+TURN_SECONDS = 5
+LONGEST_BACKOFF_SECONDS = 30
+EVER = -(10**9)
+
+log = logging.getLogger(__name__)
+
+
+class _Turn(WireModel):
+    until: float = 0
+
+
+class Bridge:
+    def __init__(self, app: JobsApp) -> None:
+        self._app = app
+        self._queued = threading.Event()
+        self._runtime = runtime_of(app)
+        self._runtime.knowledge_base = self._semiont = Semiont(app.settings, app.records, queued=self._queued)
+        self.types: dict[ModelName, list[str]] = {}
+        for job_type in JOB_TYPES:
+            model = app.settings.model_for(job_type)
+            if job_type == "reference-annotation" or not model.is_local:
+                self.types.setdefault(model, []).append(job_type)
+
+    def run(self, stopped: threading.Event) -> None:
+        """Raises `SetupError` for what no waiting can mend."""
+        heartbeat = partial(repeat, self._beat, self._app.settings.heartbeat_seconds, stopped)
+        threading.Thread(target=heartbeat, daemon=True).start()
+        backoff, poll_at, signed_in = 0.0, 0.0, False
+        while not stopped.wait(backoff or TICK_SECONDS):
+            try:
+                if time.monotonic() >= poll_at:
+                    poll_at = time.monotonic() + POLL_SECONDS
+                    self._queued.set()
+                    for model, job_types in self.types.items():
+                        did = self._semiont.sessions.run(model, _did)
+                        if not signed_in:
+                            log.info("Signed in as %s, for %s", did, ", ".join(job_types))
+                    signed_in = True
+                self._claim_all(stopped)
+                backoff = 0
+            except SetupError:
+                raise
+            except JobError as error:
+                backoff, poll_at = min(2 * backoff or 0.5, LONGEST_BACKOFF_SECONDS), 0
+                log.warning("%s; trying again in %g s", error, backoff)
+
+    def _claim_all(self, stopped: threading.Event) -> None:
+        while self._queued.is_set() and not stopped.is_set():
+            with self._turn() as is_ours:
+                if not is_ours or not (wanted := self._startable()):
+                    return
+                self._queued.clear()
+                # The models take turns at being first, so that none starves.
+                first = next(iter(self.types))
+                self.types[first] = self.types.pop(first)
+                if any(self._claim(model, job_types) for model, job_types in wanted.items()):
+                    self._queued.set()
+
+    def _claim(self, model: ModelName, job_types: list[str]) -> bool:
+        asked = {"accepts": [claim_filter(job_type) for job_type in job_types]}
+        try:
+            claimed: JsonObject = self._semiont.sessions.run(
+                model, lambda session: session.request(operations.JOB_CLAIM, asked)
+            )
+        except NothingPendingError:
+            return False
+        while True:
+            try:
+                job = record_claim(self._app.records, claimed, model)
+                break
+            except StoreUnavailableError:
+                time.sleep(1)
+        log.info("Claimed job %s (%s, attempt %d)", job.id, job.metadata.type, job.metadata.retry_count + 1)
+        announce(self._runtime, job)
+        if isinstance(job, PendingJob):
+            publish(self._app, job)
+        return True
+
+    def _startable(self) -> dict[ModelName, list[str]]:
+        """The types for which a worker has a free slot, and whose model is not paused."""
+        settings, workers, paused = (
+            self._app.settings,
+            present(self._app.records.store),
+            self._app.pauses.current(),
+        )
+        unfinished = [*self._jobs("publish"), *self._jobs("rescue")]
+
+        def has_room(job_type: str) -> bool:
+            serving = [worker for worker in workers if settings.queues.get(job_type, NAME) in worker.queues]
+            queues = {queue for worker in serving for queue in worker.queues}
+            return sum(queue_of(job, settings) in queues for job in unfinished) < sum(
+                worker.slots for worker in serving
+            )
+
+        def is_paused(model: ModelName) -> bool:
+            pauses = [paused[scope] for scope in (EVERYTHING, model.provider, str(model)) if scope in paused]
+            # A pause that ends with a probe needs one job to probe with.
+            has_probe = any(job.model == str(model) for job in unfinished)
+            return any(pause.probe_at is None or has_probe for pause in pauses)
+
+        wanted = {
+            model: [*filter(has_room, job_types)]
+            for model, job_types in self.types.items()
+            if not is_paused(model)
+        }
+        return {model: job_types for model, job_types in wanted.items() if job_types}
+
+    def _beat(self) -> None:
+        for job in self._jobs("announce"):
+            if job.from_ks and job.status == "cancelled":
+                announce(self._runtime, job)
+        for job in self._jobs("publish"):
+            if job.from_ks and announce(self._runtime, job):
+                self._semiont.report(job, waiting(job))
+
+    def _jobs(self, duty: Duty) -> Iterator[Job]:
+        """By the index of duties, which unlike a listing costs nothing for jobs that have ended."""
+        for job_id in self._app.records.store.due(duty, EVER):
+            with suppress(UnreadableRecordError):
+                if job := self._app.records.get(job_id):
+                    yield job
+
+    @contextmanager
+    def _turn(self) -> Iterator[bool]:
+        """Two bridges must not both count the same slot as free."""
+        is_ours = False
+
+        def take(turn: _Turn, now: float) -> _Turn:
+            nonlocal is_ours
+            return _Turn(until=now + TURN_SECONDS) if (is_ours := turn.until <= now) else turn
+
+        taken, _ = update_shared(self._app.records.store, "claiming:1", _Turn, take)
+        try:
+            yield is_ours
+        finally:
+            if is_ours:
+                with suppress(TransientError):
+                    update_shared(
+                        self._app.records.store,
+                        "claiming:1",
+                        _Turn,
+                        lambda turn, now: _Turn() if turn == taken else turn,
+                    )
+
+
+async def _did(session: Session) -> str:
+    return session.did
