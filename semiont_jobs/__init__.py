@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         DeterministicError,
         InputError,
         JobError,
+        SkippedError,
         TransientError,
     )
     from semiont_jobs.jobs.queue import JobQueue
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
         ReferenceResult,
     )
     from semiont_jobs.jobs.types.generation import GenerationParams, GenerationResult
+    from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
     from semiont_jobs.jobs.types.tags import Definition, TagParams, TagResult, TagSchema
     from semiont_jobs.knowledge.library import Library
     from semiont_jobs.knowledge.port import KnowledgeBase
@@ -69,12 +71,15 @@ __all__ = [
     "KnowledgeBase",
     "LeaseLostError",
     "Library",
+    "ParseParams",
+    "ParseResult",
     "PendingJob",
     "Progress",
     "Quote",
     "ReferenceParams",
     "ReferenceResult",
     "RunningJob",
+    "SkippedError",
     "SkippedJob",
     "Span",
     "SubmittedMetadata",
@@ -94,6 +99,7 @@ _HOMES = (
     "knowledge.port",
     "jobs.types.annotation",
     "jobs.types.tags",
+    "jobs.types.ingest",
     "jobs.types.generation",
     "jobs.states",
     "jobs.submission",

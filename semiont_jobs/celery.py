@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from semiont_jobs.jobs.queue import JobQueue
 
 
+PURGE_TASK = f"{NAME}.purge-expired-projects"
+
+
 def task_name(job_type: str) -> str:
     return f"{NAME}.{job_type}"
 
@@ -116,6 +119,15 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         # Both guard unacknowledged messages, and we hold none.
         "worker_cancel_long_running_tasks_on_connection_loss": False,
         "worker_enable_prefetch_count_reduction": False,
+        # A purge may be repeated or missed, so the scheduler needs no file.
+        "beat_scheduler": "celery.beat:Scheduler",
+        "beat_schedule": {
+            "purge": {
+                "task": PURGE_TASK,
+                "schedule": settings.purge_seconds,
+                "options": {"expires": max(60, settings.purge_seconds)},
+            }
+        },
         "result_expires": settings.retention_seconds,
         # Upkeep tells followers again, so a backend that is down need not hold a thread.
         "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},

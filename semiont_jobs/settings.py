@@ -22,7 +22,7 @@ from pydantic import (
 )
 
 from semiont_jobs.formats.toml import read_toml
-from semiont_jobs.inference.models import DEFAULT_MODEL, ModelName
+from semiont_jobs.inference.models import DEFAULT_EMBEDDER, DEFAULT_MODEL, ModelName
 from semiont_jobs.jobs.failures import InputError
 
 PREFIX = "SEMIONT_JOBS_"
@@ -62,6 +62,8 @@ class Settings(BaseModel):
 
     model: ModelSetting = DEFAULT_MODEL
     """For jobs that name none."""
+    embedder: ModelSetting = DEFAULT_EMBEDDER
+    """For parse-document jobs and search. A project that was indexed with another must be reindexed."""
     models: dict[str, ModelSetting] = {}
     max_concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Calls at once to one model. Above what the provider allows, calls are throttled."""
@@ -97,6 +99,8 @@ class Settings(BaseModel):
 
     retention_seconds: Annotated[int, Field(ge=1, le=10**9)] = 7 * 24 * 3600
     """How long the record of an ended job is kept. After it, a failed job cannot be retried by its id."""
+    purge_seconds: PositiveFloat = 300
+    """How often `celery beat` has expired projects purged."""
     queues: dict[str, Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")]] = {}
 
     @field_validator("home")
@@ -123,6 +127,10 @@ class Settings(BaseModel):
                 "a Semiont address in SEMIONT_JOBS_KB needs Python 3.12 or later, as Semiont's SDK does"
             )
         return self
+
+    @property
+    def is_library(self) -> bool:
+        return self.kb is None or self.kb.startswith(("sqlite:", "postgres"))
 
     @property
     def is_semiont(self) -> bool:
@@ -152,7 +160,9 @@ class Settings(BaseModel):
         return self.kb or "sqlite:///" + quote(str(self.home / "library.db"))
 
     def model_for(self, job_type: str, named: str | None = None) -> ModelName:
-        return ModelName.parse(named or self.models.get(job_type, self.model))
+        return ModelName.parse(
+            named or self.models.get(job_type, self.embedder if job_type == "parse-document" else self.model)
+        )
 
 
 def variable(name: str) -> str:

@@ -65,6 +65,18 @@ class Site:
             "params": {"resourceId": resource_id, "entityTypes": list(types)},
         }
 
+    def parsing(self, content, name="document", **options):
+        resource_id = self.library.add(content, name=name, **options)
+        return {"metadata": {"type": "parse-document"}, "params": {"resourceId": resource_id}}
+
+    def ingest(self, content, name="document", **options):
+        job = self.run(self.parsing(content, name, **options))
+        return job.params["resourceId"]
+
+    def rows(self, query):
+        with self.library._database.reading() as connection:
+            return connection.exec_driver_sql(query).all()
+
     def run(self, job):
         """Run a job in this process, retries and all, and return its record."""
         created = self.queue.create(job)

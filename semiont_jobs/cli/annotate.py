@@ -8,6 +8,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import JsonArray, complain, counted, one_line, print_table
+from semiont_jobs.jobs.failures import SkippedError
 
 if TYPE_CHECKING:
     from semiont_jobs.formats.annotated import Annotated
@@ -80,7 +81,12 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
 
     def shown(array: JsonArray) -> Iterator["Annotated"]:
         for resource_id, job_ids in complete.items():
-            annotated = gather(files.library, resource_id, job_ids)
+            try:
+                annotated = gather(files.library, resource_id, job_ids)
+            except SkippedError as withheld:
+                complain(f"{files.added[resource_id]}: {withheld}")
+                files.status = max(files.status, 1)
+                continue
             if as_json:
                 array.extend(marked.annotation for marked in annotated.marks)
             else:

@@ -1,11 +1,13 @@
 """Putting the files that a command names into the library. One that is bad does not stop the others."""
 
+import os
+import re
 from collections.abc import Sequence
 
 from semiont_jobs.cli.output import complain, counted
 from semiont_jobs.formats.reading import MEDIA_TYPES, files_under
 from semiont_jobs.jobs.failures import DeclinedError, InputError
-from semiont_jobs.knowledge.library import Library
+from semiont_jobs.knowledge.library import Library, Resource
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
 from semiont_jobs.settings import load_settings
 
@@ -41,3 +43,28 @@ class Files:
         if passed_over:
             some = ", ".join(passed_over[:5]) + ", …" * (len(passed_over) > 5)
             complain(f"skipped {counted(len(passed_over), 'file')} ({some}): unsupported; {formats}", "note")
+
+
+def named_resources(
+    library: Library, targets: Sequence[str], project: str, *, all_versions: bool = False
+) -> list[Resource]:
+    """By id, by name, or by the path of a file or a folder that was added. Nothing is read from the files."""
+    known, found = library.resources(project), dict[str, Resource]()
+    for target in targets:
+        if re.fullmatch(r"res-[0-9a-f]{32}", target.strip()):
+            matches = [library.resource(target.strip())]
+        else:
+            path = os.path.realpath(target)
+            named = [
+                one
+                for one in known
+                if one.name in (target, path) or one.name.startswith(path.rstrip("/") + "/")
+            ]
+            matches = [one for one in named if all_versions or not one.superseded_by]
+        if not matches:
+            raise InputError(
+                f"the project {project!r} has no document {target!r}; `semiont-jobs resources list` "
+                "shows them"
+            )
+        found |= {one.id: one for one in matches}
+    return [*found.values()]

@@ -7,6 +7,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, harmless, print_json
+from semiont_jobs.jobs.failures import InputError
 
 FORMATS = {
     "md": "text/markdown",
@@ -39,7 +40,9 @@ FORMATS = {
 @click.option("--temperature", type=float)
 @click.option("--language", metavar="TAG", help="The language to write in, such as de.")
 @options.as_json
-@click.option("--project", help="The library project that gets the document.")
+@click.option(
+    "--project", help="Take the context from a search of this project, which also gets the document."
+)
 @options.work_options
 def generate(
     prompt: str,
@@ -55,6 +58,7 @@ def generate(
     from semiont_jobs.cli.running import Runner, report
     from semiont_jobs.formats.typesetting import check_typesetter
     from semiont_jobs.formats.writing import check_output, write_file
+    from semiont_jobs.processors.briefing import PASSAGES
 
     runner, library = Runner.taken_from(given), open_library()
     media_type = FORMATS.get(form or (output.suffix[1:].lower() or "md" if output else "md"))
@@ -81,6 +85,22 @@ def generate(
     if source:
         resource = {"@id": library.add_file(source, project=project or "default"), "name": Path(source).name}
         context["focus"] = {"kind": "resource", "resource": resource}
+    if project and (hits := library.search(prompt, project=project, limit=PASSAGES)):
+        similar = [
+            {
+                "text": hit.text,
+                "resourceId": hit.resource_id,
+                "resourceName": Path(hit.name).name,
+                "score": hit.score,
+            }
+            for hit in hits
+        ]
+        context["semanticContext"] = {"similar": similar}
+    elif project and not source:
+        raise InputError(
+            f"nothing is searchable in the project {project!r}. Run `semiont-jobs ingest` first, or "
+            "name a file with --from"
+        )
     params |= {"context": context, "cite": bool(context) if cite is None else cite}
 
     ended = runner.run([(runner.job("generation", params), source or "the document")], as_json)

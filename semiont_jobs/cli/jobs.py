@@ -132,10 +132,16 @@ def audit(job_id: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         return print_json(entries)
     rows = [
-        (one["at"][:19], one["action"], one["jobId"], one.get("userId", ""), one.get("error", ""))
+        (
+            one["at"][:19],
+            one["action"],
+            one["jobId"] or one["project"],
+            one.get("userId", ""),
+            one.get("error", ""),
+        )
         for one in entries
     ]
-    return print_table(["Time (UTC)", "Action", "Job", "User", ""], rows)
+    return print_table(["Time (UTC)", "Action", "Job or project", "User", ""], rows)
 
 
 @jobs.command()

@@ -11,12 +11,29 @@ from semiont_jobs.cli.annotate import add, annotate
 from semiont_jobs.cli.fleet import bridge, migrate, pause, resume, status
 from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
+from semiont_jobs.cli.library import projects, resources
 from semiont_jobs.cli.output import complain
+from semiont_jobs.cli.searching import ingest, reindex, search
 from semiont_jobs.jobs.failures import DeclinedError, InputError, JobError
 
 
 @click.group(
-    commands=[annotate, generate, add, jobs, status, pause, resume, migrate, bridge],
+    commands=[
+        annotate,
+        generate,
+        ingest,
+        reindex,
+        search,
+        add,
+        jobs,
+        resources,
+        projects,
+        status,
+        pause,
+        resume,
+        migrate,
+        bridge,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="semiont-jobs")

@@ -16,7 +16,7 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", str(value).strip().lower())):
+        if not (match := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd]?)", str(value).strip().lower())):
             self.fail(f"{value!r} is not a duration such as 90s, 30m, 12h or 7d", param, ctx)
         return float(match[1]) * {"m": 60, "h": 3600, "d": 86400}.get(match[2], 1)
 

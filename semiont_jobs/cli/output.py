@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Self
 
 import click
@@ -26,6 +27,22 @@ def complain(message: str, kind: str = "error") -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def camel(fields: Mapping[str, object]) -> dict[str, object]:
+    """A dataclass's fields as JSON names and values. A period is in seconds."""
+    from pydantic.alias_generators import to_camel
+
+    def plain(value: object) -> object:
+        return (
+            value.isoformat()
+            if isinstance(value, datetime)
+            else value.total_seconds()
+            if isinstance(value, timedelta)
+            else value
+        )
+
+    return {to_camel(name): plain(value) for name, value in fields.items()}
 
 
 def print_json(value: object) -> None:

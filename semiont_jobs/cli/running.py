@@ -14,7 +14,7 @@ import click
 from semiont_jobs.celery import task_name
 from semiont_jobs.cli.output import complain, print_json
 from semiont_jobs.cli.watching import Outcome, watch
-from semiont_jobs.inference.models import api_key, check_ability
+from semiont_jobs.inference.models import api_key, check_ability, check_embedder
 from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import read_submission
@@ -48,20 +48,23 @@ class Runner:
         model = app.settings.model_for(job_type, self.model)
         params = {**params, "model": str(model)}
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
-        check_ability(model, params_class(job_type).model_validate(checked).entity_types_needed())
+        if (wanted := params_class(job_type).model_validate(checked)).embeds:
+            check_embedder(model)
+        else:
+            check_ability(model, wanted.entity_types_needed())
         if self.runs_here and not self.estimate:
             api_key(model)
             if self.max_cost is not None:
                 check_cap(model, app.settings.price)
         return params
 
-    def job(self, job_type: str, params: JsonObject) -> JsonObject:
+    def job(self, job_type: str, params: JsonObject, *, fresh: bool = False) -> JsonObject:
         metadata = {
             "type": job_type,
             "userId": _user_id(),
             "maxRetries": self.max_retries,
             "maxCost": self.max_cost,
-            "fresh": self.fresh,
+            "fresh": self.fresh or fresh,
         }
         return {"metadata": metadata, "params": params}
 

@@ -12,3 +12,6 @@ class Document:
     media_type: str = "text/plain"
     layout: Layout | None = None
     """Of a PDF."""
+
+    def page_at(self, offset: int) -> int | None:
+        return self.layout.page_at(offset) if self.layout else None

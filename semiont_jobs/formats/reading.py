@@ -12,18 +12,30 @@ from semiont_jobs.jobs.failures import DeclinedError, InputError
 MAX_DOCUMENT_BYTES = 50_000_000
 
 PDF = "application/pdf"
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 TEXTS = ("text/plain", "text/markdown")
-PARSERS = {PDF: "semiont_jobs.formats.pdf.text:read_pdf"}
+PARSERS = {
+    PDF: "semiont_jobs.formats.pdf.text:read_pdf",
+    "text/html": "semiont_jobs.formats.markup:read_html",
+    DOCX: "semiont_jobs.formats.markup:read_docx",
+}
 """Each runs in a process of its own."""
 
-# Formats without a reader are listed so that they are refused by name, not misread as text.
 MEDIA_TYPES = {
     ".txt": "text/plain",
     ".text": "text/plain",
     ".md": "text/markdown",
     ".markdown": "text/markdown",
     ".pdf": PDF,
-    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".docx": DOCX,
+}
+"""A file that is named outright, and has another suffix, is taken for plain text."""
+_REFUSED = {
+    ".rtf": "application/rtf",
+    ".doc": "application/msword",
+    ".odt": "application/vnd.oasis.opendocument.text",
 }
 
 
@@ -45,7 +57,7 @@ def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
     check_size(len(data), name)
-    return data, MEDIA_TYPES.get(file.suffix.strip().lower(), "text/plain")
+    return data, (MEDIA_TYPES | _REFUSED).get(file.suffix.strip().lower(), "text/plain")
 
 
 def read_document(data: bytes, media_type: str, *, name: str = "the document") -> Document:

@@ -13,12 +13,13 @@ _WINDOW = 1024
 _WAY_OUT = "If it is text, save it as UTF-8."
 
 
-def read_text(data: bytes, media_type: str) -> Document:
+def read_text(data: bytes, media_type: str, declared: str = "utf-8") -> Document:
+    """A byte-order mark wins over the declared encoding."""
     try:
-        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+        text, _ = webencodings.decode(data, declared, errors="strict")
     except UnicodeDecodeError as error:
-        encoding = "UTF-8" if error.encoding == "utf-8" else "UTF-16"
-        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        encoding = "UTF-16" if error.encoding.startswith("utf-16") else declared.upper()
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise InputError(
             f"line {line} is not valid {encoding}: the data is binary, cut short, or in another "
             f"encoding such as Windows-1252. {_WAY_OUT}"

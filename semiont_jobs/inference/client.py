@@ -1,9 +1,11 @@
 """The one protocol that every model speaks, and what a model can do, as data."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.wire import JsonObject
 
 StopReason = Literal["end", "length", "refusal", "filter", "unknown"]
@@ -20,6 +22,8 @@ class Profile:
     """The slowest rate that the provider publishes, if it publishes one."""
     verify_detection_yield: bool = True
     """Whether the model can miss mentions silently, so that a count call should check it."""
+    count_tokens: Callable[[str], int] = estimate_tokens
+    """The model's own tokenizer, where we have it."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Request:
     """A wish: a model that takes no temperature is called without."""
     context_tokens: int | None = None
     """The window that the call was planned for, for servers that must be told."""
+    texts: Sequence[str] = ()
+    """For an embedder, in place of the instructions and the text."""
 
     @property
     def prompt(self) -> str:
@@ -41,6 +47,7 @@ class Request:
         return (
             self.instructions
             + self.text
+            + "".join(self.texts)
             + (json.dumps(self.schema, ensure_ascii=False) if self.schema else "")
         )
 
@@ -63,6 +70,8 @@ class Reply:
     text: str
     stop: StopReason
     tokens: Tokens | None = None
+    vectors: Sequence[Sequence[float]] = ()
+    """From an embedder, one for each text."""
 
 
 class ModelClient(Protocol):

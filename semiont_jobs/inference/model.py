@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -26,7 +26,7 @@ from semiont_jobs.inference.models import ModelName, address_of
 from semiont_jobs.inference.prices import Price
 from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.jobs.failures import JobError, WithheldError
+from semiont_jobs.jobs.failures import JobError, UnknownError, WithheldError
 from semiont_jobs.settings import Settings
 
 TRIES_IN_PLACE = 3
@@ -92,6 +92,12 @@ class Model:
         if reply.stop == "filter":
             raise WithheldError(f"the content filter of {self.name} stopped the answer")
         return reply
+
+    async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
+        vectors = (await self.ask(Request("", "", 0, texts=texts))).vectors
+        if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not len(vectors[0]):
+            raise UnknownError(f"{self.name} did not answer with one vector for each text")
+        return vectors
 
     async def _send(
         self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool

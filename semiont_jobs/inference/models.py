@@ -11,6 +11,8 @@ from semiont_jobs.inference.client import ModelClient
 from semiont_jobs.jobs.failures import InputError
 
 DEFAULT_MODEL = "local:dslim/bert-base-NER"
+DEFAULT_EMBEDDER = "local:Xenova/all-MiniLM-L6-v2"
+EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
 CHOOSING = (
     "Name a language model with --model or SEMIONT_JOBS_MODEL: anthropic:NAME, openai:NAME or ollama:NAME"
 )
@@ -88,8 +90,21 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {CHOOSING}")
 
 
-def open_client(model: ModelName) -> ModelClient:
+def check_embedder(model: ModelName) -> None:
+    if model.provider not in EMBEDDERS:
+        raise InputError(
+            f"{model} cannot be the embedder. Set SEMIONT_JOBS_EMBEDDER to local:NAME, or to "
+            "openai:NAME with "
+            "OPENAI_BASE_URL for any compatible server, Ollama's /v1 too"
+        )
+
+
+def open_client(model: ModelName, *, embeds: bool = False) -> ModelClient:
     """Blocks while the provider's SDK is imported."""
-    module = importlib.import_module(PROVIDERS[model.provider].module, __package__)
+    if embeds:
+        check_embedder(model)
+    module = importlib.import_module(
+        EMBEDDERS[model.provider] if embeds else PROVIDERS[model.provider].module, __package__
+    )
     client: ModelClient = module.Client(model)
     return client

@@ -90,7 +90,7 @@ class Checkpoint(WireModel):
         """Count a saved answer done."""
         finished, tallies = dict(self.finished), dict(self.tallies)
         for unit, tally in answer.tallies.items():
-            finished[unit] = _merged([*finished.get(unit, ()), (answer.start, answer.end)])
+            finished[unit] = merged([*finished.get(unit, ()), (answer.start, answer.end)])
             tallies[unit] = tallies.get(unit, Tally()) + tally
         return self.model_copy(
             update={
@@ -102,7 +102,7 @@ class Checkpoint(WireModel):
         )
 
 
-def _merged(ranges: Iterable[Range]) -> tuple[Range, ...]:
+def merged(ranges: Iterable[Range]) -> tuple[Range, ...]:
     merged: list[Range] = []
     for start, end in sorted(ranges):
         if merged and start <= merged[-1][1]:

@@ -57,6 +57,10 @@ class InputError(DeterministicError, ValueError):
     """A wrong file, job or setting. The message names the cause and the way out."""
 
 
+class SkippedError(DeterministicError):
+    """The resource is quarantined or rejected. Its job ends as skipped."""
+
+
 class OutageError(JobError):
     """The knowledge base cannot be used for now. Jobs wait for it, and spend no attempt."""
 

@@ -26,6 +26,7 @@ from semiont_jobs.jobs.states import (
     PendingJob,
     Progress,
     RunningJob,
+    SkippedJob,
     Status,
     Waiting,
 )
@@ -105,6 +106,9 @@ class JobQueue:
             return transitions.fail(job, failure, now, delay, units)
 
         return self._fenced(lease, change)
+
+    def skip(self, lease: Lease, reason: str) -> SkippedJob:
+        return self._fenced(lease, lambda job, now: transitions.skip(job, reason, now))
 
     def hand_back(self, lease: Lease, reason: str | None = None, seconds: float = 0) -> PendingJob:
         """End an attempt without spending it. With a reason, the job waits that long."""

@@ -1,6 +1,6 @@
 """Every change of a job's state, as pure functions of the record and the store's clock.
 
-    pending ──claim──▶ running ──▶ complete | failed | cancelled
+    pending ──claim──▶ running ──▶ complete | failed | cancelled | skipped
        ▲                  │                    │         │
        ├──────────────────┘ retry, hand-back, rescue     │
        └───────────────────────────────────────┴─────────┘ reopen
@@ -31,6 +31,7 @@ from semiont_jobs.jobs.states import (
     PendingJob,
     Progress,
     RunningJob,
+    SkippedJob,
     SubmittedMetadata,
     Waiting,
 )
@@ -74,8 +75,8 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
 
 
 def reopen(job: Job, now: datetime) -> Job:
-    """Queue a failed or cancelled job again, with its checkpoint and a new allowance of retries."""
-    if not isinstance(job, FailedJob | CancelledJob):
+    """Queue an unsuccessful job again, with its checkpoint and a new allowance of retries."""
+    if not isinstance(job, FailedJob | CancelledJob | SkippedJob):
         return job
     pending = _noted(_with_metadata(_to(PendingJob, job, rescues=0), retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
@@ -202,6 +203,10 @@ def rescue(job: RunningJob, now: datetime) -> PendingJob | FailedJob:
         return fail(job, DeterministicError(cause), now)
     pending = deliver(_to(PendingJob, job, rescues=job.rescues + 1), published_at=now)
     return _noted(pending, now, "job:rescue", worker=str(job.lease.holder))
+
+
+def skip(job: RunningJob, reason: str, now: datetime) -> SkippedJob:
+    return _noted(_ended(SkippedJob, job, now, reason=reason), now, "job:skip", reason=reason)
 
 
 def cancel(job: Job, now: datetime) -> Job:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from semiont_jobs.formats.document import Document
 from semiont_jobs.jobs.failures import DeclinedError, UnknownError
@@ -46,7 +46,7 @@ class Gatekeeper(Protocol):
     """A knowledge base that is asked before any work on a resource."""
 
     def admit(self, resource_id: str) -> None:
-        """Raise `DeterministicError` if there is no such resource."""
+        """Raise `DeterministicError` if there is no such resource, and `SkippedError` if it is withheld."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +74,33 @@ class ResourceStore(Protocol):
 
     def create_resource(self, new: NewResource) -> str:
         """Return the new resource's id. Called again for the same job, return the same id."""
+
+
+class Chunk(NamedTuple):
+    start: int
+    end: int
+    shown_start: int
+    """The text and the vector are of this wider span, which overlaps the neighbours."""
+    shown_end: int
+    page: int | None
+    text: str
+    vector: Sequence[float]
+
+
+class Index(Protocol):
+    def begin(self, resource_id: str, embedder: str) -> list[tuple[int, int]]:
+        """Return the ranges that earlier attempts have embedded."""
+
+    def add(self, resource_id: str, embedder: str, chunks: Sequence[Chunk]) -> None:
+        """Store all or none, unseen by search. A repeated chunk is not an error."""
+
+    def publish(self, resource_id: str, embedder: str) -> int:
+        """Show the resource to search, in place of its older versions, and return its number of chunks."""
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    index: Index
 
 
 def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str | None) -> Document:

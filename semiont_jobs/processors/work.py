@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.model import Model
+from semiont_jobs.inference.models import ModelName
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types import Result
@@ -15,6 +16,7 @@ from semiont_jobs.wire import JsonObject
 class Work(Protocol):
     job_id: str
     settings: Settings
+    model_name: ModelName
     creator: JsonObject | None
     """The agent who asked for the job."""
     checkpoint: Checkpoint

@@ -3,6 +3,7 @@
 import enum
 import re
 import threading
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -89,3 +90,11 @@ def quoted(text: str, spans: Sequence[tuple[int, int]]) -> list[str | list[str]]
     """The spans as a perfect model writes them."""
     quotes = quotes_for(text, spans)
     return [[one.prefix, one.exact, one.suffix] if one.prefix or one.suffix else one.exact for one in quotes]
+
+
+def word_vector(text: str, dimensions: int = 64) -> list[float]:
+    """An embedding by which texts are near if they share words."""
+    vector = [0.0] * dimensions
+    for word in re.findall(r"\w+", text.casefold()):
+        vector[zlib.crc32(word.encode()) % dimensions] += 1
+    return vector

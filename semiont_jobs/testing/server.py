@@ -13,7 +13,7 @@ from typing import Any, Self
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.testing.dialects import DIALECTS, Dialect
-from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status
+from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
 from semiont_jobs.wire import JsonObject
 
 PART_CHARACTERS = 500
@@ -110,12 +110,27 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/api/show":
             facts = {"general.architecture": "scripted", "scripted.context_length": model.context_tokens}
             self._send(200, {"model_info": facts})
+        elif self.path == "/v1/embeddings":
+            self._embed(body)
         elif dialect := DIALECTS.get(self.path.partition("?")[0]):
             call = dialect.read(body)
             with self._watching(call):
                 self._play(dialect, call, model._outcome(call))
         else:
             self._send(404, {"error": "no such route"})
+
+    def _embed(self, body: JsonObject) -> None:
+        call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body)
+        with self._watching(call):
+            outcome = self.server.model._outcome(call)
+            if isinstance(outcome, Answer):
+                data = [
+                    {"index": index, "embedding": word_vector(text)}
+                    for index, text in enumerate(body["input"])
+                ]
+                self._send(200, {"data": data, "usage": {"prompt_tokens": estimate_tokens(call.text)}})
+            else:
+                self._play(DIALECTS["/v1/chat/completions"], call, outcome)
 
     def _play(self, dialect: Dialect, call: Call, outcome: Answer | Status | Fault) -> None:
         match dialect.faults.get(outcome, outcome) if isinstance(outcome, Fault) else outcome:

@@ -15,7 +15,6 @@ from semiont_jobs.jobs.failures import classify, error_of
 from semiont_jobs.jobs.handle import outcome
 from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
 from semiont_jobs.jobs.topology import dead_letter
-from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
@@ -44,8 +43,8 @@ def announce(runtime: Runtime, job: Job) -> bool:
                 )
                 if isinstance(job, FailedJob) and is_for_good and runtime.app.settings.is_rabbitmq:
                     dead_letter(runtime.app, _notice(job), serializer="json", type="job:fail")
-                if isinstance(runtime.knowledge_base, EventLog):
-                    runtime.knowledge_base.record_events([_event(job, event) for event in events])
+                if runtime.event_log:
+                    runtime.event_log.record_events([_event(job, event) for event in events])
                 number = events[-1].number
         finally:
             if number or told:

@@ -8,18 +8,26 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from semiont_jobs.formats.document import Document
-from semiont_jobs.inference.errors import QuotaError, UnauthorizedError, UnavailableError
+from semiont_jobs.inference.errors import CallError, QuotaError, UnauthorizedError, UnavailableError
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.models import check_ability, open_client
 from semiont_jobs.inference.prices import check_cap, price_of
-from semiont_jobs.jobs.failures import DeclinedError, InputError, OutageError, WaitError, classify
+from semiont_jobs.jobs.failures import (
+    DeclinedError,
+    InputError,
+    OutageError,
+    SkippedError,
+    TransientError,
+    WaitError,
+    classify,
+)
 from semiont_jobs.jobs.states import Job, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import DeclinedResult, params_class
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import ONLY_CLAIMED, Gatekeeper, text_to_work_on
+from semiont_jobs.knowledge.port import ONLY_CLAIMED, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
@@ -39,7 +47,8 @@ class Attempt(Holding):
         super().__init__(runtime, job)
         self.job_id = job.id
         self.creator = agent_of(job.metadata.user_id) if job.metadata.user_id else None
-        self._name = self.settings.model_for(job.metadata.type, job.model)
+        self.model_name = self.settings.model_for(job.metadata.type, job.model)
+        self._params = params_class(job.metadata.type).model_validate(job.params)
         self._model: Model | None = None
         self._answered = False
         self._clients = AsyncExitStack()
@@ -53,6 +62,9 @@ class Attempt(Holding):
             result = DeclinedResult(reason=declined.reason).wire()
         except asyncio.CancelledError:
             return self._end(lambda: self._queue.hand_back(lease))
+        except SkippedError as skipped:
+            reason = str(skipped)
+            return self._end(lambda: self._queue.skip(lease, reason))
         except LeaseLostError:
             raise
         except Exception as error:
@@ -88,17 +100,20 @@ class Attempt(Holding):
         )
 
     def _open_model(self) -> Model:
-        name, settings = self._name, self.settings
-        check_ability(name, self._params.entity_types_needed())
+        name, settings = self.model_name, self.settings
+        if not self._params.embeds:
+            check_ability(name, self._params.entity_types_needed())
         if self.meter.cap is not None:
             check_cap(name, settings.price)
-        client, limiter = open_client(name), Limiter(name, self._runtime.app.records.store, settings)
+        client, limiter = (
+            open_client(name, embeds=self._params.embeds),
+            Limiter(name, self._runtime.app.records.store, settings),
+        )
         self._clients.push_async_callback(client.close)
         self._renewals += [limiter.renew, self._note_answers]
         return Model(name, client, settings, price_of(name, settings.price), self.meter, limiter)
 
     async def _process(self, processor: Processor) -> JsonObject:
-        self._params = params_class(self._job.metadata.type).model_validate(self._job.params)
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
         threading.Thread(
@@ -114,14 +129,24 @@ class Attempt(Holding):
     def _admit(self) -> None:
         if self.settings.is_semiont and not self._job.from_ks:
             raise InputError(ONLY_CLAIMED)
-        if self._params.resource_id and isinstance(self._runtime.knowledge_base, Gatekeeper):
-            self._runtime.knowledge_base.admit(self._params.resource_id)
+        if gatekeeper := self._runtime.gatekeeper:
+            if self._params.resource_id:
+                gatekeeper.admit(self._params.resource_id)
+            for other in self._params.other_sources():
+                with suppress(InputError):  # a context may quote what the knowledge base does not hold
+                    gatekeeper.admit(other)
+
+    async def _confirm(self) -> None:
+        """A resource that is quarantined in mid-job is sent no further."""
+        await super()._confirm()
+        if self._model and self.meter.state[0].calls > self._job.usage.calls:
+            await abandonable(self._admit)
 
     def _note_answers(self) -> None:
         """A model that has answered is paused no longer."""
         if self._model and self._model.answers and not self._answered:
             with suppress(StoreUnavailableError):
-                self._runtime.app.pauses.answered(self._name)
+                self._runtime.app.pauses.answered(self.model_name)
                 self._answered = True
 
     def _end_early(self, error: Exception) -> Job:
@@ -129,17 +154,22 @@ class Attempt(Holding):
         self._note_answers()
         if isinstance(error, QuotaError):
             reason = str(error)
-            self._patiently(lambda: pauses.out_of_quota(self._name, reason))
+            self._patiently(lambda: pauses.out_of_quota(self.model_name, reason))
             error = WaitError(reason, self.settings.probe_seconds)
         elif isinstance(error, UnauthorizedError | UnavailableError):
             cause = str(error)
-            if paused := self._patiently(lambda: pauses.failed(self._name, self.job_id, cause)):
+            if paused := self._patiently(lambda: pauses.failed(self.model_name, self.job_id, cause)):
                 error = WaitError(paused, self.settings.probe_seconds)
         elif isinstance(error, OutageError):
             self._runtime.outage = str(error)
             error = WaitError(str(error), OUTAGE_SECONDS)
         elif isinstance(error, StoreUnavailableError):
             error = WaitError(str(error), OUTAGE_SECONDS)
+        if self._params.embeds and isinstance(error, CallError) and isinstance(error, TransientError):
+            # Nobody waits on an upload's job to submit it again, so an outage may only delay it.
+            error = WaitError(
+                str(error), min(self.settings.probe_seconds, self.settings.retry_backoff * self._job.attempts)
+            )
         if isinstance(error, WaitError):
             log.warning("Job %s waits: %s", self._job.id, error.reason)
             wait = error

@@ -16,7 +16,7 @@ from semiont_jobs.worker.runtime import runtime_of
 from semiont_jobs.worker.upkeep import expire
 
 POLL_SECONDS = 0.1
-WATCHED_JOBS = 64
+WATCHED_JOBS = 16
 """Jobs run roughly in order, so only the first unfinished ones are read at each poll."""
 JOBS_AT_ONCE = 4
 

@@ -14,8 +14,8 @@ from semiont_jobs.inference.models import ModelName, open_client
 from semiont_jobs.inference.prices import price_of
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.jobs.checkpoint import Checkpoint
-from semiont_jobs.jobs.failures import DeclinedError, JobError
+from semiont_jobs.jobs.checkpoint import Checkpoint, Range
+from semiont_jobs.jobs.failures import DeclinedError, JobError, SkippedError
 from semiont_jobs.jobs.shared import InProcess
 from semiont_jobs.jobs.states import CompleteJob, Progress
 from semiont_jobs.jobs.submission import Submission
@@ -55,14 +55,14 @@ class Estimator:
         rehearsal = _Rehearsal(self, submission, job.checkpoint if job else Checkpoint())
         try:
             asyncio.run(rehearsal.run(processor))
-        except DeclinedError:
+        except (DeclinedError, SkippedError):
             return Estimate()
         return rehearsal.estimate
 
-    async def profile(self, name: ModelName) -> Profile:
+    async def profile(self, name: ModelName, embeds: bool) -> Profile:
         if name not in self._profiles:
             try:
-                client = open_client(name)
+                client = open_client(name, embeds=embeds)
                 try:
                     self._profiles[name] = await asyncio.wait_for(client.profile(), PROFILE_SECONDS)
                 finally:
@@ -85,7 +85,7 @@ class _Rehearsal:
         self.checkpoint, self.progress, self.estimate = checkpoint, Progress(), Estimate()
         self._estimator = estimator
         self._params = params_class(submission.job_type).model_validate(submission.params)
-        self._name = self.settings.model_for(submission.job_type, self._params.model)
+        self.model_name = self.settings.model_for(submission.job_type, self._params.model)
 
     async def run(self, processor: Processor) -> None:
         await processor(self._params, self)
@@ -98,12 +98,24 @@ class _Rehearsal:
     def knowledge_base(self, port: object) -> "_Rehearsal":
         return self
 
+    @property
+    def index(self) -> "_Rehearsal":
+        return self
+
+    def begin(self, *_: object) -> list[Range]:
+        return []
+
+    def publish(self, *_: object) -> int:
+        return 0
+
+    add = publish
+
     def create_resource(self, new: NewResource) -> str:
         return self.job_id
 
     async def model(self) -> Model:
-        meter, limiter = Meter(NOTHING, None, self.save), Limiter(self._name, InProcess(), self.settings)
-        model = Model(self._name, self, self.settings, None, meter, limiter)
+        meter, limiter = Meter(NOTHING, None, self.save), Limiter(self.model_name, InProcess(), self.settings)
+        model = Model(self.model_name, self, self.settings, None, meter, limiter)
         await model.open()
         return model
 
@@ -114,7 +126,7 @@ class _Rehearsal:
     async def close(self) -> None: ...
 
     async def profile(self) -> Profile:
-        return await self._estimator.profile(self._name)
+        return await self._estimator.profile(self.model_name, self._params.embeds)
 
     async def complete(self, request: Request) -> Reply:
         shapes = (request.schema or {}).get("properties", {})
@@ -123,10 +135,10 @@ class _Rehearsal:
         )
         quoted = ANSWER_SHARE * estimate_tokens(request.text) if "[]" in answer else 0
         likely = estimate_tokens(answer) + int(quoted) if shapes else request.max_output_tokens
-        asked, price = estimate_tokens(request.prompt), price_of(self._name, self.settings.price)
+        asked, price = estimate_tokens(request.prompt), price_of(self.model_name, self.settings.price)
         bounds = (
             Tokens(asked, min(likely, request.max_output_tokens)),
             Tokens(asked, request.max_output_tokens),
         )
         self.estimate += Estimate(*(Usage.of(tokens, price(tokens) if price else None) for tokens in bounds))
-        return Reply(answer, "end")
+        return Reply(answer, "end", vectors=[[0.0]] * len(request.texts))

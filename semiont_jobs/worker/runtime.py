@@ -6,7 +6,7 @@ import time
 
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.jobs.failures import OutageError
-from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.knowledge.port import EventLog, Gatekeeper, KnowledgeBase
 
 
 class Flag:
@@ -45,6 +45,14 @@ class Runtime:
         from semiont_jobs.knowledge.library import Library
 
         return Library(self.app.settings.library_url)
+
+    @functools.cached_property
+    def gatekeeper(self) -> Gatekeeper | None:
+        return self.knowledge_base if isinstance(self.knowledge_base, Gatekeeper) else None
+
+    @functools.cached_property
+    def event_log(self) -> EventLog | None:
+        return self.knowledge_base if isinstance(self.knowledge_base, EventLog) else None
 
     def lasting_outage(self) -> str | None:
         """Asked before a claim, so that jobs wait out an outage without starting again and again."""

@@ -18,6 +18,7 @@ from semiont_jobs.celery import job_type_of
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.dispatch import publish, record
 from semiont_jobs.jobs.failures import InputError, JobError, error_of
+from semiont_jobs.jobs.handle import outcome
 from semiont_jobs.jobs.holders import has_died
 from semiont_jobs.jobs.records import is_job_id
 from semiont_jobs.jobs.states import (
@@ -29,6 +30,7 @@ from semiont_jobs.jobs.states import (
     Job,
     PendingJob,
     RunningJob,
+    SkippedJob,
     UnreadableRecordError,
     Waiting,
 )
@@ -155,8 +157,8 @@ class JobTask(Task):  # type: ignore[misc]
             raise Ignore
         if not (runtime.stopping.is_set() or runtime.outage):
             announce(runtime, job)
-        if isinstance(job, CompleteJob):
-            return job.result
+        if isinstance(job, CompleteJob | SkippedJob):
+            return cast(JsonObject, outcome(job)[1])
         raise self._signal(job)
 
     def _may_start(self, job: Job) -> bool:

@@ -77,7 +77,13 @@ def test_the_migrations_and_the_tables_agree(library, library_url):
     library.ping()
     engine = sa.create_engine(library_url, poolclass=sa.NullPool)
     with engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        context = MigrationContext.configure(
+            connection,
+            opts={
+                "include_name": lambda name, *_: not str(name).startswith("chunk_words"),
+                "version_table": schema.VERSION_TABLE,
+            },
+        )
         assert compare_metadata(context, tables.metadata) == []
     scripts = ScriptDirectory(str(Path(schema.__file__).with_name("migrations")))
     assert scripts.get_heads() == [tables.REVISION]

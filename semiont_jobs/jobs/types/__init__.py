@@ -1,6 +1,6 @@
 """The job types: what each is asked (its params) and what it answers (its result)."""
 
-from semiont_jobs.jobs.types import annotation, generation, tags  # noqa: F401 (each registers its types)
+from semiont_jobs.jobs.types import annotation, generation, ingest, tags  # noqa: F401 (each registers its types)
 from semiont_jobs.jobs.types.common import (
     MAX_UNITS,
     DeclinedResult,

@@ -34,6 +34,8 @@ class Params(WireModel):
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
     job_type: ClassVar[str]
+    embeds: ClassVar[bool] = False
+    """Whether its model is an embedder."""
 
     resource_id: ResourceId | None = None
     model: Model | None = None
@@ -43,6 +45,10 @@ class Params(WireModel):
         super().__init_subclass__(**options)
         if "job_type" in vars(cls):
             _PARAMS[cls.job_type] = cls
+
+    def other_sources(self) -> set[str]:
+        """The resources, beside `resource_id`, whose text the job holds."""
+        return set()
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
         """The types that an entity recogniser must know to do this job; None if it takes a language model."""

@@ -114,6 +114,14 @@ class GenerationParams(Params):
     structure: Instructions | None = None
     cite: bool = False
 
+    def other_sources(self) -> set[str]:
+        focus = self.context.focus
+        related = focus.content.related if isinstance(focus, ResourceFocus) else {}
+        return {
+            last_segment(name)
+            for name in (*related, *(one.resource_id for one in self.context.semantic_context.similar))
+        }
+
     @model_validator(mode="before")
     @classmethod
     def _source_from_focus(cls, fields: Any) -> Any:

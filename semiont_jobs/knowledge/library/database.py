@@ -39,6 +39,12 @@ class Database:
             yield connection
             connection.commit()
 
+    def empty_log(self) -> None:
+        """SQLite's write-ahead log holds deleted rows until it is reused."""
+        with self.reading() as connection:
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def migrate(self) -> None:
         url = self._resolve_url()
         try:

@@ -51,6 +51,8 @@ def _sqlite(url: sa.URL) -> sa.Engine:
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA fullfsync = ON")
         connection.execute("PRAGMA foreign_keys = ON")
+        # So that a purged text is gone from the file too.
+        connection.execute("PRAGMA secure_delete = ON")
 
     return engine
 

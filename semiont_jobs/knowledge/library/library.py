@@ -16,28 +16,35 @@ from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.knowledge.annotations import SpanAnnotation
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
+from semiont_jobs.knowledge.library.events import AUDITED, record
+from semiont_jobs.knowledge.library.index import Index
+from semiont_jobs.knowledge.library.projects import Projects, needs_extending, open_project
+from semiont_jobs.knowledge.library.ranking import Hit, rank
 from semiont_jobs.knowledge.library.rows import (
     RESOURCES,
     Resource,
+    check_name,
+    check_project_name,
     digest,
     find_resource,
+    guard,
     insert_missing,
     is_id,
-    lock_project,
     names,
     resource_of,
+    show_current_version,
 )
 from semiont_jobs.knowledge.port import NewResource
 from semiont_jobs.wire import JsonObject
 
 MAX_NAME_CHARACTERS = 4096
-MAX_PROJECT_CHARACTERS = 200
-AUDITED = {
-    "job:start": "job_start",
-    "job:complete": "job_end",
-    "job:cancel": "job_end",
-    "job:fail": "job_error",
-}
+MAX_QUERY_CHARACTERS = 20_000
+MAX_HITS = 1000
+
+_OWN = tables.resources.c.id == sa.bindparam("id")
+_TYPE, _BYTES = tables.resources.c.media_type, tables.contents.c.data
+_DATA = sa.select(_TYPE, _BYTES).join_from(tables.resources, tables.contents).where(_OWN)
+_TEXT = _DATA.with_only_columns(_TYPE, sa.case((sa.or_(*(one == _TYPE for one in TEXTS)), _BYTES)))
 
 
 class Library:
@@ -51,6 +58,8 @@ class Library:
 
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
+        self.index = Index(self._database)
+        self.projects = Projects(self._database)
 
     def add(
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"
@@ -64,8 +73,8 @@ class Library:
         return self._add(new.data, new.name, new.media_type, project, maker=new.job_id)
 
     def _add(self, content: str | bytes, name: str, media_type: str, project: str, maker: str | None) -> str:
-        _check_name("a resource's name", name, MAX_NAME_CHARACTERS)
-        _check_name("a project's name", project, MAX_PROJECT_CHARACTERS)
+        check_name("a resource's name", name, MAX_NAME_CHARACTERS)
+        check_project_name(project)
         data = _encode(content, name) if isinstance(content, str) else content
         media_type = readable_type(data, media_type, name)
         # Other formats are slow to parse, and that is a job's work.
@@ -85,7 +94,7 @@ class Library:
         }
         resources = tables.resources
         with self._database.writing() as connection:
-            lock_project(connection, project, now)
+            open_project(connection, project, may_revive=maker is None)
             revived = connection.execute(
                 resources.update().where(resources.c.id == resource_id).values(superseded_by=None)
             )
@@ -98,6 +107,8 @@ class Library:
                 .where(resources.c.superseded_by.is_(None), resources.c.id != resource_id)
                 .values(superseded_by=resource_id)
             )
+            if revived.rowcount:
+                show_current_version(connection, resource_id)
         return resource_id
 
     def add_file(self, path: str | os.PathLike[str], *, project: str = "default") -> str:
@@ -120,20 +131,66 @@ class Library:
             return [resource_of(row) for row in connection.execute(query)]
 
     def admit(self, resource_id: str) -> None:
-        self.resource(resource_id)
+        with self._database.reading() as connection:
+            project = guard(connection, resource_id)
+        if needs_extending(project):
+            self.projects.note_activity(project.name)
+
+    def quarantine(self, resource_id: str) -> None:
+        """From now on the resource is not parsed, sent to a model or returned by search."""
+        self._withhold(resource_id, "Quarantined")
+
+    def reject(self, resource_id: str) -> None:
+        """As `quarantine`, for a verdict that is meant to be final."""
+        self._withhold(resource_id, "Rejected")
+
+    def release(self, resource_id: str) -> None:
+        self._withhold(resource_id, None)
+
+    def _withhold(self, resource_id: str, status: str | None) -> None:
+        with self._database.writing() as connection:
+            find_resource(connection, resource_id)
+            connection.execute(
+                tables.resources.update().where(tables.resources.c.id == resource_id).values(withheld=status)
+            )
+
+    def search(self, query: str, *, project: str = "default", limit: int = 10) -> list[Hit]:
+        """The project's best passages, by keywords and by meaning, with the embedder in the settings."""
+        from semiont_jobs.inference.querying import embed_query
+        from semiont_jobs.settings import load_settings
+
+        if not query.strip() or len(query) > MAX_QUERY_CHARACTERS or not 1 <= limit <= MAX_HITS:
+            raise InputError(
+                f"a search takes a query of 1 to {MAX_QUERY_CHARACTERS:,} characters, and gives 1 to "
+                f"{MAX_HITS:,} hits"
+            )
+        settings, query = load_settings(), query.encode(errors="replace").decode()
+        embedder = settings.model_for("parse-document")
+        if not self.index.check(project, str(embedder)):
+            return []
+        vector = embed_query(query, embedder, settings)
+        self.projects.note_activity(project)
+        with self._database.reading() as connection:
+            hits = rank(connection, project, query, vector, limit)
+        # A reindex may have begun meanwhile.
+        self.index.check(project, str(embedder))
+        return hits
 
     def data(self, resource_id: str) -> bytes:
         """The resource's bytes, as they were added."""
-        query = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == resource_id)
+        return self._stored(resource_id)[1]
+
+    def _stored(self, resource_id: str, *, texts_only: bool = False) -> tuple[str, bytes]:
         with self._database.reading() as connection:
-            find_resource(connection, resource_id)
-            return bytes(connection.execute(query).scalar_one())
+            guard(connection, resource_id)
+            media_type, data = connection.execute(_TEXT if texts_only else _DATA, {"id": resource_id}).one()
+        return media_type, bytes(data or b"")
 
     def content(self, resource_id: str) -> Document:
         """A parsed text is kept, so that no later parser can move the offsets of its annotations."""
-        media_type, parsed = self.resource(resource_id).media_type, tables.parsed
+        (media_type, data), parsed = self._stored(resource_id, texts_only=True), tables.parsed
         if media_type in TEXTS:
-            return read_document(self.data(resource_id), media_type, name=resource_id)
+            return read_document(data, media_type, name=resource_id)
         query = sa.select(parsed.c.text, parsed.c.layout).where(parsed.c.resource_id == resource_id)
         with self._database.reading() as connection:
             row = connection.execute(query).first()
@@ -141,7 +198,7 @@ class Library:
             document = read_document(self.data(resource_id), media_type, name=resource_id)
             layout = document.layout.packed if document.layout else None
             with self._database.writing() as connection:
-                find_resource(connection, resource_id)
+                guard(connection, resource_id, writing=True)
                 insert_missing(
                     connection,
                     parsed,
@@ -159,7 +216,7 @@ class Library:
             for one in annotations
         ]
         with self._database.writing() as connection:
-            find_resource(connection, resource_id)
+            guard(connection, resource_id, writing=True)
             insert_missing(connection, tables.annotations, rows)
 
     def annotations(self, resource_id: str, *, job: str | None = None) -> list[JsonObject]:
@@ -184,18 +241,8 @@ class Library:
 
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Append events in order, skipping any whose `id` is already stored."""
-        rows = [
-            {
-                "id": event["id"],
-                "job_id": event["jobId"],
-                "resource_id": event["resourceId"] if is_id(event.get("resourceId")) else None,
-                "name": event["name"],
-                "event": event,
-            }
-            for event in events
-        ]
         with self._database.writing() as connection:
-            insert_missing(connection, tables.job_events, rows)
+            record(connection, events)
 
     def events(self, job: str) -> list[JsonObject]:
         """A job's events, in the order in which they arrived."""
@@ -242,11 +289,6 @@ def _span(annotation: JsonObject) -> dict[str, int]:
         if selector.get("type") == "TextPositionSelector":
             return {"span_start": selector["start"], "span_end": selector["end"]}
     return {"span_start": 0, "span_end": 0}
-
-
-def _check_name(what: str, name: str, limit: int) -> None:
-    if not name.strip() or len(name) > limit:
-        raise InputError(f"{what} must have 1 to {limit} characters, and not be blank.")
 
 
 def _encode(text: str, name: str) -> bytes:

@@ -38,6 +38,12 @@ projects = sa.Table(
     metadata,
     sa.Column("name", WholeText, primary_key=True),
     sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("embedder", sa.Text),
+    sa.Column("expires_at", sa.DateTime(timezone=True)),
+    sa.Column("extends_by", sa.Float),
+    # The tombstone, and when the purge that it began was finished.
+    sa.Column("purge_began", sa.DateTime(timezone=True)),
+    sa.Column("purge_ended", sa.DateTime(timezone=True)),
 )
 
 resources = sa.Table(
@@ -52,6 +58,11 @@ resources = sa.Table(
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("created", sa.DateTime(timezone=True), nullable=False),
     sa.Column("superseded_by", sa.Text),
+    sa.Column("stage", sa.Text, nullable=False, server_default="Uploaded"),
+    sa.Column("last_error", sa.Text),
+    # Apart from the stage, to which a release returns.
+    sa.Column("withheld", sa.Text),
+    sa.Column("is_searched", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "project", "name_digest"),
 )
 
@@ -84,6 +95,36 @@ annotations = sa.Table(
     # PostgreSQL's `json` keeps an escaped NUL, which `jsonb` refuses.
     sa.Column("annotation", sa.JSON, nullable=False),
     sa.UniqueConstraint("resource_id", "job_id", "id"),
+)
+
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("own_start", sa.Integer, nullable=False),
+    sa.Column("own_end", sa.Integer, nullable=False),
+    sa.Column("span_start", sa.Integer, nullable=False),
+    sa.Column("span_end", sa.Integer, nullable=False),
+    sa.Column("page", sa.Integer),
+    sa.UniqueConstraint("resource_id", "own_start", "own_end"),
+)
+
+# Apart from `chunks`, so that a scan reads only what it needs. The migration also makes `chunk_words`,
+# the keyword index, which each database defines in its own way.
+chunk_texts = sa.Table(
+    "chunk_texts",
+    metadata,
+    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("text", WholeText, nullable=False),
+)
+
+chunk_vectors = sa.Table(
+    "chunk_vectors",
+    metadata,
+    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
+    # Of length 1. Not of pgvector's own type, so that only a library that is searched needs the extension.
+    sa.Column("vector", sa.LargeBinary().with_variant(sa.ARRAY(sa.REAL), "postgresql"), nullable=False),
 )
 
 job_events = sa.Table(

@@ -1,4 +1,4 @@
-"""Projects, resources and their contents, annotations, and job events."""
+"""Projects, resources and their contents, annotations, the search index, and job events."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,11 @@ def upgrade() -> None:
         "projects",
         sa.Column("name", sa.LargeBinary, nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("embedder", sa.Text),
+        sa.Column("expires_at", sa.DateTime(timezone=True)),
+        sa.Column("extends_by", sa.Float),
+        sa.Column("purge_began", sa.DateTime(timezone=True)),
+        sa.Column("purge_ended", sa.DateTime(timezone=True)),
         sa.PrimaryKeyConstraint("name", name="pk_projects"),
     )
     op.create_table(
@@ -25,6 +30,10 @@ def upgrade() -> None:
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("superseded_by", sa.Text),
+        sa.Column("stage", sa.Text, nullable=False, server_default="Uploaded"),
+        sa.Column("last_error", sa.Text),
+        sa.Column("withheld", sa.Text),
+        sa.Column("is_searched", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.PrimaryKeyConstraint("id", name="pk_resources"),
         sa.ForeignKeyConstraint(["project"], ["projects.name"], name="fk_resources_project"),
     )
@@ -76,3 +85,48 @@ def upgrade() -> None:
     )
     op.create_index("ix_job_events_job_id", "job_events", ["job_id"])
     op.create_index("ix_job_events_resource_id", "job_events", ["resource_id"])
+    _search_index(serial)
+
+
+def _search_index(serial: sa.BigInteger) -> None:
+    op.create_table(
+        "chunks",
+        sa.Column("id", serial, nullable=False),
+        sa.Column("resource_id", sa.Text, nullable=False),
+        *(
+            sa.Column(name, sa.Integer, nullable=False)
+            for name in ("own_start", "own_end", "span_start", "span_end")
+        ),
+        sa.Column("page", sa.Integer),
+        sa.PrimaryKeyConstraint("id", name="pk_chunks"),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["resources.id"], name="fk_chunks_resource_id", ondelete="CASCADE"
+        ),
+        sa.UniqueConstraint("resource_id", "own_start", "own_end", name="uq_chunks_resource_id"),
+    )
+    vector = sa.LargeBinary().with_variant(sa.ARRAY(sa.REAL), "postgresql")
+    for table, column, kind in (
+        ("chunk_texts", "text", sa.LargeBinary()),
+        ("chunk_vectors", "vector", vector),
+    ):
+        op.create_table(
+            table,
+            sa.Column("chunk_id", serial, nullable=False),
+            sa.Column(column, kind, nullable=False),
+            sa.PrimaryKeyConstraint("chunk_id", name=f"pk_{table}"),
+            sa.ForeignKeyConstraint(
+                ["chunk_id"], ["chunks.id"], name=f"fk_{table}_chunk_id", ondelete="CASCADE"
+            ),
+        )
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute("CREATE VIRTUAL TABLE chunk_words USING fts5(words, detail=none, tokenize='ascii')")
+        op.execute(
+            "CREATE TRIGGER chunk_words_gone AFTER DELETE ON chunks BEGIN DELETE FROM chunk_words "
+            "WHERE rowid = old.id; END"
+        )
+    else:
+        op.execute(
+            "CREATE TABLE chunk_words (rowid bigint PRIMARY KEY REFERENCES chunks ON DELETE CASCADE, "
+            "words tsvector NOT NULL)"
+        )
+        op.execute("CREATE INDEX ix_chunk_words ON chunk_words USING gin (words)")

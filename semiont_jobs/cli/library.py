@@ -1,0 +1,131 @@
+"""`resources` and `projects`."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from semiont_jobs.cli import options
+from semiont_jobs.cli.output import camel, counted, one_line, print_facts, print_json, print_table
+
+
+@click.group()
+def resources() -> None:
+    """Look at documents, and quarantine, reject or release them."""
+
+
+@resources.command("list")
+@options.project
+@click.option("--all", "is_all", is_flag=True, help="Superseded versions too.")
+@options.as_json
+def list_resources(project: str, is_all: bool, as_json: bool) -> None:
+    """List a project's resources."""
+    from semiont_jobs.cli.files import open_library
+
+    found = [one for one in open_library().resources(project) if is_all or not one.superseded_by]
+    if as_json:
+        return print_json([camel(asdict(one)) for one in found])
+    return print_table(
+        ["Resource", "Status", "Name", ""],
+        [(one.id, one.status, one.name, one.last_error or "") for one in found],
+    )
+
+
+@resources.command("show")
+@click.argument("target", metavar="PATH|ID")
+@options.project
+@options.as_json
+def show_resource(target: str, project: str, as_json: bool) -> None:
+    """Show one resource."""
+    from semiont_jobs.cli.files import named_resources, open_library
+
+    for resource in named_resources(open_library(), [target], project):
+        facts = camel(asdict(resource))
+        print_json(facts) if as_json else print_facts(facts.items())
+
+
+def _withholding(verb: str, explanation: str) -> None:
+    @resources.command(verb, help=explanation)
+    @click.argument("targets", nargs=-1, required=True, metavar="PATH|ID...")
+    @options.project
+    def change(targets: tuple[str, ...], project: str) -> None:
+        from semiont_jobs.cli.files import named_resources, open_library
+
+        library = open_library()
+        for resource in named_resources(library, targets, project, all_versions=True):
+            getattr(library, verb)(resource.id)
+            click.echo(f"{resource.id} is {library.resource(resource.id).status}")
+
+
+_withholding("quarantine", "Keep resources from parsers, models and search, until they are released.")
+_withholding("reject", "The same as quarantine, as a final verdict.")
+_withholding("release", "End a quarantine or a rejection.")
+
+
+@click.group()
+def projects() -> None:
+    """Look at projects, set their expiry, and purge them."""
+
+
+@projects.command("list")
+@options.as_json
+def list_projects(as_json: bool) -> None:
+    """List the projects."""
+    from semiont_jobs.cli.files import open_library
+
+    found = open_library().projects.all()
+    if as_json:
+        return print_json([camel(asdict(one)) for one in found])
+    rows = [
+        (
+            one.name,
+            one.status,
+            one.resources,
+            f"{one.expires_at.astimezone():%F %R}" if one.expires_at else "never",
+            one.extends_by or "",
+        )
+        for one in found
+    ]
+    return print_table(["Project", "Status", "Resources", "Expires", "Extends by"], rows)
+
+
+@projects.command()
+@click.argument("name")
+@click.option("--in", "seconds", type=options.Duration(), help="From now, such as 30d.")
+@click.option("--at", type=datetime.fromisoformat, metavar="TIME", help="Such as 2030-01-31, in local time.")
+@click.option("--never", is_flag=True)
+@click.option("--extend", is_flag=True, help="Move the expiry ahead at each use, and do not purge for age.")
+def expire(name: str, seconds: float | None, at: datetime | None, never: bool, extend: bool) -> None:
+    """Set when a project expires. Makes the project if it is new."""
+    from semiont_jobs.cli.files import open_library
+
+    if [seconds is not None, at is not None, never].count(True) != 1 or (extend and not seconds):
+        raise click.UsageError("give one of --in, --at and --never; --extend goes with --in")
+    period = timedelta(seconds=seconds or 0)
+    expiry = None if never else at.astimezone() if at else datetime.now(UTC) + period
+    open_library().projects.set_expiry(name, expiry, extends_by=period if extend else None)
+    click.echo(one_line(f"{name} expires {f'at {expiry.astimezone():%F %R}' if expiry else 'never'}."))
+
+
+@projects.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@options.dry_run
+def purge(names: tuple[str, ...], dry_run: bool) -> None:
+    """Delete the named projects for good, or else those that have expired."""
+    from semiont_jobs.celery import app
+    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.worker import purging
+
+    known = open_library().projects
+    doomed = [known.get(name) for name in names] or [one for one in known.all() if one.is_due]
+    for project in doomed:
+        if not dry_run:
+            purging.purge(app, project.name, only_if_due=not names)
+        click.echo(
+            one_line(
+                f"{'Would purge' if dry_run else 'Purged'} {project.name}: "
+                f"{counted(project.resources, 'resource')}"
+            )
+        )
+    if not doomed:
+        click.echo("No project has expired.")

@@ -1,0 +1,24 @@
+"""Embeddings from OpenAI, or from any server that answers as it does."""
+
+from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.providers import openai
+
+ASSUMED_TOKENS = 512
+"""The limit of most open embedders. A chunk that a server refuses as too long is halved."""
+
+
+class Client(openai.Client):
+    async def profile(self) -> Profile:
+        return Profile(await self._served_window() or ASSUMED_TOKENS, 0, 8)
+
+    async def complete(self, request: Request) -> Reply:
+        with self._translating():
+            answer = await self._sdk.embeddings.create(
+                model=self._model.name, input=list(request.texts), encoding_format="float"
+            )
+        tokens = (
+            Tokens(answer.usage.prompt_tokens, 0) if answer.usage and answer.usage.prompt_tokens else None
+        )
+        return Reply(
+            "", "end", tokens, [one.embedding for one in sorted(answer.data, key=lambda one: one.index or 0)]
+        )
