@@ -3,7 +3,9 @@
 import contextlib
 import io
 import os
+import re
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ from tests.site import Site
 
 
 @contextlib.contextmanager
-def installation(model=None, **settings):
+def installation(model=None, /, **settings):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
         for name in [name for name in os.environ if name.startswith(OUTSIDE_SETTINGS)]:
             environment.delenv(name)
@@ -29,8 +31,23 @@ def installation(model=None, **settings):
                 site.close()
 
 
+def peak_so_far(process):
+    """In megabytes, on Linux. The figure that `wait4` gives would include the parent's memory."""
+    status = Path(f"/proc/{process.pid}/status")
+    found = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
+def processor_seconds(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def peak_megabytes(process):
     """Wait for the process, and return its exit status and its peak memory."""
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return process.returncode, usage.ru_maxrss / (2**20 if os.uname().sysname == "Darwin" else 2**10)
+    peak = 0
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            peak = max(peak, peak_so_far(process))
+        time.sleep(0.02)
+    return process.returncode, peak

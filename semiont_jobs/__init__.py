@@ -39,9 +39,10 @@ if TYPE_CHECKING:
         ReferenceParams,
         ReferenceResult,
     )
+    from semiont_jobs.jobs.types.common import Definition
     from semiont_jobs.jobs.types.generation import GenerationParams, GenerationResult
     from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
-    from semiont_jobs.jobs.types.tags import Definition, TagParams, TagResult, TagSchema
+    from semiont_jobs.jobs.types.tags import TagParams, TagResult, TagSchema
     from semiont_jobs.knowledge.library import Library
     from semiont_jobs.knowledge.port import KnowledgeBase
     from semiont_jobs.tasks import app

@@ -35,7 +35,7 @@ FALLBACKS = {
 SCHEMES = {
     "broker_url": (*REDIS_SCHEMES, "amqp://", "amqps://", "pyamqp://"),
     "result_backend": (*REDIS_SCHEMES, "file://"),
-    "kb": ("sqlite:///", "postgresql://", "postgres://", "https://", "http://"),
+    "kb": ("sqlite:///", "postgresql://", "postgres://", "https://", "http://", "python:"),
 }
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
@@ -77,6 +77,8 @@ class Settings(BaseModel):
     """Whether a count call checks each answer. Off is cheaper, but a silent omission goes unseen."""
     types_per_call: PositiveInt = 4
     """More types a call read the text less often, but in smaller pieces."""
+    answer_cache_mb: NonNegativeFloat = 500
+    """Of answers that the library keeps, to be used again. With 0, an edited document is paid for in full."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
     price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None

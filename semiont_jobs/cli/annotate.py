@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import JsonArray, complain, counted, one_line, print_table
+from semiont_jobs.cli.output import complain, counted, one_line, print_parts, print_table
 from semiont_jobs.jobs.failures import SkippedError
 
 if TYPE_CHECKING:
     from semiont_jobs.formats.annotated import Annotated
+
+FEW = 5
+"""Of more documents, only the counts are printed."""
 
 
 @click.command()
@@ -52,8 +55,9 @@ def add(file: str, project: str) -> None:
 def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
     from semiont_jobs.cli.files import Files
-    from semiont_jobs.cli.running import Runner, report
+    from semiont_jobs.cli.running import Runner
     from semiont_jobs.cli.wishes import wished_jobs
+    from semiont_jobs.formats.exports import as_w3c
     from semiont_jobs.formats.writing import check_output, write_pages
     from semiont_jobs.knowledge.library.gathering import gather
 
@@ -76,29 +80,25 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
         return files.status
     complete: dict[str, list[str]] = {}
     for job in ended:
-        if report(job):
+        if not job.problem:
             complete.setdefault(job.resource_id, []).append(job.id)
 
-    def shown(array: JsonArray) -> Iterator["Annotated"]:
-        for resource_id, job_ids in complete.items():
+    def gathered() -> Iterator["Annotated"]:
+        """One at a time, so that a folder's annotations need not fit in memory."""
+        for resource_id, job_ids in [*complete.items()]:
             try:
-                annotated = gather(files.library, resource_id, job_ids)
+                yield gather(files.library, resource_id, job_ids)
             except SkippedError as withheld:
                 complain(f"{files.added[resource_id]}: {withheld}")
-                files.status = max(files.status, 1)
-                continue
-            if as_json:
-                array.extend(marked.annotation for marked in annotated.marks)
-            else:
-                _print(files.added[resource_id], annotated, in_full=len(files.added) == 1)
-            yield annotated
+                del complete[resource_id]
 
-    with JsonArray(enabled=as_json) as array:
-        if html and complete:
-            complain(f"wrote {write_pages(html, shown(array), several=len(files.added) > 1)}", "note")
-        else:
-            for _ in shown(array):
-                pass
+    if as_json:
+        print_parts(as_w3c(gathered()))
+    else:
+        for annotated in gathered():
+            _print(files.added[annotated.resource_id], annotated, in_full=len(files.added) <= FEW)
+    if html and complete:
+        complain(f"wrote {write_pages(html, gathered(), several=len(files.added) > 1)}", "note")
     runner.summarise(ended, files.refused)
     return max(files.status, int(sum(map(len, complete.values())) < len(ended)))
 

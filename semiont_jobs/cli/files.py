@@ -18,6 +18,15 @@ def open_library() -> Library:
         raise InputError(
             f"this command needs the library, and SEMIONT_JOBS_KB is a Semiont address. {ONLY_CLAIMED}"
         )
+    if not settings.is_library:
+        from semiont_jobs.worker.factories import make_knowledge_base
+
+        if isinstance(own := make_knowledge_base(settings.library_url), Library):
+            return own
+        raise InputError(
+            "this command needs the library, and SEMIONT_JOBS_KB is a knowledge base of your own. "
+            "Submit its jobs with .delay()"
+        )
     return Library(settings.library_url)
 
 
@@ -26,7 +35,7 @@ class Files:
         self.library = open_library()
         self.added: dict[str, str] = {}
         """The paths, by resource id."""
-        self.refused = 0
+        self.refused: list[str] = []
         self.status = 0
         passed_over: list[str] = []
         self.library.ping()
@@ -35,7 +44,7 @@ class Files:
                 self.added.setdefault(self.library.add_file(path, project=project), path)
             except (InputError, DeclinedError) as error:
                 complain(str(error))
-                self.refused += 1
+                self.refused.append(str(error))
                 self.status = max(self.status, 2 if isinstance(error, InputError) else 1)
         formats = f"the formats are {', '.join(MEDIA_TYPES)}"
         if not self.added and not self.refused:

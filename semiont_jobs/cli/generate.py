@@ -55,7 +55,7 @@ def generate(
 ) -> int:
     """Write a document, and keep it in the library."""
     from semiont_jobs.cli.files import open_library
-    from semiont_jobs.cli.running import Runner, report
+    from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.typesetting import check_typesetter
     from semiont_jobs.formats.writing import check_output, write_file
     from semiont_jobs.processors.briefing import PASSAGES
@@ -107,7 +107,8 @@ def generate(
     if ended is None:
         return 0
     [job] = ended
-    if not report(job):
+    if job.problem:
+        runner.summarise(ended)
         return 1
     made = job.result["resourceId"]
     if output:
@@ -120,5 +121,5 @@ def generate(
         quote = marked.annotation["target"]["selector"][-1]["exact"]
         complain(f"“{quote[:60]}” from {Path(library.resource(marked.note).name).name}", "cited")
     complain(f"kept as {made}", "note")
-    runner.summarise(ended, 0)
+    runner.summarise(ended)
     return 0

@@ -55,7 +55,7 @@ def cancel(**given: Any) -> int:
 @options.selection
 @everything
 @click.option("--model", help="Go on with this model.")
-@click.option("--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="A new cap for each job.")
+@click.option("--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="A new cap.")
 @click.option("--detach", is_flag=True, help="On the embedded broker, leave the jobs to a worker.")
 @options.dry_run
 @options.as_json

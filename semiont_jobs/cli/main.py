@@ -8,6 +8,8 @@ import sys
 import click
 
 from semiont_jobs.cli.annotate import add, annotate
+from semiont_jobs.cli.evaluate import evaluate
+from semiont_jobs.cli.export import export
 from semiont_jobs.cli.fleet import bridge, migrate, pause, resume, status
 from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
@@ -24,6 +26,8 @@ from semiont_jobs.jobs.failures import DeclinedError, InputError, JobError
         ingest,
         reindex,
         search,
+        export,
+        evaluate,
         add,
         jobs,
         resources,

@@ -43,7 +43,9 @@ def selection(command: F) -> F:
 def entities(command: F) -> F:
     return _with(
         command,
-        click.option("--entities", metavar="A,B", help="Mark the mentions of these entity types."),
+        click.option(
+            "--entities", metavar="A,B|@FILE", help="Entity types to mark, or a TOML file that defines them."
+        ),
         click.option(
             "--descriptive", is_flag=True, help="Also mark descriptions of an entity, such as a role."
         ),
@@ -62,7 +64,10 @@ def work_options(command: F) -> F:
             "--max-retries", type=click.IntRange(0, 1000), help="Retries after a failure.  [default: 1]"
         ),
         click.option(
-            "--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="Stop before spending more."
+            "--max-cost",
+            type=click.FloatRange(0),
+            metavar="DOLLARS",
+            help="For the whole command, its earlier runs included.",
         ),
         click.option("--estimate", is_flag=True, help="Print the calls, tokens and cost, and call nothing."),
         click.option("--fresh", is_flag=True, help="Do the work again, even if it has been done."),

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Self
 
 import click
 
@@ -49,24 +48,9 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False, indent=2).encode(errors="replace"))
 
 
-class JsonArray:
-    """Prints one array, an item at a time, so that a folder's annotations need not fit in memory."""
-
-    def __init__(self, *, enabled: bool) -> None:
-        self._enabled = enabled
-        self._opening = "["
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, *_: object) -> None:
-        if self._enabled and kind is None:
-            click.echo("[]" if self._opening == "[" else "\n]")
-
-    def extend(self, items: Iterable[object]) -> None:
-        if lines := [json.dumps(item, ensure_ascii=False) for item in items]:
-            click.echo((f"{self._opening}\n" + ",\n".join(lines)).encode(errors="replace"), nl=False)
-            self._opening = ","
+def print_parts(parts: Iterable[str]) -> None:
+    for part in parts:
+        click.echo(part.encode(errors="replace"), nl=False)
 
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:

@@ -2,6 +2,8 @@
 
 import functools
 import getpass
+import os
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,13 +19,17 @@ from semiont_jobs.cli.watching import Outcome, watch
 from semiont_jobs.inference.models import api_key, check_ability, check_embedder
 from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.inference.usage import NOTHING, dollars
-from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.caps import SharedCap
+from semiont_jobs.jobs.submission import derived_id, read_submission
 from semiont_jobs.jobs.types import params_class, warnings_of
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.estimate import Estimate, Estimator
 from semiont_jobs.worker.runtime import runtime_of
 from semiont_jobs.worker.task import JobTask
+
+LONG = 20
+"""Jobs, after which what was said at the start has scrolled away."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,22 @@ class Runner:
     estimate: bool
     fresh: bool
     detach: bool
+    command: str
+    """What the reruns of a command have in common, and so share a cap by."""
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:
-        return cls(**{field.name: options.pop(field.name) for field in fields(cls)})
+        own = {field.name: options.pop(field.name) for field in fields(cls)[:-1]}
+        context = click.get_current_context()
+        said = {
+            name: str(value)
+            for name, value in context.params.items()
+            if name not in {*own, "as_json", "html", "output"} - {"model"}
+        }
+        if "paths" in said:
+            said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))
+        command = [context.info_name, _user_id(), said, uuid.uuid4().hex if own["fresh"] else None]
+        return cls(**own, command=derived_id(command).replace("job", "cap"))
 
     @property
     def runs_here(self) -> bool:
@@ -52,6 +70,8 @@ class Runner:
             check_embedder(model)
         else:
             check_ability(model, wanted.entity_types_needed())
+        if model.is_local and any(isinstance(one, dict) for one in checked.get("entityTypes", ())):
+            complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
         if self.runs_here and not self.estimate:
             api_key(model)
             if self.max_cost is not None:
@@ -64,6 +84,7 @@ class Runner:
             "userId": _user_id(),
             "maxRetries": self.max_retries,
             "maxCost": self.max_cost,
+            "sharedCap": None if self.max_cost is None else self.command,
             "fresh": self.fresh or fresh,
         }
         return {"metadata": metadata, "params": params}
@@ -83,15 +104,37 @@ class Runner:
         if self.estimate:
             self._print_estimate((job for job, _ in requests), as_json)
             return None
+        if self.max_cost is not None:
+            requests = [*requests]
+            earlier = (
+                app.records.get(read_submission(job).job_id)
+                for job, _ in requests
+                if not job["metadata"]["fresh"]
+            )
+            SharedCap(app.records, self.command, self.max_cost).count_in(
+                sum(job.usage.cost or 0 for job in earlier if job)
+            )
         names = {self._submit(job): name for job, name in requests}
         if self.detach:
             click.echo("".join(f"{job_id}\n" for job_id in names), nl=False)
             return None
         return watch(app, names, run_here=self.runs_here)
 
-    def summarise(self, ended: Sequence[Outcome], refused: int) -> None:
-        if len(ended) + refused > 1:
-            counts = Counter(job.status for job in ended) + Counter(refused=refused)
+    def summarise(self, ended: Sequence[Outcome], refused: Sequence[str] = ()) -> None:
+        """Last of all, so that it is not lost above a long output."""
+        is_long, capped = len(ended) > LONG, [job for job in ended if job.is_capped]
+        for job in ended:
+            if not (job.is_capped and len(capped) > 1):
+                report(job)
+        for problem in refused if is_long else ():
+            complain(problem)
+        if len(capped) > 1:
+            complain(
+                f"{len(capped):,} jobs stopped at the cost cap of {dollars(self.max_cost)}, from "
+                f"{capped[0].name} on. A higher --max-cost resumes them"
+            )
+        if len(ended) + len(refused) > 1:
+            counts = Counter(job.status for job in ended) + Counter(refused=len(refused))
             click.echo(
                 f"Jobs: {', '.join(f'{count:,} {status}' for status, count in counts.items())}", err=True
             )

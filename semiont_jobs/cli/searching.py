@@ -1,6 +1,6 @@
 """`ingest`, `reindex` and `search`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +58,7 @@ def reindex(as_json: bool, project: str, **given: Any) -> int:
         for one in library.resources(project)
         if not one.superseded_by and one.status != "Uploaded"
     }
-    return _index(runner, library, params, names, as_json, 0, everything=runner.estimate)
+    return _index(runner, library, params, names, as_json, (), everything=runner.estimate)
 
 
 def _index(
@@ -67,12 +67,11 @@ def _index(
     params: dict[str, Any],
     names: Mapping[str, str],
     as_json: bool,
-    refused: int,
+    refused: Sequence[str],
     *,
     everything: bool = False,
 ) -> int:
     from semiont_jobs.celery import app
-    from semiont_jobs.cli.running import report
     from semiont_jobs.jobs.submission import read_submission
 
     def job(resource_id: str) -> dict[str, Any]:
@@ -89,12 +88,12 @@ def _index(
     ended = runner.run(((job(one), names[one]) for one in left), as_json)
     if ended is None:
         return 0
-    indexed = [one for one in ended if report(one)]
+    indexed = [one for one in ended if not one.problem]
     if as_json:
         print_json([camel(asdict(library.resource(one))) for one in names])
     else:
         chunks = counted(sum(one.result["chunks"] for one in indexed), "chunk")
-        skipped = len(ended) - len(indexed) + refused
+        skipped = len(ended) - len(indexed) + len(refused)
         click.echo(
             f"Indexed {counted(len(indexed), 'document')} in {chunks}; {len(names) - len(left):,} "
             f"unchanged, {skipped:,} skipped."

@@ -10,10 +10,20 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.cli.output import complain
+from semiont_jobs.inference.meter import AT_CAP
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.health import OTHER_STORE, are_strangers, workers_of
-from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, PendingJob, RunningJob, SkippedJob
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    EndedJob,
+    FailedJob,
+    Job,
+    PendingJob,
+    RunningJob,
+    SkippedJob,
+)
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.batch import follow
 
@@ -37,6 +47,11 @@ class Outcome(NamedTuple):
     problem: str | None
     result: JsonObject
     usage: Usage
+    seconds: float
+
+    @property
+    def is_capped(self) -> bool:
+        return self.status == "failed" and AT_CAP in (self.problem or "")
 
 
 def watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> list[Outcome]:
@@ -73,7 +88,7 @@ def _check_workers(app: JobsApp, told: set[str]) -> None:
         complain(note, "note")
 
 
-def _outcome(job: Job, name: str) -> Outcome:
+def _outcome(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: str) -> Outcome:
     result = job.result if isinstance(job, CompleteJob) else {}
     status, problem = str(job.status), None
     if isinstance(job, FailedJob):
@@ -84,7 +99,10 @@ def _outcome(job: Job, name: str) -> Outcome:
         )
     elif result.get("declined"):
         status, problem = "declined", f"{name} {DECLINES[result['reason']]}."
-    return Outcome(job.id, name, job.params.get("resourceId", ""), status, problem, result, job.usage)
+    seconds = (job.completed_at - (job.started_at or job.completed_at)).total_seconds()
+    return Outcome(
+        job.id, name, job.params.get("resourceId", ""), status, problem, result, job.usage, seconds
+    )
 
 
 def _unstarted(jobs: Sequence[Job]) -> bool:

@@ -1,9 +1,12 @@
 """From the options of `annotate` to each job type's params."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
 import click
 
+from semiont_jobs.formats.definitions import read_definitions
 from semiont_jobs.formats.schemas import read_schema
 from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone
 from semiont_jobs.wire import JsonObject
@@ -28,8 +31,10 @@ def wished_jobs(
     comment_tones, assessment_tones = get_args(CommentTone) * comments, get_args(AssessmentTone) * assessments
     jobs: dict[str, JsonObject] = {}
     if entities is not None:
+        types, from_file = _entity_types(entities)
         jobs["reference-annotation"] = {
-            "entityTypes": _listed(entities),
+            "entityTypes": types,
+            "instructions": " ".join(filter(None, [from_file, instructions])) or None,
             "includeDescriptiveReferences": descriptive,
         }
     if highlights:
@@ -70,7 +75,16 @@ def wished_jobs(
         if is_idle:
             raise click.UsageError(f"{option} needs {needed}")
     shared = {"instructions": instructions, "language": language, "sourceLanguage": source_language}
-    return {job_type: params | shared for job_type, params in jobs.items()}
+    return {job_type: shared | params for job_type, params in jobs.items()}
+
+
+def _entity_types(given: str) -> tuple[Sequence[object], str | None]:
+    if given.strip().startswith("@"):
+        definitions, instructions = read_definitions(Path(given.strip()[1:]).expanduser())
+        return [one.wire() for one in definitions], instructions
+    if given.strip().lower().endswith(".toml"):
+        raise click.UsageError(f"to read the types from a file, write --entities @{given.strip()}")
+    return _listed(given), None
 
 
 def _listed(names: str) -> list[str]:

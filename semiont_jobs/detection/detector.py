@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from semiont_jobs.detection.asking import Asker, Shortfall
-from semiont_jobs.detection.pieces import halves
+from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.placing import joined, noted
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.detection.subdivision import descend
@@ -23,7 +23,7 @@ class Keeper(Protocol):
     async def save(self, answer: PieceAnswer) -> None:
         """Make the answer safe. The next call waits for this, so a crash loses only the calls in flight."""
 
-    async def finish(self, answer: PieceAnswer) -> None:
+    async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
         """Commit a saved answer and count it done."""
 
     def planned(self, more: int) -> None:
@@ -75,7 +75,7 @@ class Detector:
                 self._asking -= 1
                 self._changed.set()
             if answer:
-                await self._keeper.finish(answer)
+                await self._keeper.finish(answer, call.piece)
         except Exception as failure:
             self._failures.append(failure)
             self._model.stop()

@@ -47,6 +47,11 @@ class Call:
         limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
         return Request(instructions, self.piece.shown(text), limit, count_schema(self.units), temperature=0)
 
+    def requests(self, question: Question, text: str, *, counted: bool) -> Iterator[Request]:
+        yield self.request(question, text)
+        if counted and question.count_instructions:
+            yield self.count_request(question.count_instructions(self.units), text)
+
     def request(self, question: Question, text: str) -> Request:
         return Request(
             instructions=question.instructions(self.units)

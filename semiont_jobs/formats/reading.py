@@ -75,6 +75,10 @@ def read_document(data: bytes, media_type: str, *, name: str = "the document") -
     return document
 
 
+def read_text_file(path: Path) -> str:
+    return read_document(read_file(path)[0], "text/plain", name=str(path)).text
+
+
 def readable_type(data: bytes, media_type: str, name: str) -> str:
     """The bare media type, if there is a reader for it and the data is within the limit."""
     check_size(len(data), printable(name))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from semiont_jobs.formats.reading import read_document, read_file
+from semiont_jobs.formats.reading import read_text_file
 from semiont_jobs.formats.toml import read_toml
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.types.tags import TagSchema, built_in_schema
@@ -26,7 +26,7 @@ def read_schema(name: str) -> TagSchema:
 
 
 def _read_json(path: Path) -> object:
-    text = read_document(read_file(path)[0], "text/plain", name=str(path)).text
+    text = read_text_file(path)
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

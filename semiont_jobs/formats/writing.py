@@ -22,11 +22,12 @@ def check_output(out: Path, inputs: Iterable[str] = ()) -> None:
         raise InputError(f"cannot write {out}: {getattr(error, 'strerror', error)}.") from None
 
 
-def write_file(out: Path, data: bytes) -> None:
+def write_file(out: Path, data: bytes | Iterable[bytes]) -> None:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         if out.is_symlink() or (out.exists() and not out.is_file()):
-            out.write_bytes(data)  # such as /dev/stdout, which must not be replaced
+            with out.open("wb") as stream:  # such as /dev/stdout, which must not be replaced
+                stream.writelines([data] if isinstance(data, bytes) else data)
         else:
             write_atomically(out, data)
     except OSError as error:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
 from semiont_jobs.jobs.failures import DeterministicError
 
+AT_CAP = "stopped at its cost cap"
+
 
 class CostCapError(DeterministicError):
     """The next call could pass the cap."""
@@ -25,24 +27,31 @@ class Reservation:
 class Meter:
     def __init__(self, usage: Usage, cap: float | None, confirm: Callable[[], Awaitable[None]]) -> None:
         """`confirm` is awaited before each call is sent, and raises if the attempt may not spend."""
-        self.cap = cap
+        self.cap = self._limit = cap
+        self.expected = 0.0
+        """The worst case of the calls that are planned."""
+        self._grant: Callable[[float, float], Awaitable[float]] | None = None
+        self._asking = asyncio.Lock()
         self.state: tuple[Usage, tuple[Reservation, ...]] = (usage, ())
         """What is spent, and the calls in flight. One value, so that another thread reads them together."""
         self._confirm = confirm
         self._settled = asyncio.Event()
 
-    async def reserve(self, ceiling: float, if_lost: Usage) -> Reservation:
+    def share(self, grant: Callable[[float, float], Awaitable[float]]) -> None:
+        """Spend only what `grant` allows, when given the cost so far and what is wanted."""
+        self._grant, self._limit = grant, 0.0
+
+    async def afford(self, ceiling: float) -> None:
         """Wait until the call's worst case fits under the cap, beside those of the calls in flight."""
-        while self.cap is not None and self._committed() + ceiling > self.cap:
-            usage, in_flight = self.state
-            if not in_flight:
-                raise CostCapError(
-                    f"stopped at its cost cap of {dollars(self.cap)}: "
-                    f"{dollars(usage.cost or 0)} is spent, and the "
-                    f"next call could cost {dollars(ceiling)}. The work is kept, and a higher cap resumes it"
-                )
-            self._settled.clear()
-            await self._settled.wait()
+        while self._limit is not None and self._committed() + ceiling > self._limit:
+            if self.state[1]:
+                self._settled.clear()
+                await self._settled.wait()
+            else:
+                await self._extend(ceiling)
+
+    async def reserve(self, ceiling: float, if_lost: Usage) -> Reservation:
+        await self.afford(ceiling)
         reservation = Reservation(ceiling, if_lost)
         self.state = (self.state[0], (*self.state[1], reservation))
         try:
@@ -56,6 +65,21 @@ class Meter:
         usage, in_flight = self.state
         self.state = (usage + used, tuple(other for other in in_flight if other is not reservation))
         self._settled.set()
+
+    async def _extend(self, ceiling: float) -> None:
+        async with self._asking:
+            usage, in_flight = self.state
+            cost, cap = usage.cost or 0, self.cap or 0
+            if in_flight or cost + ceiling <= (self._limit or 0):
+                return
+            if self._grant and cost + ceiling <= cap:
+                self._limit = min(cap, cost + await self._grant(cost, max(self.expected, ceiling)))
+            if cost + ceiling > (self._limit or 0):
+                spent = "too little of it is left" if self._grant else f"{dollars(cost)} is spent"
+                raise CostCapError(
+                    f"{AT_CAP} of {dollars(cap)}: {spent}, and the next call could cost {dollars(ceiling)}. "
+                    "The work is kept, and a higher cap resumes it"
+                )
 
     def _committed(self) -> float:
         usage, in_flight = self.state

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import random
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -77,6 +77,11 @@ class Model:
         rates = () if self.name.is_local else (settings.requests_per_minute, settings.tokens_per_minute)
         self._limiter.allowance = Allowance(self.profile.max_concurrency, *rates)
 
+    def expect(self, requests: Iterable[Request]) -> None:
+        """Under a cap that jobs share, the money for all of these is set aside before the first is sent."""
+        if self._meter.cap is not None:
+            self._meter.expected = sum(self._ceiling(one.prompt, one.max_output_tokens) for one in requests)
+
     def stop(self) -> None:
         """Send nothing more. Calls in flight are paid for, so they go on."""
         self._stopped = self._stopped or StoppedError()
@@ -137,13 +142,13 @@ class Model:
         self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool
     ) -> Reply:
         likely = Tokens(estimate_tokens(prompt), output)
-        # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
-        most = len(prompt.encode(errors="replace")) + FRAMING_TOKENS
-        ceiling = self._cost(Tokens(most, output, cache_write=most)) if self._meter.cap is not None else 0
+        ceiling = self._ceiling(prompt, output)
+        # Before the turn, which a job that waits for money would keep from the one that it waits for.
+        await self._meter.afford(ceiling)
         async with self._limiter.turn(likely.input + output) as turn:
             turn.tokens, used = 0, NOTHING
             self._check_running(optional)
-            reservation = await self._meter.reserve(ceiling or 0, self._usage(likely, estimated=True))
+            reservation = await self._meter.reserve(ceiling, self._usage(likely, estimated=True))
             try:
                 self._check_running(optional)
                 with telemetry.model_call(self.name.provider, self.name.name, output) as report:
@@ -160,6 +165,13 @@ class Model:
                 self._meter.settle(reservation, used)
         self.answers += 1
         return reply
+
+    def _ceiling(self, prompt: str, output: int) -> float:
+        if self._meter.cap is None:
+            return 0
+        # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
+        most = len(prompt.encode(errors="replace")) + FRAMING_TOKENS
+        return self._cost(Tokens(most, output, cache_write=most)) or 0
 
     def _check_running(self, optional: bool) -> None:
         """An optional call checks an answer that is already on its way, so only a refusal holds it back."""

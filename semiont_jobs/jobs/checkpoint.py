@@ -1,8 +1,10 @@
 """What a job has done so far, as ranges of text, so that any model and any piece size can resume it."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Self
 
+from semiont_jobs.jobs.failures import DeterministicError
 from semiont_jobs.wire import WireModel
 
 Range = tuple[int, int]
@@ -58,6 +60,7 @@ class Draft(WireModel):
 
 class Checkpoint(WireModel):
     text_length: int = 0
+    text_hash: str | None = None
     finished: dict[str, tuple[Range, ...]] = {}
     """For each unit, the sorted, merged ranges whose annotations the knowledge base has acknowledged."""
     saved: tuple[PieceAnswer, ...] = ()
@@ -80,8 +83,16 @@ class Checkpoint(WireModel):
 
     def begin(self, text: str, completed_units: Iterable[str]) -> Self:
         """Tie the checkpoint to its text, and take in the units that the submitter says are complete."""
+        text_hash = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+        if self.text_hash not in (None, text_hash):
+            raise DeterministicError(
+                "the resource's text has changed since the job began, so its offsets no longer hold. "
+                "Give each version its own resourceId, or submit with metadata.fresh"
+            )
         whole = dict.fromkeys(completed_units, ((0, len(text)),))
-        return self.model_copy(update={"text_length": len(text), "finished": self.finished | whole})
+        return self.model_copy(
+            update={"text_length": len(text), "text_hash": text_hash, "finished": self.finished | whole}
+        )
 
     def save(self, answer: PieceAnswer) -> Self:
         return self.model_copy(update={"saved": (*self.saved, answer)})

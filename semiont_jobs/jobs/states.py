@@ -1,6 +1,8 @@
 """The job record: one model for each state, and its stored form."""
 
 import functools
+import hashlib
+import json
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, get_args
 
@@ -43,6 +45,8 @@ class SubmittedMetadata(WireModel):
     completed_units: tuple[Name, ...] = Field((), max_length=MAX_UNITS)
     max_cost: float | None = Field(None, ge=0)
     """In US dollars, over all attempts."""
+    shared_cap: JobId | None = None
+    """Jobs with the same name here stay under `max_cost` together."""
     fresh: bool = False
     id: JobId | None = None
     type: Name | None = None
@@ -159,6 +163,25 @@ class JobRecord(WireModel):
     @property
     def id(self) -> str:
         return self.metadata.id
+
+    @property
+    def percentage(self) -> int:
+        """For a progress bar, in any state."""
+        if isinstance(self, CompleteJob):
+            return 100
+        reports = [
+            event.data["progress"]["percentage"]
+            for event in self.history
+            if event.name == "job:report-progress"
+        ]
+        return int(reports[-1]) if reports else 0
+
+    @property
+    def identity(self) -> str:
+        """Equal for jobs of one type and params. An id that a submitter chose may be used again."""
+        return hashlib.sha256(
+            json.dumps([self.metadata.type, self.params], sort_keys=True).encode()
+        ).hexdigest()[:32]
 
     @property
     def has_retries(self) -> bool:

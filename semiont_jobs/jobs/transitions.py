@@ -43,7 +43,7 @@ MAX_TOLD_FOLLOWERS = 100
 MAX_RESCUES = 4
 """Rescues in a row, with no progress between them, after which a job is taken to kill its workers."""
 MAX_BACKOFF_SECONDS = 300
-LIMITS = {"max_retries", "max_cost"}
+LIMITS = {"max_retries", "max_cost", "shared_cap"}
 """The metadata that submitting again may change."""
 
 J = TypeVar("J", bound=JobRecord)
@@ -68,8 +68,10 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
     given, reopened = submission.metadata, reopen(job, now)
     if reopened is not job:
         # Like the allowance of retries, the cap is the new submission's.
-        job = _with_metadata(reopened, max_cost=given.max_cost).model_copy(update={"retry_model": None})
-    if not isinstance(job, PendingJob):
+        job = _with_metadata(reopened, max_cost=given.max_cost, shared_cap=given.shared_cap).model_copy(
+            update={"retry_model": None}
+        )
+    if isinstance(job, EndedJob):
         return job
     return _with_metadata(job, **{name: getattr(given, name) for name in LIMITS & given.model_fields_set})
 
@@ -163,7 +165,7 @@ def keep(job: RunningJob, checkpoint: Checkpoint, now: datetime) -> RunningJob:
 
 def complete(job: RunningJob, result: JsonObject, now: datetime) -> CompleteJob:
     done = _to(CompleteJob, job, started_at=job.started_at, completed_at=now, result=result)
-    return _noted(done, now, "job:complete", result=result, usage=done.usage.wire())
+    return _noted(done, now, "job:complete", result=result, usage=done.usage.wire(), identity=done.identity)
 
 
 def fail(

@@ -103,6 +103,36 @@ class Searchable(Protocol):
     index: Index
 
 
+class KeptAnswer(NamedTuple):
+    """What a model said about one unit in one piece."""
+
+    question: str
+    """A digest of the model and the prompt."""
+    piece: str
+    """A digest of the piece's text."""
+    start: int
+    end: int
+    answer: JsonObject
+
+
+class Memory(Protocol):
+    """What is paid for, beyond the life of a job's record."""
+
+    def result_of(self, job_id: str, identity: str) -> JsonObject | None: ...
+
+    def recall(
+        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
+    ) -> list[KeptAnswer]:
+        """Newest first: about these pieces anywhere in the resource's project, or else about the resource."""
+
+    def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None: ...
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    memory: Memory
+
+
 def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str | None) -> Document:
     content = knowledge_base.content(resource_id) if resource_id else ""
     document = Document(content) if isinstance(content, str) else content

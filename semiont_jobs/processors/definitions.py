@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from semiont_jobs.jobs.types.tags import Definition
+from semiont_jobs.jobs.types.common import Definition
 
 
 def explain(definitions: Iterable[Definition], units: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 from semiont_jobs.detection.pieces import Piece, cut, halves
 from semiont_jobs.formats.document import Document
-from semiont_jobs.inference.client import Profile
+from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.errors import PromptTooLongError
 from semiont_jobs.inference.model import Model
 from semiont_jobs.jobs.checkpoint import Range, merged
@@ -49,6 +49,7 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
             model.stop()
 
     count(0)
+    model.expect(Request("", piece.shown(document.text), 0) for piece in pieces)
     await asyncio.gather(*(drain() for _ in range(model.profile.max_concurrency)))
     if failures:
         raise failures[0]

@@ -1,11 +1,13 @@
 """reference-annotation: every mention of some entity types."""
 
 import json
+from functools import partial
 
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
 from semiont_jobs.knowledge.annotations import textual_body
+from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.languages import source_sentence
 from semiont_jobs.processors.marking import Marking, mark
 from semiont_jobs.processors.work import Work
@@ -35,28 +37,30 @@ def reference_marking(params: ReferenceParams) -> Marking:
     scope = DESCRIPTIONS if params.include_descriptive_references else NAMES
     source = source_sentence(params.source_language)
 
-    def instructions(types: Units) -> str:
-        aim = f"Find the entities of these types in the user's text: {json.dumps(types, ensure_ascii=False)}."
-        return " ".join(filter(None, [aim, scope, params.instructions, source, SHAPE]))
-
-    def count_instructions(types: Units) -> str:
-        scope = "Names and descriptions" if params.include_descriptive_references else "Names only"
-        names = json.dumps(types, ensure_ascii=False)
+    def prompt(task: str, types: Units) -> str:
+        """What all of a job's calls share goes first, where a provider's prompt cache can serve it."""
+        shared = " ".join(filter(None, [task, source, params.instructions]))
         return (
-            f"Count the mentions in the user's text, repeats too, of each type: {names}. {scope}. "
-            "Answer in JSON."
+            f"{shared} The types: "
+            f"{json.dumps(types, ensure_ascii=False)}.{explain(params.definitions, types)}"
         )
+
+    counted = "names and descriptions" if params.include_descriptive_references else "names only"
+    finding = partial(prompt, f"Find the entities in the user's text. {scope} {SHAPE}")
+    counting = partial(
+        prompt, f"Count each type's mentions in the user's text, repeats too, {counted}. Answer in JSON."
+    )
 
     def progress(checkpoint: Checkpoint) -> JsonObject:
         return {
-            "totalEntityTypes": len(params.entity_types),
-            "processedEntityTypes": len({*checkpoint.completed_units} & {*params.entity_types}),
+            "totalEntityTypes": len(params.units),
+            "processedEntityTypes": len({*checkpoint.completed_units} & {*params.units}),
             "entitiesFound": checkpoint.total.found,
             "entitiesEmitted": checkpoint.total.emitted,
         }
 
     return Marking(
-        Question(params.entity_types, instructions, count_instructions=count_instructions),
+        Question(params.units, finding, count_instructions=counting),
         motivation="linking",
         body=lambda mark: [textual_body(mark.unit, "tagging", params.language or "en")],
         progress=progress,

@@ -9,6 +9,7 @@ from semiont_jobs.inference.models import ModelName
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types import Result
+from semiont_jobs.knowledge.port import Memory
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
 
@@ -21,6 +22,13 @@ class Work(Protocol):
     """The agent who asked for the job."""
     checkpoint: Checkpoint
     progress: Progress
+
+    @property
+    def memory(self) -> Memory | None: ...
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the model is to be asked even about what is remembered."""
 
     async def document(self) -> Document:
         """The job's resource, to which the checkpoint is then tied. Declines one with no text."""

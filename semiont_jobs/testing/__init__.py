@@ -1,6 +1,7 @@
 """A scripted model on loopback, for tests that must not reach a provider."""
 
+from semiont_jobs.testing.contract import KnowledgeBaseContract
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
 from semiont_jobs.testing.server import ScriptedModel
 
-__all__ = ["Answer", "Call", "Fault", "ScriptedModel", "Status", "mentions"]
+__all__ = ["Answer", "Call", "Fault", "KnowledgeBaseContract", "ScriptedModel", "Status", "mentions"]

@@ -123,6 +123,15 @@ class OpenAI:
         yield self._data({"object": "chat.completion.chunk", "choices": [], "usage": self.usage(tokens)})
         yield "data: [DONE]\n\n"
 
+    def whole(self, text: str, stop: str | None, tokens: Tokens) -> JsonObject:
+        """For a client that does not stream."""
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": text},
+            "finish_reason": "stop" if stop == "end" else stop,
+        }
+        return {"object": "chat.completion", "choices": [choice], "usage": self.usage(tokens)}
+
     def usage(self, tokens: Tokens) -> JsonObject:
         return {
             "prompt_tokens": tokens.input,

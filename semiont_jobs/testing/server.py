@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.testing.dialects import DIALECTS, Dialect
+from semiont_jobs.testing.dialects import DIALECTS, Dialect, OpenAI
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
 from semiont_jobs.wire import JsonObject
 
@@ -144,6 +144,9 @@ class _Handler(BaseHTTPRequestHandler):
             case Answer(text, stop, reasoning, tokens):
                 asked = estimate_tokens(call.instructions + call.text)
                 tokens = tokens or Tokens(asked, estimate_tokens(reasoning + text))
+                if isinstance(dialect, OpenAI) and not call.body.get("stream"):
+                    self._send(200, dialect.whole(text, stop, tokens))
+                    return
                 parts = (text[at : at + PART_CHARACTERS] for at in range(0, len(text), PART_CHARACTERS))
                 ending = dialect.end(stop, tokens) if stop else ()
                 self._begin(dialect)

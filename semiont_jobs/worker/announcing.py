@@ -8,13 +8,15 @@ from datetime import datetime
 
 from celery import states
 from celery.app.task import Context
+from kombu import Exchange, Queue
 
 from semiont_jobs import telemetry
+from semiont_jobs.celery import JobsApp
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.failures import classify, error_of
 from semiont_jobs.jobs.handle import outcome
 from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
-from semiont_jobs.jobs.topology import dead_letter
+from semiont_jobs.jobs.topology import NAME, dead_letter
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
@@ -111,10 +113,21 @@ def _tell(runtime: Runtime, job: Job, follower: Follower) -> None:
     if state != states.SUCCESS:
         if isinstance(job, FailedJob) and job.last_failure:
             result = error_of(job.failure_class, job.last_failure.error)
-        app.backend.mark_as_failure(task_id, result, request=request, state=state)
+        app.backend.mark_as_failure(task_id, result, request=request, state=state, call_errbacks=False)
+        for errback in request.errbacks or ():
+            _send(app, errback, job.id if follower.canvas.get("knows_job_id") else task_id, parent_id=task_id)
         return
     for callback in request.callbacks or ():
-        app.signature(callback).apply_async((result,), parent_id=task_id)
+        _send(app, callback, result, parent_id=task_id)
     if request.chain:
-        app.signature(request.chain[-1]).apply_async((result,), chain=request.chain[:-1], parent_id=task_id)
+        _send(app, request.chain[-1], result, chain=request.chain[:-1], parent_id=task_id)
     app.backend.mark_as_done(task_id, result, request=request)
+
+
+def _send(app: JobsApp, fields: JsonObject, argument: object, **options: object) -> None:
+    """A host's task goes to the host's queue, which is not ours to declare."""
+    signature = app.signature(fields)
+    if not signature.task.startswith((f"{NAME}.", "celery.")):
+        name = signature.options.get("queue") or "celery"
+        options["queue"] = Queue(name, Exchange(name), routing_key=name, no_declare=True)
+    signature.apply_async((argument,), **options)

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 from semiont_jobs.formats.document import Document
@@ -13,6 +15,7 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.models import check_ability, open_client
 from semiont_jobs.inference.prices import check_cap, price_of
+from semiont_jobs.jobs.caps import SharedCap
 from semiont_jobs.jobs.failures import (
     DeclinedError,
     InputError,
@@ -27,15 +30,18 @@ from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import DeclinedResult, params_class
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import ONLY_CLAIMED, text_to_work_on
+from semiont_jobs.knowledge.port import ONLY_CLAIMED, Memory, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.holding import Holding
+from semiont_jobs.worker.holding import WATCH_SECONDS, Holding
 from semiont_jobs.worker.runtime import Runtime
 
 OUTAGE_SECONDS = 2
 """How long a job waits before it looks again at a knowledge base that is down."""
+
+TEXT_CHECK_FACTOR = 10
+"""A user's own knowledge base may let a text change. Reading it again takes at most a tenth of the time."""
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +58,11 @@ class Attempt(Holding):
         self._model: Model | None = None
         self._answered = False
         self._clients = AsyncExitStack()
+        self._check_text_at: float | None = None
+        name, cap = job.metadata.shared_cap, job.metadata.max_cost
+        self._shared_cap = SharedCap(runtime.app.records, name, cap) if name and cap is not None else None
+        if self._shared_cap:
+            self.meter.share(self._grant)
 
     def run(self, processor: Processor) -> Job:
         """The job as this attempt left it. Raises `LeaseLostError` if the job is no longer ours to end."""
@@ -73,11 +84,22 @@ class Attempt(Holding):
         return self._end(lambda: self._queue.complete(lease, result))
 
     async def document(self) -> Document:
+        began = time.monotonic()
         document = await abandonable(
             lambda: text_to_work_on(self._runtime.knowledge_base, self._params.resource_id)
         )
         self.checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
+        if not (self.settings.is_library or self.settings.is_semiont):
+            self._check_text_at = time.monotonic() + TEXT_CHECK_FACTOR * (time.monotonic() - began)
         return document
+
+    @property
+    def memory(self) -> Memory | None:
+        return self._runtime.memory if self.settings.answer_cache_mb else None
+
+    @property
+    def is_fresh(self) -> bool:
+        return self._job.metadata.fresh
 
     def knowledge_base(self, port: Any) -> Any:
         if not isinstance(self._runtime.knowledge_base, port):
@@ -95,6 +117,8 @@ class Attempt(Holding):
         return self._model
 
     async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
+        if self._check_text_at is not None and time.monotonic() >= self._check_text_at:
+            await self.document()
         await abandonable(
             lambda: self._runtime.knowledge_base.commit(resource_id, annotations, job_id=self.job_id)
         )
@@ -121,10 +145,34 @@ class Attempt(Holding):
         ).start()
         try:
             async with self._clients:
-                await abandonable(self._admit)
-                return (await processor(self._params, self)).wire()
+                if earlier := await abandonable(self._begin):
+                    return earlier
+                result = await processor(self._params, self)
+                if self._check_text_at is not None:
+                    await self.document()
+                return result.wire()
         finally:
             self._over.set()
+
+    def _begin(self) -> JsonObject | None:
+        """The job's result, if it was completed once before and its record has since expired."""
+        self._admit()
+        memory = None if self._params.embeds else self._runtime.memory
+        return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
+
+    async def _grant(self, cost: float, wanted: float) -> float:
+        assert self._shared_cap
+        ask = partial(self._shared_cap.grant, self.job_id, cost, wanted)
+        while True:
+            if (amount := await abandonable(lambda: self._patiently(ask))) is not None:
+                return amount
+            await asyncio.sleep(WATCH_SECONDS / 2)
+
+    def _end(self, transition: Callable[[], Job]) -> Job:
+        self._patiently(self._write)
+        if self._shared_cap:
+            self._patiently(partial(self._shared_cap.release, self.job_id, self.meter.state[0].cost))
+        return super()._end(transition)
 
     def _admit(self) -> None:
         if self.settings.is_semiont and not self._job.from_ks:

@@ -20,7 +20,7 @@ from semiont_jobs.jobs.shared import InProcess
 from semiont_jobs.jobs.states import CompleteJob, Progress
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types import params_class
-from semiont_jobs.knowledge.port import NewResource, text_to_work_on
+from semiont_jobs.knowledge.port import KeptAnswer, NewResource, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
@@ -84,6 +84,9 @@ class _Rehearsal:
         self.settings = estimator.runtime.app.settings.model_copy(update=unlimited)
         self.checkpoint, self.progress, self.estimate = checkpoint, Progress(), Estimate()
         self._estimator = estimator
+        self.is_fresh = submission.metadata.fresh
+        self._memory = estimator.runtime.memory
+        self.memory = self if self._memory and self.settings.answer_cache_mb else None
         self._params = params_class(submission.job_type).model_validate(submission.params)
         self.model_name = self.settings.model_for(submission.job_type, self._params.model)
 
@@ -109,6 +112,15 @@ class _Rehearsal:
         return 0
 
     add = publish
+
+    def result_of(self, job_id: str, identity: str) -> None: ...
+
+    def recall(
+        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
+    ) -> list[KeptAnswer]:
+        return self._memory.recall(resource_id, questions, pieces) if self._memory else []
+
+    def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None: ...
 
     def create_resource(self, new: NewResource) -> str:
         return self.job_id

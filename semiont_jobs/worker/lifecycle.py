@@ -10,8 +10,8 @@ from celery import bootsteps, signals
 from celery.worker import state
 
 from semiont_jobs import telemetry
-from semiont_jobs.celery import app
-from semiont_jobs.jobs.failures import JobError
+from semiont_jobs.celery import SettingsError, app
+from semiont_jobs.jobs.failures import InputError, JobError
 from semiont_jobs.jobs.topology import WORK, queues_named
 from semiont_jobs.worker import control
 from semiont_jobs.worker.runtime import runtime_of
@@ -30,6 +30,10 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         super().__init__(worker, **options)
         self._runtime = runtime_of(worker.app)
         self._stopped = threading.Event()
+        try:
+            self._runtime.knowledge_base  # noqa: B018 (a wrong factory stops the worker here, in one line)
+        except InputError as error:
+            raise SettingsError(error.explanation) from None
         telemetry.instrument_worker()
         control.take_over_commands()
         signals.task_revoked.connect(control.cancel_revoked)

@@ -6,7 +6,8 @@ import time
 
 from semiont_jobs.celery import JobsApp
 from semiont_jobs.jobs.failures import OutageError
-from semiont_jobs.knowledge.port import EventLog, Gatekeeper, KnowledgeBase
+from semiont_jobs.knowledge.port import EventLog, Gatekeeper, KnowledgeBase, Memory, Remembering
+from semiont_jobs.worker.factories import make_knowledge_base
 
 
 class Flag:
@@ -42,6 +43,8 @@ class Runtime:
             from semiont_jobs.knowledge.semiont.adapter import Semiont
 
             return Semiont(self.app.settings, self.app.records)
+        if self.app.settings.kb and not self.app.settings.is_library:
+            return make_knowledge_base(self.app.settings.kb)
         from semiont_jobs.knowledge.library import Library
 
         return Library(self.app.settings.library_url)
@@ -53,6 +56,10 @@ class Runtime:
     @functools.cached_property
     def event_log(self) -> EventLog | None:
         return self.knowledge_base if isinstance(self.knowledge_base, EventLog) else None
+
+    @functools.cached_property
+    def memory(self) -> Memory | None:
+        return self.knowledge_base.memory if isinstance(self.knowledge_base, Remembering) else None
 
     def lasting_outage(self) -> str | None:
         """Asked before a claim, so that jobs wait out an outage without starting again and again."""

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 from celery import Task
+from celery.canvas import Signature
 from celery.exceptions import Ignore
 from celery.utils.functional import maybe_list
 from kombu.utils.json import dumps, loads
@@ -36,6 +37,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError, next_duty
 from semiont_jobs.jobs.submission import Submission, read_submission
+from semiont_jobs.jobs.topology import NAME
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types import params_class
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
@@ -222,11 +224,24 @@ def unreadable_params(job: Job) -> str | None:
 
 
 def _follower(options: JsonObject) -> Follower | None:
-    links = {"callbacks": maybe_list(options.get("link")), "errbacks": maybe_list(options.get("link_error"))}
+    given = {"callbacks": "link", "errbacks": "link_error", "chain": "chain"}
+    links = {name: [*map(_routed, maybe_list(options.get(option)) or ())] for name, option in given.items()}
     canvas = without_blanks({**options, **links, "group": options.get("group_id")})
     if not canvas and not options.get("task_id"):
         return None
+    canvas["knows_job_id"] = not options.get("task_id")
     return Follower(task_id=options.get("task_id") or str(uuid.uuid4()), canvas=loads(dumps(canvas)))
+
+
+def _routed(signature: Any) -> Any:
+    """Only here is it known where the host's app would send its own task."""
+    if not isinstance(signature, Signature) or signature.task.startswith((f"{NAME}.", "celery.")):
+        return signature
+    options = signature.type._get_exec_options() if signature.task in signature.app.tasks else {}
+    queue = signature.app.amqp.router.route(
+        options | signature.options, signature.task, signature.args, signature.kwargs
+    )["queue"]
+    return {**signature, "options": signature.options | {"queue": queue.name}}
 
 
 def _start(options: JsonObject) -> datetime | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import anthropic
 import httpx2
+from anthropic.types import TextBlockParam
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
 from semiont_jobs.inference.models import ModelName, api_key
@@ -45,7 +46,10 @@ class Client:
 
     async def complete(self, request: Request) -> Reply:
         options: dict[str, Any] = {}
+        system: TextBlockParam = {"type": "text", "text": request.instructions}
         if request.schema:
+            # Writing to the cache costs extra, so it is not asked for a generation's single call.
+            system["cache_control"] = {"type": "ephemeral"}
             options["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         text, stop = Collected(request), None
         usage: dict[str, Any] = {}
@@ -53,7 +57,7 @@ class Client:
             stream = await self._sdk.messages.create(
                 model=self._model.name,
                 max_tokens=request.max_output_tokens,
-                system=[{"type": "text", "text": request.instructions}],
+                system=[system],
                 messages=[{"role": "user", "content": request.text}],
                 stream=True,
                 **options,

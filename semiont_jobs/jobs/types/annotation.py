@@ -2,13 +2,24 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
-from semiont_jobs.jobs.types.common import DocumentParams, Instructions, Language, Result, Units
+from semiont_jobs.jobs.types.common import (
+    MAX_UNITS,
+    Definition,
+    DocumentParams,
+    Instructions,
+    Language,
+    Result,
+)
 
 Caseless = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 CommentTone = Literal["scholarly", "explanatory", "conversational", "technical"]
 AssessmentTone = Literal["analytical", "critical", "balanced", "constructive"]
+
+
+def _definition(given: object) -> Definition:
+    return Definition.model_validate({"name": given} if isinstance(given, str) else given)
 
 
 class AnnotationParams(DocumentParams):
@@ -21,11 +32,39 @@ class AnnotationParams(DocumentParams):
 class ReferenceParams(AnnotationParams):
     job_type = "reference-annotation"
 
-    entity_types: Units
+    entity_types: tuple[str | Definition, ...]
     include_descriptive_references: bool = False
 
+    @field_validator("entity_types", mode="plain")
+    @classmethod
+    def _distinct(cls, given: object) -> tuple[str | Definition, ...]:
+        """A type that has only a name is kept as that name, so both spellings make the same job."""
+        if not isinstance(given, list | tuple) or not 1 <= len(given) <= MAX_UNITS:
+            raise ValueError(f"must be a list of 1 to {MAX_UNITS} types")
+        first: dict[str, Definition] = {}
+        for one in map(_definition, given):
+            earlier = first.setdefault(one.name.casefold(), one)
+            if (earlier.description, earlier.examples) != (one.description, one.examples):
+                raise ValueError(f"{one.name!r} is defined twice")
+        return tuple(one if one.description or one.examples else one.name for one in first.values())
+
+    @field_serializer("entity_types")
+    def _listed(self, types: tuple[str | Definition, ...]) -> list[object]:
+        return [
+            one if isinstance(one, str) else one.model_dump(mode="json", exclude_defaults=True)
+            for one in types
+        ]
+
+    @property
+    def definitions(self) -> list[Definition]:
+        return [*map(_definition, self.entity_types)]
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return tuple(one if isinstance(one, str) else one.name for one in self.entity_types)
+
     def entity_types_needed(self) -> tuple[str, ...] | None:
-        return None if self.include_descriptive_references or self.instructions else self.entity_types
+        return None if self.include_descriptive_references or self.instructions else self.units
 
 
 class ReferenceResult(Result):

@@ -26,6 +26,17 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 Units = Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_UNITS), AfterValidator(_distinct)]
 
+
+class Definition(WireModel):
+    """A unit, and what the model is told about it."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    name: Name
+    description: Instructions = ""
+    examples: tuple[Instructions, ...] = Field((), max_length=100)
+
+
 _PARAMS: dict[str, type["Params"]] = {}
 
 

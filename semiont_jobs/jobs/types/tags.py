@@ -8,20 +8,10 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.types.annotation import AnnotationParams
-from semiont_jobs.jobs.types.common import MAX_UNITS, Instructions, Name, Result, Units
+from semiont_jobs.jobs.types.common import MAX_UNITS, Definition, Instructions, Name, Result, Units
 from semiont_jobs.wire import WireModel
 
 BUILT_IN = ("legal-irac", "scientific-imrad", "argument-toulmin")
-
-
-class Definition(WireModel):
-    """A unit, and what the model is told about it."""
-
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
-
-    name: Name
-    description: Instructions = ""
-    examples: tuple[Instructions, ...] = Field((), max_length=100)
 
 
 class TagSchema(WireModel):

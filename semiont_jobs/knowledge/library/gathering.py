@@ -14,7 +14,7 @@ def gather(library: Library, resource_id: str, job_ids: Iterable[str]) -> Annota
     for job_id in job_ids:
         own = library.marks(resource_id, job=job_id)
         marks |= {marked.annotation["id"]: marked for marked in own}
-        for event in [event for event in library.events(job_id) if event["name"] == "job:complete"][-1:]:
+        for event in [event for event in library.events(job_id) if event["name"] == "job:complete"][:1]:
             models = ", ".join(dict.fromkeys(marked.model for marked in own)) or event.get("model", "")
             usage = str(Usage.model_validate(event.get("usage", {})))
             notes.append(JobNote(event["jobType"], models, usage, warnings_of(event["result"])))
@@ -25,4 +25,14 @@ def gather(library: Library, resource_id: str, job_ids: Iterable[str]) -> Annota
         sorted(marks.values(), key=lambda marked: (marked.start, marked.end)),
         notes,
         lambda: library.data(resource_id),
+    )
+
+
+def chosen_jobs(library: Library, resource_id: str, *, every: bool) -> dict[str, str]:
+    """The types of the resource's complete jobs, by id: all of them, or the latest of each type."""
+    jobs = library.complete_jobs(resource_id)
+    return (
+        dict(jobs)
+        if every
+        else {job_id: job_type for job_type, job_id in {kind: one for one, kind in jobs}.items()}
     )

@@ -18,6 +18,7 @@ from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.events import AUDITED, record
 from semiont_jobs.knowledge.library.index import Index
+from semiont_jobs.knowledge.library.memory import Memory
 from semiont_jobs.knowledge.library.projects import Projects, needs_extending, open_project
 from semiont_jobs.knowledge.library.ranking import Hit, rank
 from semiont_jobs.knowledge.library.rows import (
@@ -44,7 +45,9 @@ MAX_HITS = 1000
 _OWN = tables.resources.c.id == sa.bindparam("id")
 _TYPE, _BYTES = tables.resources.c.media_type, tables.contents.c.data
 _DATA = sa.select(_TYPE, _BYTES).join_from(tables.resources, tables.contents).where(_OWN)
-_TEXT = _DATA.with_only_columns(_TYPE, sa.case((sa.or_(*(one == _TYPE for one in TEXTS)), _BYTES)))
+_TEXT = _DATA.with_only_columns(
+    _TYPE, sa.case((sa.or_(*(tables.resources.c.media_type == one for one in TEXTS)), _BYTES))
+)
 
 
 class Library:
@@ -59,6 +62,7 @@ class Library:
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
         self.index = Index(self._database)
+        self.memory = Memory(self._database)
         self.projects = Projects(self._database)
 
     def add(
@@ -250,6 +254,18 @@ class Library:
         query = sa.select(columns.event).where(names(columns.job_id, job)).order_by(columns.arrival)
         with self._database.reading() as connection:
             return list(connection.scalars(query))
+
+    def complete_jobs(self, resource_id: str) -> list[tuple[str, str]]:
+        """The id and type of each job that has annotated the resource to its end, oldest first."""
+        columns, marks = tables.job_events.c, tables.annotations.c
+        makers = sa.select(marks.job_id).where(names(marks.resource_id, resource_id))
+        own = names(columns.resource_id, resource_id) | columns.job_id.in_(makers)
+        with self._database.reading() as connection:
+            events = connection.scalars(
+                sa.select(columns.event).where(own, columns.name == "job:complete").order_by(columns.arrival)
+            ).all()
+        done = [event for event in events if "result" in event and not event["result"].get("declined")]
+        return [(event["jobId"], event["jobType"]) for event in done if event["jobType"] != "parse-document"]
 
     def audit(self, job: str | None = None, *, limit: int | None = None) -> list[JsonObject]:
         """Who had what done, oldest first. With a limit, the latest entries."""

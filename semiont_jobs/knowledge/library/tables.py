@@ -97,6 +97,21 @@ annotations = sa.Table(
     sa.UniqueConstraint("resource_id", "job_id", "id"),
 )
 
+answers = sa.Table(
+    "answers",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column(
+        "resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    sa.Column("question", sa.Text, nullable=False),
+    sa.Column("piece", sa.Text, nullable=False, index=True),
+    sa.Column("span_start", sa.Integer, nullable=False),
+    sa.Column("span_end", sa.Integer, nullable=False),
+    sa.Column("answer", sa.Text, nullable=False),
+    sa.Column("written", sa.BigInteger, nullable=False, index=True),
+)
+
 chunks = sa.Table(
     "chunks",
     metadata,

@@ -1,4 +1,4 @@
-"""Projects, resources and their contents, annotations, the search index, and job events."""
+"""Projects, resources and their contents, annotations, kept answers, the search index, and job events."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -85,6 +85,22 @@ def upgrade() -> None:
     )
     op.create_index("ix_job_events_job_id", "job_events", ["job_id"])
     op.create_index("ix_job_events_resource_id", "job_events", ["resource_id"])
+    op.create_table(
+        "answers",
+        sa.Column("id", serial, nullable=False),
+        *(
+            sa.Column(name, sa.Text, nullable=False)
+            for name in ("resource_id", "question", "piece", "answer")
+        ),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("span_start", "span_end")),
+        sa.Column("written", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_answers"),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["resources.id"], name="fk_answers_resource_id", ondelete="CASCADE"
+        ),
+    )
+    for column in ("resource_id", "piece", "written"):
+        op.create_index(f"ix_answers_{column}", "answers", [column])
     _search_index(serial)
 
 

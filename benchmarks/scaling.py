@@ -1,0 +1,90 @@
+"""What an edit costs, how time and memory grow with the text, and how quickly the program starts."""
+
+import argparse
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.rig import installation, peak_so_far, processor_seconds
+from semiont_jobs.testing import ScriptedModel, mentions
+from tests.site import BIN
+
+TYPES = ("Person", "Organization", "Location")
+NAMES = {
+    "Person": ["Elizabeth", "Darcy", "Bennet", "Bingley", "Jane", "Wickham", "Collins", "Lydia"],
+    "Location": ["Longbourn", "London"],
+}
+EDITS = 20
+
+
+def edits(model, text):
+    def tokens(version):
+        usage = site.run(site.job(version, TYPES)).usage
+        return usage.input_tokens + usage.output_tokens
+
+    with installation(model, model="openai:scripted", verify_yield=True) as site:
+        first, shares = tokens(text), []
+        for at in random.Random(1).sample([match.end() for match in re.finditer(r"\n\n", text)], EDITS):
+            shares.append(
+                tokens(f"{text[:at]}Elizabeth thought it over once more, and was none the wiser. {text[at:]}")
+                / first
+            )
+    print(
+        f"One paragraph edited, in {EDITS} places: median {statistics.median(shares):.1%} of the first "
+        f"run's tokens, worst {max(shares):.1%}"
+    )
+
+
+def growth(model, text):
+    measured = []
+    for times in (1, 10):
+        with installation(model, model="openai:scripted", verify_yield=True) as site:
+            worker = site.worker()
+            site.task().delay(site.job("Elizabeth", TYPES)).get()
+            job, before = site.job(text * times, TYPES), processor_seconds(worker)
+            site.task().delay(job).get()
+            measured.append((processor_seconds(worker) - before, peak_so_far(worker)))
+    (seconds, megabytes), (more_seconds, more_megabytes) = measured
+    print(
+        f"Ten times the text: {more_seconds / seconds:.1f} times the worker's {seconds:.1f} s, "
+        f"{more_megabytes / megabytes:.2f} times its {megabytes:.0f} MB"
+    )
+
+
+def start_up():
+    commands = {
+        "celery and pydantic": [
+            sys.executable,
+            "-c",
+            "from celery import Celery; from pydantic import BaseModel",
+        ],
+        "--help": [BIN / "semiont-jobs", "--help"],
+        "jobs list": [BIN / "semiont-jobs", "jobs", "list"],
+        "importing the tasks": [sys.executable, "-c", "import semiont_jobs.tasks"],
+    }
+    times = {name: [] for name in commands}
+    with installation():
+        for _ in range(15):
+            for name, command in commands.items():
+                began = time.perf_counter()
+                subprocess.run(command, check=True, capture_output=True)
+                times[name].append(time.perf_counter() - began)
+    (_, floor), *others = ((name, statistics.median(seconds)) for name, seconds in times.items())
+    print(
+        f"Against importing celery and pydantic ({floor:.2f} s):",
+        ", ".join(f"{name} {seconds / floor:.2f}" for name, seconds in others),
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("book", type=Path, help="Pride and Prejudice, whose names the simulated model knows")
+    book = parser.parse_args().book.read_text()
+    start_up()
+    with ScriptedModel(mentions(NAMES)) as server:
+        edits(server, book)
+        growth(server, book)

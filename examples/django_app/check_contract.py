@@ -1,0 +1,16 @@
+"""After `manage.py migrate --run-syncdb`: pytest check_contract.py"""
+
+from notes import knowledge
+
+from semiont_jobs.testing import KnowledgeBaseContract
+
+
+class TestNotes(KnowledgeBaseContract):
+    def knowledge_base(self):
+        return knowledge.Notes()
+
+    def add(self, text):
+        return str(knowledge.Note.objects.create(text=text).pk)
+
+    def annotations(self, resource_id):
+        return [mention.annotation for mention in knowledge.Mention.objects.filter(note_id=resource_id)]

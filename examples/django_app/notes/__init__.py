@@ -1,0 +1,3 @@
+from notes.celery import app
+
+__all__ = ["app"]

@@ -1,0 +1,117 @@
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from semiont_jobs.testing import KnowledgeBaseContract, Status
+from tests.servers import free_port, wait_for
+from tests.texts import diary, held
+
+FILES = """
+from pathlib import Path
+class Files:
+    def content(self, resource_id): return Path(resource_id).read_text()
+    def commit(self, resource_id, annotations, *, job_id): Path("committed").touch()
+def broken():
+    return 1 / 0
+"""
+
+
+def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_rescue(
+    site, model, gate, redis_url, monkeypatch
+):
+    shutil.copytree(Path(__file__).parents[2] / "examples/django_app", site.folder, dirs_exist_ok=True)
+    monkeypatch.setenv("CELERY_BROKER_URL", redis_url)
+    site.configure(kb="python:notes.knowledge:Notes", max_output_tokens=1000, lease_seconds=2)
+    assert site.start("python", "manage.py", "migrate", "--run-syncdb").wait(60) == 0
+    contract = site.start("python", "-m", "pytest", "-p", "no:celery", "check_contract.py")
+    assert (contract.wait(120), "5 passed" in contract.output()) == (0, True)
+    site.start("python", "manage.py", "runserver", "--noreload", address := f"127.0.0.1:{free_port()}")
+    host = site.start("celery", "-A", "notes", "worker", "--pool=solo", "--loglevel=INFO")
+    doomed, model.script = site.worker(), held(gate, lambda number, call: number == 4)
+
+    def upload(text):
+        with suppress(httpx.ConnectError):
+            made = httpx.post(f"http://{address}/notes/", data={"text": text}, timeout=60).json()
+            return f"http://{address}/notes/{made['id']}/"
+
+    note = wait_for(lambda: upload(diary(30)))
+    wait_for(lambda: len(model.calls) == 4 and 0 < httpx.get(note).json()["percentage"] < 100)
+    doomed.kill()
+    site.worker()
+    wait_for(lambda: httpx.get(note).json()["outcome"])
+    shown = httpx.get(note).json()
+    assert (shown["percentage"], shown["outcome"], len(shown["mentions"])) == (100, "annotated", 90)
+
+    model.script = lambda call: Status(400)
+    note = upload("Ada Lovelace")
+    assert wait_for(lambda: httpx.get(note).json()["outcome"]) == "failed"
+    assert "semiont_jobs" not in host.output()
+
+
+class TestLibrary(KnowledgeBaseContract):
+    @pytest.fixture(autouse=True)
+    def _library(self, site):
+        self.library = site.library
+
+    def knowledge_base(self):
+        return self.library
+
+    def add(self, text):
+        return self.library.add(text, name=str(len(text)))
+
+    def annotations(self, resource_id):
+        return self.library.annotations(resource_id)
+
+
+def test_a_text_that_changes_under_a_job_fails_it_before_any_commit(site, model, gate):
+    site.file("own.py", FILES)
+    site.file("note", "Ada Lovelace")
+    site.configure(kb="python:own:Files", heartbeat_seconds=1)
+    model.script = held(gate)
+    site.worker()
+    handle = site.task().delay({"params": {"resourceId": "note", "entityTypes": ["Person"]}})
+    wait_for(lambda: model.calls and getattr(site.queue.get(handle.id).progress, "elapsedSeconds", 0))
+    site.file("note", "Not Ada Lovelace")
+    gate.set()
+    assert ("text has changed" in site.ended(handle.id).error, (site.folder / "committed").exists()) == (
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("own", "python:MODULE:FACTORY"),
+        ("lost:Files", "no module 'lost'"),
+        ("own:Lost", "own.py has no"),
+        ("own:broken", "own.py, line 7"),
+        ("own:Path", "'content'"),
+    ],
+)
+def test_a_wrong_factory_stops_the_worker_with_the_cause(site, path, cause):
+    site.file("own.py", FILES)
+    site.configure(kb=f"python:{path}")
+    assert cause in site.celery("worker", status=2).stderr.splitlines()[-1]
+
+
+def test_importing_us_leaves_the_hosts_logging_signals_and_commands_alone(site):
+    program = """
+import logging, celery
+from celery import signals
+from celery.worker.control import Panel
+def state():
+    hooks = {name: len(getattr(one, "receivers", 0) or ()) for name, one in vars(signals).items()}
+    logs = logging.root.handlers[:], logging.root.level
+    return hooks, logs, Panel.data["revoke"], dict(host.conf), set(host.tasks)
+host = celery.Celery("host")
+host.finalize()
+before = state()
+from semiont_jobs.tasks import reference_annotation
+reference_annotation.delay({"params": {"resourceId": "a", "entityTypes": ["Person"]}})
+print(state() == before)
+"""
+    assert site.python(program) == "True\n"
