@@ -7,7 +7,7 @@ from celery import Celery
 from semiont_jobs.inference.client import Profile, Reply, Tokens
 from semiont_jobs.inference.models import PROVIDERS, Provider
 
-PROVIDERS["ollama"] = Provider(__name__)
+PROVIDERS["local"] = Provider(__name__)
 
 bare = Celery(
     "bare",

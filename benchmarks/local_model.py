@@ -1,78 +1,96 @@
 """The default model through the real command: speed and memory on a book, and accuracy on gold sets.
 
-python benchmarks/local_model.py --book BOOK.txt GOLD.jsonl...
+With --transformers, also that library's pipeline on the same weights, at the best of several batch sizes.
 """
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import tempfile
+import re
 import time
 from pathlib import Path
 
+from benchmarks.rig import installation, peak_megabytes
+from benchmarks.simulated import Corpus
+from semiont_jobs.inference.local.hub import REVISIONS
+from semiont_jobs.inference.local.labels import type_of
+
 TYPES = ("Person", "Organization", "Location")
+[(MODEL, REVISION)] = REVISIONS.items()
+SAMPLE_PARAGRAPHS = 250
 
 
-def annotate(paths: list[Path], folder: Path) -> tuple[list[dict], float, float]:
-    """The annotations, the seconds, and the peak memory in MB."""
-    command = [
-        sys.executable,
-        "-m",
-        "semiont_jobs",
-        "annotate",
-        *paths,
-        "--entities",
-        ",".join(TYPES),
-        "--json",
-    ]
-    with tempfile.TemporaryFile() as output:
+def annotate(text):
+    """The spans, the seconds with start-up, and the peak memory in MB."""
+    with installation(model=None) as site:
+        site.file("text.txt", text)
         began = time.monotonic()
-        process = subprocess.Popen(
-            command, stdout=output, env={**os.environ, "SEMIONT_JOBS_HOME": str(folder)}
+        status, megabytes = peak_megabytes(
+            site.start("semiont-jobs", "annotate", "text.txt", "--entities", ",".join(TYPES))
         )
-        _, status, used = os.wait4(process.pid, 0)
         seconds = time.monotonic() - began
         assert status == 0
-        output.seek(0)
-        return json.load(output), seconds, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        entities = json.loads(site.cli("export", "--format", "jsonl").stdout)["entities"]
+        return {(one["start"], one["end"], one["type"]) for one in entities}, seconds, megabytes
 
 
-def time_book(book: Path, folder: Path) -> None:
-    text = book.read_bytes().decode()
-    annotations, seconds, megabytes = annotate([book], folder)
-    selectors = [one["target"]["selector"] for one in annotations]
-    wrong = sum(text[at["start"] : at["end"]] != quote["exact"] for at, quote in selectors)
-    print(
-        f"{book.name}: {len(text.split()) / seconds:,.0f} words a second, {seconds:.0f} s, "
-        f"{megabytes:.0f} MB, {len(annotations):,} spans, of which {wrong} do not slice to their quote"
+def paragraphs(text):
+    return [*re.finditer(r"\S.*?(?=\n\n|\Z)", text, re.DOTALL)]
+
+
+def pipeline_spans(pipeline, text, batch_size=1):
+    parts = paragraphs(text)
+    found = pipeline([part[0] for part in parts], batch_size=batch_size)
+    spans = {
+        (part.start() + one["start"], part.start() + one["end"], type_of(one["entity_group"]))
+        for part, entities in zip(parts, found, strict=True)
+        for one in entities
+    }
+    return {span for span in spans if span[2] in TYPES}
+
+
+def scores(found, corpus):
+    wanted = {*corpus.within(0, len(corpus.text), TYPES)}
+    right = len(found & wanted)
+    return (
+        f"precision {right / len(found):.1%}, recall {right / len(wanted):.1%}, F1 "
+        f"{2 * right / (len(found) + len(wanted)):.1%}"
     )
 
 
-def score(gold: Path, folder: Path) -> None:
-    text, wanted = "", set()
-    for document in map(json.loads, gold.read_text(encoding="utf-8").splitlines()):
-        entities = [entity for entity in document["entities"] if entity["type"] in TYPES]
-        wanted |= {(len(text) + one["start"], len(text) + one["end"], one["type"]) for one in entities}
-        text += document["text"] + "\n\n"
-    (joined := folder / f"{gold.stem}.txt").write_bytes(text.encode())
-    marks = [(one["target"]["selector"][0], one["body"][0]["value"]) for one in annotate([joined], folder)[0]]
-    found = {(at["start"], at["end"], kind) for at, kind in marks}
-    right = len(found & wanted)
-    print(f"{gold.stem}: precision {right / len(found):.1%}, recall {right / len(wanted):.1%}")
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gold", nargs="*", type=Path)
     parser.add_argument("--book", type=Path)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for gold in arguments.gold:
-            score(gold, Path(folder))
-        if arguments.book:
-            time_book(arguments.book, Path(folder))
+    parser.add_argument("--transformers", action="store_true")
+    options, pipeline = parser.parse_args(), None
+    if options.transformers:
+        import transformers
+
+        pipeline = transformers.pipeline(
+            "ner", MODEL, revision=REVISION, aggregation_strategy="first", stride=32
+        )
+    annotate("The first run prepares the model.")
+    for gold in options.gold:
+        corpus = Corpus([gold])
+        print(f"{gold.stem}: {scores(annotate(corpus.text)[0], corpus)}", flush=True)
+        if pipeline:
+            print(f"  transformers: {scores(pipeline_spans(pipeline, corpus.text), corpus)}", flush=True)
+    if options.book:
+        text = options.book.read_text()
+        _, seconds, megabytes = annotate(text)
+        print(
+            f"{options.book.name}: {(ours := len(text.split()) / seconds):,.0f} words a second, "
+            f"{megabytes:.0f} MB"
+        )
+        sample = text[: paragraphs(text)[:SAMPLE_PARAGRAPHS][-1].end()]
+        for batch_size in (1, 8) if pipeline else ():
+            began = time.monotonic()
+            pipeline_spans(pipeline, sample, batch_size)
+            theirs = len(sample.split()) / (time.monotonic() - began)
+            print(
+                f"  transformers, loaded, in batches of {batch_size}: {theirs:,.0f}; ours is "
+                f"{ours / theirs:.1f} times that"
+            )
 
 
 if __name__ == "__main__":

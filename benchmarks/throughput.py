@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from benchmarks.rig import installation
+from semiont_jobs.inference.models import DEFAULT_MODEL
 from semiont_jobs.jobs import transitions
 from semiont_jobs.worker.runtime import runtime_of
 from semiont_jobs.worker.upkeep import Upkeep
@@ -32,7 +33,9 @@ def rates(site, redis):
     worker.kill()
     for number in range(JOBS):
         resource_id = site.library.add(f"Ada Lovelace, {number}", name=str(number))
-        site.task().delay({"params": {"resourceId": resource_id, "entityTypes": ["Person"]}})
+        site.task().delay(
+            {"params": {"resourceId": resource_id, "entityTypes": ["Person"], "model": DEFAULT_MODEL}}
+        )
     worker = site.start("celery", "-A", "semiont_jobs", "worker", "--include", "benchmarks.instant")
     ours = rate(lambda: redis.client.zcard("semiont_jobs:status:complete"), JOBS)
     worker.kill()

@@ -39,6 +39,8 @@ CUT_OFF_TOKENS_PER_SECOND = 100
 T = TypeVar("T")
 
 _profiles: dict[tuple[ModelName, str], tuple[float, Profile]] = {}
+_proven: set[ModelName] = set()
+"""Models that have answered this process. Their SDK is warm, so a rejection comes sooner."""
 
 
 class StoppedError(Exception):
@@ -110,7 +112,9 @@ class Model:
         is_first = self._first_call is None
         first_call = self._first_call = self._first_call or asyncio.Event()
         if is_first:
-            asyncio.get_running_loop().call_later(HEAD_START_SECONDS, first_call.set)
+            asyncio.get_running_loop().call_later(
+                HEAD_START_SECONDS / (3 if self.name in _proven else 1), first_call.set
+            )
         elif not self.name.is_local:
             await first_call.wait()
         try:
@@ -164,6 +168,7 @@ class Model:
                 turn.tokens = used.input_tokens + used.output_tokens
                 self._meter.settle(reservation, used)
         self.answers += 1
+        _proven.add(self.name)
         return reply
 
     def _ceiling(self, prompt: str, output: int) -> float:

@@ -1,5 +1,6 @@
 """Pauses: why jobs for a model wait instead of failing, and which of them may probe it."""
 
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -11,6 +12,8 @@ from semiont_jobs.wire import WireModel
 NAME = "pauses:1"
 EVERYTHING = "*"
 BY_HAND = "paused by hand"
+CLEAR_SECONDS = 0.2
+"""For so long after it was seen that there is no pause or streak, an answer has none to end."""
 STREAK = 3
 """Jobs in a row that fail on a model before it is paused. With fewer, the documents might be to blame."""
 
@@ -32,6 +35,7 @@ class Pauses:
     def __init__(self, store: SharedStore, probe_seconds: float) -> None:
         self._store = store
         self._probe_seconds = probe_seconds
+        self._clear_until = 0.0
 
     def current(self) -> dict[str, Pause]:
         return self._update(lambda state, now: state).pauses
@@ -73,6 +77,9 @@ class Pauses:
         return reason
 
     def answered(self, model: ModelName) -> None:
+        if time.monotonic() < self._clear_until:
+            return
+
         def change(state: _State, now: float) -> _State:
             after = _State(
                 pauses={
@@ -121,7 +128,9 @@ class Pauses:
         return Pause(reason=reason, probe_at=now + self._probe_seconds)
 
     def _update(self, change: Callable[[_State, float], _State]) -> _State:
-        return update_shared(self._store, NAME, _State, change)[0]
+        state = update_shared(self._store, NAME, _State, change)[0]
+        self._clear_until = 0 if state.pauses or state.streaks else time.monotonic() + CLEAR_SECONDS
+        return state
 
 
 def _with(state: _State, pauses: dict[str, Pause]) -> _State:

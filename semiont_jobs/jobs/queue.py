@@ -82,16 +82,27 @@ class JobQueue:
     ) -> RunningJob:
         """`usage` is what the job has used, and what its calls in flight may."""
 
-        def change(job: RunningJob, now: datetime) -> RunningJob:
-            job = transitions.keep(job, checkpoint, now) if checkpoint else job
-            job = transitions.report(job, progress, now) if progress else job
-            job = transitions.account(job, *usage) if usage else job
-            return transitions.renew(job, self._expiry(now))
+        return self._fenced(
+            lease,
+            lambda job, now: transitions.renew(
+                transitions.update(job, now, checkpoint, progress, usage), self._expiry(now)
+            ),
+        )
 
-        return self._fenced(lease, change)
-
-    def complete(self, lease: Lease, result: JsonObject) -> CompleteJob:
-        return self._fenced(lease, lambda job, now: transitions.complete(job, result, now))
+    def complete(
+        self,
+        lease: Lease,
+        result: JsonObject,
+        checkpoint: Checkpoint | None = None,
+        progress: Progress | None = None,
+        usage: tuple[Usage, Usage] | None = None,
+    ) -> CompleteJob:
+        return self._fenced(
+            lease,
+            lambda job, now: transitions.complete(
+                transitions.update(job, now, checkpoint, progress, usage), result, now
+            ),
+        )
 
     def fail(
         self, lease: Lease, error: BaseException, completed_units: Iterable[str] = ()

@@ -1,13 +1,20 @@
 """The one way to change a record: read it, apply a pure function, and swap it if nobody was faster."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from typing import TypeVar
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, TypeVar
 
+from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.states import Job, decode
 from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
+from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.wire import ID_PATTERN
+
+TRUSTED_SECONDS = 1
+REMEMBERED = 64
 
 J = TypeVar("J", bound=Job | None)
 
@@ -16,9 +23,18 @@ def is_job_id(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(ID_PATTERN, text) is not None
 
 
+class _Seen(NamedTuple):
+    stored: bytes | None
+    job: Job | None
+    now: datetime
+    at: float
+    """Our monotonic time when the store's was `now`."""
+
+
 class Records:
     def __init__(self, store: JobStore) -> None:
         self.store = store
+        self._seen: dict[str, _Seen] = {}
 
     def now(self) -> datetime:
         """On the store's clock."""
@@ -38,7 +54,7 @@ class Records:
         match old and next_duty(old):
             case (pending, due) if old and pending == duty and due <= now:
                 new = change(old, now)
-                return new if new is not old and self.store.swap(job_id, stored, new) else None
+                return new if new is not old and self.store.swap(job_id, stored, new) is not None else None
         # The index was behind the record. Writing the record as it is puts that right.
         self.store.swap(job_id, stored, old)
         return None
@@ -52,14 +68,37 @@ class Records:
                 if (
                     duty == "expire"
                     and (now - since).total_seconds() >= seconds
-                    and self.store.swap(job_id, stored, None)
+                    and self.store.swap(job_id, stored, None) is not None
                 ):
                     yield job
 
     def swap(self, job_id: str, change: Callable[[Job | None, datetime], J]) -> J:
+        # A record that we have just seen is seldom stale. Only a swap that succeeds proves that it was not.
+        if (seen := self._seen.get(job_id)) and (age := time.monotonic() - seen.at) < TRUSTED_SECONDS:
+            with suppress(LeaseLostError, InputError):
+                new = change(seen.job, seen.now + timedelta(seconds=age))
+                if new is not seen.job and self._write(job_id, seen, new):
+                    return new
         while True:
             stored, now = self.store.read(job_id)
-            old = decode(stored, job_id) if stored is not None else None
+            old = (
+                seen.job
+                if seen and seen.stored == stored
+                else decode(stored, job_id)
+                if stored is not None
+                else None
+            )
+            self._note(job_id, seen := _Seen(stored, old, now, time.monotonic()))
             new = change(old, now)
-            if new is old or self.store.swap(job_id, stored, new):
+            if new is old or self._write(job_id, seen, new):
                 return new
+
+    def _write(self, job_id: str, seen: _Seen, new: Job | None) -> bool:
+        if (stored := self.store.swap(job_id, seen.stored, new)) is not None:
+            self._note(job_id, seen._replace(stored=stored or None, job=new))
+        return stored is not None
+
+    def _note(self, job_id: str, seen: _Seen) -> None:
+        if len(self._seen) >= REMEMBERED and job_id not in self._seen:
+            self._seen.clear()
+        self._seen[job_id] = seen

@@ -144,15 +144,23 @@ def renew(job: RunningJob, expires_at: datetime) -> RunningJob:
     return job.model_copy(update={"lease": job.lease.model_copy(update={"expires_at": expires_at})})
 
 
+def update(
+    job: RunningJob,
+    now: datetime,
+    checkpoint: Checkpoint | None,
+    progress: Progress | None,
+    usage: tuple[Usage, Usage] | None,
+) -> RunningJob:
+    job = keep(job, checkpoint, now) if checkpoint else job
+    job = report(job, progress, now) if progress else job
+    return job.model_copy(update={"usage": usage[0], "in_flight": usage[1]}) if usage else job
+
+
 def report(job: RunningJob, progress: Progress, now: datetime) -> RunningJob:
     if progress == job.progress:
         return job
     reported = job.model_copy(update={"progress": progress})
     return _superseding(reported, now, "job:report-progress", progress=progress.wire())
-
-
-def account(job: RunningJob, usage: Usage, in_flight: Usage) -> RunningJob:
-    return job.model_copy(update={"usage": usage, "in_flight": in_flight})
 
 
 def keep(job: RunningJob, checkpoint: Checkpoint, now: datetime) -> RunningJob:

@@ -7,14 +7,10 @@ from semiont_jobs.jobs.types.common import Definition
 
 
 def explain(definitions: Iterable[Definition], units: Sequence[str]) -> str:
-    """A line for each of the units that has more to it than its name."""
-    lines = []
-    for one in definitions:
-        if one.name in units and (one.description or one.examples):
-            examples = (
-                f" Examples from other texts: {json.dumps(one.examples, ensure_ascii=False)}"
-                if one.examples
-                else ""
-            )
-            lines.append(f"\n{one.name}: {one.description}{examples}")
-    return "".join(lines)
+    return "".join(f"\n{_line(one)}" for one in definitions if one.name in units)
+
+
+def _line(one: Definition) -> str:
+    examples = ", ".join(json.dumps(example, ensure_ascii=False) for example in one.examples)
+    meaning = " ".join(filter(None, [one.description, examples and f"Like {examples}"]))
+    return f"{one.name}: {meaning}" if meaning else one.name

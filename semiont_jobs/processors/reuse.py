@@ -31,7 +31,7 @@ class Reuse:
         self._units = {key: unit for unit, key in self._keys.items()}
 
     def about_resource(self, checkpoint: Checkpoint) -> list[PieceAnswer]:
-        """What other jobs were told about this resource, however they cut it, where it fills a gap."""
+        """Earlier answers about this resource that fill a gap, however it was cut then."""
         found: defaultdict[tuple[int, int], list[KeptAnswer]] = defaultdict(list)
         for kept in self.memory.recall(self.resource_id, [*self._units], None):
             if any(
@@ -43,7 +43,7 @@ class Reuse:
         return [self._answer(parts, start, end) for (start, end), parts in sorted(found.items())]
 
     def about_pieces(self, calls: Sequence[Call]) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
-        """The answers about pieces with the same text anywhere in the project, and the calls that are left."""
+        """Answers about pieces with the same text anywhere in the project, and the calls left."""
         digests = [self._piece_key(call.piece) for call in calls]
         known = {
             (kept.question, kept.piece): kept

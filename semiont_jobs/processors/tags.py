@@ -1,7 +1,5 @@
 """tag-annotation: the passages that play each part of a schema."""
 
-import json
-
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.jobs.types.tags import TagParams, TagResult
@@ -26,7 +24,6 @@ async def process_tags(params: TagParams, work: Work) -> TagResult:
             source_sentence(params.source_language),
             QUOTING,
             "For each category, list the passages that play that part; there may be none. The categories:",
-            json.dumps(categories, ensure_ascii=False),
         ]
         return " ".join(filter(None, sentences)) + explain(schema.tags, categories)
 

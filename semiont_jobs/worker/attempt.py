@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
@@ -66,6 +66,14 @@ class Attempt(Holding):
 
     def run(self, processor: Processor) -> Job:
         """The job as this attempt left it. Raises `LeaseLostError` if the job is no longer ours to end."""
+        job = self._run(processor)
+        if self._shared_cap:
+            # If this fails, the next job that needs the money finds this one ended.
+            with suppress(StoreUnavailableError):
+                self._shared_cap.release(self.job_id, job.usage.cost)
+        return job
+
+    def _run(self, processor: Processor) -> Job:
         lease = self._job.lease
         try:
             result = asyncio.run(self._process(processor))
@@ -81,7 +89,7 @@ class Attempt(Holding):
         except Exception as error:
             return self._end_early(error)
         self._note_answers()
-        return self._end(lambda: self._queue.complete(lease, result))
+        return self._complete(result)
 
     async def document(self) -> Document:
         began = time.monotonic()
@@ -167,12 +175,6 @@ class Attempt(Holding):
             if (amount := await abandonable(lambda: self._patiently(ask))) is not None:
                 return amount
             await asyncio.sleep(WATCH_SECONDS / 2)
-
-    def _end(self, transition: Callable[[], Job]) -> Job:
-        self._patiently(self._write)
-        if self._shared_cap:
-            self._patiently(partial(self._shared_cap.release, self.job_id, self.meter.state[0].cost))
-        return super()._end(transition)
 
     def _admit(self) -> None:
         if self.settings.is_semiont and not self._job.from_ks:

@@ -13,6 +13,7 @@ from semiont_jobs.jobs.states import Job, RunningJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError, held
 from semiont_jobs.threads import abandonable
+from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import Runtime
 
@@ -115,6 +116,15 @@ class Holding:
 
     def _end(self, transition: Callable[[], Job]) -> Job:
         self._patiently(self._write)
+        return self._after_announcing(transition)
+
+    def _complete(self, result: JsonObject) -> Job:
+        """With the last checkpoint, in one write."""
+        last = self.checkpoint, self.progress, (self.meter.state[0], NOTHING)
+        return self._after_announcing(lambda: self._queue.complete(self._job.lease, result, *last))
+
+    def _after_announcing(self, transition: Callable[[], Job]) -> Job:
+        """Or the end might reach the knowledge base before the progress that led to it."""
         while self._announcer and self._announcer.is_alive() and not self._runtime.stopping.is_set():
             self._announcer.join(WATCH_SECONDS)
             self._patiently(lambda: self._write(always=True))

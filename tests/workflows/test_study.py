@@ -26,7 +26,7 @@ def test_definitions_reach_the_model_and_the_identity_and_an_example_is_no_annot
         [found] = site.cli_json("annotate", "note.txt", "--entities", f"@{file}")
         assert found["body"][0]["value"] == "Person"
     assert (len(model.calls), len(site.queue.list())) == (2, 2)
-    assert 'Person: A human. Examples from other texts: ["Mary Somerville"]' in model.calls[0].instructions
+    assert 'Person: A human. Like "Mary Somerville"' in model.calls[0].instructions
     assert len(site.cli_json("annotate", "note.txt", "--entities", f"@{EXAMPLES}/types.toml")) == 2
 
 

@@ -19,6 +19,15 @@ def open_session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    # Without VNNI instructions, x86's fastest int8 product overflows.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    if not _has_vnni():
+        # Without those instructions, x86's fastest int8 product overflows. The safe one is slower on all.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    # That fused kernel is slower than its two parts.
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
+
+
+def _has_vnni() -> bool:
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and "_vnni" in facts.read_text()

@@ -26,8 +26,11 @@ class JobStore(SharedStore, Protocol):
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         """The stored record, and the time on the store's clock."""
 
-    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
-        """Write `new`, or delete the record if that is None, provided that it is still `old`."""
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
+        """Write `new`, or delete the record if that is None, provided that it is still `old`.
+
+        Returns what is stored now, which is empty after a deletion, or None if nothing was changed.
+        """
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         """Newest first."""

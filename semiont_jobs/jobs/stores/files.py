@@ -48,24 +48,25 @@ class FileStore:
                     found = self._find(job_id)
         return found[1] if found else None, datetime.now(UTC)
 
-    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
         with self._reachable(), self._locked(job_id):
             path, stored = self._find(job_id) or (None, None)
             if stored != old:
-                return False
+                return None
             duty, due = next_duty(new) if new else (None, None)
             # The new marker goes first and the old ones last: a crash may leave one too many, never too few.
             if duty and due:
                 self._marker(duty, job_id).touch()
                 os.utime(self._marker(duty, job_id), (due.timestamp(), due.timestamp()))
+            encoded = encode(new) if new else b""
             if new:
-                self._write(new, path)
+                self._write(new, encoded, path)
             elif path:
                 path.unlink()
             for other in DUTIES:
                 if other != duty:
                     self._marker(other, job_id).unlink(missing_ok=True)
-            return True
+            return encoded
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         wanted = [
@@ -105,9 +106,9 @@ class FileStore:
     def _shared(self, name: str) -> Path:
         return self._folder / "shared" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
 
-    def _write(self, job: Job, path: Path | None) -> None:
+    def _write(self, job: Job, encoded: bytes, path: Path | None) -> None:
         target = self._folder / job.status / f"{job.id}.json"
-        write_atomically(path or target, encode(job), durable=True)
+        write_atomically(path or target, encoded, durable=True)
         if path is None:
             folder = os.open(target.parent, os.O_RDONLY)
             try:

@@ -1,6 +1,7 @@
 """Job records in Redis, for a fleet. One script swaps a record and its index entries together."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,21 +18,22 @@ PREFIX = "semiont_jobs:"
 PAGE = 50
 TIMEOUT_SECONDS = 5
 
-INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
-
-# KEYS: the record, then INDEXES. ARGV: the id, the old record's hash, the new record, then a score for
-# each index. An empty string means "none".
-SWAP = """
+SWAP_SHARED = """
 local stored = redis.call('GET', KEYS[1])
-if (stored and redis.sha1hex(stored) or '') ~= ARGV[2] then return 0 end
-if ARGV[3] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[3]) end
-for index = 2, #KEYS do
-  local score = ARGV[index + 2]
-  if score == '' then redis.call('ZREM', KEYS[index], ARGV[1])
-  else redis.call('ZADD', KEYS[index], score, ARGV[1]) end
-end
-return 1
+if (stored and redis.sha1hex(stored) or '') ~= ARGV[1] then return 0 end
+if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
 """
+"""ARGV: the old record's hash, and the new record. An empty string means "none"."""
+
+_INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
+SWAP_JOB = f"""{SWAP_SHARED}
+local scores = cjson.decode(ARGV[4])
+for _, index in ipairs({{{", ".join(map(repr, _INDEXES))}}}) do
+  if scores[index] then redis.call('ZADD', '{PREFIX}' .. index, scores[index], ARGV[3])
+  else redis.call('ZREM', '{PREFIX}' .. index, ARGV[3]) end
+end
+"""
+"""Further ARGV: the job's id, and its score in each index that it belongs in."""
 
 
 class RedisStore:
@@ -43,22 +45,25 @@ class RedisStore:
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 1),
         )
-        self._swap = self._redis.register_script(SWAP)
+        self._swap_shared, self._swap_job = (
+            self._redis.register_script(f"{script} return 1") for script in (SWAP_SHARED, SWAP_JOB)
+        )
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with _reachable():
             stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
         return stored, datetime.fromtimestamp(_seconds(now), UTC)
 
-    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bool:
-        scores: dict[str, float] = {}
+    def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
+        scores: dict[str, str] = {}
         if new:
-            scores["all"] = scores[f"status:{new.status}"] = new.metadata.created.timestamp()
+            scores["all"] = scores[f"status:{new.status}"] = str(new.metadata.created.timestamp())
             duty, due = next_duty(new)
-            scores[f"due:{duty}"] = due.timestamp()
-        arguments = [job_id, _digest(old), encode(new) if new else "", *(scores.get(i, "") for i in INDEXES)]
+            scores[f"due:{duty}"] = str(due.timestamp())
+        encoded = encode(new) if new else b""
+        arguments: list[str | bytes] = [_digest(old), encoded, job_id, json.dumps(scores)]
         with _reachable():
-            return bool(self._swap([_key(job_id), *(PREFIX + index for index in INDEXES)], arguments))
+            return encoded if self._swap_job([_key(job_id)], arguments) else None
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         index = PREFIX + (f"status:{status}" if status else "all")
@@ -106,7 +111,7 @@ class RedisStore:
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
         with _reachable():
-            return bool(self._swap([f"{PREFIX}shared:{name}"], [name, _digest(old), new]))
+            return bool(self._swap_shared([f"{PREFIX}shared:{name}"], [_digest(old), new]))
 
 
 def _pages(fetch: Callable[[int], list[bytes]], start: int) -> Iterator[list[str]]:
