@@ -1,6 +1,6 @@
 """How many labelled mentions `anchor` puts back on their exact span, and how its time grows.
 
-    python benchmarks/anchoring.py GOLD.jsonl... [--book BOOK.txt]
+    python -m benchmarks.anchoring GOLD.jsonl... [--book BOOK.txt]
 
 A gold file has one {"text", "entities": [{"start", "end", "type"}]} a line. No model is called: the
 answers are simulated from the labels.

@@ -1,6 +1,6 @@
 """A folder of small PDFs, one in twenty broken, annotated under a cap, killed halfway and resumed.
 
-The model is simulated, and keeps its own bill. The cap pays for about four fifths of the folder.
+The model is simulated, and keeps its own bill. The cap pays for about two thirds of the folder.
 """
 
 import json

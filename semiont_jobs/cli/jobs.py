@@ -170,7 +170,9 @@ def show(job_id: str, as_json: bool) -> None:
     }
     print_facts(facts.items())
     click.echo()
-    events = [(f"{event.at.astimezone():%F %T}", event.name, _pairs(event.data)) for event in job.history]
+    events = [
+        (f"{event.at.astimezone():%F %T}", event.name, _pairs(_told(event.data))) for event in job.history
+    ]
     return print_table(["Time", "Event", ""], events)
 
 
@@ -182,6 +184,13 @@ def _summary(job: "Job") -> str:
     if job.status == "complete":
         return f"({_pairs({name: value for name, value in job.result.items() if name != 'kind'})})"
     return f"({job.error})" if job.status == "failed" else ""
+
+
+def _told(data: dict[str, Any]) -> dict[str, object]:
+    """Without what the lines above the history say."""
+    if "progress" in data:
+        return {"percentage": data["progress"]["percentage"]}
+    return {name: value for name, value in data.items() if name not in ("result", "usage", "identity")}
 
 
 def _pairs(fields: dict[str, object]) -> str:

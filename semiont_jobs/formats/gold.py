@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StrictInt, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from semiont_jobs.formats.reading import read_text_file
 from semiont_jobs.jobs.failures import InputError
@@ -12,8 +12,8 @@ from semiont_jobs.wire import describe
 
 
 class Mention(BaseModel, frozen=True):
-    start: StrictInt
-    end: StrictInt
+    start: int
+    end: int
     type: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
@@ -36,7 +36,7 @@ def read_gold(path: Path) -> list[Labelled]:
             raise InputError(f"{path}, line {number}: {describe(error)}") from None
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{path}, line {number}: it is not valid JSON "
+                f"{path}, line {number}: it is not one whole JSON object "
                 f"({getattr(error, 'msg', 'too long or too deep')})"
             ) from None
         for one in document.entities:

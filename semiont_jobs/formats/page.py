@@ -146,6 +146,8 @@ def _paragraphs(text: str, start: int, items: list[Item]) -> Iterator[Row]:
         if end in breaks:
             row.segments[-1] = row.segments[-1]._replace(text=text[at:end].rstrip())
             row.style = _style(text[row_start:end])
+            if row.style == "heading" and not row.segments[0].kinds:
+                row.segments[0] = row.segments[0]._replace(text=row.segments[0].text.lstrip("# "))
             yield row
             row, row_start = Row(""), end
 
