@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from semiont_jobs import InputError
-from semiont_jobs.settings import Settings, load_settings, variable
+from semiont_jobs.settings import FALLBACKS, Settings, load_settings, variable
 
 ROOT = Path(__file__).parent.parent
 
@@ -80,4 +80,4 @@ def test_the_examples_load(example):
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "settings.md").read_text()
     plain = [name for name, field in Settings.model_fields.items() if field.default != {}]
-    assert [name for name in plain if variable(name) not in page] == []
+    assert [name for name in plain if FALLBACKS.get(name, variable(name)) not in page] == []
