@@ -3,6 +3,7 @@
 Each worker has four threads, and drains a queue that was filled before it started. The model is simulated.
 """
 
+import os
 import statistics
 import time
 from contextlib import ExitStack
@@ -51,9 +52,8 @@ def upkeep_costs(site, finished, already):
             update={"id": f"old-{number}", "created": done.metadata.created - timedelta(seconds=number)}
         )
         store.swap(metadata.id, None, done.model_copy(update={"metadata": metadata}))
-    pending = iter(
-        [site.queue.create(site.job("Ada", id=f"new-{finished}-{number}")).id for number in range(200)]
-    )
+    fresh = [site.queue.create(site.job("Ada", id=f"new-{finished}-{number}")).id for number in range(200)]
+    pending = iter(fresh)
     upkeep = Upkeep(runtime_of(site.app), 4, lambda: 0)
     duties = {
         "claim": lambda: site.queue.claim(next(pending)),
@@ -61,7 +61,11 @@ def upkeep_costs(site, finished, already):
     }
     if not site.app.settings.store_folder:
         duties["list"] = lambda: site.queue.list("complete", limit=20)
-    return {name: statistics.median(timed(duty) for _ in range(200)) for name, duty in duties.items()}
+    os.sync()  # or the disk would still be busy with the finished jobs
+    costs = {name: statistics.median(timed(duty) for _ in range(200)) for name, duty in duties.items()}
+    for job_id in fresh:  # or the next round would have twice the running jobs
+        site.app.records.update(job_id, lambda job, now: None)
+    return costs
 
 
 def timed(duty):
