@@ -17,6 +17,7 @@ from semiont_jobs.worker.upkeep import Upkeep
 from tests.servers import RabbitMQ, Redis, wait_for
 
 JOBS = 1000
+ROUNDS = 200
 
 
 def rate(count, total):
@@ -43,17 +44,16 @@ def rates(site, redis):
     return bare, ours
 
 
-def upkeep_costs(site, finished, already):
-    """Milliseconds for a claim, for a look for jobs to rescue, and for a page of the list."""
-    store, template = site.app.records.store, site.queue.create(site.job("Ada", id=f"template-{finished}"))
+def upkeep_duties(site, finished):
+    """A claim, a look for jobs to rescue and a page of the list, in a store with that many finished jobs."""
+    store, template = site.app.records.store, site.queue.create(site.job("Ada", id="template"))
     done = transitions.announced(site.queue.complete(site.queue.claim(template.id).lease, {}), 99, [])
-    for number in range(already, finished):
+    for number in range(finished):
         metadata = done.metadata.model_copy(
             update={"id": f"old-{number}", "created": done.metadata.created - timedelta(seconds=number)}
         )
         store.swap(metadata.id, None, done.model_copy(update={"metadata": metadata}))
-    fresh = [site.queue.create(site.job("Ada", id=f"new-{finished}-{number}")).id for number in range(200)]
-    pending = iter(fresh)
+    pending = iter([site.queue.create(site.job("Ada", id=f"new-{number}")).id for number in range(ROUNDS)])
     upkeep = Upkeep(runtime_of(site.app), 4, lambda: 0)
     duties = {
         "claim": lambda: site.queue.claim(next(pending)),
@@ -61,17 +61,18 @@ def upkeep_costs(site, finished, already):
     }
     if not site.app.settings.store_folder:
         duties["list"] = lambda: site.queue.list("complete", limit=20)
-    os.sync()  # or the disk would still be busy with the finished jobs
-    costs = {name: statistics.median(timed(duty) for _ in range(200)) for name, duty in duties.items()}
-    for job_id in fresh:  # or the next round would have twice the running jobs
-        site.app.records.update(job_id, lambda job, now: None)
-    return costs
+    return duties
+
+
+def slowdown(few, many):
+    """They take turns, because a machine's speed drifts by more than the difference between them."""
+    return statistics.median(timed(many) / timed(few) for _ in range(ROUNDS))
 
 
 def timed(duty):
     began = time.perf_counter()
     duty()
-    return 1000 * (time.perf_counter() - began)
+    return time.perf_counter() - began
 
 
 def main():
@@ -86,14 +87,18 @@ def main():
             print(f"{name}: {ours:.0f} jobs/s, {bare:.0f} bare tasks/s, ratio {ours / bare:.2f}", flush=True)
     for name in ("Redis", "files"):
         with ExitStack() as stack:
-            site = stack.enter_context(installation(lease_seconds=3600))
-            if name == "Redis":
-                stack.callback((redis := Redis(site.folder).start()).kill)
-                site.configure(broker_url=redis.url)
-            few, many = upkeep_costs(site, 1000, 0), upkeep_costs(site, 100_000, 1000)
+            duties = []
+            for finished in (1000, 100_000):
+                site = stack.enter_context(installation(lease_seconds=3600))
+                if name == "Redis":
+                    stack.callback((redis := Redis(site.folder).start()).kill)
+                    site.configure(broker_url=redis.url)
+                duties.append(upkeep_duties(site, finished))
+            few, many = duties
+            os.sync()  # or the disk would still be busy with the finished jobs
             print(
                 f"{name}, 100,000 finished jobs against 1,000:",
-                *(f"{duty} {many[duty] / few[duty]:.2f}" for duty in few),
+                *(f"{duty} {slowdown(few[duty], many[duty]):.2f}" for duty in few),
             )
 
 
