@@ -13,7 +13,7 @@ from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.jobs.stores.contract import StoreUnavailableError
 from semiont_jobs.worker.announcing import announce
 from semiont_jobs.worker.runtime import runtime_of
-from semiont_jobs.worker.upkeep import Upkeep, expire
+from semiont_jobs.worker.upkeep import announce_due, expire
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
@@ -51,7 +51,7 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
                 time.sleep(POLL_SECONDS / 10 if threads else POLL_SECONDS)
         if run_here:
             # No worker may ever run here to do this.
-            Upkeep(runtime_of(app), 0, lambda: 0).announce()
+            announce_due(runtime_of(app))
             expire(app)
     finally:
         if unfinished:

@@ -43,7 +43,7 @@ class Upkeep:
         expiry = min(EXPIRY_SECONDS, self._app.settings.retention_seconds)
         for duty, seconds in (
             (self.republish, TICK_SECONDS),
-            (self.announce, TICK_SECONDS),
+            (partial(announce_due, self._runtime), TICK_SECONDS),
             (partial(expire, self._app), expiry),
         ):
             threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
@@ -53,7 +53,7 @@ class Upkeep:
         entry = Entry(slots=self._slots, queues=tuple(self._app.amqp.queues.consume_from))
         if sign(self._app.records.store, str(this_process()), entry) < GRACE_SECONDS:
             return
-        for job in self._attend("rescue", rescue_if_abandoned):
+        for job in _attend(self._app, "rescue", rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
             publish(self._app, job)
 
@@ -64,15 +64,10 @@ class Upkeep:
             if first is None:
                 self._pending = self._app.records.store.due("publish")
             job_ids = itertools.chain([first] if first else [], itertools.islice(self._pending, LOOKED_AT))
-            jobs = [*itertools.islice(self._attend("publish", self._republished, job_ids), free)]
+            jobs = [*itertools.islice(_attend(self._app, "publish", self._republished, job_ids), free)]
             if not all(publish(self._app, job) for job in jobs) or len(jobs) < self._slots:
                 return
             time.sleep(TICK_SECONDS / 10)
-
-    def announce(self) -> None:
-        for job in self._attend("announce", lambda job, now: job.model_copy()):
-            if not announce(self._runtime, job):
-                break
 
     def _republished(self, job: Job, now: datetime) -> Job:
         app = self._app
@@ -82,14 +77,21 @@ class Upkeep:
         )
         return transitions.deliver(job, published_at=now) if is_ours and isinstance(job, PendingJob) else job
 
-    def _attend(
-        self, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
-    ) -> Iterator[Job]:
-        """The due jobs that `change` changed. Of several workers, only one succeeds with each."""
-        for job_id in self._app.records.store.due(duty) if job_ids is None else job_ids:
-            with suppress(UnreadableRecordError):
-                if job := self._app.records.attend(job_id, duty, change):
-                    yield job
+
+def _attend(
+    app: JobsApp, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
+) -> Iterator[Job]:
+    """The due jobs that `change` changed. Of several workers, only one succeeds with each."""
+    for job_id in app.records.store.due(duty) if job_ids is None else job_ids:
+        with suppress(UnreadableRecordError):
+            if job := app.records.attend(job_id, duty, change):
+                yield job
+
+
+def announce_due(runtime: Runtime) -> None:
+    for job in _attend(runtime.app, "announce", lambda job, now: job.model_copy()):
+        if not announce(runtime, job):
+            break
 
 
 def expire(app: JobsApp) -> None:
