@@ -237,3 +237,13 @@ def test_wrong_credentials_or_another_kind_of_server_stop_it_with_the_cause(site
     monkeypatch.setenv("SEMIONT_OIDC_CLIENT_SECRET", "a-wrong-secret")
     [line] = site.cli("bridge", status=2).stderr.splitlines()
     assert ("SEMIONT_OIDC_CLIENT_SECRET" in line, "a-wrong-secret" in line) == (True, False)
+
+
+def test_jobs_queued_meanwhile_are_claimed_only_as_the_fleet_has_room(site, model, gateway, gate):
+    ks, model.script = gateway.ks, held(gate, script=chatty)
+    jobs = [ks.queue(ks.add(f"Ada Lovelace, {number}"), **PEOPLE) for number in range(3)]
+    site.worker("--concurrency=1"), bridge(site)
+    wait_for(lambda: len(ks.said(jobs[0], "job:report-progress")) > 6)
+    assert [job["claims"] for job in jobs] == [1, 0, 0]
+    gate.set()
+    assert [(ended(job), job["claims"]) for job in jobs] == [("complete", 1)] * 3

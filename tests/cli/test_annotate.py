@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -121,3 +122,25 @@ def test_a_wrong_setting_stops_the_command_and_the_worker_in_one_line(site):
     for done in (site.cli("jobs", "list", status=2), site.celery("worker", status=2)):
         [line] = done.stderr.splitlines()
         assert "SEMIONT_JOBS_TYPES_PER_CALL" in line
+
+
+def test_with_no_worker_a_command_passes_on_the_events_of_earlier_jobs(site):
+    earlier = site.queue.create(site.job("Ada Lovelace"))
+    site.queue.complete(site.queue.claim(earlier.id).lease, {})
+    wait_for(lambda: [*site.app.records.store.due("announce")])
+    assert site.library.events(earlier.id) == []
+    site.cli("annotate", site.file("note.txt", NOTE), "--entities", "Person")
+    assert site.library.events(earlier.id)[-1]["name"] == "job:complete"
+
+
+def test_a_terminal_shows_the_pieces_and_the_cost_so_far(site, model, gate, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    site.configure(price="1,5", max_output_tokens=500)
+    model.script = held(gate, lambda number, call: number == 3)
+    command = site.start(
+        "semiont-jobs", "annotate", site.file("diary.txt", diary(30)), "--entities", "Person"
+    )
+    wait_for(lambda: re.search(r"\D2/\d+ pieces.*\$0\.0*[1-9]", command.output()), 30)
+    gate.set()
+    assert command.wait(60) == 0

@@ -80,3 +80,10 @@ def test_status_names_a_broker_that_is_down_and_not_its_password(site):
     site.configure(broker_url=f"amqp://user:secret@127.0.0.1:{free_port()}")
     said = site.cli("status", status=1).stdout
     assert ("SEMIONT_JOBS_BROKER_URL" in said, "secret" in said) == (True, False)
+
+
+def test_a_worker_warns_of_a_redis_that_may_evict(site, own_redis):
+    own_redis.client.config_set("maxmemory-policy", "allkeys-lru")
+    site.configure(broker_url=own_redis.url)
+    said = site.worker().output()
+    assert ("maxmemory-policy noeviction" in said, "appendonly" in said) == (True, False)
