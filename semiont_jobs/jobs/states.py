@@ -139,6 +139,8 @@ class Delivery(WireModel):
     followers: tuple[Follower, ...] = ()
     announced: int = 0
     """The number of the last event that has been passed on."""
+    announcing_until: Time | None = None
+    """While one process passes a job's events on to its KS, the time at which another may take over."""
 
 
 class JobRecord(WireModel):

@@ -4,7 +4,7 @@ The record notes what has been passed on, and upkeep repeats the rest, so everyt
 """
 
 import logging
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from celery import states
 from celery.app.task import Context
@@ -15,7 +15,7 @@ from semiont_jobs.celery import JobsApp
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.failures import classify, error_of
 from semiont_jobs.jobs.handle import outcome
-from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job
+from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob
 from semiont_jobs.jobs.topology import NAME, dead_letter
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
@@ -32,29 +32,59 @@ log = logging.getLogger(__name__)
 
 def announce(runtime: Runtime, job: Job) -> bool:
     """Whether all was passed on."""
-    number, told = 0, []
     try:
-        try:
-            if isinstance(job, EndedJob):
-                for follower in _listeners(job):
-                    _tell(runtime, job, follower)
-                    told.append(follower.task_id)
-            if events := job.unannounced:
-                is_for_good = isinstance(job, FailedJob) and not (
-                    job.last_failure and job.last_failure.will_retry
-                )
-                if isinstance(job, FailedJob) and is_for_good and runtime.app.settings.is_rabbitmq:
-                    dead_letter(runtime.app, _notice(job), serializer="json", type="job:fail")
-                if runtime.event_log:
-                    runtime.event_log.record_events([_event(job, event) for event in events])
-                number = events[-1].number
-        finally:
-            if number or told:
-                _note_announced(runtime, job, number, told)
+        if job.from_ks and job.unannounced:
+            return _pass_on_alone(runtime, job.id)
+        _pass_on(runtime, job)
     except Exception as error:
         log.warning("The events of job %s will be passed on later: %s", job.id, classify(error))
         return False
     return True
+
+
+def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
+    """Bridges and workers all report to a KS, which unlike the library cannot tell a repeat from news."""
+    records = runtime.app.records
+    until: datetime | None = None
+
+    def take(job: Job, now: datetime) -> Job:
+        nonlocal until
+        is_free = (job.delivery.announcing_until or now) <= now
+        until = now + timedelta(seconds=runtime.app.settings.lease_seconds) if is_free else None
+        return transitions.deliver(job, announcing_until=until) if is_free else job
+
+    def release(job: Job, now: datetime) -> Job:
+        is_ours = job.delivery.announcing_until == until
+        return transitions.deliver(job, announcing_until=None) if is_ours else job
+
+    while (job := records.update(job_id, take)) and until:
+        try:
+            _pass_on(runtime, job)
+        finally:
+            job = records.update(job_id, release)
+        # Whoever came meanwhile has left their events to us. Only a running job's holder comes back.
+        if job is None or isinstance(job, RunningJob) or not job.unannounced:
+            return True
+    return False
+
+
+def _pass_on(runtime: Runtime, job: Job) -> None:
+    number, told = 0, []
+    try:
+        if isinstance(job, EndedJob):
+            for follower in _listeners(job):
+                _tell(runtime, job, follower)
+                told.append(follower.task_id)
+        if events := job.unannounced:
+            is_for_good = not (job.last_failure and job.last_failure.will_retry)
+            if isinstance(job, FailedJob) and is_for_good and runtime.app.settings.is_rabbitmq:
+                dead_letter(runtime.app, _notice(job), serializer="json", type="job:fail")
+            if runtime.event_log:
+                runtime.event_log.record_events([_event(job, event) for event in events])
+            number = events[-1].number
+    finally:
+        if number or told:
+            _note_announced(runtime, job, number, told)
 
 
 def _note_announced(runtime: Runtime, job: Job, number: int, told: list[str]) -> None:

@@ -105,8 +105,8 @@ class Bridge:
             except StoreUnavailableError:
                 time.sleep(1)
         log.info("Claimed job %s (%s, attempt %d)", job.id, job.metadata.type, job.metadata.retry_count + 1)
-        announce(self._runtime, job)
-        if isinstance(job, PendingJob):
+        # No worker should commit before Semiont has heard of the start. Upkeep publishes what we do not.
+        if announce(self._runtime, job) and isinstance(job, PendingJob):
             publish(self._app, job)
         return True
 

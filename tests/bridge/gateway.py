@@ -27,6 +27,8 @@ class Gateway(ThreadingHTTPServer):
         self.tokens, self.streams = {}, []
         self.lose = lambda channel: False
         """Whether to carry out a request and lose its reply."""
+        self.linger = lambda channel: None
+        """Called between taking a message in and saying so."""
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def broadcast(self, channel, payload, client=None, correlation_id=None):
@@ -118,6 +120,7 @@ class Handler(BaseHTTPRequestHandler):
                 return self.answer(400, {"error": "invalid payload"})
             if reply and not server.lose(channel):
                 server.broadcast(*reply, message["clientId"], message["correlationId"])
+        server.linger(channel)
         return self.answer(202, {"subscribers": 1})
 
     def upload(self, body):

@@ -214,6 +214,27 @@ def test_semiont_cancels_a_running_job_and_a_waiting_one_that_has_kept_its_heart
     assert ended(parked) == "cancelled"
 
 
+def test_a_semiont_that_is_slow_to_answer_hears_of_a_start_and_an_end_once(site, model, gateway, gate):
+    ks, model.script = gateway.ks, held(gate, script=chatty)
+    site.worker(), bridge(site), bridge(site)
+    clock = ks.queue(ks.add("Ada Lovelace"), **PEOPLE)
+    wait_for(lambda: model.calls)
+    answered = []
+
+    def linger(channel):
+        if channel in ("job:start", "job:cancel"):
+            beats = len(ks.said(clock, "job:report-progress")) + 3
+            wait_for(lambda: len(ks.said(clock, "job:report-progress")) >= beats)
+            answered.append(channel)
+
+    gateway.linger = linger
+    job = ks.queue(ks.add("Charles Babbage"), **PEOPLE)
+    wait_for(lambda: "job:start" in answered and site.queue.get(job["metadata"]["id"]).status == "running")
+    gateway.broadcast("job:cancel-requested", {"jobId": job["metadata"]["id"]})
+    wait_for(lambda: "job:cancel" in answered)
+    assert (len(ks.said(job, "job:start")), len(ks.said(job, "job:cancel"))) == (1, 1)
+
+
 def test_a_job_that_was_not_claimed_is_refused_before_any_call(site, model, gateway):
     job = {
         "metadata": {"type": "reference-annotation"},
