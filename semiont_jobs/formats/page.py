@@ -21,6 +21,7 @@ HIGHLIGHT_HUE = 95
 
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*|\n(?=#{1,6} )")
 _HEADING = re.compile(r"#{1,6} [^\n]*\s*")
+_HEADING_MARKS = re.compile(r"^#{1,6} +")
 _UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
 _STYLES = {"highlighting": "glow", "commenting": "note", "assessing": "note", "tagging": "rule"}
 
@@ -147,7 +148,7 @@ def _paragraphs(text: str, start: int, items: list[Item]) -> Iterator[Row]:
             row.segments[-1] = row.segments[-1]._replace(text=text[at:end].rstrip())
             row.style = _style(text[row_start:end])
             if row.style == "heading" and not row.segments[0].kinds:
-                row.segments[0] = row.segments[0]._replace(text=row.segments[0].text.lstrip("# "))
+                row.segments[0] = row.segments[0]._replace(text=_HEADING_MARKS.sub("", row.segments[0].text))
             yield row
             row, row_start = Row(""), end
 

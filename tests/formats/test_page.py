@@ -65,6 +65,13 @@ def test_the_page_shows_filters_and_navigates_by_keyboard_and_markup_stays_text(
     assert background(browser, "body") != light
 
 
+def test_a_heading_loses_its_marks_and_none_of_its_words(site, browser):
+    site.file("chart.md", "## #1 hit\n\nAda Lovelace sang it.")
+    site.cli("annotate", "chart.md", "--entities", "Person", "--html", "page.html")
+    browser.goto((site.folder / "page.html").as_uri())
+    assert browser.locator(".row").first.inner_text() == "#1 hit"
+
+
 @pytest.mark.parametrize("rotate", [0, 90])
 def test_a_rectangle_is_drawn_over_its_words(site, browser, rotate):
     site.file("paper.pdf", pdf(column("Turin", x=100, y=300), rotate=rotate))
