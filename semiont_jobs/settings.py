@@ -10,7 +10,6 @@ from urllib.parse import quote
 import platformdirs
 from pydantic import (
     AfterValidator,
-    BaseModel,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -24,6 +23,7 @@ from pydantic import (
 from semiont_jobs.formats.toml import read_toml
 from semiont_jobs.inference.models import DEFAULT_EMBEDDER, DEFAULT_MODEL, ModelName
 from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.wire import InputModel
 
 PREFIX = "SEMIONT_JOBS_"
 REDIS_SCHEMES = ("redis://", "rediss://")
@@ -43,7 +43,7 @@ PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
 
 
-class Settings(BaseModel):
+class Settings(InputModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False, hide_input_in_errors=True
     )

@@ -2,13 +2,26 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from pydantic.alias_generators import to_camel
 
 JsonObject = dict[str, Any]
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
 """Job ids become file names and Redis keys, so they hold nothing that either would interpret."""
+
+
+class InputModel(BaseModel, defer_build=True):
+    """What users write. Pydantic reads "3" as 3, which helps them, but also true as 1, which does not."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_stray_boolean(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, bool):
+            return value
+        if cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
+            raise ValueError("it cannot be true or false")
+        return value
 
 
 class WireModel(BaseModel):

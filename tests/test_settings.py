@@ -64,7 +64,12 @@ def test_a_wrong_setting_is_named(name, value):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("modle = 1", "no setting called 'modle'"), ("model = ", "line 1|end of document")]
+    ("content", "cause"),
+    [
+        ("modle = 1", "no setting called 'modle'"),
+        ("model = ", "line 1|end of document"),
+        ("requests_per_minute = true", "REQUESTS_PER_MINUTE: it cannot be true"),
+    ],
 )
 def test_a_wrong_file_is_named(tmp_path, content, cause):
     (config := tmp_path / "settings.toml").write_text(content)

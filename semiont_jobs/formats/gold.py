@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from semiont_jobs.formats.reading import read_text_file
 from semiont_jobs.jobs.failures import InputError
-from semiont_jobs.wire import describe
+from semiont_jobs.wire import InputModel, describe
 
 
-class Mention(BaseModel, frozen=True):
+class Mention(InputModel, frozen=True):
     start: int
     end: int
     type: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]

@@ -19,7 +19,7 @@ from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.failures import FailureClass, InputError
 from semiont_jobs.jobs.types import MAX_UNITS, Name
-from semiont_jobs.wire import ID_PATTERN, JsonObject, WireModel
+from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, WireModel
 
 FORMAT_VERSION = 1
 
@@ -31,7 +31,7 @@ UserField = Annotated[str, StringConstraints(max_length=1000)]
 Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 
 
-class SubmittedMetadata(WireModel):
+class SubmittedMetadata(InputModel, WireModel):
     """The metadata that a submitter may give. All of it is optional."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)

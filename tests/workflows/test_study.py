@@ -42,6 +42,7 @@ def test_definitions_reach_the_model_and_the_identity_and_an_example_is_no_annot
             3,
         ),
         ("g.jsonl", '{"text": "ab", "entities": []}\n{"text": ', 2),
+        ("g.jsonl", '{"text": "ab", "entities": [{"start": 0, "end": true, "type": "A"}]}', 1),
     ],
 )
 def test_a_malformed_file_is_named_with_its_line(site, name, content, line):

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from semiont_jobs.inference.models import ModelName
 from semiont_jobs.jobs.failures import DeclineReason, InputError
-from semiont_jobs.wire import JsonObject, WireModel
+from semiont_jobs.wire import InputModel, JsonObject, WireModel
 
 MAX_UNITS = 200
 
@@ -40,7 +40,7 @@ class Definition(WireModel):
 _PARAMS: dict[str, type["Params"]] = {}
 
 
-class Params(WireModel):
+class Params(InputModel, WireModel):
     """What every job is asked. A subclass that sets `job_type` declares that job type."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
