@@ -10,6 +10,7 @@ import random
 import re
 import signal
 import sys
+import threading
 import time
 from collections import Counter
 
@@ -21,6 +22,7 @@ from tests.servers import RabbitMQ, Redis
 from tests.texts import chatty, diary
 
 ENTRIES = 12
+FROZEN_SECONDS = 12
 FAULTS = ("kill worker", "freeze worker", "duplicate messages", "kill Redis", "stop worker", "restart broker")
 
 
@@ -32,7 +34,7 @@ class Chaos:
     def __init__(self, site, model, redis, broker, seed):
         self.site, self.redis, self.broker = site, redis, broker
         self.chance = random.Random(seed)
-        self.faults, self.asked_again, self.frozen = Counter(), 0, {}
+        self.faults, self.asked_again, self.frozen = Counter(), 0, None
         self.workers = [site.worker() for _ in range(3)]
         model.script = self.answer
 
@@ -52,10 +54,9 @@ class Chaos:
 
     def strike(self, fault, job_ids):
         self.faults[fault] += 1
-        at = self.chance.choice([at for at, worker in enumerate(self.workers) if worker not in self.frozen])
+        at = self.chance.choice([at for at, worker in enumerate(self.workers) if worker is not self.frozen])
         if fault == "freeze worker":
-            self.workers[at].send_signal(signal.SIGSTOP)
-            self.frozen[self.workers[at]] = time.monotonic() + 12
+            self.freeze(self.workers[at])
         elif fault.endswith("worker"):
             self.workers[at].send_signal(signal.SIGKILL if fault == "kill worker" else signal.SIGTERM)
             self.workers[at].wait()
@@ -69,11 +70,19 @@ class Chaos:
             time.sleep(self.chance.uniform(0, 2))
             server.start()
 
-    def thaw(self, everyone=False):
-        for worker, until in [*self.frozen.items()]:
-            if everyone or time.monotonic() > until or len(self.frozen) > 1:
-                worker.send_signal(signal.SIGCONT)
-                del self.frozen[worker]
+    def freeze(self, worker):
+        """One at a time. A timer thaws it, since it may hold SQLite's lock, which this thread needs too."""
+        self.thaw()
+        worker.send_signal(signal.SIGSTOP)
+        self.frozen = worker
+        self.timer = threading.Timer(FROZEN_SECONDS, self.thaw)
+        self.timer.start()
+
+    def thaw(self):
+        if worker := self.frozen:
+            self.timer.cancel()
+            worker.send_signal(signal.SIGCONT)
+            self.frozen = None
 
 
 def run(broker_name, jobs, seed):
@@ -102,9 +111,8 @@ def run(broker_name, jobs, seed):
                     site.task("comment-annotation").delay({"metadata": {"id": name}, "params": params})
                 )
             time.sleep(chaos.chance.uniform(0.3, 2))
-            chaos.thaw()
             chaos.strike(fault, [handle.id for handle in handles])
-        chaos.thaw(everyone=True)
+        chaos.thaw()
 
         answered = missing = doubled = 0
         deadline = time.monotonic() + 120 + jobs
@@ -116,6 +124,9 @@ def run(broker_name, jobs, seed):
             spans = site.spans(site.queue.get(handle.id))
             missing, doubled = missing + ENTRIES - len(set(spans)), doubled + len(spans) - len(set(spans))
         records = site.queue.list(limit=None)
+        dead = [worker for worker in chaos.workers if worker.poll() is not None]
+        for worker in dead:
+            print(worker.output()[-8000:], file=sys.stderr)
         return {
             "broker": broker_name,
             "jobs": jobs,
@@ -129,7 +140,7 @@ def run(broker_name, jobs, seed):
                 "annotations missing": missing,
                 "annotations doubled": doubled,
                 "saved answers asked again": chaos.asked_again,
-                "workers that died by themselves": sum(worker.poll() is not None for worker in chaos.workers),
+                "workers that died by themselves": len(dead),
             },
         }
 
