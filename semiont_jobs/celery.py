@@ -110,6 +110,8 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0},
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
+        # RabbitMQ closes the channel of a worker that was frozen, and Redis refuses writes during a failover.
+        "broker_channel_error_retry": True,
         # Jobs wait on sockets, and only threads can hand their jobs back at SIGTERM.
         "worker_pool": "prefork" if _asks_for_prefork() else "threads",
         "worker_concurrency": 4,

@@ -74,6 +74,7 @@ class RabbitMQ:
             "consumer_timeout = 2000\n"
         )
         (folder / "plugins").write_text("[].")
+        self.log = (folder / "log" / "test@localhost.log").read_text
         self._environ = os.environ | {
             "PATH": f"{self._program.parent}:{os.environ['PATH']}",
             "HOME": str(folder),

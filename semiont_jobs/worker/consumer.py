@@ -19,7 +19,7 @@ from semiont_jobs.worker.intake import TASK_ID, take
 from semiont_jobs.worker.runtime import runtime_of
 
 REST_SECONDS = 1
-"""How long no message is taken after the store has failed."""
+"""How long no message is taken after the store has failed, or the broker has refused a command."""
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         for end in self.alarm:
             os.set_blocking(end, False)
         self._resting_until = 0.0
+        self._has_been_ready = False
         super().__init__(*args, **options)
         self.controller.pool.apply_async = self._with_alarm(self.controller.pool.apply_async)
 
@@ -75,6 +76,18 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
     def has_room(self, starting: int = 0) -> bool:
         is_resting = time.monotonic() < self._resting_until or runtime_of(self.app).stopping.is_set()
         return len(state.reserved_requests) + starting < self.slots and not is_resting
+
+    def on_ready(self) -> None:
+        self._has_been_ready = True
+        super().on_ready()
+
+    def on_connection_error_before_connected(self, exc: Exception) -> None:
+        self._rest_if_refused(exc)
+        super().on_connection_error_before_connected(exc)
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        self._rest_if_refused(exc)
+        super().on_connection_error_after_connected(exc)
 
     def acknowledge(self, message: Any, *, starting: bool = False) -> None:
         # RabbitMQ sends the next message as soon as this one is acknowledged, so we stop listening first.
@@ -141,6 +154,14 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
                 "Message %s is for %s, which this worker does not run; its job stays pending", task_id, name
             )
             self.acknowledge(message)
+
+    def _rest_if_refused(self, error: Exception) -> None:
+        """Celery would try again at once. A broker that refuses a new worker is set up wrongly: we exit."""
+        if isinstance(error, self.connection_errors):
+            return
+        if not self._has_been_ready:
+            raise error
+        time.sleep(REST_SECONDS)
 
     def _with_alarm(self, apply_async: Any) -> Any:
         def apply(*args: Any, callback: Any = None, **options: Any) -> Any:

@@ -36,6 +36,24 @@ def test_a_job_lives_through_an_outage_of_redis_that_outlasts_its_lease(site, ow
     assert site.task().delay(site.job("Charles Babbage")).get(timeout=60)["totalEmitted"] == 1
 
 
+def test_a_worker_lives_through_a_redis_that_refuses_writes(site, own_redis):
+    site.configure(broker_url=own_redis.url)
+    worker = site.worker()
+    own_redis.client.config_set("min-replicas-to-write", 1)
+    wait_for(lambda: worker.poll() is not None or worker.output().count("Trying to reconnect") > 1)
+    own_redis.client.config_set("min-replicas-to-write", 0)
+    assert worker.poll() is None
+    assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
+
+
+def test_a_queue_declared_otherwise_stops_a_worker_at_its_start(site, rabbitmq_url, redis_url):
+    site.configure(broker_url=rabbitmq_url, result_backend=redis_url)
+    with site.app.connection_for_write() as connection:
+        connection.default_channel.queue_declare("semiont_jobs.work", durable=True, auto_delete=False)
+    worker = site.start("celery", "-A", "semiont_jobs", "worker")
+    assert (worker.wait(timeout=60), "inequivalent arg" in worker.output()) == (1, True)
+
+
 def test_pending_jobs_run_after_the_broker_restarts_empty(site, own_redis, redis_url):
     site.configure(broker_url=redis_url, result_backend=own_redis.url)
     handles = [site.task().delay(site.job(f"Ada Lovelace {number}")) for number in range(10)]

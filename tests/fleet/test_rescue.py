@@ -72,6 +72,18 @@ def test_jobs_outlast_the_brokers_timeout_and_none_waits_behind_a_busy_worker(fl
     assert (busy.poll(), set(Counter(call.text for call in model.calls).values())) == (None, {1})
 
 
+def test_a_worker_frozen_past_rabbitmqs_timeout_wakes_and_goes_on(site, rabbitmq, rabbitmq_url, redis_url):
+    site.configure(broker_url=rabbitmq_url, result_backend=redis_url)
+    worker, earlier = site.worker(), len(rabbitmq.log())
+    worker.send_signal(signal.SIGSTOP)
+    first = site.task().delay(site.job("Ada Lovelace"))
+    wait_for(lambda: "timed out" in rabbitmq.log()[earlier:])
+    worker.send_signal(signal.SIGCONT)
+    wait_for(lambda: "PRECONDITION_FAILED" in worker.output())
+    second = site.task().delay(site.job("Charles Babbage"))
+    assert [handle.get(timeout=30)["totalEmitted"] for handle in (first, second)] == [1, 1]
+
+
 def test_a_job_that_kills_its_worker_every_time_ends_in_the_dead_letters(site, redis_url, model):
     site.configure(broker_url=redis_url, lease_seconds=1)
     worker = site.worker("--pool=prefork", "--concurrency=1")
