@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, field_validator
 from pydantic.alias_generators import to_camel
 
 JsonObject = dict[str, Any]
@@ -14,12 +14,11 @@ ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
 class InputModel(BaseModel, defer_build=True):
     """What users write. Pydantic reads "3" as 3, which helps them, but also true as 1, which does not."""
 
-    @field_validator("*", mode="before")
+    @field_validator("*", mode="wrap")
     @classmethod
-    def _no_stray_boolean(cls, value: object, info: ValidationInfo) -> object:
-        if not isinstance(value, bool):
-            return value
-        if cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
+    def _no_stray_boolean(cls, given: object, validate: ValidatorFunctionWrapHandler) -> object:
+        value = validate(given)
+        if isinstance(given, bool) and not isinstance(value, bool):
             raise ValueError("it cannot be true or false")
         return value
 
