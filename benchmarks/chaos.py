@@ -16,7 +16,6 @@ from collections import Counter
 
 from benchmarks.rig import installation
 from semiont_jobs import JobError
-from semiont_jobs.jobs.dispatch import publish
 from semiont_jobs.testing import ScriptedModel
 from tests.servers import RabbitMQ, Redis
 from tests.texts import chatty, diary
@@ -63,7 +62,7 @@ class Chaos:
             self.workers[at] = self.site.worker()
         elif fault == "duplicate messages":
             for job_id in self.chance.sample(job_ids, len(job_ids) // 5):
-                publish(self.site.app, self.site.queue.get(job_id))
+                self.site.app.sender.publish(self.site.queue.get(job_id))
         else:
             server = self.redis if fault == "kill Redis" else self.broker
             server.kill()

@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.rig import installation, peak_megabytes
 from semiont_jobs.inference.local.embedder import embedder
 from semiont_jobs.inference.local.sessions import usable_cores
-from semiont_jobs.inference.models import DEFAULT_EMBEDDER
 from semiont_jobs.knowledge.port import Chunk
+from semiont_jobs.model_name import DEFAULT_EMBEDDER
 from tests.servers import PostgreSQL
 
 QUERIES = [

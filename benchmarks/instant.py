@@ -5,7 +5,7 @@ import os
 from celery import Celery
 
 from semiont_jobs.inference.client import Profile, Reply, Tokens
-from semiont_jobs.inference.models import PROVIDERS, Provider
+from semiont_jobs.model_name import PROVIDERS, Provider
 
 PROVIDERS["local"] = Provider(__name__)
 

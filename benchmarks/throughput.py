@@ -10,9 +10,8 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from benchmarks.rig import installation
-from semiont_jobs.inference.models import DEFAULT_MODEL
 from semiont_jobs.jobs import transitions
-from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.model_name import DEFAULT_MODEL
 from semiont_jobs.worker.upkeep import Upkeep
 from tests.servers import RabbitMQ, Redis, wait_for
 
@@ -54,7 +53,7 @@ def upkeep_duties(site, finished):
         )
         store.swap(metadata.id, None, done.model_copy(update={"metadata": metadata}))
     pending = iter([site.queue.create(site.job("Ada", id=f"new-{number}")).id for number in range(ROUNDS)])
-    upkeep = Upkeep(runtime_of(site.app), 4, lambda: 0)
+    upkeep = Upkeep(site.app.runtime, 4, lambda: 0)
     duties = {
         "claim": lambda: site.queue.claim(next(pending)),
         "rescue": lambda: (upkeep.rescue(), [*store.due("rescue")]),

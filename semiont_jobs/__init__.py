@@ -3,10 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from semiont_jobs import moved
+
 if TYPE_CHECKING:
+    from semiont_jobs.checkpoint import Checkpoint
     from semiont_jobs.detection.anchoring import Quote, Span, anchor
-    from semiont_jobs.jobs.checkpoint import Checkpoint
-    from semiont_jobs.jobs.failures import (
+    from semiont_jobs.errors import (
         DeclinedError,
         DeterministicError,
         InputError,
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
         SkippedError,
         TransientError,
     )
-    from semiont_jobs.jobs.queue import JobQueue
     from semiont_jobs.jobs.states import (
         CancelledJob,
         CompleteJob,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from semiont_jobs.knowledge.library import Library
     from semiont_jobs.knowledge.port import KnowledgeBase
     from semiont_jobs.tasks import app
+    from semiont_jobs.transport.app import JobQueue
 
 __all__ = [
     "AssessmentParams",
@@ -95,7 +97,7 @@ __all__ = [
 # Searched in order and loaded on demand, lightest first, so that `anchor` does not cost Celery,
 # nor a job model SQLAlchemy.
 _HOMES = (
-    "jobs.failures",
+    "errors",
     "detection.anchoring",
     "knowledge.port",
     "jobs.types.annotation",
@@ -105,10 +107,12 @@ _HOMES = (
     "jobs.states",
     "jobs.submission",
     "jobs.transitions",
-    "jobs.queue",
+    "transport.app",
     "tasks",
     "knowledge.library",
 )
+
+moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -20,13 +20,15 @@ from pydantic import (
     model_validator,
 )
 
-from semiont_jobs.formats.toml import read_toml
-from semiont_jobs.inference.models import DEFAULT_EMBEDDER, DEFAULT_MODEL, ModelName
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
+from semiont_jobs.model_name import DEFAULT_EMBEDDER, DEFAULT_MODEL, ModelName
+from semiont_jobs.text_files import read_toml
 from semiont_jobs.wire import InputModel
 
 PREFIX = "SEMIONT_JOBS_"
+DEFAULT_QUEUE = "semiont_jobs"
 REDIS_SCHEMES = ("redis://", "rediss://")
+SEMIONT_SCHEMES = ("https://", "http://")
 FALLBACKS = {
     "broker_url": "CELERY_BROKER_URL",
     "result_backend": "CELERY_RESULT_BACKEND",
@@ -35,7 +37,7 @@ FALLBACKS = {
 SCHEMES = {
     "broker_url": (*REDIS_SCHEMES, "amqp://", "amqps://", "pyamqp://"),
     "result_backend": (*REDIS_SCHEMES, "file://"),
-    "kb": ("sqlite:///", "postgresql://", "postgres://", "https://", "http://", "python:"),
+    "kb": ("sqlite:///", "postgresql://", "postgres://", *SEMIONT_SCHEMES, "python:"),
 }
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
@@ -124,19 +126,11 @@ class Settings(InputModel):
             if url is not None and not url.startswith(schemes):
                 fallback = f" (read from {FALLBACKS[name]} when it is not set)" if name in FALLBACKS else ""
                 raise ValueError(f"{variable(name)}{fallback} must start with one of {', '.join(schemes)}")
-        if self.is_semiont and sys.version_info < (3, 12):
+        if self.kb and self.kb.startswith(SEMIONT_SCHEMES) and sys.version_info < (3, 12):
             raise ValueError(
                 "a Semiont address in SEMIONT_JOBS_KB needs Python 3.12 or later, as Semiont's SDK does"
             )
         return self
-
-    @property
-    def is_library(self) -> bool:
-        return self.kb is None or self.kb.startswith(("sqlite:", "postgres"))
-
-    @property
-    def is_semiont(self) -> bool:
-        return self.kb is not None and self.kb.startswith(("https://", "http://"))
 
     @property
     def is_rabbitmq(self) -> bool:
@@ -160,6 +154,9 @@ class Settings(InputModel):
     @property
     def library_url(self) -> str:
         return self.kb or "sqlite:///" + quote(str(self.home / "library.db"))
+
+    def queue_for(self, job_type: str) -> str:
+        return self.queues.get(job_type, DEFAULT_QUEUE)
 
     def model_for(self, job_type: str, named: str | None = None) -> ModelName:
         return ModelName.parse(

@@ -1,16 +1,16 @@
 """One task per job type. Each takes the job, as a model or as camelCase JSON."""
 
-from semiont_jobs.celery import PURGE_TASK
-from semiont_jobs.celery import app as app
-from semiont_jobs.jobs.failures import RETRYABLE, JobError
+from semiont_jobs.errors import RETRYABLE, JobError
 from semiont_jobs.processors.generation import process_generation
 from semiont_jobs.processors.ingest import process_document
 from semiont_jobs.processors.passages import process_assessments, process_comments, process_highlights
 from semiont_jobs.processors.references import process_references
 from semiont_jobs.processors.tags import process_tags
+from semiont_jobs.transport.app import PURGE_TASK
+from semiont_jobs.transport.app import app as app
+from semiont_jobs.transport.task import JobTask
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.purging import purge_expired
-from semiont_jobs.worker.task import JobTask
 
 
 @app.task(base=JobTask, bind=True, name="semiont_jobs.reference-annotation", autoretry_for=RETRYABLE)
@@ -51,4 +51,4 @@ def parse_document(self: JobTask, job: JsonObject) -> JsonObject:
 @app.task(name=PURGE_TASK, ignore_result=True, throws=(JobError,))
 def purge_expired_projects() -> int:
     """For `celery beat`. Returns how many projects it purged."""
-    return len(purge_expired(app))
+    return len(purge_expired(app.runtime))

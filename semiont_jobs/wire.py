@@ -1,14 +1,25 @@
 """The JSON conventions that records, messages and results share."""
 
-from typing import Any
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 from pydantic.alias_generators import to_camel
 
 JsonObject = dict[str, Any]
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
 """Job ids become file names and Redis keys, so they hold nothing that either would interpret."""
+
+
+Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 
 
 class InputModel(BaseModel, defer_build=True):

@@ -131,7 +131,9 @@ class PostgreSQL:
         # PostgreSQL refuses to run as root, and another user may be unable to reach this checkout.
         self._user = "nobody" if os.geteuid() == 0 else None
         if self._user:
-            subprocess.run(["cp", "-a", self._programs.parent, self._folder / "programs"], check=True)
+            subprocess.run(
+                ["cp", "-a", self._programs.parent.resolve(), self._folder / "programs"], check=True
+            )
             self._programs = self._folder / "programs" / "bin"
             shutil.chown(self._folder, self._user)
         self._run(

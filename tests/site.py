@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from semiont_jobs import Library, tasks
-from semiont_jobs.celery import JobsApp
 from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.settings import load_settings, variable
-from semiont_jobs.worker.task import JobTask
+from semiont_jobs.transport.app import JobsApp
+from semiont_jobs.transport.task import JobTask
 from tests.servers import wait_for
 
 BIN = Path(sys.executable).parent

@@ -8,7 +8,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, one_line, print_parts, print_table
-from semiont_jobs.jobs.failures import SkippedError
+from semiont_jobs.errors import SkippedError
 
 if TYPE_CHECKING:
     from semiont_jobs.formats.annotated import Annotated
@@ -22,7 +22,7 @@ FEW = 5
 @options.project
 def add(file: str, project: str) -> None:
     """Add a file to the library, and print its resource id."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     click.echo(open_library().add_file(file, project=project))
 
@@ -54,15 +54,17 @@ def add(file: str, project: str) -> None:
 @options.work_options
 def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
+    from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import Files
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.cli.wishes import wished_jobs
     from semiont_jobs.formats.exports import as_w3c
     from semiont_jobs.formats.writing import check_output, write_pages
-    from semiont_jobs.knowledge.library.gathering import gather
+    from semiont_jobs.workflows.export import gather
 
     runner = Runner.taken_from(given)
-    wished = {job_type: runner.prepare(job_type, params) for job_type, params in wished_jobs(**given).items()}
+    wanted = {
+        job_type: runner.prepare(job_type, params) for job_type, params in params_by_job_type(**given).items()
+    }
     if html:
         if runner.detach:
             raise click.UsageError(
@@ -73,7 +75,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
     requests = (
         (runner.job(job_type, {**params, "resourceId": resource_id}), path)
         for resource_id, path in files.added.items()
-        for job_type, params in wished.items()
+        for job_type, params in wanted.items()
     )
     ended = runner.run(requests, as_json)
     if ended is None:

@@ -22,18 +22,18 @@ JOB_TYPE = "reference-annotation"
 @options.work_options
 def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -> int:
     """Score a model on your own labels. Without --entities, the types are those in the file."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.cli.wishes import wished_jobs
     from semiont_jobs.formats.gold import read_gold
     from semiont_jobs.inference.usage import NOTHING
     from semiont_jobs.jobs.types.annotation import ReferenceParams
     from semiont_jobs.knowledge.scoring import Score
+    from semiont_jobs.workflows.documents import open_library
 
     runner, library = Runner.taken_from(given), open_library()
     documents = [one for one in read_gold(gold) if one.text.strip()]
     named = given.pop("entities")
-    params = wished_jobs(entities=named or "", **given)[JOB_TYPE]
+    params = params_by_job_type(entities=named or "", **given)[JOB_TYPE]
     if named is None:
         params["entityTypes"] = [
             *{mention.type.casefold(): mention.type for one in documents for mention in one.entities}.values()

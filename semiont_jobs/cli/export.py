@@ -6,7 +6,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, print_parts
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 
 FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio"], case_sensitive=False)
 NOTED = {"comment-annotation", "assessment-annotation"}
@@ -22,11 +22,11 @@ NOTED = {"comment-annotation", "assessment-annotation"}
 @options.project
 def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool, project: str) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project."""
-    from semiont_jobs.cli.files import named_resources, open_library
     from semiont_jobs.formats import exports
     from semiont_jobs.formats.page import page
     from semiont_jobs.formats.writing import check_output, write_file, write_pages
-    from semiont_jobs.knowledge.library.gathering import chosen_jobs, gather
+    from semiont_jobs.workflows.documents import named_resources, open_library
+    from semiont_jobs.workflows.export import exportable, gather
 
     library = open_library()
     named = (
@@ -36,8 +36,7 @@ def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool
     )
     if output:
         check_output(output, [one.name for one in named])
-    shown = [one for one in named if one.status not in ("Quarantined", "Rejected")]
-    jobs = {one.id: chosen for one in shown if (chosen := chosen_jobs(library, one.id, every=every))}
+    jobs = exportable(library, named, every=every)
     if not jobs:
         raise InputError(
             f"no document {'named' if targets else f'in the project {project!r}'} has a complete "

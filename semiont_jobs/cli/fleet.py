@@ -14,8 +14,8 @@ from semiont_jobs.cli.output import complain, counted, print_facts, print_json
 @options.as_json
 def status(as_json: bool) -> int:
     """Say whether everything answers, and why jobs wait. Exits 1 if not all is well."""
-    from semiont_jobs.celery import app
-    from semiont_jobs.worker.status import status_of
+    from semiont_jobs.transport.app import app
+    from semiont_jobs.workflows.status import status_of
 
     found = status_of(app)
     if as_json:
@@ -37,8 +37,8 @@ def status(as_json: bool) -> int:
 
 
 def _scope(named: str | None, option: str | None) -> str:
-    from semiont_jobs.inference.models import PROVIDERS, ModelName
-    from semiont_jobs.jobs.pauses import EVERYTHING
+    from semiont_jobs.coordination.pauses import EVERYTHING
+    from semiont_jobs.model_name import PROVIDERS, ModelName
 
     if (given := named or option) is None:
         return EVERYTHING
@@ -50,7 +50,7 @@ def _scope(named: str | None, option: str | None) -> str:
 @click.option("--model", help="The same as the argument.")
 def pause(named: str | None, model: str | None) -> None:
     """Start no more jobs on a model, a provider or at all, until `resume`. Running jobs finish."""
-    from semiont_jobs.celery import app
+    from semiont_jobs.transport.app import app
 
     app.pauses.pause(_scope(named, model))
     click.echo(f"Paused {named or model or 'all models'}.")
@@ -61,12 +61,11 @@ def pause(named: str | None, model: str | None) -> None:
 @click.option("--model", help="The same as the argument.")
 def resume(named: str | None, model: str | None) -> None:
     """End a pause, whatever began it."""
-    from semiont_jobs.celery import app
-    from semiont_jobs.jobs.selection import wake
+    from semiont_jobs.transport.app import app
+    from semiont_jobs.workflows import pausing
 
-    ended = app.pauses.resume(_scope(named, model))
-    woken = wake(app, {pause.reason for pause in ended.values()})
-    click.echo(f"Ended {counted(len(ended), 'pause')}, and woke {counted(woken, 'job')}.")
+    ended, woken = pausing.resume(app.runtime, _scope(named, model))
+    click.echo(f"Ended {counted(ended, 'pause')}, and woke {counted(woken, 'job')}.")
     if lasting := app.pauses.current():
         complain(f"still paused: {', '.join(lasting)}", "note")
 
@@ -74,7 +73,7 @@ def resume(named: str | None, model: str | None) -> None:
 @click.command()
 def migrate() -> None:
     """Upgrade the library to this release's schema."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     click.echo(f"The library is at schema version {open_library().migrate()}.")
 
@@ -83,13 +82,14 @@ def migrate() -> None:
 @click.option("--if-configured", is_flag=True, help="Without a Semiont address, stay idle. For the Procfile.")
 def bridge(if_configured: bool) -> None:
     """Claim jobs from the Semiont knowledge system in SEMIONT_JOBS_KB, for the workers to run."""
-    from semiont_jobs.celery import app
+    from semiont_jobs.knowledge.opening import names_job_source
+    from semiont_jobs.transport.app import app
 
     stopped = threading.Event()
     for stop in (signal.SIGINT, signal.SIGTERM):
         # A claim that is on its way must reach the record.
         signal.signal(stop, lambda *_: stopped.set())
-    if not app.settings.is_semiont:
+    if not names_job_source(app.settings):
         if not if_configured:
             raise click.UsageError(
                 "set SEMIONT_JOBS_KB to the address of Semiont's gateway, such as https://kb.example"
@@ -101,4 +101,4 @@ def bridge(if_configured: bool) -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("semiont_jobs").setLevel(logging.INFO)
-    Bridge(app).run(stopped)
+    Bridge(app.runtime).run(stopped)

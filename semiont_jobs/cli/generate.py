@@ -7,7 +7,6 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, harmless, print_json
-from semiont_jobs.jobs.failures import InputError
 
 FORMATS = {
     "md": "text/markdown",
@@ -54,11 +53,11 @@ def generate(
     **given: Any,
 ) -> int:
     """Write a document, and keep it in the library."""
-    from semiont_jobs.cli.files import open_library
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.typesetting import check_typesetter
     from semiont_jobs.formats.writing import check_output, write_file
-    from semiont_jobs.processors.briefing import PASSAGES
+    from semiont_jobs.workflows.documents import open_library
+    from semiont_jobs.workflows.generate import gather_context
 
     runner, library = Runner.taken_from(given), open_library()
     media_type = FORMATS.get(form or (output.suffix[1:].lower() or "md" if output else "md"))
@@ -81,26 +80,7 @@ def generate(
     params = runner.prepare(
         "generation", given | own | {"prompt": prompt, "outputMediaType": media_type, "project": project}
     )
-    context: dict[str, Any] = {}
-    if source:
-        resource = {"@id": library.add_file(source, project=project or "default"), "name": Path(source).name}
-        context["focus"] = {"kind": "resource", "resource": resource}
-    if project and (hits := library.search(prompt, project=project, limit=PASSAGES)):
-        similar = [
-            {
-                "text": hit.text,
-                "resourceId": hit.resource_id,
-                "resourceName": Path(hit.name).name,
-                "score": hit.score,
-            }
-            for hit in hits
-        ]
-        context["semanticContext"] = {"similar": similar}
-    elif project and not source:
-        raise InputError(
-            f"nothing is searchable in the project {project!r}. Run `semiont-jobs ingest` first, or "
-            "name a file with --from"
-        )
+    context = gather_context(library, prompt, source, project)
     params |= {"context": context, "cite": bool(context) if cite is None else cite}
 
     ended = runner.run([(runner.job("generation", params), source or "the document")], as_json)

@@ -10,8 +10,8 @@ from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, print_facts, print_json, print_table
 
 if TYPE_CHECKING:
-    from semiont_jobs.jobs.queue import JobQueue
     from semiont_jobs.jobs.states import Job
+    from semiont_jobs.transport.app import JobQueue
 
 everything = click.option("--all", "is_all", is_flag=True, help="Every job that this applies to.")
 
@@ -27,8 +27,8 @@ def jobs() -> None:
 @options.as_json
 def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
-    from semiont_jobs.celery import app
     from semiont_jobs.jobs.selection import Selection
+    from semiont_jobs.transport.app import app
 
     found = itertools.islice(Selection(**filters).jobs(app.records), limit or None)
     if as_json:
@@ -61,8 +61,8 @@ def cancel(**given: Any) -> int:
 @options.as_json
 def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any) -> int:
     """Resume failed and cancelled jobs from their checkpoints."""
+    from semiont_jobs.cli.progress import watch
     from semiont_jobs.cli.running import report
-    from semiont_jobs.cli.watching import watch
     from semiont_jobs.tasks import app
 
     retried: dict[str, str] = {}
@@ -98,8 +98,8 @@ def _change(
     as_json: bool,
     **filters: Any,
 ) -> int:
-    from semiont_jobs.celery import app
     from semiont_jobs.jobs.selection import Selection
+    from semiont_jobs.transport.app import app
 
     selection = Selection(**filters)
     if selection == Selection() and not (is_all or dry_run):
@@ -126,7 +126,7 @@ def _change(
 @options.as_json
 def audit(job_id: str | None, limit: int, as_json: bool) -> None:
     """Show who had what done. The library keeps this after the records have expired."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     entries = open_library().audit(job_id, limit=limit or None)
     if as_json:
@@ -149,8 +149,8 @@ def audit(job_id: str | None, limit: int, as_json: bool) -> None:
 @options.as_json
 def show(job_id: str, as_json: bool) -> None:
     """Show one job, with its history."""
-    from semiont_jobs.celery import app
     from semiont_jobs.jobs.selection import Selection
+    from semiont_jobs.transport.app import app
 
     [job] = Selection([job_id]).jobs(app.records)
     if as_json:

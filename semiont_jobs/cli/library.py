@@ -20,7 +20,7 @@ def resources() -> None:
 @options.as_json
 def list_resources(project: str, is_all: bool, as_json: bool) -> None:
     """List a project's resources."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     found = [one for one in open_library().resources(project) if is_all or not one.superseded_by]
     if as_json:
@@ -37,7 +37,7 @@ def list_resources(project: str, is_all: bool, as_json: bool) -> None:
 @options.as_json
 def show_resource(target: str, project: str, as_json: bool) -> None:
     """Show one resource."""
-    from semiont_jobs.cli.files import named_resources, open_library
+    from semiont_jobs.workflows.documents import named_resources, open_library
 
     for resource in named_resources(open_library(), [target], project):
         facts = camel(asdict(resource))
@@ -49,7 +49,7 @@ def _withholding(verb: str, explanation: str) -> None:
     @click.argument("targets", nargs=-1, required=True, metavar="PATH|ID...")
     @options.project
     def change(targets: tuple[str, ...], project: str) -> None:
-        from semiont_jobs.cli.files import named_resources, open_library
+        from semiont_jobs.workflows.documents import named_resources, open_library
 
         library = open_library()
         for resource in named_resources(library, targets, project, all_versions=True):
@@ -71,7 +71,7 @@ def projects() -> None:
 @options.as_json
 def list_projects(as_json: bool) -> None:
     """List the projects."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     found = open_library().projects.all()
     if as_json:
@@ -97,7 +97,7 @@ def list_projects(as_json: bool) -> None:
 @click.option("--extend", is_flag=True, help="Move the expiry ahead at each use, and do not purge for age.")
 def expire(name: str, seconds: float | None, at: datetime | None, never: bool, extend: bool) -> None:
     """Set when a project expires. Makes the project if it is new."""
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.workflows.documents import open_library
 
     if [seconds is not None, at is not None, never].count(True) != 1 or (extend and not seconds):
         raise click.UsageError("give one of --in, --at and --never; --extend goes with --in")
@@ -112,15 +112,15 @@ def expire(name: str, seconds: float | None, at: datetime | None, never: bool, e
 @options.dry_run
 def purge(names: tuple[str, ...], dry_run: bool) -> None:
     """Delete the named projects for good, or else those that have expired."""
-    from semiont_jobs.celery import app
-    from semiont_jobs.cli.files import open_library
+    from semiont_jobs.transport.app import app
     from semiont_jobs.worker import purging
+    from semiont_jobs.workflows.documents import open_library
 
     known = open_library().projects
     doomed = [known.get(name) for name in names] or [one for one in known.all() if one.is_due]
     for project in doomed:
         if not dry_run:
-            purging.purge(app, project.name, only_if_due=not names)
+            purging.purge(app.runtime, project.name, only_if_due=not names)
         click.echo(
             one_line(
                 f"{'Would purge' if dry_run else 'Purged'} {project.name}: "

@@ -15,8 +15,8 @@ from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
 from semiont_jobs.cli.library import projects, resources
 from semiont_jobs.cli.output import complain
-from semiont_jobs.cli.searching import ingest, reindex, search
-from semiont_jobs.jobs.failures import DeclinedError, InputError, JobError
+from semiont_jobs.cli.search import ingest, reindex, search
+from semiont_jobs.errors import DeclinedError, InputError, JobError
 
 
 @click.group(

@@ -1,4 +1,4 @@
-"""What the commands that do work share: their options, submitting, and the progress display."""
+"""What the commands that run jobs share: reading their options, waiting, and the closing summary."""
 
 import functools
 import getpass
@@ -13,39 +13,27 @@ from urllib.parse import quote
 
 import click
 
-from semiont_jobs.celery import task_name
 from semiont_jobs.cli.output import complain, print_json
-from semiont_jobs.cli.watching import Outcome, watch
-from semiont_jobs.inference.models import api_key, check_ability, check_embedder
-from semiont_jobs.inference.prices import check_cap
+from semiont_jobs.cli.progress import watch
 from semiont_jobs.inference.usage import NOTHING, dollars
-from semiont_jobs.jobs.caps import SharedCap
-from semiont_jobs.jobs.submission import derived_id, read_submission
-from semiont_jobs.jobs.types import params_class, warnings_of
+from semiont_jobs.jobs.submission import derived_id
+from semiont_jobs.jobs.types import warnings_of
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.estimate import Estimate, Estimator
-from semiont_jobs.worker.runtime import runtime_of
-from semiont_jobs.worker.task import JobTask
+from semiont_jobs.workflows.estimate import Estimate
+from semiont_jobs.workflows.outcomes import Outcome
+from semiont_jobs.workflows.submit import JobOptions
 
 LONG = 20
 """Jobs, after which what was said at the start has scrolled away."""
 
 
 @dataclass(frozen=True)
-class Runner:
-    model: str | None
-    max_retries: int | None
-    max_cost: float | None
-    estimate: bool
-    fresh: bool
-    detach: bool
-    command: str
-    """What the reruns of a command have in common, and so share a cap by."""
-
+class Runner(JobOptions):
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:
-        own = {field.name: options.pop(field.name) for field in fields(cls)[:-1]}
+        own = {field.name: options.pop(field.name) for field in fields(cls)[:-2]}
         context = click.get_current_context()
         said = {
             name: str(value)
@@ -55,66 +43,23 @@ class Runner:
         if "paths" in said:
             said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))
         command = [context.info_name, _user_id(), said, uuid.uuid4().hex if own["fresh"] else None]
-        return cls(**own, command=derived_id(command).replace("job", "cap"))
-
-    @property
-    def runs_here(self) -> bool:
-        return app.settings.broker_url is None and not self.detach
+        return cls(**own, user_id=_user_id(), cap_name=derived_id(command).replace("job", "cap"))
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
-        """The params with their model, checked before anything is stored or queued."""
-        model = app.settings.model_for(job_type, self.model)
-        params = {**params, "model": str(model)}
-        checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
-        if (wanted := params_class(job_type).model_validate(checked)).embeds:
-            check_embedder(model)
-        else:
-            check_ability(model, wanted.entity_types_needed())
-        if model.is_local and any(isinstance(one, dict) for one in checked.get("entityTypes", ())):
+        params = super().prepare(job_type, params)
+        model, types = ModelName.parse(params["model"]), params.get("entityTypes", ())
+        if model.finds_spans and any(
+            isinstance(one, dict) and (one["description"] or one["examples"]) for one in types
+        ):
             complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
-        if self.runs_here and not self.estimate:
-            api_key(model)
-            if self.max_cost is not None:
-                check_cap(model, app.settings.price)
         return params
-
-    def job(self, job_type: str, params: JsonObject, *, fresh: bool = False) -> JsonObject:
-        metadata = {
-            "type": job_type,
-            "userId": _user_id(),
-            "maxRetries": self.max_retries,
-            "maxCost": self.max_cost,
-            "sharedCap": None if self.max_cost is None else self.command,
-            "fresh": self.fresh or fresh,
-        }
-        return {"metadata": metadata, "params": params}
-
-    def _print_estimate(self, jobs: Iterable[JsonObject], as_json: bool) -> None:
-        estimator = Estimator(runtime_of(app))
-        total = sum((_task(job).estimate(estimator, job) for job in jobs), Estimate())
-        if as_json:
-            return print_json(
-                {**total.likely.wire(), "cost": total.likely.cost, "worstCost": total.most.cost}
-            )
-        worst = f" ({dollars(total.most.cost)} if every answer ran to its limit)" if total.most.cost else ""
-        return click.echo(f"Estimate: {total.likely}{worst}")
 
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
-            self._print_estimate((job for job, _ in requests), as_json)
+            _print_estimate(self.estimate_all(job for job, _ in requests), as_json)
             return None
-        if self.max_cost is not None:
-            requests = [*requests]
-            earlier = (
-                app.records.get(read_submission(job).job_id)
-                for job, _ in requests
-                if not job["metadata"]["fresh"]
-            )
-            SharedCap(app.records, self.command, self.max_cost).count_in(
-                sum(job.usage.cost or 0 for job in earlier if job)
-            )
-        names = {self._submit(job): name for job, name in requests}
+        names = self.submit(requests)
         if self.detach:
             click.echo("".join(f"{job_id}\n" for job_id in names), nl=False)
             return None
@@ -141,11 +86,6 @@ class Runner:
         if (usage := sum((job.usage for job in ended), NOTHING)).cost:
             click.echo(f"Used so far: {usage}", err=True)
 
-    def _submit(self, job: JsonObject) -> str:
-        if self.runs_here:
-            return app.job_queue.create(job).id
-        return str(_task(job).delay(job).id)
-
 
 _complain_once = functools.cache(complain)
 """A document that is declined is so by each of its jobs."""
@@ -160,9 +100,11 @@ def report(job: Outcome) -> bool:
     return not job.problem
 
 
-def _task(job: JsonObject) -> JobTask:
-    task: JobTask = app.tasks[task_name(job["metadata"]["type"])]
-    return task
+def _print_estimate(total: Estimate, as_json: bool) -> None:
+    if as_json:
+        return print_json({**total.likely.wire(), "cost": total.likely.cost, "worstCost": total.most.cost})
+    worst = f" ({dollars(total.most.cost)} if every answer ran to its limit)" if total.most.cost else ""
+    return click.echo(f"Estimate: {total.likely}{worst}")
 
 
 def _user_id() -> str | None:

@@ -6,7 +6,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from semiont_jobs.detection.places import MAX_CONTEXT_WORDS, Finder, Options, Places, Quote, Span
+from semiont_jobs.detection.candidates import MAX_CONTEXT_WORDS, Finder, Options, Places, Quote, Span
 from semiont_jobs.detection.words import words_after, words_before
 
 __all__ = ["Quote", "Span", "anchor", "quotes_for"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.detection.anchoring import Quote
-from semiont_jobs.jobs.failures import UnknownError
+from semiont_jobs.errors import UnknownError
 from semiont_jobs.wire import JsonObject
 
 MAX_COUNT = 10**9

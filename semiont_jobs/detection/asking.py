@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from semiont_jobs import telemetry
+from semiont_jobs.checkpoint import PieceAnswer, Tally
 from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer, read_counts
-from semiont_jobs.detection.placing import Placed, noted, place
+from semiont_jobs.detection.marks import Placed, noted, place
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.detection.subdivision import SizeFailure, is_under_report
+from semiont_jobs.errors import DeterministicError, JobError, WaitError
+from semiont_jobs.inference.bounded import Model, StoppedError
 from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError
-from semiont_jobs.inference.model import Model, StoppedError
-from semiont_jobs.jobs.checkpoint import PieceAnswer, Tally
-from semiont_jobs.jobs.failures import DeterministicError, JobError, WaitError
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,22 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
-class Asker:
+class ModelAsker:
     text: str
     question: Question
     model: Model
     keep: Callable[[PieceAnswer], None]
     """Takes an answer that is paid for when the attempt is interrupted before its count has come."""
 
+    @property
+    def capacity(self) -> int:
+        return self.model.profile.max_concurrency
+
+    def stop(self) -> None:
+        self.model.stop()
+
     async def ask(self, call: Call) -> PieceAnswer | Shortfall:
-        piece = call.piece
-        quota = self.question.quota
-        if self.text[piece.start : piece.end].isspace() or (quota and quota.most(piece) == 0):
+        if not call.needs_model(self.question, self.text):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
         began, outcome = time.monotonic(), "failed"
         try:

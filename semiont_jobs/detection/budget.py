@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile
-from semiont_jobs.jobs.failures import DeterministicError
 
 ASSUMED_TOKENS_PER_SECOND = 30
 SMALLEST_INPUT_TOKENS = 32

@@ -6,14 +6,26 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Protocol
 
-from semiont_jobs.detection.asking import Asker, Shortfall
+from semiont_jobs.checkpoint import PieceAnswer, Tally
+from semiont_jobs.detection.asking import Shortfall
+from semiont_jobs.detection.marks import joined, noted
 from semiont_jobs.detection.pieces import Piece, halves
-from semiont_jobs.detection.placing import joined, noted
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import descend
-from semiont_jobs.inference.model import Model
 from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.jobs.checkpoint import PieceAnswer, Tally
+
+
+class Asker(Protocol):
+    """A language model or a finder of spans, with the text that it is asked about."""
+
+    @property
+    def capacity(self) -> int:
+        """Calls at once."""
+
+    async def ask(self, call: Call) -> PieceAnswer | Shortfall: ...
+
+    def stop(self) -> None:
+        """Start no further call."""
 
 
 class Keeper(Protocol):
@@ -31,10 +43,9 @@ class Keeper(Protocol):
 
 
 class Detector:
-    def __init__(self, text: str, question: Question, model: Model, keeper: Keeper) -> None:
+    def __init__(self, text: str, asker: Asker, keeper: Keeper) -> None:
         self._text = text
-        self._asker = Asker(text, question, model, keeper.keep)
-        self._model = model
+        self._asker = asker
         self._keeper = keeper
         self._waiting: deque[Call] = deque()
         self._asking = 0
@@ -44,7 +55,7 @@ class Detector:
     async def run(self, calls: Iterable[Call]) -> None:
         """After a failure no call starts, but those in flight are paid for, so they finish and are kept."""
         self._waiting.extend(calls)
-        capacity = self._model.profile.max_concurrency
+        capacity = self._asker.capacity
         running: set[asyncio.Task[None]] = set()
         async with asyncio.TaskGroup() as group:
             while running or (self._waiting and not self._failures):
@@ -78,7 +89,7 @@ class Detector:
                 await self._keeper.finish(answer, call.piece)
         except Exception as failure:
             self._failures.append(failure)
-            self._model.stop()
+            self._asker.stop()
 
     def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
         """None if the call has been replaced by others."""

@@ -42,8 +42,8 @@ class Folded:
     """
 
     def __init__(self, original: str, *, keep_case: bool = False) -> None:
-        self._dashes: set[int] = set()
-        self._line_end_hyphens: set[int] = set()
+        self.dashes: set[int] = set()
+        self.line_end_hyphens: set[int] = set()
         # One entry for each stretch that is not one character for one character.
         self._starts, self._ends = array("l", [-1]), array("l", [0])
         self._original_starts, self._original_ends = array("l", [0]), array("l", [0])
@@ -58,7 +58,7 @@ class Folded:
             if match.lastgroup == "joint":
                 form = ""
                 optional = _LINE_END_HYPHEN.fullmatch(match[0])
-                (self._line_end_hyphens if optional else self._dashes).add(length)
+                (self.line_end_hyphens if optional else self.dashes).add(length)
             elif match.lastgroup == "dash":
                 form = "-"
             elif match.lastgroup == "blank":
@@ -76,7 +76,7 @@ class Folded:
         self.text = "".join(parts)
 
     def has_dashes_of(self, other: "Folded") -> bool:
-        return self._dashes ^ other._dashes <= self._line_end_hyphens | other._line_end_hyphens
+        return self.dashes ^ other.dashes <= self.line_end_hyphens | other.line_end_hyphens
 
     def find(self, needle: str) -> Iterator[tuple[int, int]]:
         """The stretches of the original that fold to `needle`, in order."""

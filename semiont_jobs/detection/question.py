@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from semiont_jobs.checkpoint import Mark, Range
 from semiont_jobs.detection.answers import answer_schema, count_schema
 from semiont_jobs.detection.budget import SMALLEST_INPUT_TOKENS, Budget, derive_budget, no_room_error
 from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.pieces import Piece, cut
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
-from semiont_jobs.jobs.checkpoint import Mark, Range
 
 COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but some models think first."""
@@ -42,6 +42,11 @@ class Call:
     rerolled: bool = False
     found: tuple[Mark, ...] = ()
     """What the under-reporting answers about larger pieces found in this one."""
+
+    def needs_model(self, question: Question, text: str) -> bool:
+        """Not for a blank piece, nor for one whose share of the passages is none."""
+        is_blank = text[self.piece.start : self.piece.end].isspace()
+        return not (is_blank or (question.quota and question.quota.most(self.piece) == 0))
 
     def count_request(self, instructions: str, text: str) -> Request:
         limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
@@ -73,7 +78,7 @@ class Planner:
     def plan(self, text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
         """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
         calls = []
-        for units, ranges in _shared_gaps(gaps).items():
+        for units, ranges in shared_gaps(gaps).items():
             for group, budget in self._groups(units):
                 pieces = [
                     piece for start, end in ranges for piece in cut(text, start, end, budget.input_tokens)
@@ -98,7 +103,7 @@ class Planner:
         return derive_budget(self.profile, self.bound_seconds, prompt_tokens, len(units))
 
 
-def _shared_gaps(gaps: Mapping[str, Sequence[Range]]) -> dict[Units, list[Range]]:
+def shared_gaps(gaps: Mapping[str, Sequence[Range]]) -> dict[Units, list[Range]]:
     """The stretches of text, by the set of units that are unfinished there."""
     toggles: defaultdict[int, set[str]] = defaultdict(set)
     for unit, ranges in gaps.items():

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from semiont_jobs.formats.reading import read_text_file
-from semiont_jobs.formats.toml import parse_toml
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.common import Definition
+from semiont_jobs.text_files import parse_toml, read_text_file
 from semiont_jobs.wire import describe
 
 

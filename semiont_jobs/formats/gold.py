@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from semiont_jobs.formats.reading import read_text_file
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
+from semiont_jobs.text_files import read_text_file
 from semiont_jobs.wire import InputModel, describe
 
 

@@ -14,7 +14,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from semiont_jobs.jobs.failures import DeclinedError, InputError, TransientError
+from semiont_jobs.errors import DeclinedError, InputError, TransientError
 
 MAX_SECONDS = 300
 MAX_MEMORY_BYTES = 4 * 2**30

@@ -10,9 +10,9 @@ import webencodings
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_body_declared_encoding
 
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.text import read_text
-from semiont_jobs.jobs.failures import DeclinedError
+from semiont_jobs.text_files import decode_text
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 60_000_000
@@ -39,7 +39,7 @@ def read_html(data: bytes, media_type: str) -> Document:
     declared = webencodings.lookup(html_body_declared_encoding(data) or "utf-8")
     # A page whose declaration could be read as ASCII is not UTF-16, whatever it says.
     encoding = declared.name if declared and not declared.name.startswith("utf-16") else "utf-8"
-    return Document(_visible(read_text(data, media_type, encoding).text), media_type)
+    return Document(_visible(decode_text(data, encoding)), media_type)
 
 
 def read_docx(data: bytes, media_type: str) -> Document:

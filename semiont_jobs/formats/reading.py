@@ -4,12 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.isolation import isolated
-from semiont_jobs.formats.text import read_text
-from semiont_jobs.jobs.failures import DeclinedError, InputError
-
-MAX_DOCUMENT_BYTES = 50_000_000
+from semiont_jobs.text_files import check_size, decode_text, printable, read_bytes
 
 PDF = "application/pdf"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
@@ -41,23 +39,7 @@ _REFUSED = {
 
 def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """The file's bytes, and the media type that its suffix stands for."""
-    file = Path(path)
-    name = printable(str(file))
-    try:
-        with file.open("rb") as stream:
-            check_size(os.fstat(stream.fileno()).st_size, name)
-            # Pipes and devices report no size.
-            data = stream.read(MAX_DOCUMENT_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise InputError(f"{name} does not exist. Check the path.") from None
-    except IsADirectoryError:
-        raise InputError(f"{name} is a folder. Name a file in it.") from None
-    except PermissionError:
-        raise InputError(f"no permission to read {name}. Check its owner and mode.") from None
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
-    check_size(len(data), name)
-    return data, (MEDIA_TYPES | _REFUSED).get(file.suffix.strip().lower(), "text/plain")
+    return read_bytes(path), (MEDIA_TYPES | _REFUSED).get(Path(path).suffix.strip().lower(), "text/plain")
 
 
 def read_document(data: bytes, media_type: str, *, name: str = "the document") -> Document:
@@ -65,7 +47,7 @@ def read_document(data: bytes, media_type: str, *, name: str = "the document") -
     media_type, name = readable_type(data, media_type, name), printable(name)
     try:
         if media_type in TEXTS:
-            return read_text(data, media_type)
+            return Document(decode_text(data), media_type)
         document: Document = isolated(PARSERS[media_type], data, media_type)
     except InputError as error:
         raise InputError(f"cannot read {name}: {error}", detail=error.detail) from None
@@ -73,10 +55,6 @@ def read_document(data: bytes, media_type: str, *, name: str = "the document") -
         raise DeclinedError(error.reason, f"cannot read {name}: {error}") from None
     check_size(len(document.text), name)
     return document
-
-
-def read_text_file(path: Path) -> str:
-    return read_document(read_file(path)[0], "text/plain", name=str(path)).text
 
 
 def readable_type(data: bytes, media_type: str, name: str) -> str:
@@ -109,14 +87,3 @@ def files_under(paths: Iterable[str], passed_over: Callable[[str], object]) -> I
 def bare_media_type(media_type: str) -> str:
     """`text/plain` for a header's `Text/Plain; charset=utf-8`."""
     return media_type.partition(";")[0].strip().lower()
-
-
-def check_size(size: int, name: str) -> None:
-    if size > MAX_DOCUMENT_BYTES:
-        limit = f"{MAX_DOCUMENT_BYTES // 1_000_000} MB"
-        raise DeclinedError("too-large", f"{name} is larger than the limit of {limit}. Split it into parts.")
-
-
-def printable(name: str) -> str:
-    """A name as a one-line message can show it."""
-    return name if name.isprintable() else repr(name)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from semiont_jobs.formats.reading import read_text_file
-from semiont_jobs.formats.toml import read_toml
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.tags import TagSchema, built_in_schema
+from semiont_jobs.text_files import read_text_file, read_toml
 from semiont_jobs.wire import describe
 
 

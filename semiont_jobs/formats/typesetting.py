@@ -5,7 +5,7 @@ from importlib import resources
 from importlib.util import find_spec
 from typing import Any
 
-from semiont_jobs.jobs.failures import DeterministicError, InputError
+from semiont_jobs.errors import DeterministicError, InputError
 from semiont_jobs.wire import JsonObject
 
 

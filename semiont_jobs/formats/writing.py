@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from semiont_jobs.atomic import write_atomically
+from semiont_jobs.errors import InputError
 from semiont_jobs.formats.annotated import Annotated
 from semiont_jobs.formats.page import index_page, page
-from semiont_jobs.jobs.failures import InputError
 
 
 def check_output(out: Path, inputs: Iterable[str] = ()) -> None:

@@ -1,4 +1,4 @@
-"""The one protocol that every model speaks, and what a model can do, as data."""
+"""The protocol that language models and embedders speak, and a model's capabilities as data."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -35,7 +35,7 @@ class Request:
     schema: JsonObject | None = None
     """The JSON schema of the answer, or None for free text."""
     temperature: float | None = None
-    """A wish: a model that takes no temperature is called without."""
+    """Left out for a model that takes none."""
     context_tokens: int | None = None
     """The window that the call was planned for, for servers that must be told."""
     texts: Sequence[str] = ()

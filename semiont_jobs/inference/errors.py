@@ -1,6 +1,6 @@
 """How a model call fails, in terms that are the same for every provider."""
 
-from semiont_jobs.jobs.failures import DeterministicError, JobError, TransientError
+from semiont_jobs.errors import DeterministicError, JobError, TransientError
 
 
 class CallError(JobError):

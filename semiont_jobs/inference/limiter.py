@@ -7,13 +7,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from semiont_jobs.coordination.processes import this_process
+from semiont_jobs.coordination.rate_limits import MINUTE, Allowance, Limits, Share
+from semiont_jobs.coordination.store import InProcess, SharedStore, update_shared
+from semiont_jobs.errors import StoreUnavailableError, WaitError
 from semiont_jobs.inference.errors import ThrottledError
-from semiont_jobs.inference.limits import MINUTE, Allowance, Limits, Share
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.failures import WaitError
-from semiont_jobs.jobs.holders import this_process
-from semiont_jobs.jobs.shared import InProcess, SharedStore, update_shared
-from semiont_jobs.jobs.stores.contract import StoreUnavailableError
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 
 LONGEST_WAIT_IN_PLACE = 60

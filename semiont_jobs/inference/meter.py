@@ -5,8 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
-from semiont_jobs.jobs.failures import DeterministicError
 
 AT_CAP = "stopped at its cost cap"
 

@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Tokens
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.model_name import ModelName
 
 Price = Callable[[Tokens], float]
 """In US dollars."""

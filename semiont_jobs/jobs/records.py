@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import Job, decode
 from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError

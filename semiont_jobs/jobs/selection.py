@@ -1,14 +1,11 @@
-"""Choosing jobs by id or by filter, and waking those that wait."""
+"""Choosing jobs by id or by filter."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from semiont_jobs.celery import JobsApp
-from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.dispatch import publish
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import Job, PendingJob, Status
+from semiont_jobs.jobs.states import Job, Status
 
 
 @dataclass(frozen=True)
@@ -45,17 +42,3 @@ class Selection:
         if job := records.get(job_id.strip()):
             return job
         raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")
-
-
-def wake(app: JobsApp, reasons: Collection[str]) -> int:
-    """Publish the jobs that wait for these reasons, oldest first. One whose pause lasts waits again."""
-    pending = app.records.store.jobs("pending", 0)
-    waiting = [
-        job.id
-        for job in pending
-        if isinstance(job, PendingJob) and job.waiting and job.waiting.reason in reasons
-    ]
-    for job_id in reversed(waiting):
-        if job := app.records.update(job_id, lambda job, now: transitions.postpone(job, None)):
-            publish(app, job)
-    return len(waiting)

@@ -3,11 +3,9 @@
 import functools
 import hashlib
 import json
-from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
-    AfterValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -15,11 +13,13 @@ from pydantic import (
     ValidationError,
 )
 
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.coordination.pauses import Waiting
+from semiont_jobs.coordination.processes import Holder
+from semiont_jobs.errors import FailureClass, InputError
 from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.jobs.checkpoint import Checkpoint
-from semiont_jobs.jobs.failures import FailureClass, InputError
 from semiont_jobs.jobs.types import MAX_UNITS, Name
-from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, WireModel
+from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
 FORMAT_VERSION = 1
 
@@ -28,7 +28,6 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 JobId = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 UserField = Annotated[str, StringConstraints(max_length=1000)]
-Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 
 
 class SubmittedMetadata(InputModel, WireModel):
@@ -61,18 +60,6 @@ class JobMetadata(SubmittedMetadata):
     created: Time
 
 
-class Holder(WireModel):
-    """The process that runs an attempt."""
-
-    host: str
-    pid: int
-    pid_space: str
-    """Equal for two processes only if each can see the other's pid."""
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.pid}"
-
-
 class Lease(WireModel):
     """The right to write to a running job."""
 
@@ -96,11 +83,6 @@ class Progress(WireModel):
     def of(cls, done: int, total: int, details: JsonObject | None = None) -> Self:
         percentage = 100 * done // total if total else 0
         return cls(percentage=percentage, pieces_done=done, pieces_total=total, **(details or {}))
-
-
-class Waiting(WireModel):
-    reason: str
-    until: Time
 
 
 class Failure(WireModel):

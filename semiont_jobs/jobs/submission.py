@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, SerializeAsAny, ValidationError
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import SubmittedMetadata
 from semiont_jobs.jobs.types import Params, params_class
 from semiont_jobs.wire import JsonObject, WireModel, describe

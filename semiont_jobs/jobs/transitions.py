@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.coordination.pauses import Waiting
+from semiont_jobs.errors import RETRYABLE, DeterministicError, JobError
 from semiont_jobs.inference.usage import Usage
-from semiont_jobs.jobs.checkpoint import Checkpoint
-from semiont_jobs.jobs.failures import RETRYABLE, DeterministicError, JobError
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,
@@ -33,7 +34,6 @@ from semiont_jobs.jobs.states import (
     RunningJob,
     SkippedJob,
     SubmittedMetadata,
-    Waiting,
 )
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.wire import JsonObject

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
+from semiont_jobs.errors import DeclinedError, UnknownError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.jobs.failures import DeclinedError, UnknownError
 from semiont_jobs.wire import JsonObject
 
 ONLY_CLAIMED = (
@@ -47,6 +47,35 @@ class Gatekeeper(Protocol):
 
     def admit(self, resource_id: str) -> None:
         """Raise `DeterministicError` if there is no such resource, and `SkippedError` if it is withheld."""
+
+
+@runtime_checkable
+class Immutable(Protocol):
+    """A knowledge base that guarantees that no text changes, so that a job need not read one again."""
+
+    texts_are_immutable: Literal[True]
+
+
+@runtime_checkable
+class JobSource(Protocol):
+    """A knowledge base that hands out its own jobs, and takes annotations from no others."""
+
+    hands_out_jobs: Literal[True]
+
+
+@runtime_checkable
+class Pingable(Protocol):
+    def ping(self) -> None:
+        """Raise `OutageError` while the knowledge base cannot be used."""
+
+
+@runtime_checkable
+class Purgeable(Protocol):
+    """A knowledge base whose projects expire."""
+
+    projects: Any
+
+    def expired_projects(self) -> list[str]: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,21 +3,19 @@
 import logging
 from functools import partial
 
+from semiont_jobs.checkpoint import Draft
 from semiont_jobs.detection.anchoring import anchor
+from semiont_jobs.errors import DeclinedError, DeterministicError, UnknownError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.reading import PDF, read_document
 from semiont_jobs.formats.typesetting import check_typesetter, plain_text, typeset
-from semiont_jobs.inference.client import Request
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
-from semiont_jobs.jobs.checkpoint import Draft
-from semiont_jobs.jobs.failures import DeclinedError, DeterministicError, InputError, UnknownError
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
 from semiont_jobs.knowledge.annotations import annotate_resource, annotate_span, link_body, software_agent
 from semiont_jobs.knowledge.port import CommitRefusedError, NewResource, ResourceStore
-from semiont_jobs.processors.briefing import brief, instructions
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
+from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
 
@@ -90,34 +88,25 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
 
 async def _write(params: GenerationParams, work: Work) -> Draft:
     work.progress = Progress.of(0, 1, {"stage": "generating"})
-    focus = params.context.focus
-    source = "" if isinstance(focus, AnnotationFocus) else focus.content.main if focus else None
-    if source is None:
-        source = (await work.document()).text if params.resource_id else ""
+    if (source := gathered_source(params)) is None:
+        source = (await work.document()).text
     model = await work.model()
-    output = min(params.max_tokens, model.profile.max_output_tokens, model.profile.context_tokens // 2)
-    wording = instructions(params, output)
-    room = model.profile.context_tokens - output - estimate_tokens(wording) - FRAMING_TOKENS
-    if room <= 0:
-        raise InputError(
-            f"the prompt does not fit the window of {model.name}. Shorten it, or lower maxTokens"
-        )
-    # The estimate of tokens can be low, and there is no smaller piece to fall back on.
-    briefing = brief(params, source, room * 3 // 4)
-    reply = await model.ask(Request(wording, briefing.text, output, temperature=params.temperature))
+    request, context = plan_generation(params, source, model.name, model.profile)
+    reply = await model.ask(request)
     text = tidy(reply.text)
     if not (read_citations(text, ()).text if params.cite else text).strip():
         if reply.stop == "length":
             raise DeterministicError(
-                f"{model.name} used its {output} tokens before it wrote anything. Raise maxTokens"
+                f"{model.name} used its {request.max_output_tokens} tokens before it wrote anything. "
+                "Raise maxTokens"
             )
         raise UnknownError(f"the answer of {model.name} is empty")
     return Draft(
         text=text,
         model=str(model.name),
         truncated=reply.stop == "length",
-        source_truncated=briefing.source_truncated,
-        citable=briefing.citable,
+        source_truncated=context.source_truncated,
+        citable=context.citable,
     )
 
 

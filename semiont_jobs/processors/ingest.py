@@ -5,12 +5,12 @@ import bisect
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from semiont_jobs.checkpoint import Range, merged
 from semiont_jobs.detection.pieces import Piece, cut, halves
 from semiont_jobs.formats.document import Document
+from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.errors import PromptTooLongError
-from semiont_jobs.inference.model import Model
-from semiont_jobs.jobs.checkpoint import Range, merged
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
 from semiont_jobs.knowledge.port import Chunk, Index, Searchable
@@ -29,7 +29,7 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     done = await abandonable(partial(index.begin, resource_id, embedder))
     document, model = await work.document(), await work.model()
     pieces = await abandonable(lambda: [*chunks_of(document.text, done, model.profile)])
-    batches = (pieces[at : at + BATCH] for at in range(0, len(pieces), BATCH))
+    batches = in_batches(pieces)
     failures: list[Exception] = []
 
     def count(more: int) -> None:
@@ -56,6 +56,10 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     return ParseResult(
         chunks=await abandonable(partial(index.publish, resource_id, embedder)), embedder=embedder
     )
+
+
+def in_batches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+    return (pieces[at : at + BATCH] for at in range(0, len(pieces), BATCH))
 
 
 def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Piece]:

@@ -1,20 +1,20 @@
 """The path that every annotation job shares: plan over the gaps, ask, save, commit, count it done."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import partial
 
-from semiont_jobs.detection.density import Density
-from semiont_jobs.detection.detector import Detector
+from semiont_jobs.checkpoint import Checkpoint, PieceAnswer
+from semiont_jobs.detection.asking import ModelAsker
+from semiont_jobs.detection.detector import Asker, Detector
+from semiont_jobs.detection.finding import FinderAsker
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Planner, Question
 from semiont_jobs.formats.document import Document
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.checkpoint import Checkpoint, Mark, PieceAnswer
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent
-from semiont_jobs.processors.reuse import Reuse
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.processors.kept_answers import KeptAnswers
+from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
@@ -24,51 +24,31 @@ RECALLED_AT_ONCE = 32
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Marking:
-    """All that differs between annotation jobs."""
-
-    question: Question
-    motivation: str
-    body: Callable[[Mark], JsonObject | list[JsonObject] | None] = lambda mark: None
-    progress: Callable[[Checkpoint], JsonObject] = lambda checkpoint: {}
-    """The job type's own progress fields."""
-    density: Density | None = None
-
-
 async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     """Annotate whatever the checkpoint has left, and return the checkpoint with nothing left."""
     document = await work.document()
-    text, density = document.text, marking.density
-    question = (
-        replace(marking.question, quota=await abandonable(partial(density.over, text)))
-        if density
-        else marking.question
-    )
-    options = density, work.settings.verify_yield is False
-    reuse = (
-        Reuse(work.memory, resource_id, text, question, str(work.model_name), options)
-        if work.memory
-        else None
-    )
-    keeper = _Keeper(resource_id, document, marking, work, reuse)
+    text = document.text
+    plan = await abandonable(partial(Plan, resource_id, text, marking, work))
+    keeper = _Keeper(resource_id, document, marking, work, plan.kept)
     await keeper.commit(work.checkpoint.saved)
-    if reuse and not work.is_fresh:
-        await keeper.take(await abandonable(partial(reuse.about_resource, work.checkpoint)))
-
-    gaps = {unit: work.checkpoint.gaps(unit) for unit in question.units}
-    if any(gaps.values()):
-        model = await work.model()
-        planner = Planner(question, model.profile, model.bound_seconds, work.settings.types_per_call)
-        calls = await abandonable(partial(planner.plan, text, gaps))
-        if reuse and not work.is_fresh:
-            known, calls = await abandonable(partial(reuse.about_pieces, calls))
-            await keeper.remember(known)
-            await keeper.take([answer for answer, _ in known])
+    await keeper.take(await abandonable(partial(plan.recall, work.checkpoint)))
+    if plan.has_gaps(work.checkpoint):
+        model = None if work.model_name.finds_spans else await work.model()
+        known, calls = await abandonable(
+            partial(plan.calls, work.checkpoint, model.profile if model else None)
+        )
+        await keeper.remember(known)
+        await keeper.take([answer for answer, _ in known])
         keeper.planned(len(calls))
-        counted = model.profile.verify_detection_yield
-        model.expect(request for call in calls for request in call.requests(question, text, counted=counted))
-        await Detector(text, question, model, keeper).run(calls)
+        asker: Asker
+        if model:
+            model.expect(plan.requests(calls, model.profile))
+            asker = ModelAsker(text, plan.question, model, keeper.keep)
+        else:
+            finder = await work.finder()
+            capacity = work.settings.max_concurrency or finder.max_concurrency
+            asker = FinderAsker(text, finder, str(work.model_name), capacity)
+        await Detector(text, asker, keeper).run(calls)
     if pieces := work.checkpoint.total.under_reported:
         log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
     return work.checkpoint
@@ -76,9 +56,9 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
 
 class _Keeper:
     def __init__(
-        self, resource_id: str, document: Document, marking: Marking, work: Work, reuse: Reuse | None
+        self, resource_id: str, document: Document, marking: Marking, work: Work, kept: KeptAnswers | None
     ) -> None:
-        self._reuse = reuse
+        self._kept = kept
         self._resource_id = resource_id
         self._document = document
         self._marking = marking
@@ -101,8 +81,8 @@ class _Keeper:
         await self.commit([answer])
 
     async def remember(self, answers: Sequence[tuple[PieceAnswer, Piece]]) -> None:
-        if self._reuse and answers:
-            await abandonable(partial(self._reuse.keep, answers, self._work.settings.answer_cache_mb * 1e6))
+        if self._kept and answers:
+            await abandonable(partial(self._kept.keep, answers, self._work.settings.answer_cache_mb * 1e6))
 
     async def take(self, answers: Sequence[PieceAnswer]) -> None:
         """Answers that were remembered. They too are saved first, or a retry might recall a newer wording."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from semiont_jobs.checkpoint import Mark
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.question import Question
-from semiont_jobs.jobs.checkpoint import Mark, Tally
 from semiont_jobs.jobs.types.annotation import (
     AssessmentParams,
     AssessmentResult,
@@ -16,7 +16,8 @@ from semiont_jobs.jobs.types.annotation import (
 )
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.languages import source_sentence, writing_sentence
-from semiont_jobs.processors.marking import Marking, mark
+from semiont_jobs.processors.marking import mark
+from semiont_jobs.processors.planning import Marking
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 
@@ -58,24 +59,30 @@ ASSESSMENT = Kind(
     "Give each an assessment of up to three sentences on how well it holds up.",
     bare_body=True,
 )
+KINDS = {
+    HighlightParams.job_type: HIGHLIGHT,
+    CommentParams.job_type: COMMENT,
+    AssessmentParams.job_type: ASSESSMENT,
+}
 
 
 async def process_highlights(params: HighlightParams, work: Work) -> HighlightResult:
-    total = await _mark_passages(HIGHLIGHT, params, None, work)
+    total = (await mark(params.resource_id, passage_marking(params), work)).total
     return HighlightResult(highlights_found=total.found, highlights_created=total.emitted)
 
 
 async def process_comments(params: CommentParams, work: Work) -> CommentResult:
-    total = await _mark_passages(COMMENT, params, params.tone, work)
+    total = (await mark(params.resource_id, passage_marking(params), work)).total
     return CommentResult(comments_found=total.found, comments_created=total.emitted)
 
 
 async def process_assessments(params: AssessmentParams, work: Work) -> AssessmentResult:
-    total = await _mark_passages(ASSESSMENT, params, params.tone, work)
+    total = (await mark(params.resource_id, passage_marking(params), work)).total
     return AssessmentResult(assessments_found=total.found, assessments_created=total.emitted)
 
 
-async def _mark_passages(kind: Kind, params: PassageParams, tone: str | None, work: Work) -> Tally:
+def passage_marking(params: PassageParams) -> Marking:
+    kind, tone = KINDS[params.job_type], getattr(params, "tone", None)
     sentences = [
         f"Pick passages of the user's text, as follows: {params.instructions}\n"
         if params.instructions
@@ -95,11 +102,10 @@ async def _mark_passages(kind: Kind, params: PassageParams, tone: str | None, wo
 
     # Instructions such as "every date" have a number of their own.
     default = None if params.instructions else Density(kind.density, is_limit=False)
-    marking = Marking(
+    return Marking(
         Question((kind.motivation,), lambda units: " ".join(filter(None, sentences)), kind.note_key),
         kind.motivation,
         body,
         progress=lambda checkpoint: {"stage": "analyzing"},
         density=Density(params.density, is_limit=True) if params.density else default,
     )
-    return (await mark(params.resource_id, marking, work)).total

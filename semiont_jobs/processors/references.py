@@ -2,13 +2,14 @@
 
 from functools import partial
 
+from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.detection.question import Question, Units
-from semiont_jobs.jobs.checkpoint import Checkpoint
 from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.languages import source_sentence
-from semiont_jobs.processors.marking import Marking, mark
+from semiont_jobs.processors.marking import mark
+from semiont_jobs.processors.planning import Marking
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 

@@ -1,18 +1,28 @@
 """tag-annotation: the passages that play each part of a schema."""
 
+from semiont_jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.detection.question import Question, Units
-from semiont_jobs.jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.jobs.types.tags import TagParams, TagResult
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.languages import source_sentence
-from semiont_jobs.processors.marking import Marking, mark
+from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.passages import QUOTING
+from semiont_jobs.processors.planning import Marking
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 
 
 async def process_tags(params: TagParams, work: Work) -> TagResult:
+    done = await mark(params.resource_id, tag_marking(params), work)
+    return TagResult(
+        tags_found=done.total.found,
+        tags_created=done.total.emitted,
+        by_category={unit: done.tallies.get(unit, Tally()).emitted for unit in params.units},
+    )
+
+
+def tag_marking(params: TagParams) -> Marking:
     schema = params.tag_schema
 
     def instructions(categories: Units) -> str:
@@ -40,11 +50,4 @@ async def process_tags(params: TagParams, work: Work) -> TagResult:
             **({"currentCategory": left[0]} if left else {}),
         }
 
-    done = await mark(
-        params.resource_id, Marking(Question(params.units, instructions), "tagging", body, progress), work
-    )
-    return TagResult(
-        tags_found=done.total.found,
-        tags_created=done.total.emitted,
-        by_category={unit: done.tallies.get(unit, Tally()).emitted for unit in params.units},
-    )
+    return Marking(Question(params.units, instructions), "tagging", body, progress)

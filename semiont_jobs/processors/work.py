@@ -3,25 +3,23 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
+from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.formats.document import Document
-from semiont_jobs.inference.model import Model
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.checkpoint import Checkpoint
+from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.span_finder import SpanFinder
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types import Result
 from semiont_jobs.knowledge.port import Memory
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
 
 
-class Work(Protocol):
-    job_id: str
+class Setup(Protocol):
+    """What a job is planned with."""
+
     settings: Settings
     model_name: ModelName
-    creator: JsonObject | None
-    """The agent who asked for the job."""
-    checkpoint: Checkpoint
-    progress: Progress
 
     @property
     def memory(self) -> Memory | None: ...
@@ -30,6 +28,14 @@ class Work(Protocol):
     def is_fresh(self) -> bool:
         """Whether the model is to be asked even about what is remembered."""
 
+
+class Work(Setup, Protocol):
+    job_id: str
+    creator: JsonObject | None
+    """The agent who asked for the job."""
+    checkpoint: Checkpoint
+    progress: Progress
+
     async def document(self) -> Document:
         """The job's resource, to which the checkpoint is then tied. Declines one with no text."""
 
@@ -37,6 +43,9 @@ class Work(Protocol):
         """The knowledge base, for a job that needs the further methods of this protocol."""
 
     async def model(self) -> Model: ...
+
+    async def finder(self) -> SpanFinder:
+        """In place of the model, if `model_name.finds_spans`."""
 
     async def save(self) -> None:
         """Return once `checkpoint` and `progress`, as they are now, would survive a crash."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from semiont_jobs.errors import DeterministicError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.jobs.failures import DeterministicError
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent, textual_body
 from semiont_jobs.knowledge.port import KnowledgeBase
 from semiont_jobs.wire import JsonObject

@@ -1,1 +1,1 @@
-"""What surrounds an attempt: the claim, the lease, commits, events and upkeep."""
+"""An attempt from its claim to its end; upkeep; the Semiont bridge. Nothing here knows Celery."""

@@ -10,23 +10,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from semiont_jobs.celery import JobsApp
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.dispatch import publish, queue_of
-from semiont_jobs.jobs.failures import JobError, TransientError
-from semiont_jobs.jobs.pauses import EVERYTHING
-from semiont_jobs.jobs.roll import present
-from semiont_jobs.jobs.shared import update_shared
+from semiont_jobs.coordination.pauses import EVERYTHING
+from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.coordination.workers import live_workers
+from semiont_jobs.errors import JobError, StoreUnavailableError, TransientError
+from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
-from semiont_jobs.jobs.stores.contract import Duty, StoreUnavailableError
-from semiont_jobs.jobs.topology import NAME
+from semiont_jobs.jobs.stores.contract import Duty
 from semiont_jobs.knowledge.semiont.adapter import Semiont
 from semiont_jobs.knowledge.semiont.claims import JOB_TYPES, claim_filter, record_claim
 from semiont_jobs.knowledge.semiont.reports import waiting
 from semiont_jobs.knowledge.semiont.sessions import NothingPendingError, Session, SetupError, operations
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject, WireModel
-from semiont_jobs.worker.announcing import announce
-from semiont_jobs.worker.runtime import runtime_of
+from semiont_jobs.worker.events import announce
+from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.upkeep import repeat
 
 TICK_SECONDS = 0.2
@@ -44,20 +42,21 @@ class _Turn(WireModel):
 
 
 class Bridge:
-    def __init__(self, app: JobsApp) -> None:
-        self._app = app
+    def __init__(self, runtime: Runtime) -> None:
         self._queued = threading.Event()
-        self._runtime = runtime_of(app)
-        self._runtime.knowledge_base = self._semiont = Semiont(app.settings, app.records, queued=self._queued)
+        self._runtime = runtime
+        self._runtime.knowledge_base = self._semiont = Semiont(
+            runtime.settings, runtime.records, queued=self._queued
+        )
         self.types: dict[ModelName, list[str]] = {}
         for job_type in JOB_TYPES:
-            model = app.settings.model_for(job_type)
+            model = runtime.settings.model_for(job_type)
             if job_type == "reference-annotation" or not model.is_local:
                 self.types.setdefault(model, []).append(job_type)
 
     def run(self, stopped: threading.Event) -> None:
         """Raises `SetupError` for what no waiting can mend."""
-        heartbeat = partial(repeat, self._beat, self._app.settings.heartbeat_seconds, stopped)
+        heartbeat = partial(repeat, self._beat, self._runtime.settings.heartbeat_seconds, stopped)
         threading.Thread(target=heartbeat, daemon=True).start()
         backoff, poll_at, signed_in = 0.0, 0.0, False
         while not stopped.wait(backoff or TICK_SECONDS):
@@ -100,27 +99,27 @@ class Bridge:
             return False
         while True:
             try:
-                job = record_claim(self._app.records, claimed, model)
+                job = record_claim(self._runtime.records, claimed, model)
                 break
             except StoreUnavailableError:
                 time.sleep(1)
         log.info("Claimed job %s (%s, attempt %d)", job.id, job.metadata.type, job.metadata.retry_count + 1)
         # No worker should commit before Semiont has heard of the start. Upkeep publishes what we do not.
         if announce(self._runtime, job) and isinstance(job, PendingJob):
-            publish(self._app, job)
+            self._runtime.transport.publish(job)
         return True
 
     def _startable(self) -> dict[ModelName, list[str]]:
         """The types for which a worker has a free slot, and whose model is not paused."""
         settings, workers, paused = (
-            self._app.settings,
-            present(self._app.records.store),
-            self._app.pauses.current(),
+            self._runtime.settings,
+            live_workers(self._runtime.records.store),
+            self._runtime.pauses.current(),
         )
         unfinished = [*self._jobs("publish"), *self._jobs("rescue")]
 
         def has_room(job_type: str) -> bool:
-            serving = [worker for worker in workers if settings.queues.get(job_type, NAME) in worker.queues]
+            serving = [worker for worker in workers if settings.queue_for(job_type) in worker.queues]
             queues = {queue for worker in serving for queue in worker.queues}
             return sum(queue_of(job, settings) in queues for job in unfinished) < sum(
                 worker.slots for worker in serving
@@ -149,9 +148,9 @@ class Bridge:
 
     def _jobs(self, duty: Duty) -> Iterator[Job]:
         """By the index of duties, which unlike a listing costs nothing for jobs that have ended."""
-        for job_id in self._app.records.store.due(duty, EVER):
+        for job_id in self._runtime.records.store.due(duty, EVER):
             with suppress(UnreadableRecordError):
-                if job := self._app.records.get(job_id):
+                if job := self._runtime.records.get(job_id):
                     yield job
 
     @contextmanager
@@ -163,14 +162,14 @@ class Bridge:
             nonlocal is_ours
             return _Turn(until=now + TURN_SECONDS) if (is_ours := turn.until <= now) else turn
 
-        taken, _ = update_shared(self._app.records.store, "claiming:1", _Turn, take)
+        taken, _ = update_shared(self._runtime.records.store, "claiming:1", _Turn, take)
         try:
             yield is_ours
         finally:
             if is_ours:
                 with suppress(TransientError):
                     update_shared(
-                        self._app.records.store,
+                        self._runtime.records.store,
                         "claiming:1",
                         _Turn,
                         lambda turn, now: _Turn() if turn == taken else turn,

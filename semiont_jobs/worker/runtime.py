@@ -3,11 +3,25 @@
 import functools
 import mmap
 import time
+from typing import Protocol
 
-from semiont_jobs.celery import JobsApp
-from semiont_jobs.jobs.failures import OutageError
-from semiont_jobs.knowledge.port import EventLog, Gatekeeper, KnowledgeBase, Memory, Remembering
-from semiont_jobs.worker.factories import make_knowledge_base
+from semiont_jobs.coordination.pauses import Pauses
+from semiont_jobs.errors import OutageError
+from semiont_jobs.jobs.operations import JobOperations
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.states import FailedJob, Follower, Job
+from semiont_jobs.knowledge.opening import open_knowledge_base
+from semiont_jobs.knowledge.port import (
+    EventLog,
+    Gatekeeper,
+    Immutable,
+    JobSource,
+    KnowledgeBase,
+    Memory,
+    Pingable,
+    Remembering,
+)
+from semiont_jobs.settings import Settings
 
 
 class Flag:
@@ -29,9 +43,33 @@ class Flag:
         return self.is_set()
 
 
+class Transport(Protocol):
+    """What a worker needs of the broker and the result backend."""
+
+    def publish(self, job: Job) -> bool:
+        """Wake a worker for the job, and return whether the broker took the message."""
+
+    def tell(self, job: Job, follower: Follower) -> None:
+        """Give a follower the outcome of an ended job, and start its links."""
+
+    def send_failure_notice(self, job: FailedJob) -> None: ...
+
+    def forget(self, job: Job) -> None:
+        """Drop the copies of the result of a job whose record is deleted."""
+
+    def queues(self) -> tuple[str, ...]:
+        """The queues that this process consumes."""
+
+    def runs(self, job_type: str) -> bool: ...
+
+
 class Runtime:
-    def __init__(self, app: JobsApp) -> None:
-        self.app = app
+    def __init__(self, settings: Settings, records: Records, transport: Transport) -> None:
+        self.settings = settings
+        self.records = records
+        self.transport = transport
+        self.jobs = JobOperations(settings, records)
+        self.pauses = Pauses(records.store, settings.probe_seconds)
         self.stopping = Flag()
         """Set at SIGTERM or Ctrl-C: attempts hand their jobs back, and none starts."""
         self.outage: str | None = None
@@ -39,15 +77,7 @@ class Runtime:
 
     @functools.cached_property
     def knowledge_base(self) -> KnowledgeBase:
-        if self.app.settings.is_semiont:
-            from semiont_jobs.knowledge.semiont.adapter import Semiont
-
-            return Semiont(self.app.settings, self.app.records)
-        if self.app.settings.kb and not self.app.settings.is_library:
-            return make_knowledge_base(self.app.settings.kb)
-        from semiont_jobs.knowledge.library import Library
-
-        return Library(self.app.settings.library_url)
+        return open_knowledge_base(self.settings, self.records)
 
     @functools.cached_property
     def gatekeeper(self) -> Gatekeeper | None:
@@ -61,17 +91,24 @@ class Runtime:
     def memory(self) -> Memory | None:
         return self.knowledge_base.memory if isinstance(self.knowledge_base, Remembering) else None
 
+    @functools.cached_property
+    def has_immutable_texts(self) -> bool:
+        return isinstance(self.knowledge_base, Immutable)
+
+    @functools.cached_property
+    def serves_job_source(self) -> bool:
+        return isinstance(self.knowledge_base, JobSource)
+
+    def ping(self) -> None:
+        if isinstance(self.knowledge_base, Pingable):
+            self.knowledge_base.ping()
+
     def lasting_outage(self) -> str | None:
         """Asked before a claim, so that jobs wait out an outage without starting again and again."""
         if self.outage:
             try:
-                getattr(self.knowledge_base, "ping", lambda: None)()
+                self.ping()
                 self.outage = None
             except OutageError as error:
                 self.outage = str(error)
         return self.outage
-
-
-@functools.cache
-def runtime_of(app: JobsApp) -> Runtime:
-    return Runtime(app)

@@ -9,15 +9,15 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
-from semiont_jobs.celery import JobsApp, task_name
+from semiont_jobs.coordination.processes import this_process
+from semiont_jobs.coordination.workers import WorkerEntry, check_in
+from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.dispatch import forget, publish, queue_of
-from semiont_jobs.jobs.failures import classify
-from semiont_jobs.jobs.holders import rescue_if_abandoned, this_process
-from semiont_jobs.jobs.roll import Entry, sign
+from semiont_jobs.jobs.operations import rescue_if_abandoned
+from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
-from semiont_jobs.worker.announcing import announce
+from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
 
 TICK_SECONDS = 1
@@ -33,70 +33,68 @@ log = logging.getLogger(__name__)
 class Upkeep:
     def __init__(self, runtime: Runtime, slots: int, busy: Callable[[], int]) -> None:
         self._runtime = runtime
-        self._app = runtime.app
         self._slots = slots
         self._busy = busy
         self._pending: Iterator[str] = iter(())
 
     def run(self, stopped: threading.Event) -> None:
         """Each duty has a thread, so that a library that hangs holds up no rescue."""
-        expiry = min(EXPIRY_SECONDS, self._app.settings.retention_seconds)
+        expiry = min(EXPIRY_SECONDS, self._runtime.settings.retention_seconds)
         for duty, seconds in (
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
-            (partial(expire, self._app), expiry),
+            (partial(expire, self._runtime), expiry),
         ):
             threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
         repeat(self.rescue, TICK_SECONDS, stopped)
 
     def rescue(self) -> None:
-        entry = Entry(slots=self._slots, queues=tuple(self._app.amqp.queues.consume_from))
-        if sign(self._app.records.store, str(this_process()), entry) < GRACE_SECONDS:
+        entry = WorkerEntry(slots=self._slots, queues=self._runtime.transport.queues())
+        if check_in(self._runtime.records.store, str(this_process()), entry) < GRACE_SECONDS:
             return
-        for job in _attend(self._app, "rescue", rescue_if_abandoned):
+        for job in _attend(self._runtime, "rescue", rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
-            publish(self._app, job)
+            self._runtime.transport.publish(job)
 
     def republish(self) -> None:
         """Only as many as could start here now: behind a backlog, the messages are late and not lost."""
         while (free := self._slots - self._busy()) > 0 and not self._runtime.stopping.is_set():
             first = next(self._pending, None)
             if first is None:
-                self._pending = self._app.records.store.due("publish")
+                self._pending = self._runtime.records.store.due("publish")
             job_ids = itertools.chain([first] if first else [], itertools.islice(self._pending, LOOKED_AT))
-            jobs = [*itertools.islice(_attend(self._app, "publish", self._republished, job_ids), free)]
-            if not all(publish(self._app, job) for job in jobs) or len(jobs) < self._slots:
+            jobs = [*itertools.islice(_attend(self._runtime, "publish", self._republished, job_ids), free)]
+            if not all(self._runtime.transport.publish(job) for job in jobs) or len(jobs) < self._slots:
                 return
             time.sleep(TICK_SECONDS / 10)
 
     def _republished(self, job: Job, now: datetime) -> Job:
-        app = self._app
+        transport = self._runtime.transport
         is_ours = (
-            task_name(job.metadata.type) in app.tasks
-            and queue_of(job, app.settings) in app.amqp.queues.consume_from
+            transport.runs(job.metadata.type) and queue_of(job, self._runtime.settings) in transport.queues()
         )
         return transitions.deliver(job, published_at=now) if is_ours and isinstance(job, PendingJob) else job
 
 
 def _attend(
-    app: JobsApp, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
+    runtime: Runtime, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
 ) -> Iterator[Job]:
     """The due jobs that `change` changed. Of several workers, only one succeeds with each."""
-    for job_id in app.records.store.due(duty) if job_ids is None else job_ids:
+    for job_id in runtime.records.store.due(duty) if job_ids is None else job_ids:
         with suppress(UnreadableRecordError):
-            if job := app.records.attend(job_id, duty, change):
+            if job := runtime.records.attend(job_id, duty, change):
                 yield job
 
 
 def announce_due(runtime: Runtime) -> None:
-    for job in _attend(runtime.app, "announce", lambda job, now: job.model_copy()):
+    for job in _attend(runtime, "announce", lambda job, now: job.model_copy()):
         if not announce(runtime, job):
             break
 
 
-def expire(app: JobsApp) -> None:
-    for job in app.records.expire(app.settings.retention_seconds):
-        forget(app, job)
+def expire(runtime: Runtime) -> None:
+    for job in runtime.records.expire(runtime.settings.retention_seconds):
+        runtime.transport.forget(job)
 
 
 def repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:

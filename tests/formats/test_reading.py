@@ -7,9 +7,10 @@ import threading
 
 import pytest
 
+from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.reading import MAX_DOCUMENT_BYTES, read_document, read_file
-from semiont_jobs.jobs.failures import DeclinedError, InputError
+from semiont_jobs.formats.reading import read_document, read_file
+from semiont_jobs.text_files import MAX_DOCUMENT_BYTES
 
 TEXT = "🚲 Stops:\r\nOslo\rCafe\u0301 Lune\n"
 

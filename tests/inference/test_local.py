@@ -2,8 +2,9 @@
 
 import pytest
 
-from semiont_jobs.inference.models import DEFAULT_MODEL, ModelName, check_ability
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
+from semiont_jobs.inference.registry import check_ability
+from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 
 pytestmark = pytest.mark.timeout(900)
 

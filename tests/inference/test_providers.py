@@ -5,10 +5,11 @@ import pickle
 
 import pytest
 
+from semiont_jobs.errors import InputError, WithheldError
 from semiont_jobs.inference import errors
 from semiont_jobs.inference.client import Request, Tokens
-from semiont_jobs.inference.models import ModelName, open_client
-from semiont_jobs.jobs.failures import InputError, WithheldError
+from semiont_jobs.inference.registry import open_client
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.servers import free_port
 

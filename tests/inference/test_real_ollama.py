@@ -10,7 +10,8 @@ from huggingface_hub import snapshot_download
 
 from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import PromptTooLongError
-from semiont_jobs.inference.models import ModelName, open_client
+from semiont_jobs.inference.registry import open_client
+from semiont_jobs.model_name import ModelName
 from tests.servers import find_program, free_port, wait_for
 
 TEXT = "Marie Curie was born in Warsaw. She worked in Paris with Pierre Curie."

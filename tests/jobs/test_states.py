@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semiont_jobs.jobs.checkpoint import Checkpoint, PieceAnswer, Tally
+from semiont_jobs.checkpoint import Checkpoint, PieceAnswer, Tally
 from semiont_jobs.jobs.transitions import backoff
 
 TYPED_PROGRAM = """

@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import semiont_jobs
-from semiont_jobs.jobs.failures import InputError, TransientError
+from semiont_jobs.errors import InputError, TransientError
 from semiont_jobs.knowledge.library import Library, LibraryUnavailableError, schema, tables
 
 IMPORTS = "import sys; from semiont_jobs.knowledge.library import Library\n"

@@ -9,7 +9,7 @@ from typing import Any
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from semiont_jobs.jobs.failures import DeclinedError
+from semiont_jobs.errors import DeclinedError
 
 MAX_PAGES = 5000
 PICTURE_PIXELS = 1500

@@ -7,12 +7,12 @@ from contextlib import closing
 
 from pypdfium2 import raw
 
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.layout import Layout, Run
 from semiont_jobs.formats.pdf.lines import Line, Rect, lines_of
 from semiont_jobs.formats.pdf.order import in_margin, in_reading_order, running_heads
 from semiont_jobs.formats.pdf.pages import opened
-from semiont_jobs.jobs.failures import DeclinedError
 
 _COMPOUND = re.compile(r"(?<![^\W\d_])([^\W\d_]+)-(?=([^\W\d_]+))")
 _SENTENCE_END = re.compile(r"""[.!?:。！？]["'”’)]*\Z""")

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.local.hub import fetch
 from semiont_jobs.inference.local.sessions import open_session, usable_cores
-from semiont_jobs.inference.models import ModelName
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.threads import abandonable
 
 TRAINED_TOKENS = 256

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from semiont_jobs.jobs.failures import InputError, TransientError
+from semiont_jobs.errors import InputError, TransientError
 
 REVISIONS = {"dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"}
 """Pinned, so that a change upstream cannot change a user's results."""

@@ -3,8 +3,8 @@
 import functools
 import json
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.local.hub import fetch
-from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.wire import JsonObject
 
 _NAMES = {

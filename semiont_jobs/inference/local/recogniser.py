@@ -16,10 +16,10 @@ import numpy as np
 import platformdirs
 from tokenizers import BertWordPieceTokenizer
 
+from semiont_jobs.errors import UnknownError
 from semiont_jobs.inference.local.hub import fetch
 from semiont_jobs.inference.local.labels import configuration, labels
 from semiont_jobs.inference.local.sessions import open_session
-from semiont_jobs.jobs.failures import UnknownError
 
 GRAPH_VERSION = 1
 WINDOW_TOKENS = 128

@@ -9,9 +9,10 @@ import httpx2
 from anthropic.types import TextBlockParam
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
-from semiont_jobs.inference.models import ModelName, api_key
 from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
+from semiont_jobs.inference.registry import api_key
+from semiont_jobs.model_name import ModelName
 
 OUTPUT_TOKENS_PER_HOUR = 128_000
 """The rate from which Anthropic's SDK derives how long a call may take."""

@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
-from semiont_jobs.inference.models import ModelName, address_of
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.inference.registry import address_of
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
 PORT = 11434

@@ -10,9 +10,10 @@ import openai
 from openai.types import CompletionUsage
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
-from semiont_jobs.inference.models import ModelName, api_key
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
+from semiont_jobs.inference.registry import api_key
+from semiont_jobs.model_name import ModelName
 
 ASSUMED_CONTEXT_TOKENS = 8192
 MAX_OUTPUT_TOKENS = 16_384

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from semiont_jobs.errors import JobError, WithheldError
 from semiont_jobs.inference.errors import (
     CallError,
     PromptTooLongError,
@@ -15,8 +16,8 @@ from semiont_jobs.inference.errors import (
     UnauthorizedError,
     UnavailableError,
 )
-from semiont_jobs.inference.models import ModelName, api_key
-from semiont_jobs.jobs.failures import JobError, WithheldError
+from semiont_jobs.inference.registry import api_key
+from semiont_jobs.model_name import ModelName
 
 MID_STREAM = 200
 

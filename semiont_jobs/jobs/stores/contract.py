@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
-from semiont_jobs.jobs.failures import TransientError
-from semiont_jobs.jobs.shared import SharedStore
+from semiont_jobs.coordination.store import SharedStore
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
 
 Duty = Literal["publish", "rescue", "announce", "expire"]
@@ -14,10 +13,6 @@ DUTIES: tuple[Duty, ...] = ("publish", "rescue", "announce", "expire")
 
 PATIENCE = timedelta(seconds=5)
 """How long upkeep leaves a message or an announcement to whoever should be sending it."""
-
-
-class StoreUnavailableError(TransientError):
-    """The store cannot be reached or written to."""
 
 
 class JobStore(SharedStore, Protocol):

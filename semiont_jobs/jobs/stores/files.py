@@ -4,25 +4,21 @@ A write replaces the file where it lies and then moves it to its new folder. A c
 leaves it in the wrong folder, so the status inside the file is the one that counts.
 """
 
-import fcntl
-import hashlib
 import os
 import time
-import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from semiont_jobs.atomic import write_atomically
-from semiont_jobs.jobs.states import STATUSES, Job, Status, Time, encode
-from semiont_jobs.jobs.stores.contract import DUTIES, Duty, StoreUnavailableError, next_duty, readable
-from semiont_jobs.wire import WireModel
-
-LOCKS = 256
+from semiont_jobs.coordination.file_store import SharedFiles
+from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
+from semiont_jobs.wire import Time, WireModel
 
 
 class _Created(WireModel):
@@ -34,10 +30,8 @@ class _Heading(WireModel):
     metadata: _Created
 
 
-class FileStore:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._laid_out = False
+class FileStore(SharedFiles):
+    subfolders = (*SharedFiles.subfolders, *STATUSES, *(f"due/{duty}" for duty in DUTIES))
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with self._reachable():
@@ -92,20 +86,6 @@ class FileStore:
     def risks(self) -> list[str]:
         return []
 
-    def read_shared(self, name: str) -> tuple[bytes | None, float]:
-        with self._reachable(), suppress(FileNotFoundError):
-            return self._shared(name).read_bytes(), time.time()
-        return None, time.time()
-
-    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
-        with self._reachable(), self._locked(name):
-            if unchanged := self.read_shared(name)[0] == old:
-                write_atomically(self._shared(name), new)
-            return unchanged
-
-    def _shared(self, name: str) -> Path:
-        return self._folder / "shared" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
-
     def _write(self, job: Job, encoded: bytes, path: Path | None) -> None:
         target = self._folder / job.status / f"{job.id}.json"
         write_atomically(path or target, encoded, durable=True)
@@ -137,23 +117,3 @@ class FileStore:
     def _marker(self, duty: Duty, job_id: str) -> Path:
         """An empty file whose modification time is when the duty falls due."""
         return self._folder / "due" / duty / job_id
-
-    @contextmanager
-    def _locked(self, job_id: str) -> Iterator[None]:
-        # In lower case, because ids that differ only in case are one file on macOS.
-        with (self._folder / "locks" / str(zlib.crc32(job_id.lower().encode()) % LOCKS)).open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-
-    @contextmanager
-    def _reachable(self) -> Iterator[None]:
-        try:
-            if not self._laid_out:
-                for name in (*STATUSES, "locks", "shared", *(f"due/{duty}" for duty in DUTIES)):
-                    (self._folder / name).mkdir(parents=True, exist_ok=True)
-                self._laid_out = True
-            yield
-        except OSError as error:
-            self._laid_out = False
-            message = f"the job records in {self._folder} cannot be used: {error.strerror}"
-            raise StoreUnavailableError(message) from None

@@ -1,29 +1,24 @@
 """Job records in Redis, for a fleet. One script swaps a record and its index entries together."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
+from semiont_jobs.coordination.redis_store import (
+    PREFIX,
+    SWAP_SHARED,
+    SharedRedis,
+    in_seconds,
+    reaching_redis,
+    swap_digest,
+)
 from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
-from semiont_jobs.jobs.stores.contract import DUTIES, Duty, StoreUnavailableError, next_duty, readable
+from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
 
-PREFIX = "semiont_jobs:"
 PAGE = 50
-TIMEOUT_SECONDS = 5
 
-SWAP_SHARED = """
-local stored = redis.call('GET', KEYS[1])
-if (stored and redis.sha1hex(stored) or '') ~= ARGV[1] then return 0 end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
-"""
-"""ARGV: the old record's hash, and the new record. An empty string means "none"."""
 
 _INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
 SWAP_JOB = f"""{SWAP_SHARED}
@@ -36,23 +31,15 @@ end
 """Further ARGV: the job's id, and its score in each index that it belongs in."""
 
 
-class RedisStore:
+class RedisStore(SharedRedis):
     def __init__(self, url: str) -> None:
-        # The one retry replaces a pooled connection that a restart of Redis has closed.
-        self._redis: Any = redis.Redis.from_url(
-            url,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 1),
-        )
-        self._swap_shared, self._swap_job = (
-            self._redis.register_script(f"{script} return 1") for script in (SWAP_SHARED, SWAP_JOB)
-        )
+        super().__init__(url)
+        self._swap_job = self._redis.register_script(f"{SWAP_JOB} return 1")
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
-        with _reachable():
+        with reaching_redis():
             stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
-        return stored, datetime.fromtimestamp(_seconds(now), UTC)
+        return stored, datetime.fromtimestamp(in_seconds(now), UTC)
 
     def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
         scores: dict[str, str] = {}
@@ -61,21 +48,21 @@ class RedisStore:
             duty, due = next_duty(new)
             scores[f"due:{duty}"] = str(due.timestamp())
         encoded = encode(new) if new else b""
-        arguments: list[str | bytes] = [_digest(old), encoded, job_id, json.dumps(scores)]
-        with _reachable():
+        arguments: list[str | bytes] = [swap_digest(old), encoded, job_id, json.dumps(scores)]
+        with reaching_redis():
             return encoded if self._swap_job([_key(job_id)], arguments) else None
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         index = PREFIX + (f"status:{status}" if status else "all")
         for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
-            with _reachable():
+            with reaching_redis():
                 records = self._redis.mget([_key(job_id) for job_id in ids])
             yield from readable(zip(ids, records, strict=True))
 
     def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
         index = f"{PREFIX}due:{duty}"
-        with _reachable():
-            now = _seconds(self._redis.time()) - overdue
+        with reaching_redis():
+            now = in_seconds(self._redis.time()) - overdue
         for ids in _pages(lambda start: self._redis.zrangebyscore(index, "-inf", now, start, PAGE), 0):
             yield from ids
 
@@ -83,11 +70,11 @@ class RedisStore:
         pipeline = self._redis.pipeline()
         for status in STATUSES:
             pipeline.zcard(f"{PREFIX}status:{status}")
-        with _reachable():
+        with reaching_redis():
             return dict(zip(STATUSES, pipeline.execute(), strict=True))
 
     def risks(self) -> list[str]:
-        with _reachable():
+        with reaching_redis():
             try:
                 facts = self._redis.info()
             except redis.ResponseError:  # a hosted Redis may not say
@@ -102,21 +89,10 @@ class RedisStore:
             risks.append("Redis may evict job records when it is full. Set `maxmemory-policy noeviction`")
         return risks
 
-    def read_shared(self, name: str) -> tuple[bytes | None, float]:
-        with _reachable():
-            stored, now = (
-                self._redis.pipeline(transaction=False).get(f"{PREFIX}shared:{name}").time().execute()
-            )
-        return stored, _seconds(now)
-
-    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
-        with _reachable():
-            return bool(self._swap_shared([f"{PREFIX}shared:{name}"], [_digest(old), new]))
-
 
 def _pages(fetch: Callable[[int], list[bytes]], start: int) -> Iterator[list[str]]:
     while True:
-        with _reachable():
+        with reaching_redis():
             ids = [job_id.decode() for job_id in fetch(start)]
         if not ids:
             return
@@ -126,22 +102,3 @@ def _pages(fetch: Callable[[int], list[bytes]], start: int) -> Iterator[list[str
 
 def _key(job_id: str) -> str:
     return f"{PREFIX}job:{job_id}"
-
-
-def _digest(stored: bytes | None) -> str:
-    return "" if stored is None else hashlib.sha1(stored, usedforsecurity=False).hexdigest()
-
-
-def _seconds(time: tuple[int, int]) -> float:
-    return time[0] + time[1] / 1e6
-
-
-@contextmanager
-def _reachable() -> Iterator[None]:
-    try:
-        yield
-    except redis.RedisError as error:
-        message = f"the job store in Redis cannot be used ({type(error).__name__})"
-        raise StoreUnavailableError(
-            f"{message}; see SEMIONT_JOBS_RESULT_BACKEND", detail=str(error)
-        ) from None

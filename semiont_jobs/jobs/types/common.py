@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.failures import DeclineReason, InputError
+from semiont_jobs.errors import DeclineReason, InputError
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import InputModel, JsonObject, WireModel
 
 MAX_UNITS = 200

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.library.errors import error_code
 
 LOCK_TIMEOUT_SECONDS = 30

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError, JobError, OutageError, TransientError, UnknownError
+from semiont_jobs.errors import InputError, JobError, OutageError, TransientError, UnknownError
 
 
 class SchemaError(OutageError, InputError):

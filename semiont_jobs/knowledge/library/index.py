@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.library import matching, tables
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.rows import (

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.formats.annotated import Marked
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.layout import Layout
-from semiont_jobs.formats.reading import TEXTS, check_size, printable, read_document, read_file, readable_type
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.formats.reading import TEXTS, read_document, read_file, readable_type
 from semiont_jobs.knowledge.annotations import SpanAnnotation
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
@@ -36,6 +36,7 @@ from semiont_jobs.knowledge.library.rows import (
     show_current_version,
 )
 from semiont_jobs.knowledge.port import NewResource
+from semiont_jobs.text_files import check_size, printable
 from semiont_jobs.wire import JsonObject
 
 MAX_NAME_CHARACTERS = 4096
@@ -58,6 +59,7 @@ class Library:
     """
 
     binds_source_annotations = False
+    texts_are_immutable = True
 
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
@@ -134,6 +136,10 @@ class Library:
         with self._database.reading() as connection:
             return [resource_of(row) for row in connection.execute(query)]
 
+    def expired_projects(self) -> list[str]:
+        """The names of the projects that are due to be purged."""
+        return [one.name for one in self.projects.all() if one.is_due]
+
     def admit(self, resource_id: str) -> None:
         with self._database.reading() as connection:
             project = guard(connection, resource_id)
@@ -160,7 +166,7 @@ class Library:
 
     def search(self, query: str, *, project: str = "default", limit: int = 10) -> list[Hit]:
         """The project's best passages, by keywords and by meaning, with the embedder in the settings."""
-        from semiont_jobs.inference.querying import embed_query
+        from semiont_jobs.inference.query_embedding import embed_query
         from semiont_jobs.settings import load_settings
 
         if not query.strip() or len(query) > MAX_QUERY_CHARACTERS or not 1 <= limit <= MAX_HITS:

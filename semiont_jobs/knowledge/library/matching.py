@@ -7,7 +7,7 @@ from typing import Any
 import regex
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.port import Chunk
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.library import events, tables
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.rows import check_project_name, digest, in_utc, lock_project

@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from semiont_jobs.jobs.failures import InputError, SkippedError
+from semiont_jobs.errors import InputError, SkippedError
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.wire import ID_PATTERN, JsonObject
 

@@ -11,12 +11,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from semiont_jobs.errors import DeclinedError, DeterministicError, InputError, TransientError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.layout import Layout, Run
-from semiont_jobs.formats.reading import check_size
-from semiont_jobs.inference.models import ModelName
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.failures import DeclinedError, DeterministicError, InputError, TransientError
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.knowledge.annotations import agent_of
@@ -30,7 +28,9 @@ from semiont_jobs.knowledge.semiont.sessions import (
     operations,
     types,
 )
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
+from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JsonObject
 
 BATCH = 100
@@ -41,6 +41,8 @@ SAME_LINE_POINTS = 2
 
 class Semiont:
     binds_source_annotations = True
+    texts_are_immutable = True
+    hands_out_jobs = True
 
     def __init__(
         self, settings: Settings, records: Records, *, queued: threading.Event | None = None

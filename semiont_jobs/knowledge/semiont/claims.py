@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from semiont_jobs.inference.models import ModelName
+from semiont_jobs.checkpoint import Checkpoint, Tally
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.checkpoint import Checkpoint, Tally
-from semiont_jobs.jobs.failures import InputError
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job, PendingJob, SubmittedMetadata
 from semiont_jobs.jobs.submission import Submission, read_submission
 from semiont_jobs.jobs.types import params_class
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
 MOTIVATIONS = {

@@ -1,6 +1,6 @@
 """From our job events to Semiont's lifecycle messages, as pure functions."""
 
-from semiont_jobs.jobs.checkpoint import Tally
+from semiont_jobs.checkpoint import Tally
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.knowledge.semiont.claims import MOTIVATIONS
 from semiont_jobs.wire import JsonObject

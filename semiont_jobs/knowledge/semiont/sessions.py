@@ -8,8 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
-from semiont_jobs.inference.models import ModelName
-from semiont_jobs.jobs.failures import (
+from semiont_jobs.errors import (
     DeterministicError,
     InputError,
     JobError,
@@ -17,6 +16,7 @@ from semiont_jobs.jobs.failures import (
     TransientError,
     UnknownError,
 )
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
 

@@ -1,0 +1,123 @@
+"""What a job has done so far, as ranges of text, so that any model and any piece size can resume it."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Self
+
+from semiont_jobs.errors import DeterministicError
+from semiont_jobs.wire import WireModel
+
+Range = tuple[int, int]
+
+
+class Mark(WireModel):
+    """An anchored span: an annotation, less what the job and the document supply."""
+
+    unit: str
+    start: int
+    end: int
+    note: str | None = None
+
+
+class Tally(WireModel):
+    found: int = 0
+    """What the model proposed."""
+    emitted: int = 0
+    """What remained after anchoring and the removal of duplicates."""
+    errors: int = 0
+    """Proposals that were malformed, or not in the text."""
+    under_reported: int = 0
+    """Pieces that, even at the floor, had under half of the mentions that the model counted in them."""
+    unverified: int = 0
+    """Pieces whose count call failed."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(**{name: value + getattr(other, name) for name, value in self})
+
+
+class PieceAnswer(WireModel):
+    """A model's anchored answer about one range, for the units in `tallies`."""
+
+    start: int
+    end: int
+    model: str
+    marks: tuple[Mark, ...]
+    tallies: dict[str, Tally]
+
+
+class Draft(WireModel):
+    """A generated text that is paid for."""
+
+    text: str
+    model: str
+    truncated: bool
+    source_truncated: bool
+    citable: tuple[str, ...]
+    """The ids that the model was shown."""
+    resource_id: str | None = None
+    """Once the resource has been made."""
+
+
+class Checkpoint(WireModel):
+    text_length: int = 0
+    text_hash: str | None = None
+    finished: dict[str, tuple[Range, ...]] = {}
+    """For each unit, the sorted, merged ranges whose annotations the knowledge base has acknowledged."""
+    saved: tuple[PieceAnswer, ...] = ()
+    """Answers that are paid for but not yet acknowledged."""
+    tallies: dict[str, Tally] = {}
+    pieces_done: int = 0
+    draft: Draft | None = None
+
+    @property
+    def completed_units(self) -> tuple[str, ...]:
+        return tuple(unit for unit in self.finished if self.text_length and not self.gaps(unit))
+
+    @property
+    def total(self) -> Tally:
+        return sum(self.tallies.values(), Tally())
+
+    def gaps(self, unit: str) -> list[Range]:
+        edges = [0, *(edge for done in self.finished.get(unit, ()) for edge in done), self.text_length]
+        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+    def begin(self, text: str, completed_units: Iterable[str]) -> Self:
+        """Tie the checkpoint to its text, and take in the units that the submitter says are complete."""
+        text_hash = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+        if self.text_hash not in (None, text_hash):
+            raise DeterministicError(
+                "the resource's text has changed since the job began, so its offsets no longer hold. "
+                "Give each version its own resourceId, or submit with metadata.fresh"
+            )
+        whole = dict.fromkeys(completed_units, ((0, len(text)),))
+        return self.model_copy(
+            update={"text_length": len(text), "text_hash": text_hash, "finished": self.finished | whole}
+        )
+
+    def save(self, answer: PieceAnswer) -> Self:
+        return self.model_copy(update={"saved": (*self.saved, answer)})
+
+    def finish(self, answer: PieceAnswer) -> Self:
+        """Count a saved answer done."""
+        finished, tallies = dict(self.finished), dict(self.tallies)
+        for unit, tally in answer.tallies.items():
+            finished[unit] = merged([*finished.get(unit, ()), (answer.start, answer.end)])
+            tallies[unit] = tallies.get(unit, Tally()) + tally
+        return self.model_copy(
+            update={
+                "finished": finished,
+                "tallies": tallies,
+                "saved": tuple(other for other in self.saved if other is not answer),
+                "pieces_done": self.pieces_done + 1,
+            }
+        )
+
+
+def merged(ranges: Iterable[Range]) -> tuple[Range, ...]:
+    merged: list[Range] = []
+    for start, end in sorted(ranges):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return tuple(merged)

@@ -1,0 +1,91 @@
+"""From the options of `annotate` to each job type's params."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from semiont_jobs.formats.definitions import read_definitions
+from semiont_jobs.formats.schemas import read_schema
+from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone
+from semiont_jobs.wire import JsonObject
+
+
+def params_by_job_type(
+    *,
+    entities: str | None,
+    descriptive: bool,
+    instructions: str | None,
+    language: str | None,
+    source_language: str | None,
+    highlights: bool = False,
+    comments: bool = False,
+    assessments: bool = False,
+    tags: str | None = None,
+    categories: str | None = None,
+    density: float | None = None,
+    tone: tuple[str, ...] = (),
+) -> dict[str, JsonObject]:
+    tones = [word.strip().lower() for word in tone]
+    comment_tones, assessment_tones = get_args(CommentTone) * comments, get_args(AssessmentTone) * assessments
+    jobs: dict[str, JsonObject] = {}
+    if entities is not None:
+        types, from_file = _entity_types(entities)
+        jobs["reference-annotation"] = {
+            "entityTypes": types,
+            "instructions": " ".join(filter(None, [from_file, instructions])) or None,
+            "includeDescriptiveReferences": descriptive,
+        }
+    if highlights:
+        jobs["highlight-annotation"] = {"density": density}
+    for job_type, known in (
+        ("comment-annotation", comment_tones),
+        ("assessment-annotation", assessment_tones),
+    ):
+        if known:
+            jobs[job_type] = {
+                "density": density,
+                "tone": next((word for word in tones if word in known), None),
+            }
+    if tags is not None:
+        jobs["tag-annotation"] = {
+            "schema": read_schema(tags).wire(),
+            "categories": categories and _listed(categories),
+        }
+
+    if not jobs:
+        raise click.UsageError(
+            "say what to mark: --entities, --highlights, --comments, --assessments or --tags"
+        )
+    if unknown := [word for word in tones if word not in comment_tones + assessment_tones]:
+        known_tones = (
+            ", ".join(comment_tones + assessment_tones) or "none without --comments or --assessments"
+        )
+        raise click.UsageError(f"--tone {unknown[0]!r} does not apply; the tones are {known_tones}")
+    for option, is_idle, needed in (
+        (
+            "--density",
+            density is not None and not (highlights or comments or assessments),
+            "--highlights, --comments or --assessments",
+        ),
+        ("--categories", categories is not None and tags is None, "--tags"),
+        ("--descriptive", descriptive and entities is None, "--entities"),
+    ):
+        if is_idle:
+            raise click.UsageError(f"{option} needs {needed}")
+    shared = {"instructions": instructions, "language": language, "sourceLanguage": source_language}
+    return {job_type: shared | params for job_type, params in jobs.items()}
+
+
+def _entity_types(given: str) -> tuple[Sequence[object], str | None]:
+    if given.strip().startswith("@"):
+        definitions, instructions = read_definitions(Path(given.strip()[1:]).expanduser())
+        return [one.wire() for one in definitions], instructions
+    if given.strip().lower().endswith(".toml"):
+        raise click.UsageError(f"to read the types from a file, write --entities @{given.strip()}")
+    return _listed(given), None
+
+
+def _listed(names: str) -> list[str]:
+    return [name for name in names.split(",") if name.strip()]

@@ -1,0 +1,101 @@
+"""`ingest`, `reindex` and `search`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from semiont_jobs.cli import options
+from semiont_jobs.cli.output import camel, complain, counted, one_line, print_json
+
+if TYPE_CHECKING:
+    from semiont_jobs.cli.running import Runner
+    from semiont_jobs.knowledge.library import Library
+
+JOB_TYPE = "parse-document"
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.as_json
+@options.project
+@options.work_options
+def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) -> int:
+    """Make files and folders searchable. Unchanged files cost nothing."""
+    from semiont_jobs.cli.files import Files
+    from semiont_jobs.cli.running import Runner
+    from semiont_jobs.workflows.documents import open_library
+
+    runner = Runner.taken_from(given)
+    params = runner.prepare(JOB_TYPE, {})
+    open_library().index.check(project, params["model"])
+    files = Files(paths, project)
+    return max(files.status, _index(runner, files.library, params, files.added, as_json, files.refused))
+
+
+@click.command()
+@options.as_json
+@options.project
+@options.work_options
+def reindex(as_json: bool, project: str, **given: Any) -> int:
+    """Index a project again, with the embedder that is now set. Search fills up as it goes."""
+    from semiont_jobs.cli.running import Runner
+    from semiont_jobs.workflows.documents import open_library
+    from semiont_jobs.workflows.ingest import begin_reindex
+
+    runner, library = Runner.taken_from(given), open_library()
+    params = runner.prepare(JOB_TYPE, {})
+    names = begin_reindex(runner, library, project, params["model"])
+    return _index(runner, library, params, names, as_json, (), everything=runner.estimate)
+
+
+def _index(
+    runner: "Runner",
+    library: "Library",
+    params: dict[str, Any],
+    names: Mapping[str, str],
+    as_json: bool,
+    refused: Sequence[str],
+    *,
+    everything: bool = False,
+) -> int:
+    from semiont_jobs.workflows.ingest import index_job
+
+    left = [one for one in names if everything or runner.fresh or library.resource(one).status != "Ready"]
+    ended = runner.run(((index_job(runner, params, one), names[one]) for one in left), as_json)
+    if ended is None:
+        return 0
+    indexed = [one for one in ended if not one.problem]
+    if as_json:
+        print_json([camel(asdict(library.resource(one))) for one in names])
+    else:
+        chunks = counted(sum(one.result["chunks"] for one in indexed), "chunk")
+        skipped = len(ended) - len(indexed) + len(refused)
+        click.echo(
+            f"Indexed {counted(len(indexed), 'document')} in {chunks}; {len(names) - len(left):,} "
+            f"unchanged, {skipped:,} skipped."
+        )
+    runner.summarise(ended, refused)
+    return int(len(indexed) < len(ended))
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@click.option("--limit", type=int, default=5, show_default=True)
+@options.as_json
+@options.project
+def search(words: tuple[str, ...], limit: int, as_json: bool, project: str) -> None:
+    """Find passages, by their words and by their meaning."""
+    from semiont_jobs.workflows.documents import open_library
+
+    hits = open_library().search(" ".join(words), project=project, limit=limit)
+    if not hits:
+        complain(f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first", "note")
+    if as_json:
+        print_json([camel(asdict(hit)) for hit in hits])
+        return
+    for hit in hits:
+        page = f", page {hit.page}" if hit.page else ""
+        click.secho(one_line(f"{hit.name}{page}, {hit.start}-{hit.end} (score {hit.score:.2f})"), bold=True)
+        click.echo(click.wrap_text(one_line(hit.text), 100, "    ", "    ") + "\n")

@@ -1,0 +1,61 @@
+"""Small records that all workers share, such as a model's limits. They change by compare-and-swap too."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from pydantic import ValidationError
+
+from semiont_jobs.coordination.file_store import SharedFiles
+from semiont_jobs.settings import Settings
+from semiont_jobs.wire import WireModel
+
+M = TypeVar("M", bound=WireModel)
+
+
+class SharedStore(Protocol):
+    def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        """The record, and the seconds on the store's clock."""
+
+    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool: ...
+
+
+def open_shared_store(settings: Settings) -> SharedStore:
+    if folder := settings.store_folder:
+        return SharedFiles(folder)
+    from semiont_jobs.coordination.redis_store import SharedRedis
+
+    return SharedRedis(settings.store_url)
+
+
+def update_shared(
+    store: SharedStore, name: str, kind: type[M], change: Callable[[M, float], M]
+) -> tuple[M, float]:
+    """The record after the change, and the time. A name ends in its format's version."""
+    while True:
+        stored, now = store.read_shared(name)
+        old = kind()
+        with suppress(ValidationError):
+            old = kind.model_validate_json(stored) if stored else old
+        new = change(old, now)
+        if new is old or store.swap_shared(name, stored, new.model_dump_json().encode()):
+            return new, now
+
+
+class InProcess:
+    """For what only the threads of one process share."""
+
+    def __init__(self) -> None:
+        self._records: dict[str, bytes] = {}
+        self._lock = threading.Lock()
+
+    def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        return self._records.get(name), time.time()
+
+    def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
+        with self._lock:
+            if unchanged := self._records.get(name) == old:
+                self._records[name] = new
+            return unchanged

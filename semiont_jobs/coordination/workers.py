@@ -1,0 +1,44 @@
+"""The list of live workers, each of which checks in every second."""
+
+from typing import Self
+
+from semiont_jobs.coordination.store import SharedStore, update_shared
+from semiont_jobs.wire import WireModel
+
+NAME = "roll:1"
+SILENCE_SECONDS = 3
+"""A worker that is silent for so long is off the list. If all are, leases may have lapsed by no fault."""
+
+
+class WorkerEntry(WireModel):
+    slots: int
+    queues: tuple[str, ...]
+    signed: float = 0
+
+
+class WorkerList(WireModel):
+    workers: dict[str, WorkerEntry] = {}
+    since: float = 0
+    """Since when the store has been within reach."""
+
+    def at(self, now: float) -> Self:
+        workers = {name: one for name, one in self.workers.items() if now - one.signed <= SILENCE_SECONDS}
+        return self.model_copy(update={"workers": workers, "since": self.since if workers else now})
+
+
+def check_in(store: SharedStore, worker: str, entry: WorkerEntry) -> float:
+    """Note that the worker is alive, and return the seconds since the last outage."""
+
+    def change(listed: WorkerList, now: float) -> WorkerList:
+        listed = listed.at(now)
+        return WorkerList(
+            workers=listed.workers | {worker: entry.model_copy(update={"signed": now})}, since=listed.since
+        )
+
+    listed, now = update_shared(store, NAME, WorkerList, change)
+    return now - listed.since
+
+
+def live_workers(store: SharedStore) -> list[WorkerEntry]:
+    listed, now = update_shared(store, NAME, WorkerList, lambda listed, now: listed)
+    return [*listed.at(now).workers.values()]

@@ -1,0 +1,49 @@
+"""Detection by a finder of spans: its pieces, and its offsets as marks."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally
+from semiont_jobs.detection.pieces import cut
+from semiont_jobs.detection.question import Call, shared_gaps
+from semiont_jobs.inference.span_finder import SpanFinder
+
+PIECE_TOKENS = 4096
+"""For one unit, and a few seconds' work."""
+MOST_DIVISOR = 4
+"""Pieces shrink with the units, up to this many. Other cuts would find none of a library's kept answers."""
+
+
+def plan_finding(text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
+    return [
+        Call(units, piece, output_tokens=0)
+        for units, ranges in shared_gaps(gaps).items()
+        for start, end in ranges
+        for piece in cut(text, start, end, PIECE_TOKENS // min(len(units), MOST_DIVISOR))
+    ]
+
+
+@dataclass(frozen=True)
+class FinderAsker:
+    text: str
+    finder: SpanFinder
+    name: str
+    capacity: int
+
+    async def ask(self, call: Call) -> PieceAnswer:
+        piece = call.piece
+        found = await asyncio.to_thread(self.finder.find, piece.shown(self.text), call.units)
+        marks = tuple(
+            Mark(unit=unit, start=piece.shown_start + start, end=piece.shown_start + end)
+            for unit in call.units
+            for start, end in found[unit]
+            if piece.start <= piece.shown_start + start < piece.end
+        )
+        counts = Counter(mark.unit for mark in marks)
+        tallies = {unit: Tally(found=counts[unit], emitted=counts[unit]) for unit in call.units}
+        return PieceAnswer(start=piece.start, end=piece.end, model=self.name, marks=marks, tallies=tallies)
+
+    def stop(self) -> None:
+        """Nothing waits to be sent."""

@@ -1,0 +1,69 @@
+"""From a model's quotes to the marks that a piece owns."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from semiont_jobs.checkpoint import Mark, PieceAnswer, Tally
+from semiont_jobs.detection.anchoring import anchor
+from semiont_jobs.detection.answers import Answer
+from semiont_jobs.detection.density import Quota
+from semiont_jobs.detection.pieces import Piece
+
+
+@dataclass(frozen=True)
+class Placed:
+    answer: PieceAnswer
+    located: dict[str, int]
+    """For each unit, the distinct spans in the piece as it was shown."""
+    methods: Counter[str]
+    """How each quote was anchored, or `dropped`."""
+
+
+def place(answer: Answer, text: str, piece: Piece, model: str, quota: Quota | None = None) -> Placed:
+    shown = piece.shown(text)
+    marks: list[Mark] = []
+    tallies, located, methods = {}, {}, Counter[str]()
+    for unit, items in answer.items.items():
+        spans = anchor(shown, [item.quote for item in items])
+        methods.update(span.method if span else "dropped" for span in spans)
+        located[unit] = len({(span.start, span.end) for span in spans if span})
+        owned = [
+            Mark(
+                unit=unit,
+                start=piece.shown_start + span.start,
+                end=piece.shown_start + span.end,
+                note=item.note,
+            )
+            for item, span in zip(items, spans, strict=True)
+            if span and piece.start <= piece.shown_start + span.start < piece.end
+        ]
+        distinct = quota.trim(_distinct(owned), piece) if quota else _distinct(owned)
+        marks += distinct
+        errors = spans.count(None)
+        tallies[unit] = Tally(found=len(owned) + errors, emitted=len(distinct), errors=errors)
+    whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
+    return Placed(noted(whole, Tally(errors=answer.malformed)), located, methods)
+
+
+def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
+    """What concerns the whole piece is counted with its first unit."""
+    unit = next(iter(answer.tallies))
+    return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
+
+
+def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
+    """The answer, and what an earlier one found in its range besides."""
+    marks = _distinct([*answer.marks, *(mark for mark in earlier if answer.start <= mark.start < answer.end)])
+    more = Counter(mark.unit for mark in marks[len(answer.marks) :])
+    tallies = {
+        unit: tally + Tally(found=more[unit], emitted=more[unit]) for unit, tally in answer.tallies.items()
+    }
+    return answer.model_copy(update={"marks": tuple(marks), "tallies": tallies})
+
+
+def _distinct(marks: Iterable[Mark]) -> list[Mark]:
+    first: dict[tuple[str, int, int], Mark] = {}
+    for mark in marks:
+        first.setdefault((mark.unit, mark.start, mark.end), mark)
+    return [*first.values()]

@@ -1,0 +1,219 @@
+"""A model as an attempt uses it. Every call of every job type is bounded, limited and counted here."""
+
+import asyncio
+import dataclasses
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from semiont_jobs import telemetry
+from semiont_jobs.coordination.rate_limits import Allowance
+from semiont_jobs.errors import JobError, UnknownError, WithheldError
+from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request, Tokens
+from semiont_jobs.inference.errors import (
+    CallError,
+    InferenceTimeoutError,
+    PromptTooLongError,
+    QuotaError,
+    RejectedError,
+    ThrottledError,
+    UnavailableError,
+)
+from semiont_jobs.inference.limiter import Limiter
+from semiont_jobs.inference.meter import CostCapError, Meter
+from semiont_jobs.inference.prices import Price
+from semiont_jobs.inference.registry import address_of
+from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.settings import Settings
+
+TRIES_IN_PLACE = 3
+HEAD_START_SECONDS = 0.5
+"""How long an attempt's first call runs alone, so that a request that is rejected is sent only once."""
+PROFILE_SECONDS = 600
+CUT_OFF_TOKENS_PER_SECOND = 100
+"""The rate at which a call that reports no usage is taken to have written."""
+
+T = TypeVar("T")
+
+_profiles: dict[tuple[ModelName, str], tuple[float, Profile]] = {}
+_proven: set[ModelName] = set()
+"""Models that have answered this process. Their SDK is warm, so a rejection comes sooner."""
+
+
+class StoppedError(Exception):
+    """The call was not sent, because the attempt is ending."""
+
+
+class Model:
+    profile: Profile
+
+    def __init__(
+        self,
+        name: ModelName,
+        client: ModelClient,
+        settings: Settings,
+        price: Price | None,
+        meter: Meter,
+        limiter: Limiter,
+    ) -> None:
+        self.name = name
+        self.bound_seconds = settings.inference_timeout
+        self.answers = 0
+        self._client = client
+        self._settings = settings
+        self._price = price
+        self._meter = meter
+        self._limiter = limiter
+        self._first_call: asyncio.Event | None = None
+        self._stopped: Exception | None = None
+
+    async def open(self) -> None:
+        key = (self.name, address_of(self.name))
+        if key not in _profiles or _profiles[key][0] < time.monotonic():
+            _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._insist(self._read_profile))
+        settings = self._settings
+        self.profile = overridden(_profiles[key][1], settings)
+        rates = () if self.name.is_local else (settings.requests_per_minute, settings.tokens_per_minute)
+        self._limiter.allowance = Allowance(self.profile.max_concurrency, *rates)
+
+    def expect(self, requests: Iterable[Request]) -> None:
+        """Under a cap that jobs share, the money for all of these is set aside before the first is sent."""
+        if self._meter.cap is not None:
+            self._meter.expected = sum(self._ceiling(one.prompt, one.max_output_tokens) for one in requests)
+
+    def stop(self) -> None:
+        """Send nothing more. Calls in flight are paid for, so they go on."""
+        self._stopped = self._stopped or StoppedError()
+
+    async def ask(self, request: Request, *, optional: bool = False) -> Reply:
+        """The failure of an `optional` call stops no other call."""
+        request = dataclasses.replace(request, context_tokens=self.profile.context_tokens)
+        reply = await self._send(
+            lambda: self._client.complete(request), request.prompt, request.max_output_tokens, optional
+        )
+        if reply.stop == "refusal":
+            raise WithheldError(f"{self.name} refused to answer")
+        if reply.stop == "filter":
+            raise WithheldError(f"the content filter of {self.name} stopped the answer")
+        return reply
+
+    async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
+        vectors = (await self.ask(Request("", "", 0, texts=texts))).vectors
+        if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not len(vectors[0]):
+            raise UnknownError(f"{self.name} did not answer with one vector for each text")
+        return vectors
+
+    async def _send(
+        self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool
+    ) -> Reply:
+        is_first = self._first_call is None
+        first_call = self._first_call = self._first_call or asyncio.Event()
+        if is_first:
+            asyncio.get_running_loop().call_later(
+                HEAD_START_SECONDS / (3 if self.name in _proven else 1), first_call.set
+            )
+        elif not self.name.is_local:
+            await first_call.wait()
+        try:
+            return await self._insist(lambda: self._metered(call, prompt, output, optional))
+        except (RejectedError, QuotaError, CostCapError) as error:
+            if not optional and not isinstance(error, PromptTooLongError):
+                self._stopped = self._stopped or error
+            raise
+        finally:
+            if is_first:
+                first_call.set()
+
+    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """The one retry policy. The limiter does the waiting for a throttled call."""
+        failures = 0
+        while True:
+            try:
+                return await call()
+            except ThrottledError as error:
+                if self._limiter.is_past_waiting():
+                    waited = f"{self._settings.throttle_wait:g} s"
+                    raise ThrottledError(f"{error}, and has been for {waited}", detail=error.detail) from None
+            except UnavailableError:
+                if (failures := failures + 1) == TRIES_IN_PLACE:
+                    raise
+                await asyncio.sleep(self._settings.retry_backoff * 2**failures * random.uniform(1, 2) / 8)
+
+    async def _metered(
+        self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool
+    ) -> Reply:
+        likely = Tokens(estimate_tokens(prompt), output)
+        ceiling = self._ceiling(prompt, output)
+        # Before the turn, which a job that waits for money would keep from the one that it waits for.
+        await self._meter.afford(ceiling)
+        async with self._limiter.turn(likely.input + output) as turn:
+            turn.tokens, used = 0, NOTHING
+            self._check_running(optional)
+            reservation = await self._meter.reserve(ceiling, self._usage(likely, estimated=True))
+            try:
+                self._check_running(optional)
+                with telemetry.model_call(self.name.provider, self.name.name, output) as report:
+                    try:
+                        reply = await self._bounded(call)
+                    except BaseException as error:
+                        used = self._failed(error, likely, time.monotonic() - reservation.since)
+                        raise
+                    guess = Tokens(likely.input, min(output, estimate_tokens(reply.text)))
+                    used = self._usage(reply.tokens or guess, estimated=reply.tokens is None)
+                    report(reply.stop, used.input_tokens, used.output_tokens)
+            finally:
+                turn.tokens = used.input_tokens + used.output_tokens
+                self._meter.settle(reservation, used)
+        self.answers += 1
+        _proven.add(self.name)
+        return reply
+
+    def _ceiling(self, prompt: str, output: int) -> float:
+        if self._meter.cap is None:
+            return 0
+        # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
+        most = len(prompt.encode(errors="replace")) + FRAMING_TOKENS
+        return self._cost(Tokens(most, output, cache_write=most)) or 0
+
+    def _check_running(self, optional: bool) -> None:
+        """An optional call checks an answer that is already on its way, so only a refusal holds it back."""
+        if self._stopped and not (optional and isinstance(self._stopped, StoppedError)):
+            raise self._stopped
+
+    def _failed(self, error: BaseException, likely: Tokens, seconds: float) -> Usage:
+        if isinstance(error, JobError) and not (isinstance(error, CallError) and error.cut_off):
+            return Usage(calls=1, cost=0)
+        written = min(likely.output, int(seconds * CUT_OFF_TOKENS_PER_SECOND) + 1)
+        return self._usage(Tokens(likely.input, written), estimated=True)
+
+    async def _bounded(self, call: Callable[[], Awaitable[T]]) -> T:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.bound_seconds):
+                return await call()
+        raise InferenceTimeoutError(f"{self.name} did not answer within {self.bound_seconds:g} s")
+
+    async def _read_profile(self) -> Profile:
+        self._limiter.allowance = Allowance(self._settings.max_concurrency or 1000)
+        async with self._limiter.turn(0):
+            return await self._bounded(self._client.profile)
+
+    def _usage(self, tokens: Tokens, *, estimated: bool) -> Usage:
+        return Usage.of(tokens, self._cost(tokens), estimated=estimated)
+
+    def _cost(self, tokens: Tokens) -> float | None:
+        return self._price(tokens) if self._price else None
+
+
+def overridden(profile: Profile, settings: Settings) -> Profile:
+    overrides = {
+        "context_tokens": settings.context_tokens,
+        "max_output_tokens": settings.max_output_tokens,
+        "max_concurrency": settings.max_concurrency,
+        "output_tokens_per_second": settings.output_tokens_per_second,
+        "verify_detection_yield": settings.verify_yield,
+    }
+    return dataclasses.replace(profile, **{k: v for k, v in overrides.items() if v is not None})  # type: ignore[arg-type]

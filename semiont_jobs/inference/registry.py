@@ -1,0 +1,70 @@
+"""Checking that a model can do a job, and opening its client or finder. Importing this loads no SDK."""
+
+import importlib
+import os
+from collections.abc import Sequence
+
+from semiont_jobs.errors import InputError
+from semiont_jobs.inference.client import ModelClient
+from semiont_jobs.inference.span_finder import SpanFinder
+from semiont_jobs.model_name import PROVIDERS, ModelName
+
+EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
+CHOOSING = (
+    "Name a language model with --model or SEMIONT_JOBS_MODEL: anthropic:NAME, openai:NAME or ollama:NAME"
+)
+
+
+def address_of(model: ModelName) -> str:
+    return os.environ.get(PROVIDERS[model.provider].address_variable, "").strip()
+
+
+def api_key(model: ModelName) -> str:
+    provider = PROVIDERS[model.provider]
+    if provider.key_variable is None:
+        return ""
+    key = os.environ.get(provider.key_variable, "").strip()
+    if not key:
+        raise InputError(f"{model} needs a key: set {provider.key_variable}{provider.key_hint}")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{provider.key_variable} holds a character that no key has. Copy the key again")
+    return key
+
+
+def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
+    """`entity_types` is None for a job that only a language model can do."""
+    if not model.finds_spans:
+        return
+    if entity_types is None:
+        raise InputError(f"{model} only finds names, and this job needs a language model. {CHOOSING}")
+    from semiont_jobs.inference.local.labels import known_types, type_of
+
+    known = known_types(model.name)
+    if unknown := [name for name in entity_types if type_of(name) not in known]:
+        raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {CHOOSING}")
+
+
+def check_embedder(model: ModelName) -> None:
+    if model.provider not in EMBEDDERS:
+        raise InputError(
+            f"{model} cannot be the embedder. Set SEMIONT_JOBS_EMBEDDER to local:NAME, or to "
+            "openai:NAME with "
+            "OPENAI_BASE_URL for any compatible server, Ollama's /v1 too"
+        )
+
+
+def open_client(model: ModelName, *, embeds: bool = False) -> ModelClient:
+    """Blocks while the provider's SDK is imported."""
+    if embeds:
+        check_embedder(model)
+    else:
+        check_ability(model, None)
+    module = EMBEDDERS[model.provider] if embeds else PROVIDERS[model.provider].module
+    client: ModelClient = importlib.import_module(module, __package__).Client(model)
+    return client
+
+
+def open_finder(model: ModelName) -> SpanFinder:
+    """Blocks while the model is downloaded and loaded."""
+    finder: SpanFinder = importlib.import_module(PROVIDERS[model.provider].module, __package__).Finder(model)
+    return finder

@@ -1,0 +1,168 @@
+"""What can be done to a job: each operation applies a transition to its record. None sends a message."""
+
+import itertools
+import random
+import secrets
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.coordination.pauses import Waiting
+from semiont_jobs.coordination.processes import has_died, this_process
+from semiont_jobs.errors import InputError, classify
+from semiont_jobs.inference.usage import Usage
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.recording import record
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    EndedJob,
+    FailedJob,
+    Job,
+    Lease,
+    PendingJob,
+    Progress,
+    RunningJob,
+    SkippedJob,
+    Status,
+)
+from semiont_jobs.jobs.submission import JobLike, read_submission
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.settings import Settings
+from semiont_jobs.wire import JsonObject
+
+J = TypeVar("J", bound=Job)
+
+
+class JobOperations:
+    """The methods that take a lease raise `LeaseLostError` once it is no longer held."""
+
+    def __init__(self, settings: Settings, records: Records) -> None:
+        self._settings = settings
+        self._records = records
+
+    def create(self, job: JobLike) -> Job:
+        """Record a job as pending, or return its match. An idle worker finds it within seconds."""
+        return record(self._records, read_submission(job))
+
+    def get(self, job_id: str) -> Job | None:
+        return self._records.get(job_id)
+
+    def list(self, status: Status | None = None, *, limit: int | None = 100, offset: int = 0) -> list[Job]:
+        """Newest first."""
+        return [*itertools.islice(self._records.store.jobs(status, offset), limit)]
+
+    def stats(self) -> dict[Status, int]:
+        return self._records.store.counts()
+
+    def claim(self, job_id: str) -> RunningJob | None:
+        """Start an attempt, if the job is due or its holder is gone. The job's `lease` allows the writes."""
+        token = secrets.token_hex(8)
+
+        def change(job: Job, now: datetime) -> Job:
+            lease = Lease(job_id=job_id, token=token, holder=this_process(), expires_at=self._expiry(now))
+            return transitions.claim(rescue_if_abandoned(job, now), lease, now)
+
+        job = self._records.update(job_id, change)
+        return job if isinstance(job, RunningJob) and job.lease.token == token else None
+
+    def progress(self, lease: Lease, progress: Progress | None = None) -> RunningJob:
+        """Renew the lease, and report progress if there is any."""
+        return self.checkpoint(lease, None, progress)
+
+    def checkpoint(
+        self,
+        lease: Lease,
+        checkpoint: Checkpoint | None,
+        progress: Progress | None = None,
+        usage: tuple[Usage, Usage] | None = None,
+    ) -> RunningJob:
+        """`usage` is what the job has used, and what its calls in flight may."""
+
+        return self._fenced(
+            lease,
+            lambda job, now: transitions.renew(
+                transitions.update(job, now, checkpoint, progress, usage), self._expiry(now)
+            ),
+        )
+
+    def complete(
+        self,
+        lease: Lease,
+        result: JsonObject,
+        checkpoint: Checkpoint | None = None,
+        progress: Progress | None = None,
+        usage: tuple[Usage, Usage] | None = None,
+    ) -> CompleteJob:
+        return self._fenced(
+            lease,
+            lambda job, now: transitions.complete(
+                transitions.update(job, now, checkpoint, progress, usage), result, now
+            ),
+        )
+
+    def fail(
+        self, lease: Lease, error: BaseException, completed_units: Iterable[str] = ()
+    ) -> PendingJob | FailedJob:
+        """End an attempt in failure. The job is pending again if the error's class and `maxRetries` allow."""
+        failure, units = classify(error), tuple(completed_units)
+
+        def change(job: RunningJob, now: datetime) -> PendingJob | FailedJob:
+            delay = transitions.backoff(
+                job.metadata.retry_count, self._settings.retry_backoff, random.random()
+            )
+            return transitions.fail(job, failure, now, delay, units)
+
+        return self._fenced(lease, change)
+
+    def skip(self, lease: Lease, reason: str) -> SkippedJob:
+        return self._fenced(lease, lambda job, now: transitions.skip(job, reason, now))
+
+    def hand_back(self, lease: Lease, reason: str | None = None, seconds: float = 0) -> PendingJob:
+        """End an attempt without spending it. With a reason, the job waits that long."""
+
+        def change(job: RunningJob, now: datetime) -> PendingJob:
+            waiting = Waiting(reason=reason, until=now + timedelta(seconds=seconds)) if reason else None
+            return transitions.hand_back(job, waiting, now)
+
+        return self._fenced(lease, change)
+
+    def cancel(self, job_id: str) -> bool:
+        """Cancel a pending or running job. What it has committed stays."""
+        before = self.get(job_id)
+        if before is None or isinstance(before, EndedJob):
+            return False
+        return isinstance(self._records.update(job_id, transitions.cancel), CancelledJob)
+
+    def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
+        """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
+        model = model and str(ModelName.parse(model))
+        before = self.get(job_id)
+        if not isinstance(before, FailedJob | CancelledJob):
+            return False
+        if before.from_ks:
+            raise InputError(
+                f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
+            )
+        job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
+        return job is not None
+
+    def purge(self, job_id: str) -> bool:
+        """Delete the record of an ended job. What it committed stays."""
+        return self.get(job_id) is not None and not self._records.update(
+            job_id, lambda job, now: None if isinstance(job, EndedJob) else job
+        )
+
+    def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:
+        return self._records.swap(lease.job_id, lambda job, now: change(transitions.held(job, lease), now))
+
+    def _expiry(self, now: datetime) -> datetime:
+        return now + timedelta(seconds=self._settings.lease_seconds)
+
+
+def rescue_if_abandoned(job: Job, now: datetime) -> Job:
+    if isinstance(job, RunningJob) and (job.lease.expires_at <= now or has_died(job.lease.holder)):
+        return transitions.rescue(job, now)
+    return job

@@ -1,0 +1,72 @@
+"""Putting a submitted job on record, or matching it with one that is."""
+
+import uuid
+from collections.abc import Callable
+from datetime import datetime
+
+from semiont_jobs import telemetry
+from semiont_jobs.errors import InputError
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
+from semiont_jobs.jobs.submission import Submission, derived_id
+from semiont_jobs.settings import Settings
+
+
+def record(
+    records: Records,
+    submission: Submission,
+    follower: Follower | None = None,
+    prepare: Callable[[Job, datetime], Job] = lambda job, now: job,
+) -> Job:
+    """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened."""
+    job_id = _fresh_id(records, submission, follower) if submission.metadata.fresh else submission.job_id
+
+    trace = telemetry.traceparent()
+
+    def change(old: Job | None, now: datetime) -> Job:
+        if old is None:
+            job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
+        elif _has_come_before(follower, old):
+            return old
+        else:
+            _check_match(old, job_id, submission)
+            job = transitions.resubmit(old, submission, now)
+            job = prepare(transitions.deliver(job, trace=trace), now) if job.status != old.status else job
+        return transitions.follow(job, follower) if follower else job
+
+    return records.swap(job_id, change)
+
+
+def record_invalid(records: Records, job_type: str, error: InputError, follower: Follower) -> Job:
+    """Give a message that holds no valid job a failed record of its own."""
+    job_id = derived_id(["invalid", follower.task_id])
+
+    def change(old: Job | None, now: datetime) -> Job:
+        job = transitions.create(job_id, Submission(job_type, SubmittedMetadata(), {}), now)
+        return old or transitions.follow(transitions.fail(job, error, now), follower)
+
+    return records.swap(job_id, change)
+
+
+def queue_of(job: Job, settings: Settings) -> str:
+    return job.delivery.queue or settings.queue_for(job.metadata.type)
+
+
+def _fresh_id(records: Records, submission: Submission, follower: Follower | None) -> str:
+    if job_id := submission.metadata.id:
+        named = records.get(job_id)
+        if named is None or _has_come_before(follower, named):
+            return job_id
+        _check_match(named, job_id, submission)
+    # From the task id where there is one, so that a message that comes twice makes one job.
+    return derived_id([submission.job_id, follower.task_id if follower else uuid.uuid4().hex])
+
+
+def _has_come_before(follower: Follower | None, job: Job) -> bool:
+    return follower is not None and any(known.task_id == follower.task_id for known in job.delivery.followers)
+
+
+def _check_match(job: Job, job_id: str, submission: Submission) -> None:
+    if (job.id, job.metadata.type, job.params) != (job_id, submission.job_type, submission.params):
+        raise InputError(f"job {job_id} already exists with other params; use another id")

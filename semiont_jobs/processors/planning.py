@@ -1,0 +1,70 @@
+"""Planning an annotation job: which answers are kept already, and which calls are left.
+
+A job and its estimate both plan here, so they cannot disagree. Planning writes nothing and calls no model.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer
+from semiont_jobs.detection.density import Density
+from semiont_jobs.detection.finding import plan_finding
+from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.question import Call, Planner, Question
+from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.processors.kept_answers import KeptAnswers
+from semiont_jobs.processors.work import Setup
+from semiont_jobs.wire import JsonObject
+
+
+@dataclass(frozen=True)
+class Marking:
+    """All that differs between annotation jobs."""
+
+    question: Question
+    motivation: str
+    body: Callable[[Mark], JsonObject | list[JsonObject] | None] = lambda mark: None
+    progress: Callable[[Checkpoint], JsonObject] = lambda checkpoint: {}
+    """The job type's own progress fields."""
+    density: Density | None = None
+
+
+class Plan:
+    def __init__(self, resource_id: str, text: str, marking: Marking, setup: Setup) -> None:
+        density, memory, settings = marking.density, setup.memory, setup.settings
+        self.question = replace(marking.question, quota=density.over(text)) if density else marking.question
+        options = density, settings.verify_yield is False
+        self.kept = (
+            KeptAnswers(memory, resource_id, text, self.question, str(setup.model_name), options)
+            if memory
+            else None
+        )
+        self._reused = None if setup.is_fresh else self.kept
+        self._text = text
+        self._settings = settings
+
+    def recall(self, checkpoint: Checkpoint) -> list[PieceAnswer]:
+        """The kept answers about this resource that fill gaps. Finding them needs no model."""
+        return self._reused.about_resource(checkpoint) if self._reused else []
+
+    def has_gaps(self, checkpoint: Checkpoint) -> bool:
+        return any(map(checkpoint.gaps, self.question.units))
+
+    def calls(
+        self, checkpoint: Checkpoint, profile: Profile | None
+    ) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
+        """The kept answers about pieces of the gaps, and the calls for the rest. A finder has no profile."""
+        gaps = {unit: checkpoint.gaps(unit) for unit in self.question.units}
+        if profile:
+            planner = Planner(
+                self.question, profile, self._settings.inference_timeout, self._settings.types_per_call
+            )
+            calls = planner.plan(self._text, gaps)
+        else:
+            calls = plan_finding(self._text, gaps)
+        return self._reused.about_pieces(calls) if self._reused else ([], calls)
+
+    def requests(self, calls: Iterable[Call], profile: Profile) -> Iterator[Request]:
+        for call in calls:
+            if call.needs_model(self.question, self._text):
+                yield from call.requests(self.question, self._text, counted=profile.verify_detection_yield)

@@ -1,0 +1,189 @@
+"""Celery's consumer, changed so that it takes a message only for a free slot, and holds none unacknowledged.
+
+A job can then outlast any timeout of the broker, and none waits behind a busy worker while another is idle.
+"""
+
+import logging
+import os
+import re
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery import bootsteps
+from celery.worker import consumer, state
+
+from semiont_jobs.transport.intake import TASK_ID, take
+from semiont_jobs.transport.queues import DEAD_LETTERS, NAME, WORK, dead_letter, job_type_of, send_confirmed
+
+REST_SECONDS = 1
+"""How long no message is taken after the store has failed, or the broker has refused a command."""
+
+log = logging.getLogger(__name__)
+
+
+class Throttle(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Starts anew with each connection."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    _timer: Any = None
+
+    def start(self, parent: "Consumer") -> None:
+        parent.is_listening = True
+        channel = parent.task_consumer.channel
+        if parent.app.settings.is_rabbitmq:
+            DEAD_LETTERS(channel).declare()
+            parent.qos.value = 1
+            parent.qos.update()
+        else:
+            channel.qos.can_consume = parent.has_room
+        if parent.hub:
+            parent.hub.add_reader(parent.alarm[0], parent.on_alarm)
+            self._timer = parent.timer.call_repeatedly(REST_SECONDS / 2, parent.on_alarm)
+
+    def stop(self, parent: "Consumer") -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    shutdown = stop
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    class Blueprint(consumer.Consumer.Blueprint):  # type: ignore[misc]
+        # Waits are in the records, so Celery's two dozen delay queues are not declared.
+        default_steps = [
+            *(step for step in consumer.Consumer.Blueprint.default_steps if "Delayed" not in step),
+            f"{__name__}:Throttle",
+        ]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.is_listening = True
+        self.alarm = os.pipe()
+        """Written to when a slot comes free, since the event loop would sleep for up to a second."""
+        for end in self.alarm:
+            os.set_blocking(end, False)
+        self._resting_until = 0.0
+        self._has_been_ready = False
+        super().__init__(*args, **options)
+        self.controller.pool.apply_async = self._with_alarm(self.controller.pool.apply_async)
+
+    @property
+    def slots(self) -> int:
+        return int(getattr(self.controller, "max_concurrency", None) or self.pool.num_processes)
+
+    def has_room(self, starting: int = 0) -> bool:
+        is_resting = time.monotonic() < self._resting_until or self.app.runtime.stopping.is_set()
+        return len(state.reserved_requests) + starting < self.slots and not is_resting
+
+    def on_ready(self) -> None:
+        self._has_been_ready = True
+        super().on_ready()
+
+    def on_connection_error_before_connected(self, exc: Exception) -> None:
+        self._rest_if_refused(exc)
+        super().on_connection_error_before_connected(exc)
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        self._rest_if_refused(exc)
+        super().on_connection_error_after_connected(exc)
+
+    def acknowledge(self, message: Any, *, starting: bool = False) -> None:
+        # RabbitMQ sends the next message as soon as this one is acknowledged, so we stop listening first.
+        if self.app.settings.is_rabbitmq and self.is_listening and not self.has_room(starting):
+            self.is_listening = False
+            self.task_consumer.cancel()
+        message.ack()
+
+    def on_alarm(self) -> None:
+        with suppress(BlockingIOError):
+            os.read(self.alarm[0], 4096)
+        if not self.is_listening and self.task_consumer and self.has_room():
+            self.is_listening = True
+            self.task_consumer.consume()
+
+    def put_back(self, message: Any) -> None:
+        """Publish the message again, because a plain requeue would count towards its delivery limit."""
+        self._resting_until = time.monotonic() + REST_SECONDS
+        if self.app.settings.is_rabbitmq:
+            send_confirmed(
+                self.app,
+                message.body,
+                routing_key=message.delivery_info["routing_key"],
+                **_properties(message),
+            )
+            self.acknowledge(message)
+        else:
+            message.requeue()
+
+    def queue_of(self, message: Any) -> str:
+        name = str(message.delivery_info.get("routing_key")).removesuffix(WORK)
+        return (
+            name
+            if name in self.app.amqp.queues.consume_from
+            else next(iter(self.app.amqp.queues.consume_from))
+        )
+
+    def copy_to_dead_letters(self, message: Any) -> None:
+        if self.app.settings.is_rabbitmq:
+            dead_letter(self.app, message.body, **_properties(message))
+
+    # Celery's own handlers log the message's body, which may hold an e-mail address.
+
+    def on_unknown_message(self, body: Any, message: Any) -> None:
+        log.warning(
+            "An unreadable message was %s", "dead-lettered" if self.app.settings.is_rabbitmq else "dropped"
+        )
+        self.copy_to_dead_letters(message)
+        self.acknowledge(message)
+
+    def on_invalid_task(self, body: Any, message: Any, exc: Exception) -> None:
+        if not message.acknowledged:
+            self.on_unknown_message(body, message)
+
+    def on_decode_error(self, message: Any, exc: Exception) -> None:
+        self.on_invalid_task(None, message, exc)
+
+    def on_unknown_task(self, body: Any, message: Any, exc: Exception) -> None:
+        name, task_id = (str(message.headers.get(header)) for header in ("task", "id"))
+        if not (re.fullmatch(rf"{NAME}\.[\w-]{{1,100}}", name) and TASK_ID.fullmatch(task_id)):
+            self.on_unknown_message(body, message)
+        elif take(self.app, job_type_of(name), message, self):
+            log.warning(
+                "Message %s is for %s, which this worker does not run; its job stays pending", task_id, name
+            )
+            self.acknowledge(message)
+
+    def _rest_if_refused(self, error: Exception) -> None:
+        """Celery would try again at once. A broker that refuses a new worker is set up wrongly: we exit."""
+        if isinstance(error, self.connection_errors):
+            return
+        if not self._has_been_ready:
+            raise error
+        time.sleep(REST_SECONDS)
+
+    def _with_alarm(self, apply_async: Any) -> Any:
+        def apply(*args: Any, callback: Any = None, **options: Any) -> Any:
+            def finished(outcome: object) -> None:
+                try:
+                    callback(outcome)
+                finally:
+                    with suppress(BlockingIOError):
+                        os.write(self.alarm[1], b".")
+
+            return apply_async(*args, callback=finished, **options)
+
+        return apply
+
+
+def _properties(message: Any) -> dict[str, Any]:
+    kept = {
+        name: message.properties[name]
+        for name in ("correlation_id", "reply_to")
+        if message.properties.get(name)
+    }
+    return {
+        "headers": message.headers,
+        "content_type": message.content_type or "application/data",
+        "content_encoding": message.content_encoding or "binary",
+        **kept,
+    }

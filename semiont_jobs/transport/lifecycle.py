@@ -1,0 +1,65 @@
+"""What our worker starts and stops beside its pool. None of it touches a host's worker that imports us."""
+
+import logging
+import os
+import threading
+from contextlib import suppress
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.worker import state
+
+from semiont_jobs import telemetry
+from semiont_jobs.errors import InputError, JobError
+from semiont_jobs.transport import control
+from semiont_jobs.transport.app import SettingsError, app
+from semiont_jobs.transport.queues import WORK, queues_named
+from semiont_jobs.worker.upkeep import Upkeep
+
+EXIT_SECONDS = 7
+"""After SIGTERM. Docker kills at 10. What a server that hangs keeps us from handing back is rescued."""
+
+log = logging.getLogger(__name__)
+
+
+class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
+    requires = ("celery.worker.components:Pool",)
+
+    def __init__(self, worker: Any, **options: Any) -> None:
+        super().__init__(worker, **options)
+        self._runtime = worker.app.runtime
+        self._stopped = threading.Event()
+        try:
+            self._runtime.knowledge_base  # noqa: B018 (a wrong factory stops the worker here, in one line)
+        except InputError as error:
+            raise SettingsError(error.explanation) from None
+        telemetry.instrument_worker()
+        control.take_over_commands()
+        signals.task_revoked.connect(control.cancel_revoked)
+        signals.worker_shutting_down.connect(self._hand_jobs_back)
+        signals.worker_process_shutdown.connect(telemetry.flush)
+        queues = worker.app.amqp.queues
+        for name in [name for name in queues.consume_from if not name.endswith(WORK)]:
+            for queue in queues_named(name, worker.app.settings):
+                queues.select_add(queue)
+
+    def start(self, worker: Any) -> None:
+        with suppress(JobError):
+            for risk in worker.app.records.store.risks():
+                log.warning("%s", risk)
+        upkeep = Upkeep(self._runtime, worker.concurrency, lambda: len(state.reserved_requests))
+        threading.Thread(target=upkeep.run, args=[self._stopped], name="upkeep", daemon=True).start()
+
+    def stop(self, worker: Any) -> None:
+        self._stopped.set()
+
+    terminate = stop
+
+    def _hand_jobs_back(self, **_: Any) -> None:
+        self._runtime.stopping.set()
+        deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+
+app.steps["worker"].add(Lifecycle)

@@ -1,0 +1,52 @@
+"""Asking the workers whether they are there, and whether they see the same jobs as we do."""
+
+import secrets
+from contextlib import suppress
+
+from celery import Celery
+
+from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.wire import WireModel
+
+ANSWER_SECONDS = 1.5
+OTHER_STORE = (
+    "the workers keep their job records in another place than this process. Give both the same "
+    "SEMIONT_JOBS_RESULT_BACKEND (Redis, for several machines), or the same SEMIONT_JOBS_HOME"
+)
+
+
+class _Identity(WireModel):
+    id: str = ""
+
+
+def identity_of(app: Celery) -> str | None:
+    """Addresses cannot be compared: two may lead to one Redis, and one path to two disks."""
+    with suppress(StoreUnavailableError):
+        return update_shared(
+            app.records.store,
+            "identity:1",
+            _Identity,
+            lambda old, now: old if old.id else _Identity(id=secrets.token_hex(8)),
+        )[0].id
+    return None
+
+
+def workers_of(app: Celery) -> dict[str, bool]:
+    """Each worker that answers, and whether it shares our store, as far as can be told."""
+    replies = []
+    with suppress(Exception), app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+        replies = app.control.broadcast(
+            "semiont_jobs_store", reply=True, timeout=ANSWER_SECONDS, connection=connection
+        )
+    ours = identity_of(app)
+    return {
+        name: not (ours and isinstance(theirs, str)) or theirs == ours
+        for reply in replies
+        for name, theirs in reply.items()
+    }
+
+
+def are_strangers(workers: dict[str, bool]) -> bool:
+    return bool(workers) and not any(workers.values())

@@ -1,0 +1,108 @@
+"""What a worker sends through Celery: wake-ups, results for followers, and notices of failed jobs."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery, states
+from celery.app.task import Context
+from kombu import Exchange, Queue
+
+from semiont_jobs import telemetry
+from semiont_jobs.errors import error_of
+from semiont_jobs.jobs.recording import queue_of
+from semiont_jobs.jobs.states import FailedJob, Follower, Job
+from semiont_jobs.transport.handle import outcome
+from semiont_jobs.transport.queues import NAME, dead_letter, declarations, task_name
+from semiont_jobs.wire import JsonObject
+
+log = logging.getLogger(__name__)
+
+
+class Sender:
+    """The worker's `Transport`."""
+
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+
+    def publish(self, job: Job, **options: Any) -> bool:
+        """A failure is only logged: the job is on record, and upkeep will publish it again."""
+        queues = declarations(queue_of(job, self._app.settings), self._app.settings)
+        routing = {"queue": queues[-1], "declare": queues, "priority": job.delivery.priority}
+        try:
+            with telemetry.span(
+                "publish", {"semiont.job.id": job.id}, kind="PRODUCER", parent=job.delivery.trace
+            ):
+                if trace := telemetry.traceparent() or job.delivery.trace:
+                    options["headers"] = {**options.get("headers", {}), "traceparent": trace}
+                self._app.send_task(
+                    task_name(job.metadata.type),
+                    [job.id],
+                    task_id=job.delivery.task_id,
+                    retries=job.metadata.retry_count,
+                    ignore_result=True,
+                    **{name: value for name, value in routing.items() if value is not None} | options,
+                )
+        except Exception as error:
+            log.warning(
+                "Job %s is on record, but the broker did not take it (%s)", job.id, type(error).__name__
+            )
+            return False
+        return True
+
+    def tell(self, job: Job, follower: Follower) -> None:
+        app, task_id = self._app, follower.task_id
+        request = Context({**follower.canvas, "id": task_id})
+        state, result = outcome(job)
+        if state != states.SUCCESS:
+            if isinstance(job, FailedJob) and job.last_failure:
+                result = error_of(job.failure_class, job.last_failure.error)
+            app.backend.mark_as_failure(task_id, result, request=request, state=state, call_errbacks=False)
+            for errback in request.errbacks or ():
+                _send(
+                    app,
+                    errback,
+                    job.id if follower.canvas.get("knows_job_id") else task_id,
+                    parent_id=task_id,
+                )
+            return
+        for callback in request.callbacks or ():
+            _send(app, callback, result, parent_id=task_id)
+        if request.chain:
+            _send(app, request.chain[-1], result, chain=request.chain[:-1], parent_id=task_id)
+        app.backend.mark_as_done(task_id, result, request=request)
+
+    def send_failure_notice(self, job: FailedJob) -> None:
+        if self._app.settings.is_rabbitmq:
+            dead_letter(self._app, _notice(job), serializer="json", type="job:fail")
+
+    def forget(self, job: Job) -> None:
+        for task_id in (job.id, *(follower.task_id for follower in job.delivery.followers)):
+            with suppress(Exception):
+                self._app.backend.forget(task_id)
+
+    def queues(self) -> tuple[str, ...]:
+        return tuple(self._app.amqp.queues.consume_from)
+
+    def runs(self, job_type: str) -> bool:
+        return task_name(job_type) in self._app.tasks
+
+
+def _notice(job: FailedJob) -> JsonObject:
+    return {
+        "formatVersion": 1,
+        "jobId": job.id,
+        "jobType": job.metadata.type,
+        "failureClass": job.failure_class,
+        "error": job.last_failure and job.last_failure.error,
+        "failedAt": job.completed_at.isoformat(),
+    }
+
+
+def _send(app: Celery, fields: JsonObject, argument: object, **options: object) -> None:
+    """A host's task goes to the host's queue, which is not ours to declare."""
+    signature = app.signature(fields)
+    if not signature.task.startswith((f"{NAME}.", "celery.")):
+        name = signature.options.get("queue") or "celery"
+        options["queue"] = Queue(name, Exchange(name), routing_key=name, no_declare=True)
+    signature.apply_async((argument,), **options)

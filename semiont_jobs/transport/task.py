@@ -1,0 +1,200 @@
+"""`JobTask`: how a Celery task submits a job, runs an attempt, and retries."""
+
+import logging
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, cast
+
+from celery import Task
+from celery.canvas import Signature
+from celery.exceptions import Ignore
+from celery.utils.functional import maybe_list
+from kombu.utils.json import dumps, loads
+
+from semiont_jobs import telemetry
+from semiont_jobs.coordination.pauses import Waiting
+from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, error_of
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.recording import record
+from semiont_jobs.jobs.records import is_job_id
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    FailedJob,
+    Follower,
+    Job,
+    PendingJob,
+    RunningJob,
+    SkippedJob,
+    UnreadableRecordError,
+)
+from semiont_jobs.jobs.stores.contract import next_duty
+from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.knowledge.opening import names_job_source
+from semiont_jobs.knowledge.port import ONLY_CLAIMED
+from semiont_jobs.processors.work import Processor
+from semiont_jobs.transport import lifecycle  # noqa: F401 (it hooks into the worker when imported)
+from semiont_jobs.transport.celery_private import check_arguments, routing_options
+from semiont_jobs.transport.handle import outcome
+from semiont_jobs.transport.intake import without_blanks
+from semiont_jobs.transport.queues import NAME, job_type_of
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.attempt import Attempt
+from semiont_jobs.worker.claiming import try_claim
+from semiont_jobs.worker.events import announce
+
+log = logging.getLogger(__name__)
+
+
+class JobTask(Task):  # type: ignore[misc]
+    """The base of every job type's task, which is named `semiont_jobs.<job type>`."""
+
+    Strategy = "semiont_jobs.transport.intake:strategy"
+    max_retries = None
+    """All threads share the task object, so each job's own limit is applied in `retry`, from its record."""
+    ignore_result = True
+    throws = (JobError,)
+
+    def apply_async(
+        self, args: Sequence[Any] | None = None, kwargs: JsonObject | None = None, **options: Any
+    ) -> Any:
+        """Record the job, then publish its id. Raises only if the job was not recorded."""
+        check_arguments(self, args or (), kwargs or {})
+        [given] = [*(args or ()), *(kwargs or {}).values()]
+        if options.get("retries") and is_job_id(given):
+            # Celery's retry. The wait is in the record, where no timeout of the broker can reach it.
+            self.app.sender.publish(self.request.job)
+            return self.AsyncResult(given)
+
+        submission = read_submission(given, job_type_of(self.name))
+        if names_job_source(self.app.settings):
+            raise InputError(ONLY_CLAIMED)
+        follower, start = _follower(options), _start(options)
+        queue = getattr(options.get("queue"), "name", options.get("queue"))
+
+        def prepare(job: Job, now: datetime) -> Job:
+            job = transitions.deliver(
+                job,
+                queue=queue or self.app.settings.queues.get(submission.job_type),
+                priority=options.get("priority"),
+            )
+            return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
+
+        with telemetry.span(f"submit {submission.job_type}", {}):
+            job = record(self.app.records, submission, follower, prepare)
+        if self.app.conf.task_always_eager:
+            self.apply([job.id])
+        elif next_duty(job)[0] in ("publish", "announce"):
+            self.app.sender.publish(
+                job, **{name: options[name] for name in ("expires", "headers") if options.get(name)}
+            )
+        handle = self.AsyncResult(job.id)
+        handle.was_on_record = True
+        return handle
+
+    def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
+        """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
+        if not isinstance(job, str):
+            job = record(self.app.records, read_submission(job, job_type_of(self.name))).id
+        try:
+            return self._attempt(job, processor)
+        except (StoreUnavailableError, UnreadableRecordError) as error:
+            log.warning("Job %s is left as it is: %s", job, error)
+        except LeaseLostError:
+            log.info("Job %s was cancelled or taken over", job)
+            with suppress(StoreUnavailableError):
+                if isinstance(cancelled := self.app.job_queue.get(job), CancelledJob):
+                    announce(self.app.runtime, cancelled)
+                    self._show("task-revoked", terminated=True, signum=None, expired=False)
+        raise Ignore
+
+    def retry(self, *args: Any, exc: BaseException | None = None, **options: Any) -> Any:
+        """Called for the `autoretry_for` classes. The record has already decided whether and when."""
+        job = self.request.get("job")
+        if not isinstance(job, PendingJob) or job.waiting is None or job.last_failure is None:
+            raise exc or InputError("a job's task retries by raising a retryable error")
+        seconds = max(0.0, (job.waiting.until - job.history[-1].at).total_seconds())
+        if self.request.is_eager:
+            self.app.runtime.stopping.wait(seconds)
+        return super().retry(args=[job.id], kwargs={}, exc=exc, countdown=seconds)
+
+    def _attempt(self, job_id: str, processor: Processor) -> JsonObject:
+        runtime, queue = self.app.runtime, self.app.job_queue
+        job = queue.get(job_id)
+        if job is None:
+            raise InputError(
+                f"job {job_id} is not in this worker's store. Give the producer and the worker the same "
+                "SEMIONT_JOBS_RESULT_BACKEND, or the same SEMIONT_JOBS_HOME"
+            )
+        if job.metadata.type != job_type_of(self.name):
+            raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
+        claimed = try_claim(runtime, job, has_upkeep=not self.request.is_eager)
+        if isinstance(claimed, Waiting):
+            self._show("task-retried", exception=f"waiting: {claimed.reason}", traceback="")
+        if isinstance(claimed, RunningJob):
+            job = Attempt(runtime, claimed).run(processor)
+        elif isinstance(job, PendingJob | RunningJob):
+            if isinstance(job, PendingJob) and runtime.stopping.is_set() and not self.request.is_eager:
+                self.app.sender.publish(job)
+            raise Ignore
+        if not (runtime.stopping.is_set() or runtime.outage):
+            announce(runtime, job)
+        if isinstance(job, CompleteJob | SkippedJob):
+            return cast(JsonObject, outcome(job)[1])
+        raise self._signal(job)
+
+    def _show(self, event: str, **fields: Any) -> None:
+        """Tell Flower what Celery would not, since the task ends with neither a result nor a failure."""
+        if not (self.request.is_eager or self.request.called_directly):
+            with suppress(Exception):
+                self.send_event(event, retry=False, **fields)
+
+    def _signal(self, job: Job) -> Exception:
+        """What tells Celery how an attempt without a result ended."""
+        failure = job.last_failure
+        if failure and (isinstance(job, FailedJob) or job.history[-1].name == "job:fail"):
+            outlook = "will be retried" if failure.will_retry else "has failed"
+            log.warning("Job %s %s (%s): %s", job.id, outlook, failure.failure_class, failure.error)
+            self.request.job = job
+            return error_of(failure.failure_class, failure.error)
+        if isinstance(job, CancelledJob):
+            self._show("task-revoked", terminated=False, signum=None, expired=False)
+        if isinstance(job, PendingJob) and not self.request.is_eager:
+            self._show(
+                "task-retried",
+                exception=f"waiting: {job.waiting.reason}" if job.waiting else "handed back",
+                traceback="",
+            )
+            self.app.sender.publish(job)
+        return cast(Exception, Ignore())
+
+
+def _follower(options: JsonObject) -> Follower | None:
+    given = {"callbacks": "link", "errbacks": "link_error", "chain": "chain"}
+    links = {name: [*map(_routed, maybe_list(options.get(option)) or ())] for name, option in given.items()}
+    canvas = without_blanks({**options, **links, "group": options.get("group_id")})
+    if not canvas and not options.get("task_id"):
+        return None
+    canvas["knows_job_id"] = not options.get("task_id")
+    return Follower(task_id=options.get("task_id") or str(uuid.uuid4()), canvas=loads(dumps(canvas)))
+
+
+def _routed(signature: Any) -> Any:
+    """Only here is it known where the host's app would send its own task."""
+    if not isinstance(signature, Signature) or signature.task.startswith((f"{NAME}.", "celery.")):
+        return signature
+    options = routing_options(signature.type) if signature.task in signature.app.tasks else {}
+    queue = signature.app.amqp.router.route(
+        options | signature.options, signature.task, signature.args, signature.kwargs
+    )["queue"]
+    return {**signature, "options": signature.options | {"queue": queue.name}}
+
+
+def _start(options: JsonObject) -> datetime | None:
+    if options.get("countdown"):
+        return datetime.now(UTC) + timedelta(seconds=options["countdown"])
+    eta: datetime | None = options.get("eta")
+    return eta

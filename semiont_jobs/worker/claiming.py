@@ -1,0 +1,51 @@
+"""Whether a job may start now, and claiming it if so."""
+
+import logging
+from datetime import timedelta
+
+from pydantic import ValidationError
+
+from semiont_jobs.coordination.pauses import Waiting
+from semiont_jobs.coordination.processes import has_died
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.states import EndedJob, Job, RunningJob
+from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.knowledge.opening import names_job_source
+from semiont_jobs.wire import describe
+from semiont_jobs.worker.attempt import OUTAGE_SECONDS
+from semiont_jobs.worker.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+
+def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | Waiting | None:
+    """The claimed job; or why it was put off; or None if it is not this process's to start."""
+    if runtime.stopping.is_set() or isinstance(job, EndedJob):
+        return None
+    if isinstance(job, RunningJob):
+        # On a worker, a lapsed lease is left to upkeep, which knows whether there was an outage.
+        return runtime.jobs.claim(job.id) if not has_upkeep or has_died(job.lease.holder) else None
+    if job.waiting and job.waiting.until > runtime.records.now():
+        return None
+    if job.from_ks and not names_job_source(runtime.settings):
+        log.warning("Job %s is from Semiont, and this worker's SEMIONT_JOBS_KB is not its address", job.id)
+        return None
+    if waiting := _reason_to_wait(runtime, job):
+        runtime.records.update(job.id, lambda job, now: transitions.postpone(job, waiting))
+        return waiting
+    return runtime.jobs.claim(job.id)
+
+
+def _reason_to_wait(runtime: Runtime, job: Job) -> Waiting | None:
+    if reason := _unreadable_params(job) or runtime.lasting_outage():
+        return Waiting(reason=reason, until=runtime.records.now() + timedelta(seconds=OUTAGE_SECONDS))
+    return runtime.pauses.wait_for(runtime.settings.model_for(job.metadata.type, job.model))
+
+
+def _unreadable_params(job: Job) -> str | None:
+    """Params that passed their producer's checks and fail ours are from another release."""
+    try:
+        params_class(job.metadata.type).model_validate(job.params)
+    except ValidationError as error:
+        return f"it needs a newer worker ({describe(error, under='params')})"
+    return None

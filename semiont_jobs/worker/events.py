@@ -1,0 +1,118 @@
+"""Passing on a job's events: to the knowledge base, and at its end to its followers.
+
+The record notes what has been passed on, and upkeep repeats the rest, so everything is said at least once.
+"""
+
+import logging
+from datetime import datetime, timedelta
+
+from semiont_jobs import telemetry
+from semiont_jobs.errors import classify
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.runtime import Runtime
+
+RESULTS = {
+    "complete": "completed",
+    "failed": "failed",
+    "cancelled": "cancelled",
+    "skipped": "skipped_security",
+}
+
+log = logging.getLogger(__name__)
+
+
+def announce(runtime: Runtime, job: Job) -> bool:
+    """Whether all was passed on."""
+    try:
+        if job.from_ks and job.unannounced:
+            return _pass_on_alone(runtime, job.id)
+        _pass_on(runtime, job)
+    except Exception as error:
+        log.warning("The events of job %s will be passed on later: %s", job.id, classify(error))
+        return False
+    return True
+
+
+def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
+    """Bridges and workers all report to a KS, which unlike the library cannot tell a repeat from news."""
+    records = runtime.records
+    until: datetime | None = None
+
+    def take(job: Job, now: datetime) -> Job:
+        nonlocal until
+        is_free = (job.delivery.announcing_until or now) <= now
+        until = now + timedelta(seconds=runtime.settings.lease_seconds) if is_free else None
+        return transitions.deliver(job, announcing_until=until) if is_free else job
+
+    def release(job: Job, now: datetime) -> Job:
+        is_ours = job.delivery.announcing_until == until
+        return transitions.deliver(job, announcing_until=None) if is_ours else job
+
+    while (job := records.update(job_id, take)) and until:
+        try:
+            _pass_on(runtime, job)
+        finally:
+            job = records.update(job_id, release)
+        # Whoever came meanwhile has left their events to us. Only a running job's holder comes back.
+        if job is None or isinstance(job, RunningJob) or not job.unannounced:
+            return True
+    return False
+
+
+def _pass_on(runtime: Runtime, job: Job) -> None:
+    number, told = 0, []
+    try:
+        if isinstance(job, EndedJob):
+            for follower in _listeners(job):
+                runtime.transport.tell(job, follower)
+                told.append(follower.task_id)
+        if events := job.unannounced:
+            is_for_good = not (job.last_failure and job.last_failure.will_retry)
+            if isinstance(job, FailedJob) and is_for_good:
+                runtime.transport.send_failure_notice(job)
+            if runtime.event_log:
+                runtime.event_log.record_events([_event(job, event) for event in events])
+            number = events[-1].number
+    finally:
+        if number or told:
+            _note_announced(runtime, job, number, told)
+
+
+def _note_announced(runtime: Runtime, job: Job, number: int, told: list[str]) -> None:
+    is_first = False
+
+    def change(latest: Job, now: datetime) -> Job:
+        nonlocal is_first
+        is_first = number > latest.delivery.announced
+        return transitions.announced(latest, number, told)
+
+    runtime.records.update(job.id, change)
+    if is_first and isinstance(job, EndedJob):
+        telemetry.count("semiont.jobs", {"job_type": job.metadata.type, "result": RESULTS[job.status]})
+
+
+def _event(job: Job, event: Event) -> JsonObject:
+    who = job.metadata.model_dump(
+        include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
+    )
+    return {
+        "id": f"{job.id}:{event.number}:{event.at.timestamp()}",
+        "number": event.number,
+        "name": event.name,
+        "at": event.at.isoformat(),
+        "jobId": job.id,
+        "jobType": job.metadata.type,
+        "resourceId": job.params.get("resourceId"),
+        **({"model": job.model} if job.model else {}),
+        **who,
+        # A provider's own words can quote the document, so they stay in the record.
+        **{name: value for name, value in event.data.items() if name != "detail"},
+    }
+
+
+def _listeners(job: Job) -> list[Follower]:
+    """A program without this package may also ask Celery for the result under the job's own id."""
+    own = [Follower(task_id=job.id)] if job.unannounced else []
+    return [*own, *(follower for follower in job.delivery.followers if not follower.told)]

@@ -1,0 +1,79 @@
+"""An attempt's state, and writing it to the job's record under the lease."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.inference.meter import Meter, Reservation
+from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.states import Job, Progress, RunningJob
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.runtime import Runtime
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class Saver:
+    """The attempt replaces `checkpoint`, `progress` and `pulse`; any thread may then write them."""
+
+    def __init__(self, runtime: Runtime, job: RunningJob, meter: Meter) -> None:
+        self.checkpoint = job.checkpoint
+        self.progress = job.progress
+        self.pulse: dict[str, int] = {}
+        """The heartbeat's fields, which join the progress."""
+        self.latest = job
+        """The record as it was last written or read."""
+        self.written_at = time.time()
+        self._runtime = runtime
+        self._lease = job.lease
+        self._meter = meter
+        self._stored = self._state()
+        self._writing = threading.Lock()
+
+    def write(self, always: bool = False) -> bool:
+        """Whether there was anything to write. Callers that queue up behind a write share the next one."""
+        with self._writing:
+            state = checkpoint, progress, (usage, calls), pulse = self._state()
+            if not always and all(new is old for new, old in zip(state, self._stored, strict=True)):
+                return False
+            in_flight = sum((call.if_lost for call in calls), NOTHING)
+            self.latest = self._runtime.jobs.checkpoint(
+                self._lease, checkpoint, progress.model_copy(update=pulse), (usage, in_flight)
+            )
+            self._stored, self.written_at = state, time.time()
+            return True
+
+    def save(self, always: bool = False) -> None:
+        """Write, through any outage of the store."""
+        self.patiently(lambda: self.write(always))
+
+    def check_lease(self) -> None:
+        self.latest = transitions.held(self._runtime.jobs.get(self._lease.job_id), self._lease)
+
+    def complete(self, result: JsonObject) -> Job:
+        """End the job, in one write with the last checkpoint."""
+        usage = self._meter.state[0], NOTHING
+        return self._runtime.jobs.complete(self._lease, result, self.checkpoint, self.progress, usage)
+
+    def patiently(self, write: Callable[[], T]) -> T:
+        """Wait out an outage of the store: what we hold is paid for, and nobody can claim meanwhile."""
+        pause = 0.05
+        while True:
+            try:
+                return write()
+            except StoreUnavailableError as error:
+                if pause == 0.05:
+                    log.warning("Job %s is waiting: %s", self._lease.job_id, error)
+                if self._runtime.stopping.wait(pause):
+                    raise
+                pause = min(2 * pause, 1)
+
+    def _state(self) -> tuple[Checkpoint, Progress, tuple[Usage, tuple[Reservation, ...]], dict[str, int]]:
+        return self.checkpoint, self.progress, self._meter.state, self.pulse

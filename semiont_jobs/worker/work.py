@@ -1,0 +1,181 @@
+"""The `Work` that an attempt gives its processor: the document, the model, saving and committing."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import Any
+
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.formats.document import Document
+from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.limiter import Limiter
+from semiont_jobs.inference.meter import Meter
+from semiont_jobs.inference.prices import check_cap, price_of
+from semiont_jobs.inference.registry import check_ability, open_client, open_finder
+from semiont_jobs.inference.span_finder import SpanFinder
+from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.states import Progress, RunningJob
+from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.knowledge.annotations import agent_of
+from semiont_jobs.knowledge.port import ONLY_CLAIMED, Memory, text_to_work_on
+from semiont_jobs.processors.work import Processor
+from semiont_jobs.threads import abandonable
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.runtime import Runtime
+from semiont_jobs.worker.saver import Saver
+
+GRANT_POLL_SECONDS = 0.1
+TEXT_CHECK_FACTOR = 10
+"""A user's own knowledge base may let a text change. Reading it again takes at most a tenth of the time."""
+
+
+class JobWork:
+    def __init__(self, runtime: Runtime, job: RunningJob) -> None:
+        self.job_id = job.id
+        self.settings = runtime.settings
+        self.creator = agent_of(job.metadata.user_id) if job.metadata.user_id else None
+        self.model_name = self.settings.model_for(job.metadata.type, job.model)
+        self.is_fresh = job.metadata.fresh
+        self.params = params_class(job.metadata.type).model_validate(job.params)
+        self.meter = Meter(job.usage, job.metadata.max_cost, self._confirm)
+        self.saver = Saver(runtime, job, self.meter)
+        self._runtime = runtime
+        self._job = job
+        self._model: Model | None = None
+        self._limiter: Limiter | None = None
+        self._answered = False
+        self._clients = AsyncExitStack()
+        self._check_text_at: float | None = None
+        name, cap = job.metadata.shared_cap, job.metadata.max_cost
+        self.shared_cap = SharedCap(runtime.records, name, cap) if name and cap is not None else None
+        if self.shared_cap:
+            self.meter.share(partial(self._grant, self.shared_cap))
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.saver.checkpoint
+
+    @checkpoint.setter
+    def checkpoint(self, checkpoint: Checkpoint) -> None:
+        self.saver.checkpoint = checkpoint
+
+    @property
+    def progress(self) -> Progress:
+        return self.saver.progress
+
+    @progress.setter
+    def progress(self, progress: Progress) -> None:
+        self.saver.progress = progress
+
+    @property
+    def memory(self) -> Memory | None:
+        return self._runtime.memory if self.settings.answer_cache_mb else None
+
+    async def process(self, processor: Processor) -> JsonObject:
+        async with self._clients:
+            if earlier := await abandonable(self._begin):
+                return earlier
+            result = await processor(self.params, self)
+            if self._check_text_at is not None:
+                await self.document()
+            return result.wire()
+
+    async def document(self) -> Document:
+        began = time.monotonic()
+        document = await abandonable(
+            lambda: text_to_work_on(self._runtime.knowledge_base, self.params.resource_id)
+        )
+        self.checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
+        if not self._runtime.has_immutable_texts:
+            self._check_text_at = time.monotonic() + TEXT_CHECK_FACTOR * (time.monotonic() - began)
+        return document
+
+    def knowledge_base(self, port: Any) -> Any:
+        if not isinstance(self._runtime.knowledge_base, port):
+            raise InputError(
+                f"the knowledge base in SEMIONT_JOBS_KB cannot run {self._job.metadata.type} jobs: it "
+                f"is no {port.__name__}"
+            )
+        return self._runtime.knowledge_base
+
+    async def model(self) -> Model:
+        if self._model is None:
+            model = await abandonable(self._open_model)
+            await model.open()
+            self._model = model
+        return self._model
+
+    async def finder(self) -> SpanFinder:
+        await abandonable(lambda: check_ability(self.model_name, self.params.entity_types_needed()))
+        return await abandonable(lambda: open_finder(self.model_name))
+
+    async def save(self) -> None:
+        await abandonable(self.saver.save)
+
+    async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
+        if self._check_text_at is not None and time.monotonic() >= self._check_text_at:
+            await self.document()
+        await abandonable(
+            lambda: self._runtime.knowledge_base.commit(resource_id, annotations, job_id=self.job_id)
+        )
+
+    def renew(self) -> None:
+        """Renew the attempt's place in the model's limits."""
+        if self._limiter:
+            self._limiter.renew()
+        self.note_answers()
+
+    def note_answers(self) -> None:
+        """End the pause of a model that has answered."""
+        if self._model and self._model.answers and not self._answered:
+            with suppress(StoreUnavailableError):
+                self._runtime.pauses.answered(self.model_name)
+                self._answered = True
+
+    def _open_model(self) -> Model:
+        name, settings = self.model_name, self.settings
+        if self.meter.cap is not None:
+            check_cap(name, settings.price)
+        client = open_client(name, embeds=self.params.embeds)
+        self._clients.push_async_callback(client.close)
+        self._limiter = Limiter(name, self._runtime.records.store, settings)
+        return Model(name, client, settings, price_of(name, settings.price), self.meter, self._limiter)
+
+    def _begin(self) -> JsonObject | None:
+        """The job's result, if it was completed once before and its record has since expired."""
+        self._admit()
+        memory = None if self.params.embeds else self._runtime.memory
+        return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
+
+    def _admit(self) -> None:
+        if self._runtime.serves_job_source and not self._job.from_ks:
+            raise InputError(ONLY_CLAIMED)
+        if gatekeeper := self._runtime.gatekeeper:
+            if self.params.resource_id:
+                gatekeeper.admit(self.params.resource_id)
+            for other in self.params.other_sources():
+                with suppress(InputError):  # a context may quote what the knowledge base does not hold
+                    gatekeeper.admit(other)
+
+    async def _grant(self, shared_cap: SharedCap, cost: float, wanted: float) -> float:
+        ask = partial(shared_cap.grant, self.job_id, cost, wanted)
+        while True:
+            if (amount := await abandonable(lambda: self.saver.patiently(ask))) is not None:
+                return amount
+            await asyncio.sleep(GRANT_POLL_SECONDS)
+
+    async def _confirm(self) -> None:
+        """Before each call. Under a cap, its reservation must survive a crash.
+
+        After a freeze the job may be another's, and a resource may have been quarantined in mid-job.
+        """
+        if (
+            self.meter.cap is not None
+            or time.time() - self.saver.written_at > self.settings.lease_seconds / 2
+        ):
+            await abandonable(partial(self.saver.save, always=True))
+        if self._model and self.meter.state[0].calls > self._job.usage.calls:
+            await abandonable(self._admit)

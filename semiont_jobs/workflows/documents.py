@@ -1,0 +1,76 @@
+"""Opening the library, putting files into it, and finding its resources by the names that users give."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.formats.reading import MEDIA_TYPES, files_under
+from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.knowledge.opening import names_job_source, open_knowledge_base
+from semiont_jobs.knowledge.port import ONLY_CLAIMED
+from semiont_jobs.settings import load_settings
+
+
+def open_library() -> Library:
+    settings = load_settings()
+    if names_job_source(settings):
+        raise InputError(
+            f"this command needs the library, and SEMIONT_JOBS_KB is a Semiont address. {ONLY_CLAIMED}"
+        )
+    if isinstance(knowledge_base := open_knowledge_base(settings), Library):
+        return knowledge_base
+    raise InputError(
+        "this command needs the library, and SEMIONT_JOBS_KB is a knowledge base of your own. "
+        "Submit its jobs with .delay()"
+    )
+
+
+@dataclass
+class AddedFiles:
+    added: dict[str, str] = field(default_factory=dict)
+    """The paths, by resource id."""
+    refused: list[InputError | DeclinedError] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+
+
+def add_files(library: Library, paths: Sequence[str], project: str) -> AddedFiles:
+    """A file that is bad does not stop the others."""
+    files = AddedFiles()
+    library.ping()
+    for path in files_under(paths, files.passed_over.append):
+        try:
+            files.added.setdefault(library.add_file(path, project=project), path)
+        except (InputError, DeclinedError) as error:
+            files.refused.append(error)
+    if not files.added and not files.refused:
+        raise InputError(
+            f"there is no document in {', '.join(paths)}; the formats are {', '.join(MEDIA_TYPES)}"
+        )
+    return files
+
+
+def named_resources(
+    library: Library, targets: Sequence[str], project: str, *, all_versions: bool = False
+) -> list[Resource]:
+    """By id, by name, or by the path of a file or a folder that was added. Nothing is read from the files."""
+    known, found = library.resources(project), dict[str, Resource]()
+    for target in targets:
+        if re.fullmatch(r"res-[0-9a-f]{32}", target.strip()):
+            matches = [library.resource(target.strip())]
+        else:
+            path = os.path.realpath(target)
+            named = [
+                one
+                for one in known
+                if one.name in (target, path) or one.name.startswith(path.rstrip("/") + "/")
+            ]
+            matches = [one for one in named if all_versions or not one.superseded_by]
+        if not matches:
+            raise InputError(
+                f"the project {project!r} has no document {target!r}; `semiont-jobs resources list` "
+                "shows them"
+            )
+        found |= {one.id: one for one in matches}
+    return [*found.values()]

@@ -1,0 +1,136 @@
+"""What jobs would use: the requests of their plans, priced. No model is called."""
+
+import asyncio
+import functools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.errors import DeclinedError, JobError, SkippedError
+from semiont_jobs.inference.bounded import overridden
+from semiont_jobs.inference.client import Profile, Request, Tokens
+from semiont_jobs.inference.prices import Price, price_of
+from semiont_jobs.inference.registry import open_client
+from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.jobs.states import CompleteJob
+from semiont_jobs.jobs.submission import Submission
+from semiont_jobs.jobs.types.annotation import AnnotationParams, PassageParams, ReferenceParams
+from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.jobs.types.generation import GenerationParams
+from semiont_jobs.jobs.types.ingest import ParseParams
+from semiont_jobs.jobs.types.tags import TagParams
+from semiont_jobs.knowledge.port import Memory, text_to_work_on
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
+from semiont_jobs.processors.ingest import chunks_of, in_batches
+from semiont_jobs.processors.passages import passage_marking
+from semiont_jobs.processors.planning import Marking, Plan
+from semiont_jobs.processors.references import reference_marking
+from semiont_jobs.processors.tags import tag_marking
+from semiont_jobs.settings import Settings
+from semiont_jobs.worker.runtime import Runtime
+
+ANSWER_SHARE = 0.1
+"""An answer's tokens over its piece's. On the gold sets, perfect answers take 7 to 15%."""
+
+ASSUMED_PROFILE = Profile(128_000, 16_384, 8)
+"""For a model whose server cannot be asked, perhaps because there is no key yet."""
+
+PROFILE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    likely: Usage = NOTHING
+    most: Usage = NOTHING
+    """If every answer ran to its limit, and no call had to be made again."""
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.likely + other.likely, self.most + other.most)
+
+
+class Estimator:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._profiles: dict[ModelName, Profile] = {}
+
+    def estimate(self, submission: Submission) -> Estimate:
+        """Of what is left, if the job is already on record."""
+        runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
+        job = None if is_fresh else runtime.records.get(submission.job_id)
+        params = params_class(submission.job_type).model_validate(submission.params)
+        model = settings.model_for(submission.job_type, params.model)
+        if isinstance(job, CompleteJob) or (model.finds_spans and not params.embeds):
+            return Estimate()
+        setup = _Setup(settings, model, runtime.memory if settings.answer_cache_mb else None, is_fresh)
+        price = price_of(model, settings.price)
+        try:
+            requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup)
+            return sum((_estimate_call(request, price) for request in requests), Estimate())
+        except (DeclinedError, SkippedError):
+            return Estimate()
+
+    def _requests(self, params: Params, checkpoint: Checkpoint, setup: "_Setup") -> Iterator[Request]:
+        def text() -> str:
+            return text_to_work_on(self._runtime.knowledge_base, params.resource_id).text
+
+        profile = self._profile(setup.model_name, params.embeds)
+        if isinstance(params, GenerationParams):
+            if not checkpoint.draft:
+                source = gathered_source(params)
+                yield plan_generation(
+                    params, text() if source is None else source, setup.model_name, profile
+                )[0]
+        elif isinstance(params, ParseParams):
+            whole = text()
+            for batch in in_batches([*chunks_of(whole, (), profile)]):
+                yield Request("", "", 0, texts=[piece.shown(whole) for piece in batch])
+        elif isinstance(params, AnnotationParams):
+            plan = Plan(params.resource_id, whole := text(), _marking(params), setup)
+            checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
+            checkpoint = functools.reduce(Checkpoint.finish, plan.recall(checkpoint), checkpoint)
+            yield from plan.requests(plan.calls(checkpoint, profile)[1], profile)
+
+    def _profile(self, name: ModelName, embeds: bool) -> Profile:
+        async def read() -> Profile:
+            client = open_client(name, embeds=embeds)
+            try:
+                return await asyncio.wait_for(client.profile(), PROFILE_SECONDS)
+            finally:
+                await client.close()
+
+        if name not in self._profiles:
+            try:
+                self._profiles[name] = asyncio.run(read())
+            except (JobError, TimeoutError):
+                self._profiles[name] = ASSUMED_PROFILE
+        return overridden(self._profiles[name], self._runtime.settings)
+
+
+@dataclass
+class _Setup:
+    settings: Settings
+    model_name: ModelName
+    memory: Memory | None
+    is_fresh: bool
+
+
+def _marking(params: AnnotationParams) -> Marking:
+    if isinstance(params, ReferenceParams):
+        return reference_marking(params)
+    return (
+        tag_marking(params) if isinstance(params, TagParams) else passage_marking(cast(PassageParams, params))
+    )
+
+
+def _estimate_call(request: Request, price: Price | None) -> Estimate:
+    shapes = (request.schema or {}).get("properties", {})
+    empty = json.dumps({key: 0 if shape.get("type") == "integer" else [] for key, shape in shapes.items()})
+    quoted = ANSWER_SHARE * estimate_tokens(request.text) if "[]" in empty else 0
+    likely = estimate_tokens(empty) + int(quoted) if shapes else request.max_output_tokens
+    asked = estimate_tokens(request.prompt)
+    bounds = Tokens(asked, min(likely, request.max_output_tokens)), Tokens(asked, request.max_output_tokens)
+    return Estimate(*(Usage.of(tokens, price(tokens) if price else None) for tokens in bounds))

@@ -1,0 +1,37 @@
+"""The parse-document jobs that bring a project's index up to date."""
+
+from semiont_jobs.inference.query_embedding import embed_query
+from semiont_jobs.jobs.states import CompleteJob
+from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.types.ingest import ParseParams
+from semiont_jobs.knowledge.library import Library
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.tasks import app
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.submit import JobOptions
+
+JOB_TYPE = ParseParams.job_type
+
+
+def index_job(options: JobOptions, params: JsonObject, resource_id: str) -> JsonObject:
+    params = params | {"resourceId": resource_id}
+    earlier = app.records.get(read_submission(options.job(JOB_TYPE, params)).job_id)
+    # A job that once succeeded no longer counts if its chunks have been dropped since.
+    return options.job(
+        JOB_TYPE, params, fresh=isinstance(earlier, CompleteJob) and "chunks" in earlier.result
+    )
+
+
+def begin_reindex(options: JobOptions, library: Library, project: str, embedder: str) -> dict[str, str]:
+    """Drop the index of another embedder, and return the names of the resources to index, by id."""
+    library.projects.get(project)
+    if not options.estimate:
+        # The old index is dropped only for an embedder that works.
+        if options.runs_here:
+            embed_query("A first trial.", ModelName.parse(embedder), app.settings)
+        library.index.reset(project, embedder, always=options.fresh)
+    return {
+        one.id: one.name
+        for one in library.resources(project)
+        if not one.superseded_by and one.status != "Uploaded"
+    }

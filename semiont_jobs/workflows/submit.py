@@ -1,0 +1,80 @@
+"""Making jobs from a user's options, and submitting them as one set."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from semiont_jobs.inference.prices import check_cap
+from semiont_jobs.inference.registry import api_key, check_ability, check_embedder
+from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.tasks import app
+from semiont_jobs.transport.queues import task_name
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.estimate import Estimate, Estimator
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    model: str | None
+    max_retries: int | None
+    max_cost: float | None
+    estimate: bool
+    fresh: bool
+    detach: bool
+    user_id: str | None
+    cap_name: str
+    """Of the cost cap that these jobs, and their reruns, share."""
+
+    @property
+    def runs_here(self) -> bool:
+        return app.settings.broker_url is None and not self.detach
+
+    def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
+        """The params with their model, checked before anything is stored or queued."""
+        model = app.settings.model_for(job_type, self.model)
+        params = {**params, "model": str(model)}
+        checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
+        if (wanted := params_class(job_type).model_validate(checked)).embeds:
+            check_embedder(model)
+        else:
+            check_ability(model, wanted.entity_types_needed())
+        if self.runs_here and not self.estimate:
+            api_key(model)
+            if self.max_cost is not None:
+                check_cap(model, app.settings.price)
+        return params
+
+    def job(self, job_type: str, params: JsonObject, *, fresh: bool = False) -> JsonObject:
+        metadata = {
+            "type": job_type,
+            "userId": self.user_id,
+            "maxRetries": self.max_retries,
+            "maxCost": self.max_cost,
+            "sharedCap": None if self.max_cost is None else self.cap_name,
+            "fresh": self.fresh or fresh,
+        }
+        return {"metadata": metadata, "params": params}
+
+    def estimate_all(self, jobs: Iterable[JsonObject]) -> Estimate:
+        estimator = Estimator(app.runtime)
+        return sum((estimator.estimate(read_submission(job)) for job in jobs), Estimate())
+
+    def submit(self, requests: Iterable[tuple[JsonObject, str]]) -> dict[str, str]:
+        """Take jobs, each with its document's name, and return the names by job id."""
+        if self.max_cost is not None:
+            requests = [*requests]
+            earlier = (
+                app.records.get(read_submission(job).job_id)
+                for job, _ in requests
+                if not job["metadata"]["fresh"]
+            )
+            SharedCap(app.records, self.cap_name, self.max_cost).count_in(
+                sum(job.usage.cost or 0 for job in earlier if job)
+            )
+        return {self._submit(job): name for job, name in requests}
+
+    def _submit(self, job: JsonObject) -> str:
+        if self.runs_here:
+            return app.job_queue.create(job).id
+        return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
