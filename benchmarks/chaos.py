@@ -15,7 +15,7 @@ import time
 from collections import Counter
 
 from benchmarks.rig import installation
-from semiont_jobs import JobError
+from semiont_jobs.errors import JobError
 from semiont_jobs.testing import ScriptedModel
 from tests.servers import RabbitMQ, Redis
 from tests.texts import chatty, diary

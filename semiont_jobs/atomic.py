@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
-    """The draft's name starts with a dot, which the readers of these folders pass over."""
+    """Write to a temporary file, then rename it. Its name starts with a dot, so readers pass it over."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("wb") as file:

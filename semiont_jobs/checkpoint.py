@@ -98,7 +98,7 @@ class Checkpoint(WireModel):
         return self.model_copy(update={"saved": (*self.saved, answer)})
 
     def finish(self, answer: PieceAnswer) -> Self:
-        """Count a saved answer done."""
+        """The checkpoint with this saved answer counted as finished."""
         finished, tallies = dict(self.finished), dict(self.tallies)
         for unit, tally in answer.tallies.items():
             finished[unit] = merged([*finished.get(unit, ()), (answer.start, answer.end)])

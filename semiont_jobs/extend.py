@@ -3,7 +3,7 @@
 from semiont_jobs.checkpoint import Mark
 from semiont_jobs.detection.question import Question
 from semiont_jobs.errors import RETRYABLE
-from semiont_jobs.jobs.types import DocumentParams, Result
+from semiont_jobs.jobs.types.common import DocumentParams, Result
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.planning import Marking

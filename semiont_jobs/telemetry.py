@@ -62,7 +62,7 @@ def _exports(signal: str) -> bool:
 
 
 def flush(**_: Any) -> None:
-    """A child of a prefork pool ends without running exit handlers."""
+    """Export what is buffered. A child of a prefork pool ends without running exit handlers."""
     for provider in _providers() or ():
         getattr(provider, "force_flush", lambda: None)()
 

@@ -39,7 +39,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def decode_text(data: bytes, declared: str = "utf-8") -> str:
-    """A byte-order mark wins over the declared encoding."""
+    """The bytes as text. A byte-order mark wins over the declared encoding."""
     try:
         text, _ = webencodings.decode(data, declared, errors="strict")
     except UnicodeDecodeError as error:

@@ -1,4 +1,4 @@
-"""Blocking work that a cancelled attempt does not wait for."""
+"""Running blocking work in a thread that a cancelled attempt does not wait for."""
 
 import asyncio
 import contextvars
@@ -16,7 +16,7 @@ _idle: list[_Inbox] = []
 
 
 async def abandonable(work: Callable[[], T]) -> T:
-    """Unlike with an executor, neither the loop nor the process waits for a download or a lock to end."""
+    """Run `work` in a daemon thread. Unlike with an executor, neither loop nor process waits for it."""
     outcome: Future[T] = Future()
     try:
         inbox = _idle.pop()

@@ -9,8 +9,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from semiont_jobs import Library, tasks
+from semiont_jobs import tasks
 from semiont_jobs.jobs.states import EndedJob
+from semiont_jobs.knowledge.library.library import Library
 from semiont_jobs.settings import load_settings, variable
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.task import JobTask

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.settings import FALLBACKS, Settings, load_settings, variable
 
 ROOT = Path(__file__).parent.parent

@@ -23,7 +23,6 @@ NOTED = {"comment-annotation", "assessment-annotation"}
 def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool, project: str) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project."""
     from semiont_jobs.formats import exports
-    from semiont_jobs.formats.page import page
     from semiont_jobs.formats.writing import check_output, write_file, write_pages
     from semiont_jobs.workflows.documents import named_resources, open_library
     from semiont_jobs.workflows.export import exportable, gather
@@ -47,21 +46,10 @@ def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool
     documents = (gather(library, resource_id, chosen) for resource_id, chosen in jobs.items())
 
     if form == "html" and (output or len(jobs) > 1):
-        return complain(
-            "wrote "
-            f"{write_pages(output or Path('annotations'), documents, several=len(jobs) > 1 or not targets)}",
-            "note",
-        )
-    if form == "csv":
-        parts = exports.as_csv(
-            documents, with_notes=any(NOTED & {*chosen.values()} for chosen in jobs.values())
-        )
-    elif form == "html":
-        parts = map(page, documents)
-    else:
-        parts = {"w3c": exports.as_w3c, "jsonl": exports.as_jsonl, "label-studio": exports.as_label_studio}[
-            form
-        ](documents)
+        written = write_pages(output or Path("annotations"), documents, several=len(jobs) > 1 or not targets)
+        return complain(f"wrote {written}", "note")
+    has_notes = any(NOTED & {*chosen.values()} for chosen in jobs.values())
+    parts = exports.export(form, documents, with_notes=has_notes)
     return (
         write_file(output, (part.encode(errors="replace") for part in parts))
         if output

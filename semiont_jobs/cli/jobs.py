@@ -132,14 +132,8 @@ def audit(job_id: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         return print_json(entries)
     rows = [
-        (
-            one["at"][:19],
-            one["action"],
-            one["jobId"] or one["project"],
-            one.get("userId", ""),
-            one.get("error", ""),
-        )
-        for one in entries
+        (e["at"][:19], e["action"], e["jobId"] or e["project"], e.get("userId", ""), e.get("error", ""))
+        for e in entries
     ]
     return print_table(["Time (UTC)", "Action", "Job or project", "User", ""], rows)
 

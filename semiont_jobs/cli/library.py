@@ -76,14 +76,9 @@ def list_projects(as_json: bool) -> None:
     found = open_library().projects.all()
     if as_json:
         return print_json([camel(asdict(one)) for one in found])
+    expiries = {one.name: f"{one.expires_at.astimezone():%F %R}" for one in found if one.expires_at}
     rows = [
-        (
-            one.name,
-            one.status,
-            one.resources,
-            f"{one.expires_at.astimezone():%F %R}" if one.expires_at else "never",
-            one.extends_by or "",
-        )
+        (one.name, one.status, one.resources, expiries.get(one.name, "never"), one.extends_by or "")
         for one in found
     ]
     return print_table(["Project", "Status", "Resources", "Expires", "Extends by"], rows)
@@ -121,11 +116,7 @@ def purge(names: tuple[str, ...], dry_run: bool) -> None:
     for project in doomed:
         if not dry_run:
             purging.purge(app.runtime, project.name, only_if_due=not names)
-        click.echo(
-            one_line(
-                f"{'Would purge' if dry_run else 'Purged'} {project.name}: "
-                f"{counted(project.resources, 'resource')}"
-            )
-        )
+        done = "Would purge" if dry_run else "Purged"
+        click.echo(one_line(f"{done} {project.name}: {counted(project.resources, 'resource')}"))
     if not doomed:
         click.echo("No project has expired.")

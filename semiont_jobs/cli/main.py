@@ -18,28 +18,11 @@ from semiont_jobs.cli.output import complain
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 
+WORK = (annotate, generate, ingest, reindex, search, export, evaluate, add)
+UPKEEP = (jobs, resources, projects, status, pause, resume, migrate, bridge)
 
-@click.group(
-    commands=[
-        annotate,
-        generate,
-        ingest,
-        reindex,
-        search,
-        export,
-        evaluate,
-        add,
-        jobs,
-        resources,
-        projects,
-        status,
-        pause,
-        resume,
-        migrate,
-        bridge,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+@click.group(commands=[*WORK, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="semiont-jobs")
 def program() -> None:
     """Put W3C Web Annotations on the exact words of a document.

@@ -33,13 +33,9 @@ def camel(fields: Mapping[str, object]) -> dict[str, object]:
     from pydantic.alias_generators import to_camel
 
     def plain(value: object) -> object:
-        return (
-            value.isoformat()
-            if isinstance(value, datetime)
-            else value.total_seconds()
-            if isinstance(value, timedelta)
-            else value
-        )
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        return value.isoformat() if isinstance(value, datetime) else value
 
     return {to_camel(name): plain(value) for name, value in fields.items()}
 

@@ -17,7 +17,7 @@ from semiont_jobs.cli.output import complain, print_json
 from semiont_jobs.cli.progress import watch
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
-from semiont_jobs.jobs.types import warnings_of
+from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
@@ -48,9 +48,8 @@ class Runner(JobOptions):
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         params = super().prepare(job_type, params)
         model, types = ModelName.parse(params["model"]), params.get("entityTypes", ())
-        if model.finds_spans and any(
-            isinstance(one, dict) and (one["description"] or one["examples"]) for one in types
-        ):
+        defined = [one for one in types if isinstance(one, dict) and (one["description"] or one["examples"])]
+        if model.finds_spans and defined:
             complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
         return params
 
@@ -66,7 +65,7 @@ class Runner(JobOptions):
         return watch(app, names, run_here=self.runs_here)
 
     def summarise(self, ended: Sequence[Outcome], refused: Sequence[str] = ()) -> None:
-        """Last of all, so that it is not lost above a long output."""
+        """Print the problems, warnings and totals. They go last, so that a long output does not hide them."""
         is_long, capped = len(ended) > LONG, [job for job in ended if job.is_capped]
         for job in ended:
             if not (job.is_capped and len(capped) > 1):

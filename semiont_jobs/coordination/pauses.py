@@ -100,17 +100,15 @@ class Pauses:
         self._update(change)
 
     def probe_now(self) -> None:
-        """For when the cause may have been mended, as by a new key."""
-        self._update(
-            lambda state, now: _with(
-                state,
-                {
-                    scope: Pause(reason=one.reason, probe_at=now)
-                    for scope, one in state.pauses.items()
-                    if one.probe_at
-                },
+        """Make every probe due, for when the cause may have been mended, as by a new key."""
+
+        def change(state: _State, now: float) -> _State:
+            probed = {scope: one for scope, one in state.pauses.items() if one.probe_at}
+            return _with(
+                state, {scope: Pause(reason=one.reason, probe_at=now) for scope, one in probed.items()}
             )
-        )
+
+        self._update(change)
 
     def pause(self, scope: str) -> None:
         self._update(lambda state, now: _with(state, {scope: Pause(reason=BY_HAND, probe_at=None)}))
@@ -140,7 +138,7 @@ class Pauses:
 
 
 def _with(state: _State, pauses: dict[str, Pause]) -> _State:
-    """A pause by hand is never replaced."""
+    """The state with these pauses added. A pause by hand is never replaced."""
     new = {
         scope: one
         for scope, one in pauses.items()

@@ -45,7 +45,7 @@ def update_shared(
 
 
 class InProcess:
-    """For what only the threads of one process share."""
+    """A store in memory, for what only the threads of one process share."""
 
     def __init__(self) -> None:
         self._records: dict[str, bytes] = {}

@@ -46,7 +46,7 @@ class Quota:
         return None if self.limit is None else self._share(self.limit, piece)
 
     def trim(self, passages: Sequence[T], piece: Piece) -> Sequence[T]:
-        """Those kept are spread over the piece."""
+        """Drop the passages over the piece's limit, so that those kept are spread over it."""
         most = self.most(piece)
         if most is None or len(passages) <= most:
             return passages

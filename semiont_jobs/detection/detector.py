@@ -92,7 +92,7 @@ class Detector:
             self._asker.stop()
 
     def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
-        """None if the call has been replaced by others."""
+        """Subdivide, retry or salvage a piece that failed. None if other calls take its place."""
         tokens = estimate_tokens(self._text[call.piece.start : call.piece.end])
         found = shortfall.answer and joined(shortfall.answer, call.found)
         match descend(shortfall.family, tokens, timeouts=call.timeouts, rerolled=call.rerolled):

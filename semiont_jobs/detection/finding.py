@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally
 from semiont_jobs.detection.pieces import cut
 from semiont_jobs.detection.question import Call, shared_gaps
-from semiont_jobs.inference.span_finder import SpanFinder
+from semiont_jobs.inference.client import SpanFinder
 
 PIECE_TOKENS = 4096
 """For one unit, and a few seconds' work."""

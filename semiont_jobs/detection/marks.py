@@ -47,7 +47,7 @@ def place(answer: Answer, text: str, piece: Piece, model: str, quota: Quota | No
 
 
 def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
-    """What concerns the whole piece is counted with its first unit."""
+    """The answer with a tally of the whole piece added to that of its first unit."""
     unit = next(iter(answer.tallies))
     return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from semiont_jobs.formats.annotated import Annotated
+from semiont_jobs.formats.page import page
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 REACH = 500
@@ -20,6 +21,13 @@ _SENTENCE_END = re.compile(
 _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
+def export(form: str, documents: Iterable[Annotated], *, with_notes: bool) -> Iterator[str]:
+    if form == "html":
+        return map(page, documents)
+    writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio}
+    return as_csv(documents, with_notes=with_notes) if form == "csv" else writers[form](documents)
+
+
 def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(marked.annotation for annotated in documents for marked in annotated.marks)
 
@@ -31,17 +39,9 @@ def as_csv(documents: Iterable[Annotated], *, with_notes: bool) -> Iterator[str]
         document = annotated.document
         for marked in annotated.spans:
             start, end = marked.start, marked.end
-            cells = [
-                annotated.name,
-                document.page_at(start),
-                marked.label,
-                document.text[start:end],
-                start,
-                end,
-            ]
-            yield _csv_line(
-                [*cells, sentence_round(document.text, start, end), marked.model, *[marked.note] * with_notes]
-            )
+            cells = [annotated.name, document.page_at(start), marked.label, document.text[start:end]]
+            sentence = sentence_around(document.text, start, end)
+            yield _csv_line([*cells, start, end, sentence, marked.model, *[marked.note] * with_notes])
 
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -83,7 +83,7 @@ def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(map(task, documents))
 
 
-def sentence_round(text: str, start: int, end: int) -> str:
+def sentence_around(text: str, start: int, end: int) -> str:
     low, high = max(0, start - REACH), min(len(text), end + REACH)
     before = [match.end() for match in _SENTENCE_END.finditer(text, low, start + 1) if match.end() <= start]
     after = _SENTENCE_END.search(text, end - 1, high)
@@ -91,7 +91,7 @@ def sentence_round(text: str, start: int, end: int) -> str:
 
 
 def _csv_line(cells: Iterable[object]) -> str:
-    """An apostrophe keeps a spreadsheet from running what starts like a formula."""
+    """One row of CSV. An apostrophe keeps a spreadsheet from running what starts like a formula."""
     texts = ("" if cell is None else str(cell).replace("\0", "\ufffd") for cell in cells)
     csv.writer(line := io.StringIO()).writerow(f"'{text}" if _FORMULA.match(text) else text for text in texts)
     return line.getvalue()

@@ -87,11 +87,8 @@ def _parts(root: Any) -> Iterator[str]:
             yield node
         elif node.tag == "-text":
             text = node.text_content if is_verbatim else _SPACE.sub(" ", node.text_content)
-            yield from (
-                [text]
-                if is_verbatim
-                else [" " * text.startswith(" "), text.strip(" "), " " * text.endswith(" ")]
-            )
+            words = [" " * text.startswith(" "), text.strip(" "), " " * text.endswith(" ")]
+            yield from [text] if is_verbatim else words
         elif node.is_element_node and node.tag not in _UNSEEN and "hidden" not in node.attributes:
             is_in_cell = node.tag == "p" and node.parent.tag in ("td", "th")
             yield (gap := " " if is_in_cell else _BREAKS.get(node.tag, ""))

@@ -85,7 +85,7 @@ def page(annotated: Annotated) -> str:
 
 
 def index_page(pages: Sequence[tuple[str, str, Counter[str]]]) -> str:
-    """Given each page's file, its document's name and its counts."""
+    """The index of a folder, given each page's file, its document's name and its counts."""
     return _render("index.html", title="Annotated documents", pages=pages)
 
 

@@ -17,7 +17,7 @@ def check_typesetter() -> None:
 
 
 def typeset(markdown: str, title: str) -> bytes:
-    """The same text gives the same bytes."""
+    """The text as a PDF. The same text gives the same bytes."""
     import typst
 
     template = resources.files(__package__).joinpath("templates/document.typ").read_bytes()

@@ -12,7 +12,7 @@ from semiont_jobs.formats.page import index_page, page
 
 
 def check_output(out: Path, inputs: Iterable[str] = ()) -> None:
-    """Before any work is paid for."""
+    """Raise if the output cannot be written or is an input, before any work is paid for."""
     try:
         if out.exists() and any(Path(path).exists() and out.samefile(path) for path in inputs):
             raise InputError(f"{out} is also an input. Name another place for the output.")

@@ -90,7 +90,7 @@ class Model:
         self._stopped = self._stopped or StoppedError()
 
     async def ask(self, request: Request, *, optional: bool = False) -> Reply:
-        """The failure of an `optional` call stops no other call."""
+        """Make one call. The failure of an `optional` one stops no other."""
         request = dataclasses.replace(request, context_tokens=self.profile.context_tokens)
         reply = await self._send(
             lambda: self._client.complete(request), request.prompt, request.max_output_tokens, optional
@@ -129,7 +129,7 @@ class Model:
                 first_call.set()
 
     async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
-        """The one retry policy. The limiter does the waiting for a throttled call."""
+        """Call, and retry after throttling or an outage. The limiter does a throttled call's waiting."""
         failures = 0
         while True:
             try:
@@ -180,7 +180,7 @@ class Model:
         return self._cost(Tokens(most, output, cache_write=most)) or 0
 
     def _check_running(self, optional: bool) -> None:
-        """An optional call checks an answer that is already on its way, so only a refusal holds it back."""
+        """Raise if the attempt is ending. Only a refusal stops an optional call, which checks an answer."""
         if self._stopped and not (optional and isinstance(self._stopped, StoppedError)):
             raise self._stopped
 

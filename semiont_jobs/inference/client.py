@@ -1,10 +1,11 @@
-"""The protocol that language models and embedders speak, and a model's capabilities as data."""
+"""The protocols of language models, embedders and finders of spans; a model's capabilities as data."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from semiont_jobs.checkpoint import Range
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.wire import JsonObject
 
@@ -72,6 +73,16 @@ class Reply:
     tokens: Tokens | None = None
     vectors: Sequence[Sequence[float]] = ()
     """From an embedder, one for each text."""
+
+
+class SpanFinder(Protocol):
+    """What finds spans by itself, such as a local recogniser. It gives offsets, so nothing is anchored."""
+
+    max_concurrency: int
+    """Texts at once."""
+
+    def find(self, text: str, units: Sequence[str]) -> Mapping[str, Sequence[Range]]:
+        """Each unit's spans, in reading order. It blocks, and several threads call it at once."""
 
 
 class ModelClient(Protocol):

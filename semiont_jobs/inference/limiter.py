@@ -71,7 +71,7 @@ class Limiter:
         return False
 
     def renew(self) -> None:
-        """Any thread may call this."""
+        """Keep this attempt's share from lapsing. Any thread may call this."""
         with suppress(StoreUnavailableError):
             self._update()
 
@@ -120,7 +120,7 @@ class Limiter:
     def _update(
         self, change: Callable[[Limits, float], Limits] = lambda limits, now: limits
     ) -> tuple[Limits, float]:
-        """Each write states our whole share, so one that an outage lost is made good by the next."""
+        """Change the limits. Each write states our whole share, so the next makes good a lost one."""
         with self._writing:
             return update_shared(
                 self._store,

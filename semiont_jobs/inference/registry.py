@@ -5,8 +5,7 @@ import os
 from collections.abc import Sequence
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import ModelClient
-from semiont_jobs.inference.span_finder import SpanFinder
+from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.model_name import PROVIDERS, ModelName
 
 EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
@@ -32,7 +31,7 @@ def api_key(model: ModelName) -> str:
 
 
 def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
-    """`entity_types` is None for a job that only a language model can do."""
+    """Raise unless the model can find these types. None stands for a job that needs a language model."""
     if not model.finds_spans:
         return
     if entity_types is None:

@@ -50,7 +50,7 @@ class Records:
     def attend(self, job_id: str, duty: Duty, change: Callable[[Job, datetime], Job]) -> Job | None:
         """The job after the change, if the duty is still due and nobody else changes the job meanwhile."""
         stored, now = self.store.read(job_id)
-        old = decode(stored, job_id) if stored is not None else None
+        old = _decoded(stored, job_id)
         match old and next_duty(old):
             case (pending, due) if old and pending == duty and due <= now:
                 new = change(old, now)
@@ -81,13 +81,7 @@ class Records:
                     return new
         while True:
             stored, now = self.store.read(job_id)
-            old = (
-                seen.job
-                if seen and seen.stored == stored
-                else decode(stored, job_id)
-                if stored is not None
-                else None
-            )
+            old = seen.job if seen and seen.stored == stored else _decoded(stored, job_id)
             self._note(job_id, seen := _Seen(stored, old, now, time.monotonic()))
             new = change(old, now)
             if new is old or self._write(job_id, seen, new):
@@ -102,3 +96,7 @@ class Records:
         if len(self._seen) >= REMEMBERED and job_id not in self._seen:
             self._seen.clear()
         self._seen[job_id] = seen
+
+
+def _decoded(stored: bytes | None, job_id: str) -> Job | None:
+    return None if stored is None else decode(stored, job_id)

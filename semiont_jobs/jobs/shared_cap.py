@@ -22,7 +22,7 @@ class _Account(WireModel):
     grants: dict[str, _Grant] = {}
 
     def settled(self, job_id: str, cost: float | None) -> "_Account":
-        """`cost` is the job's in all. If that is not known, the whole grant counts as spent."""
+        """End the job's grant, given its cost in all. If that is unknown, the whole grant is spent."""
         if (grant := self.grants.get(job_id)) is None:
             return self
         used = grant.amount if cost is None else max(0, cost - grant.before)
@@ -70,7 +70,7 @@ class SharedCap:
         return max(0, self.cap - account.spent - sum(grant.amount for grant in account.grants.values()))
 
     def _without_the_ended(self, account: _Account) -> _Account:
-        """An attempt that was killed has released nothing, but its record says what it used."""
+        """Settle the grants of attempts that were killed, by what their records say that they used."""
         for job_id in account.grants:
             job = self._records.get(job_id)
             if not isinstance(job, RunningJob):

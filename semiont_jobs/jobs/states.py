@@ -18,7 +18,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
 from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.jobs.types import MAX_UNITS, Name
+from semiont_jobs.jobs.types.common import MAX_UNITS, Name
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
 FORMAT_VERSION = 1

@@ -11,7 +11,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import SubmittedMetadata
-from semiont_jobs.jobs.types import Params, params_class
+from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.wire import JsonObject, WireModel, describe
 
 MAX_JOB_BYTES = 4_000_000

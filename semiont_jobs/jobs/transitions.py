@@ -134,7 +134,7 @@ def claim(job: Job, lease: Lease, now: datetime) -> Job:
 
 
 def held(job: Job | None, lease: Lease) -> RunningJob:
-    """The fence that every write of an attempt passes."""
+    """The job, if this lease still holds it. Every write of an attempt checks this."""
     if not isinstance(job, RunningJob) or job.lease.token != lease.token:
         raise LeaseLostError(f"job {lease.job_id} is no longer held by this attempt")
     return job
@@ -242,7 +242,7 @@ def _noted(job: J, now: datetime, name: str, /, **data: Any) -> J:
 
 
 def _superseding(job: J, now: datetime, name: str, /, **data: Any) -> J:
-    """Note an event that says all that the earlier ones of its name did."""
+    """Add an event to the history, in place of the earlier ones of its name."""
     *earlier, event = _noted(job, now, name, **data).history
     return job.model_copy(update={"history": (*(one for one in earlier if one.name != name), event)})
 

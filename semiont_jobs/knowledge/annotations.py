@@ -35,7 +35,7 @@ def software_agent(provider: str, model: str) -> JsonObject:
 
 
 def textual_body(value: str, purpose: str, language: str | None) -> JsonObject:
-    """The language is part of the annotation's id. `None` leaves it out, as a tag's schema id needs."""
+    """A body of plain text. Its language is part of the annotation's id; `None` leaves it out."""
     body = {"type": "TextualBody", "value": value, "purpose": purpose, "format": "text/plain"}
     return {**body, "language": language} if language else body
 
@@ -89,7 +89,7 @@ def annotate_resource(
     creator: JsonObject | None,
     generator: JsonObject,
 ) -> JsonObject:
-    """Without a creator it has no `wasAttributedTo` either: a Semiont 0.7 knowledge base fills in both."""
+    """The annotation of a whole resource. Semiont fills in a missing `creator` and `wasAttributedTo`."""
     annotation: JsonObject = {
         "@context": "http://www.w3.org/ns/anno.jsonld",
         "type": "Annotation",

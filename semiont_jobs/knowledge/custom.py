@@ -12,7 +12,7 @@ from semiont_jobs.knowledge.port import KnowledgeBase
 
 
 class FactoryError(OutageError, InputError):
-    """No job is to blame, so none fails of it."""
+    """The user's factory cannot be loaded. No job is to blame, so jobs wait."""
 
 
 def make_knowledge_base(address: str) -> KnowledgeBase:

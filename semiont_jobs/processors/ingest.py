@@ -84,7 +84,7 @@ def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Pi
 
 
 async def _embedded(pieces: Sequence[Piece], document: Document, model: Model) -> list[Chunk]:
-    texts = [piece.shown(document.text) for piece in pieces]
+    texts, page_at = [piece.shown(document.text) for piece in pieces], document.page_at
     try:
         vectors = await model.embed(texts)
     except PromptTooLongError:
@@ -96,14 +96,6 @@ async def _embedded(pieces: Sequence[Piece], document: Document, model: Model) -
             parts[middle:], document, model
         )
     return [
-        Chunk(
-            one.start,
-            one.end,
-            one.shown_start,
-            one.shown_end,
-            document.page_at(one.shown_start),
-            text,
-            vector,
-        )
+        Chunk(one.start, one.end, one.shown_start, one.shown_end, page_at(one.shown_start), text, vector)
         for one, text, vector in zip(pieces, texts, vectors, strict=True)
     ]

@@ -60,7 +60,7 @@ class KeptAnswers:
         return answers, left
 
     def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
-        """Only verified ones. Offsets are kept from the start of the piece, which an edit may move."""
+        """Store the verified answers, with offsets from the start of the piece, which an edit may move."""
         kept = [
             KeptAnswer(
                 self._keys[unit],

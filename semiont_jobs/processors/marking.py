@@ -85,7 +85,7 @@ class _Keeper:
             await abandonable(partial(self._kept.keep, answers, self._work.settings.answer_cache_mb * 1e6))
 
     async def take(self, answers: Sequence[PieceAnswer]) -> None:
-        """Answers that were remembered. They too are saved first, or a retry might recall a newer wording."""
+        """Commit kept answers. They too are saved first, or a retry might recall a newer wording."""
         self._total += len(answers)
         for at in range(0, len(answers), RECALLED_AT_ONCE):
             for answer in (some := answers[at : at + RECALLED_AT_ONCE]):
@@ -94,7 +94,7 @@ class _Keeper:
             await self.commit(some)
 
     async def commit(self, answers: Sequence[PieceAnswer]) -> None:
-        """The next write notes that they are done. Until then a retry would only commit them again."""
+        """Commit saved answers and count them done. Until the next write, a retry would commit them again."""
         if annotations := [one for answer in answers for one in self._annotations(answer)]:
             await self._work.commit(self._resource_id, annotations)
         for answer in answers:

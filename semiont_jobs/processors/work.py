@@ -6,9 +6,9 @@ from typing import Any, Protocol
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
-from semiont_jobs.inference.span_finder import SpanFinder
+from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.jobs.states import Progress
-from semiont_jobs.jobs.types import Result
+from semiont_jobs.jobs.types.common import Result
 from semiont_jobs.knowledge.port import Memory
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
@@ -20,13 +20,11 @@ class Setup(Protocol):
 
     settings: Settings
     model_name: ModelName
+    is_fresh: bool
+    """Whether the model is to be asked even where there is a kept answer."""
 
     @property
     def memory(self) -> Memory | None: ...
-
-    @property
-    def is_fresh(self) -> bool:
-        """Whether the model is to be asked even about what is remembered."""
 
 
 class Work(Setup, Protocol):

@@ -25,7 +25,7 @@ PURGE_TASK = f"{NAME}.purge-expired-projects"
 
 
 class SettingsError(InputError, click.ClickException):
-    """The `celery` program prints a ClickException as one line."""
+    """A wrong setting. As a ClickException, the `celery` program prints it as one line."""
 
     exit_code = 2
 
@@ -127,7 +127,7 @@ def _configuration(settings: Settings) -> dict[str, Any]:
 
 
 def _asks_for_prefork() -> bool:
-    """Celery cannot tell `--pool prefork` from its own default, and would apply our setting instead."""
+    """Whether the command line has `--pool prefork`, which Celery cannot tell from its own default."""
     return any(word.removeprefix("--pool=").removeprefix("-P") == "prefork" for word in sys.argv)
 
 

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Throttle(bootsteps.StartStopStep):  # type: ignore[misc]
-    """Starts anew with each connection."""
+    """Sets each new connection to take a message only for a free slot."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     _timer: Any = None
@@ -117,11 +117,8 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
 
     def queue_of(self, message: Any) -> str:
         name = str(message.delivery_info.get("routing_key")).removesuffix(WORK)
-        return (
-            name
-            if name in self.app.amqp.queues.consume_from
-            else next(iter(self.app.amqp.queues.consume_from))
-        )
+        consumed = self.app.sender.queues()
+        return name if name in consumed else str(consumed[0])
 
     def copy_to_dead_letters(self, message: Any) -> None:
         if self.app.settings.is_rabbitmq:
@@ -154,7 +151,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             self.acknowledge(message)
 
     def _rest_if_refused(self, error: Exception) -> None:
-        """Celery would try again at once. A broker that refuses a new worker is set up wrongly: we exit."""
+        """Wait before reconnecting, which Celery would not. Exit if the broker refuses a new worker."""
         if isinstance(error, self.connection_errors):
             return
         if not self._has_been_ready:

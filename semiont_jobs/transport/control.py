@@ -40,13 +40,13 @@ def running_jobs(state: Any, **_: Any) -> list[JsonObject]:
 
 
 def take_over_commands() -> None:
-    """Celery has one table of commands for a process, so only our own worker may call this."""
+    """Install our `revoke` and store check. They apply to the whole process, so only our worker may."""
     control_commands()["revoke"] = _revoke
     control_commands()["semiont_jobs_store"] = lambda state: identity_of(state.app)
 
 
 def cancel_revoked(sender: Any, request: Any, **_: Any) -> None:
-    """For a message that has expired, or whose id was revoked before it came."""
+    """Cancel the job of a message that has expired, or whose id was revoked before it came."""
     with suppress(JobError):
         sender.app.records.update(
             _job_of(request),
@@ -55,7 +55,7 @@ def cancel_revoked(sender: Any, request: Any, **_: Any) -> None:
 
 
 def _revoke(state: Any, task_id: str | list[str], **_: Any) -> Any:
-    """No signal is sent, even to terminate: the attempt sees its record change, and closes its calls."""
+    """Cancel the job. No signal is sent: the attempt sees its record change, and closes its calls."""
     for one in maybe_list(task_id) or ():
         request = worker_state.requests.get(one)
         state.app.job_queue.cancel(_job_of(request) if request else one.partition(".")[0])

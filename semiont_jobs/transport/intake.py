@@ -111,7 +111,7 @@ def summary(job: Job | str) -> str:
 
 
 def _nothing(*_: object) -> None:
-    """The message has been acknowledged already."""
+    """Stands in for `ack` and `reject`, since the message has been acknowledged already."""
 
 
 def _admit(app: JobsApp, job_type: str, message: Any, consumer: Any) -> str:

@@ -21,13 +21,11 @@ class _Identity(WireModel):
 
 
 def identity_of(app: Celery) -> str | None:
-    """Addresses cannot be compared: two may lead to one Redis, and one path to two disks."""
+    """A random id kept in the store. Two addresses may lead to one Redis, and one path to two disks."""
+    new = _Identity(id=secrets.token_hex(8))
     with suppress(StoreUnavailableError):
         return update_shared(
-            app.records.store,
-            "identity:1",
-            _Identity,
-            lambda old, now: old if old.id else _Identity(id=secrets.token_hex(8)),
+            app.records.store, "identity:1", _Identity, lambda old, now: old if old.id else new
         )[0].id
     return None
 

@@ -26,7 +26,7 @@ class Sender:
         self._app = app
 
     def publish(self, job: Job, **options: Any) -> bool:
-        """A failure is only logged: the job is on record, and upkeep will publish it again."""
+        """Send the job's id. A failure is only logged: the job is on record, and upkeep sends it again."""
         queues = declarations(queue_of(job, self._app.settings), self._app.settings)
         routing = {"queue": queues[-1], "declare": queues, "priority": job.delivery.priority}
         try:
@@ -100,7 +100,7 @@ def _notice(job: FailedJob) -> JsonObject:
 
 
 def _send(app: Celery, fields: JsonObject, argument: object, **options: object) -> None:
-    """A host's task goes to the host's queue, which is not ours to declare."""
+    """Start a linked task. A host's goes to the host's queue, which is not ours to declare."""
     signature = app.signature(fields)
     if not signature.task.startswith((f"{NAME}.", "celery.")):
         name = signature.options.get("queue") or "celery"

@@ -163,11 +163,8 @@ class JobTask(Task):  # type: ignore[misc]
         if isinstance(job, CancelledJob):
             self._show("task-revoked", terminated=False, signum=None, expired=False)
         if isinstance(job, PendingJob) and not self.request.is_eager:
-            self._show(
-                "task-retried",
-                exception=f"waiting: {job.waiting.reason}" if job.waiting else "handed back",
-                traceback="",
-            )
+            reason = f"waiting: {job.waiting.reason}" if job.waiting else "handed back"
+            self._show("task-retried", exception=reason, traceback="")
             self.app.sender.publish(job)
         return cast(Exception, Ignore())
 
@@ -183,7 +180,7 @@ def _follower(options: JsonObject) -> Follower | None:
 
 
 def _routed(signature: Any) -> Any:
-    """Only here is it known where the host's app would send its own task."""
+    """The signature with its queue filled in, since only the producer knows the host's routing."""
     if not isinstance(signature, Signature) or signature.task.startswith((f"{NAME}.", "celery.")):
         return signature
     options = routing_options(signature.type) if signature.task in signature.app.tasks else {}

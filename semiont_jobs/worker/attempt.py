@@ -39,7 +39,7 @@ class Attempt:
         self._job = job
         self._work = JobWork(runtime, job)
         self._saver = self._work.saver
-        self._reporter = Reporter(runtime, self._saver, self._work.meter)
+        self._reporter = Reporter(runtime, self._saver)
         self._lease_keeper = LeaseKeeper(runtime, self._saver, self._reporter, self._work.renew)
 
     def run(self, processor: Processor) -> Job:

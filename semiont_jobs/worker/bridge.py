@@ -111,11 +111,8 @@ class Bridge:
 
     def _startable(self) -> dict[ModelName, list[str]]:
         """The types for which a worker has a free slot, and whose model is not paused."""
-        settings, workers, paused = (
-            self._runtime.settings,
-            live_workers(self._runtime.records.store),
-            self._runtime.pauses.current(),
-        )
+        settings, paused = self._runtime.settings, self._runtime.pauses.current()
+        workers = live_workers(self._runtime.records.store)
         unfinished = [*self._jobs("publish"), *self._jobs("rescue")]
 
         def has_room(job_type: str) -> bool:
@@ -147,7 +144,7 @@ class Bridge:
                 self._semiont.report(job, waiting(job))
 
     def _jobs(self, duty: Duty) -> Iterator[Job]:
-        """By the index of duties, which unlike a listing costs nothing for jobs that have ended."""
+        """The jobs with this duty, from its index, which costs nothing for jobs that have ended."""
         for job_id in self._runtime.records.store.due(duty, EVER):
             with suppress(UnreadableRecordError):
                 if job := self._runtime.records.get(job_id):
@@ -155,25 +152,21 @@ class Bridge:
 
     @contextmanager
     def _turn(self) -> Iterator[bool]:
-        """Two bridges must not both count the same slot as free."""
+        """Try to take the lock on claiming, so that two bridges do not count the same slot as free."""
         is_ours = False
 
         def take(turn: _Turn, now: float) -> _Turn:
             nonlocal is_ours
             return _Turn(until=now + TURN_SECONDS) if (is_ours := turn.until <= now) else turn
 
-        taken, _ = update_shared(self._runtime.records.store, "claiming:1", _Turn, take)
+        update = partial(update_shared, self._runtime.records.store, "claiming:1", _Turn)
+        taken, _ = update(take)
         try:
             yield is_ours
         finally:
             if is_ours:
                 with suppress(TransientError):
-                    update_shared(
-                        self._runtime.records.store,
-                        "claiming:1",
-                        _Turn,
-                        lambda turn, now: _Turn() if turn == taken else turn,
-                    )
+                    update(lambda turn, now: _Turn() if turn == taken else turn)
 
 
 async def _did(session: Session) -> str:

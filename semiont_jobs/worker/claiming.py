@@ -43,7 +43,7 @@ def _reason_to_wait(runtime: Runtime, job: Job) -> Waiting | None:
 
 
 def _unreadable_params(job: Job) -> str | None:
-    """Params that passed their producer's checks and fail ours are from another release."""
+    """Why this release cannot read the params, which a newer producer has accepted."""
     try:
         params_class(job.metadata.type).model_validate(job.params)
     except ValidationError as error:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def announce(runtime: Runtime, job: Job) -> bool:
-    """Whether all was passed on."""
+    """Pass on the job's new events, and return whether all of them were."""
     try:
         if job.from_ks and job.unannounced:
             return _pass_on_alone(runtime, job.id)
@@ -36,7 +36,7 @@ def announce(runtime: Runtime, job: Job) -> bool:
 
 
 def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
-    """Bridges and workers all report to a KS, which unlike the library cannot tell a repeat from news."""
+    """Pass events on under a lock in the record, since a KS cannot tell a repeat from news."""
     records = runtime.records
     until: datetime | None = None
 
@@ -113,6 +113,6 @@ def _event(job: Job, event: Event) -> JsonObject:
 
 
 def _listeners(job: Job) -> list[Follower]:
-    """A program without this package may also ask Celery for the result under the job's own id."""
+    """The followers not yet told, and the job's own id, under which plain Celery may ask for it."""
     own = [Follower(task_id=job.id)] if job.unannounced else []
     return [*own, *(follower for follower in job.delivery.followers if not follower.told)]

@@ -27,7 +27,7 @@ class LeaseKeeper:
 
     @contextmanager
     def keeping(self, interrupt: Callable[[], object]) -> Iterator[None]:
-        """In a thread, so that the lease is renewed however long the event loop is kept busy."""
+        """Keep the lease during the block, from a thread, however long the event loop is kept busy."""
         threading.Thread(target=self._watch, args=[interrupt], daemon=True).start()
         try:
             yield

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import Job
-from semiont_jobs.jobs.types import params_class
+from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import Purgeable
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
@@ -24,7 +24,7 @@ def purge_expired(runtime: Runtime) -> list[str]:
 
 
 def purge(runtime: Runtime, project: str, *, only_if_due: bool = False) -> bool:
-    """Whether it was this call that finished the purge."""
+    """Purge the project, and return whether it was this call that finished the purge."""
     projects = cast(Purgeable, runtime.knowledge_base).projects
     if (resource_ids := projects.entomb(project, only_if_due=only_if_due)) is None:
         return False

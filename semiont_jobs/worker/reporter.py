@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 
-from semiont_jobs.inference.meter import Meter
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
@@ -17,10 +16,9 @@ log = logging.getLogger(__name__)
 
 
 class Reporter:
-    def __init__(self, runtime: Runtime, saver: Saver, meter: Meter) -> None:
+    def __init__(self, runtime: Runtime, saver: Saver) -> None:
         self._runtime = runtime
         self._saver = saver
-        self._meter = meter
         self._began = self._beaten = self._announced = time.monotonic()
         self._announcer: threading.Thread | None = None
 
@@ -40,7 +38,7 @@ class Reporter:
             self._saver.save(always=True)
 
     def _announce(self) -> None:
-        """In a thread of its own, since a slow knowledge base must not cost the lease."""
+        """Pass on new events in a thread, since a slow knowledge base must not cost the lease."""
         job = self._saver.latest
         if job.unannounced and not (self._announcer and self._announcer.is_alive()):
             announcer = threading.Thread(target=announce, args=[self._runtime, job], daemon=True)
@@ -48,7 +46,7 @@ class Reporter:
             self._announcer = announcer
 
     def _beat(self, now: float) -> None:
-        calls = self._meter.state[1]
+        calls = self._saver.state.meter.state[1]
         elapsed = round(now - calls[0].since) if calls else 0
         pulse = {"callsInFlight": len(calls), "elapsedSeconds": elapsed} if calls else {}
         # So that each beat is a report, by which a KS knows that the job is alive.

@@ -14,8 +14,6 @@ from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import (
     EventLog,
     Gatekeeper,
-    Immutable,
-    JobSource,
     KnowledgeBase,
     Memory,
     Pingable,
@@ -91,20 +89,12 @@ class Runtime:
     def memory(self) -> Memory | None:
         return self.knowledge_base.memory if isinstance(self.knowledge_base, Remembering) else None
 
-    @functools.cached_property
-    def has_immutable_texts(self) -> bool:
-        return isinstance(self.knowledge_base, Immutable)
-
-    @functools.cached_property
-    def serves_job_source(self) -> bool:
-        return isinstance(self.knowledge_base, JobSource)
-
     def ping(self) -> None:
         if isinstance(self.knowledge_base, Pingable):
             self.knowledge_base.ping()
 
     def lasting_outage(self) -> str | None:
-        """Asked before a claim, so that jobs wait out an outage without starting again and again."""
+        """Why the knowledge base is still down, if it is. Jobs then wait, and do not start in vain."""
         if self.outage:
             try:
                 self.ping()

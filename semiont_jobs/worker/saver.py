@@ -1,10 +1,10 @@
-"""An attempt's state, and writing it to the job's record under the lease."""
+"""Writing an attempt's state to the job's record, under the lease. Any thread may do so."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.errors import StoreUnavailableError
@@ -20,12 +20,15 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class Saver:
-    """The attempt replaces `checkpoint`, `progress` and `pulse`; any thread may then write them."""
+class State(Protocol):
+    checkpoint: Checkpoint
+    progress: Progress
+    meter: Meter
 
-    def __init__(self, runtime: Runtime, job: RunningJob, meter: Meter) -> None:
-        self.checkpoint = job.checkpoint
-        self.progress = job.progress
+
+class Saver:
+    def __init__(self, runtime: Runtime, job: RunningJob, state: State) -> None:
+        self.state = state
         self.pulse: dict[str, int] = {}
         """The heartbeat's fields, which join the progress."""
         self.latest = job
@@ -33,14 +36,13 @@ class Saver:
         self.written_at = time.time()
         self._runtime = runtime
         self._lease = job.lease
-        self._meter = meter
-        self._stored = self._state()
+        self._stored = self._snapshot()
         self._writing = threading.Lock()
 
     def write(self, always: bool = False) -> bool:
         """Whether there was anything to write. Callers that queue up behind a write share the next one."""
         with self._writing:
-            state = checkpoint, progress, (usage, calls), pulse = self._state()
+            state = checkpoint, progress, (usage, calls), pulse = self._snapshot()
             if not always and all(new is old for new, old in zip(state, self._stored, strict=True)):
                 return False
             in_flight = sum((call.if_lost for call in calls), NOTHING)
@@ -59,8 +61,10 @@ class Saver:
 
     def complete(self, result: JsonObject) -> Job:
         """End the job, in one write with the last checkpoint."""
-        usage = self._meter.state[0], NOTHING
-        return self._runtime.jobs.complete(self._lease, result, self.checkpoint, self.progress, usage)
+        usage = self.state.meter.state[0], NOTHING
+        return self._runtime.jobs.complete(
+            self._lease, result, self.state.checkpoint, self.state.progress, usage
+        )
 
     def patiently(self, write: Callable[[], T]) -> T:
         """Wait out an outage of the store: what we hold is paid for, and nobody can claim meanwhile."""
@@ -75,5 +79,5 @@ class Saver:
                     raise
                 pause = min(2 * pause, 1)
 
-    def _state(self) -> tuple[Checkpoint, Progress, tuple[Usage, tuple[Reservation, ...]], dict[str, int]]:
-        return self.checkpoint, self.progress, self._meter.state, self.pulse
+    def _snapshot(self) -> tuple[Checkpoint, Progress, tuple[Usage, tuple[Reservation, ...]], dict[str, int]]:
+        return self.state.checkpoint, self.state.progress, self.state.meter.state, self.pulse

@@ -1,4 +1,4 @@
-"""What every worker does for the jobs that no message will bring back. It needs no scheduler."""
+"""Upkeep, once a second in every worker: rescues, lost messages, events not passed on, and expiry."""
 
 import itertools
 import logging
@@ -57,7 +57,7 @@ class Upkeep:
             self._runtime.transport.publish(job)
 
     def republish(self) -> None:
-        """Only as many as could start here now: behind a backlog, the messages are late and not lost."""
+        """Publish overdue jobs again, one for each free slot: behind a backlog, messages are only late."""
         while (free := self._slots - self._busy()) > 0 and not self._runtime.stopping.is_set():
             first = next(self._pending, None)
             if first is None:

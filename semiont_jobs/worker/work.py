@@ -7,20 +7,19 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.prices import check_cap, price_of
 from semiont_jobs.inference.registry import check_ability, open_client, open_finder
-from semiont_jobs.inference.span_finder import SpanFinder
 from semiont_jobs.jobs.shared_cap import SharedCap
-from semiont_jobs.jobs.states import Progress, RunningJob
+from semiont_jobs.jobs.states import RunningJob
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import ONLY_CLAIMED, Memory, text_to_work_on
+from semiont_jobs.knowledge.port import ONLY_CLAIMED, Immutable, JobSource, Memory, text_to_work_on
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
@@ -41,7 +40,8 @@ class JobWork:
         self.is_fresh = job.metadata.fresh
         self.params = params_class(job.metadata.type).model_validate(job.params)
         self.meter = Meter(job.usage, job.metadata.max_cost, self._confirm)
-        self.saver = Saver(runtime, job, self.meter)
+        self.checkpoint, self.progress = job.checkpoint, job.progress
+        self.saver = Saver(runtime, job, self)
         self._runtime = runtime
         self._job = job
         self._model: Model | None = None
@@ -53,22 +53,6 @@ class JobWork:
         self.shared_cap = SharedCap(runtime.records, name, cap) if name and cap is not None else None
         if self.shared_cap:
             self.meter.share(partial(self._grant, self.shared_cap))
-
-    @property
-    def checkpoint(self) -> Checkpoint:
-        return self.saver.checkpoint
-
-    @checkpoint.setter
-    def checkpoint(self, checkpoint: Checkpoint) -> None:
-        self.saver.checkpoint = checkpoint
-
-    @property
-    def progress(self) -> Progress:
-        return self.saver.progress
-
-    @progress.setter
-    def progress(self, progress: Progress) -> None:
-        self.saver.progress = progress
 
     @property
     def memory(self) -> Memory | None:
@@ -89,7 +73,7 @@ class JobWork:
             lambda: text_to_work_on(self._runtime.knowledge_base, self.params.resource_id)
         )
         self.checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
-        if not self._runtime.has_immutable_texts:
+        if not isinstance(self._runtime.knowledge_base, Immutable):
             self._check_text_at = time.monotonic() + TEXT_CHECK_FACTOR * (time.monotonic() - began)
         return document
 
@@ -151,7 +135,7 @@ class JobWork:
         return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
 
     def _admit(self) -> None:
-        if self._runtime.serves_job_source and not self._job.from_ks:
+        if isinstance(self._runtime.knowledge_base, JobSource) and not self._job.from_ks:
             raise InputError(ONLY_CLAIMED)
         if gatekeeper := self._runtime.gatekeeper:
             if self.params.resource_id:
@@ -172,10 +156,8 @@ class JobWork:
 
         After a freeze the job may be another's, and a resource may have been quarantined in mid-job.
         """
-        if (
-            self.meter.cap is not None
-            or time.time() - self.saver.written_at > self.settings.lease_seconds / 2
-        ):
+        was_frozen = time.time() - self.saver.written_at > self.settings.lease_seconds / 2
+        if self.meter.cap is not None or was_frozen:
             await abandonable(partial(self.saver.save, always=True))
         if self._model and self.meter.state[0].calls > self._job.usage.calls:
             await abandonable(self._admit)

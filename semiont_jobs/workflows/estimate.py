@@ -58,7 +58,7 @@ class Estimator:
         self._profiles: dict[ModelName, Profile] = {}
 
     def estimate(self, submission: Submission) -> Estimate:
-        """Of what is left, if the job is already on record."""
+        """Estimate one job: only what is left of it, if it is already on record."""
         runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
         job = None if is_fresh else runtime.records.get(submission.job_id)
         params = params_class(submission.job_type).model_validate(submission.params)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from semiont_jobs.formats.annotated import Annotated, JobNote, Marked
 from semiont_jobs.inference.usage import Usage
-from semiont_jobs.jobs.types import warnings_of
+from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.library.library import Library
 from semiont_jobs.knowledge.library.rows import Resource
 

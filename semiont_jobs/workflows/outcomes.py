@@ -17,7 +17,7 @@ DECLINES = {
 
 
 class Outcome(NamedTuple):
-    """Far smaller than a record, since a command may have thousands."""
+    """What a command keeps of an ended job: far less than its record, since it may have thousands."""
 
     id: str
     name: str

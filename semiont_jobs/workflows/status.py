@@ -60,7 +60,7 @@ def _connect(app: JobsApp) -> None:
 
 
 def _trouble(check: Callable[[], object], otherwise: str) -> str | None:
-    """A driver's own words can hold a password, so only ours are passed on."""
+    """What is wrong, if the check raises. A driver's own words can hold a password, so they stay out."""
     try:
         check()
     except Exception as error:

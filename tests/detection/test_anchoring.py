@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semiont_jobs import Quote, anchor
-from semiont_jobs.detection.anchoring import quotes_for
+from semiont_jobs.detection.anchoring import anchor, quotes_for
+from semiont_jobs.detection.candidates import Quote
 from semiont_jobs.detection.folding import fold
 
 

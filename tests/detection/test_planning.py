@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semiont_jobs import DeterministicError
 from semiont_jobs.detection.budget import Budget, derive_budget
 from semiont_jobs.detection.pieces import cut, halves
 from semiont_jobs.detection.question import Planner, Question
+from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile
 from semiont_jobs.inference.tokens import estimate_tokens
 from tests.texts import diary

@@ -4,7 +4,7 @@ import zipfile
 import docx
 import pytest
 
-from semiont_jobs import DeclinedError
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.reading import DOCX, read_document
 
 PAGE = """<html><head>{}<title>Unseen</title><style>p {{}}</style></head><body><h1>Café

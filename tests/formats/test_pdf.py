@@ -2,7 +2,7 @@ import concurrent.futures
 
 import pytest
 
-from semiont_jobs import DeclinedError
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.isolation import isolated
 from semiont_jobs.formats.reading import PDF, read_document
 from semiont_jobs.formats.typesetting import typeset

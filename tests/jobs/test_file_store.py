@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 
 
 @pytest.fixture

@@ -5,18 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from semiont_jobs import (
-    Checkpoint,
-    DeterministicError,
-    InputError,
-    JobRequest,
-    LeaseLostError,
-    Progress,
-    ReferenceParams,
-    SubmittedMetadata,
-    TransientError,
-)
-from semiont_jobs.jobs.transitions import MAX_RESCUES
+from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.errors import DeterministicError, InputError, TransientError
+from semiont_jobs.jobs.states import Progress, SubmittedMetadata
+from semiont_jobs.jobs.submission import JobRequest
+from semiont_jobs.jobs.transitions import MAX_RESCUES, LeaseLostError
+from semiont_jobs.jobs.types.annotation import ReferenceParams
 from tests.servers import wait_for
 
 

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.formats.reading import PDF, read_document
 from semiont_jobs.processors.citations import read_citations, tidy
 from semiont_jobs.testing import Answer

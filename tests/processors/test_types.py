@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from tests.pdfs import column, pdf
 from tests.texts import chatty, diary, failing
 from tests.w3c import check_annotation

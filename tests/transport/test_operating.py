@@ -10,7 +10,7 @@ import httpx
 import pytest
 from celery.exceptions import TaskRevokedError
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.testing import Status
 from tests.servers import Redis, free_port, wait_for
 from tests.site import BIN

@@ -9,7 +9,7 @@ from celery import Celery, chain, group
 from celery.exceptions import TaskRevokedError
 from celery.exceptions import TimeoutError as CeleryTimeoutError
 
-from semiont_jobs import JobError
+from semiont_jobs.errors import JobError
 from tests.servers import free_port, wait_for
 from tests.texts import diary, failing, perfect
 

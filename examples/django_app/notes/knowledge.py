@@ -3,7 +3,7 @@
 import django
 from django.db import close_old_connections
 
-from semiont_jobs import DeterministicError
+from semiont_jobs.errors import DeterministicError
 
 django.setup()
 

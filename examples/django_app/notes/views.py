@@ -5,8 +5,8 @@ from django.views.decorators.http import require_POST
 
 from notes import tasks
 from notes.models import Note
-from semiont_jobs import JobQueue
 from semiont_jobs.tasks import reference_annotation
+from semiont_jobs.transport.app import JobQueue
 
 
 @require_POST

@@ -35,7 +35,7 @@ class Embedder:
         return len(self._tokenizer.encode(text))
 
     def embed(self, texts: Sequence[str]) -> Reply:
-        """One at a time: in a quantised model, a batch would make each vector depend on its neighbours."""
+        """Embed the texts one at a time: in a quantised model, a batch would change each vector."""
         encoded = [self._tokenizer.encode(text).ids[: self.limit] for text in texts]
         return Reply("", "end", Tokens(sum(map(len, encoded)), 0), [self._vector(ids) for ids in encoded])
 

@@ -10,7 +10,7 @@ REVISIONS = {"dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"}
 
 
 def fetch(model: str, file: str) -> Path:
-    """Only a file that is not yet cached touches the network, and shows a progress bar."""
+    """The file's path. One that is not yet cached is downloaded, with a progress bar."""
     if (folder := Path(model).expanduser()).is_absolute():
         if not (folder / file).is_file():
             raise InputError(f"unknown model local:{model}: the folder has no {file}")
@@ -27,11 +27,8 @@ def fetch(model: str, file: str) -> Path:
         return Path(hf_hub_download(model, file, revision=revision))
     except Exception as error:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if isinstance(error, errors.HFValidationError) or getattr(response, "status_code", 0) in (
-            401,
-            403,
-            404,
-        ):
+        is_missing = getattr(response, "status_code", 0) in (401, 403, 404)
+        if is_missing or isinstance(error, errors.HFValidationError):
             raise InputError(
                 f"unknown model local:{model}: Hugging Face gives no {file} for it. "
                 "Check the name, or give a folder's absolute path"

@@ -13,7 +13,7 @@ def usable_cores() -> int:
 
 
 def open_session(graph: Path) -> Any:
-    """One thread for each run: on busy cores, runs side by side are faster than one run on several."""
+    """Load a graph to run on one thread: on busy cores, runs side by side are faster."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -63,7 +63,7 @@ def error_for(
 
 
 def connection_error(model: ModelName, cause: BaseException) -> UnavailableError:
-    """The SDKs wrap the errors of their own fork of httpx, so the kind is told by name."""
+    """Our error for a network failure. The SDKs use their own fork of httpx, so it is told by name."""
     kind = type(cause.__cause__ if type(cause).__name__.startswith("API") else cause).__name__
     if kind in ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL", "ProxyError"):
         return UnavailableError(f"cannot connect to the server of {model} ({kind})")

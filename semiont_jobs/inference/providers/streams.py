@@ -15,7 +15,7 @@ LONGEST_TOKEN = 64
 
 @functools.cache
 def tls_context() -> ssl.SSLContext:
-    """Loading the certificates takes longer than a small job."""
+    """One context for the process, since loading the certificates takes longer than a small job."""
     return httpx.create_ssl_context()
 
 

@@ -52,7 +52,7 @@ def next_duty(job: Job) -> tuple[Duty, datetime]:
 
 
 def readable(records: Iterable[tuple[str, bytes | None]]) -> Iterator[Job]:
-    """One record that is damaged, newer than us or just deleted must not hide the others."""
+    """Decode the records, passing over any that is damaged, newer than this release or just deleted."""
     for job_id, stored in records:
         if stored is not None:
             with suppress(UnreadableRecordError):

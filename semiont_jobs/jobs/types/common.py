@@ -67,7 +67,7 @@ class Params(InputModel, WireModel):
 
 
 class DocumentParams(Params):
-    """Of a job that reads one resource."""
+    """The params of a job that reads one resource."""
 
     resource_id: ResourceId
 

@@ -40,7 +40,7 @@ class Database:
             connection.commit()
 
     def empty_log(self) -> None:
-        """SQLite's write-ahead log holds deleted rows until it is reused."""
+        """Truncate SQLite's write-ahead log, which holds deleted rows until it is reused."""
         with self.reading() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

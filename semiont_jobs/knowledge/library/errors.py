@@ -41,7 +41,7 @@ def error_code(error: BaseException | None) -> str:
 
 
 def translate(error: sa.exc.SQLAlchemyError | OSError, url: sa.URL) -> JobError:
-    """The driver's own words can quote a row, so they go into `detail` only."""
+    """Our error for a database's. The driver's own words can quote a row, so only `detail` has them."""
     is_sqlite = url.get_backend_name() == "sqlite"
     library = f"the library at {url.database}" if is_sqlite else "the PostgreSQL library"
     cause = getattr(error, "orig", None) or error

@@ -26,15 +26,8 @@ def record(connection: sa.Connection, events: Sequence[JsonObject]) -> None:
     for event in events:
         resource_id = event.get("resourceId") or event.get("result", {}).get("resourceId")
         resource_id = resource_id if is_id(resource_id) else None
-        rows.append(
-            {
-                "id": event["id"],
-                "job_id": event["jobId"],
-                "resource_id": resource_id,
-                "name": event["name"],
-                "event": event,
-            }
-        )
+        keys = {"id": event["id"], "job_id": event["jobId"], "resource_id": resource_id}
+        rows.append({**keys, "name": event["name"], "event": event})
         if event.get("jobType") == "parse-document" and (changes := _ingest_changes(event)):
             unready = (_resources.id == resource_id) & (_resources.stage != "Ready")
             connection.execute(tables.resources.update().where(unready).values(changes))
@@ -54,7 +47,7 @@ def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
 
 
 def _ingest_changes(event: JsonObject) -> JsonObject | None:
-    """The index itself sets Ready."""
+    """What an event changes in its resource's row. The index itself sets Ready."""
     match event:
         case {"name": "job:start"}:
             return {"stage": "Processing"}

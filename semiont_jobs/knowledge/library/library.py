@@ -197,7 +197,7 @@ class Library:
         return media_type, bytes(data or b"")
 
     def content(self, resource_id: str) -> Document:
-        """A parsed text is kept, so that no later parser can move the offsets of its annotations."""
+        """The resource's text. It is stored when first parsed, so that no later parser moves its offsets."""
         (media_type, data), parsed = self._stored(resource_id, texts_only=True), tables.parsed
         if media_type in TEXTS:
             return read_document(data, media_type, name=resource_id)

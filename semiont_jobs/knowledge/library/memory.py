@@ -70,7 +70,7 @@ class Memory:
         ]
 
     def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None:
-        """The oldest make room. Each row notes the bytes written up to it, so that takes no counting."""
+        """Store answers, and evict the oldest. Each row notes the bytes up to it, so nothing is counted."""
         texts = [json.dumps(one.answer, separators=(",", ":")) for one in answers]
         with self._database.writing() as connection:
             guard(connection, resource_id, writing=True)

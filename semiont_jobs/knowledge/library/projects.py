@@ -131,7 +131,7 @@ def open_project(connection: sa.Connection, name: str, *, may_revive: bool) -> N
 
 
 def needs_extending(project: sa.Row[Any]) -> bool:
-    """Not by under a thousandth of the period, so that a busy project is not written to at every call."""
+    """Whether activity would move the expiry by over a thousandth of its period: less is not written."""
     if not project.extends_by or project.purge_began:
         return False
     return (
@@ -149,15 +149,5 @@ def _project(row: sa.Row[Any], resources: int) -> Project:
 
 
 def _audit(connection: sa.Connection, name: str, project: str, now: datetime) -> None:
-    events.record(
-        connection,
-        [
-            {
-                "id": digest(name, project, str(now)),
-                "name": name,
-                "at": now.isoformat(),
-                "jobId": "",
-                "project": project,
-            }
-        ],
-    )
+    event = {"id": digest(name, project, str(now)), "name": name, "at": now.isoformat(), "jobId": ""}
+    events.record(connection, [event | {"project": project}])

@@ -44,17 +44,9 @@ def rank(
     }
     best = heapq.nlargest(limit, scores, key=lambda chunk: (round(scores[chunk], 5), -chunk))
     chunks, resources = tables.chunks.c, tables.resources.c
-    columns = (
-        chunks.id,
-        resources.id,
-        resources.name,
-        chunks.page,
-        chunks.span_start,
-        chunks.span_end,
-        tables.chunk_texts.c.text,
-    )
+    place = chunks.page, chunks.span_start, chunks.span_end
     found = (
-        sa.select(*columns)
+        sa.select(chunks.id, resources.id, resources.name, *place, tables.chunk_texts.c.text)
         .select_from(tables.chunks.join(tables.resources).join(tables.chunk_texts))
         .where(chunks.id.in_(best))
     )

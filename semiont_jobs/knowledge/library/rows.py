@@ -61,7 +61,7 @@ def guard(connection: sa.Connection, resource_id: str, *, writing: bool = False)
 
 
 def in_utc(time: datetime) -> datetime:
-    """SQLite drops the time zone, and PostgreSQL answers in the session's."""
+    """A stored time in UTC. SQLite drops the time zone, and PostgreSQL answers in the session's."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -88,12 +88,12 @@ def is_id(value: object) -> bool:
 
 
 def names(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
-    """A malformed id matches nothing, and is kept from drivers that would raise on it."""
+    """`column == wanted`, except that a malformed id, on which drivers would raise, matches nothing."""
     return column == wanted if is_id(wanted) else sa.false()
 
 
 def lock_project(connection: sa.Connection, project: str, now: datetime) -> sa.Row[Any]:
-    """Made if it is new. Two edits added at once must see each other, or both would stay current."""
+    """Lock the project's row, and make it if it is new. Two edits added at once then see each other."""
     projects = tables.projects
     insert_missing(connection, projects, [{"name": project, "created": now}])
     return connection.execute(
@@ -118,7 +118,7 @@ def show_current_version(connection: sa.Connection, resource_id: str) -> None:
 def insert_missing(
     connection: sa.Connection, table: sa.Table, rows: Sequence[JsonObject], *returned: sa.ColumnElement[Any]
 ) -> Sequence[Any]:
-    """Returns the `returned` columns of the rows that were new."""
+    """Insert the rows that are not there yet, and return their `returned` columns."""
     if not rows:
         return ()
     result = connection.execute(_insertion(connection.dialect.name, table, *returned), rows)

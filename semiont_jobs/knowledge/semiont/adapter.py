@@ -133,7 +133,7 @@ class Semiont:
         self.sessions.run(self._model_of(job), lambda session: session.emit(channel, report[1]))
 
     def _cancel(self, request: JsonObject) -> None:
-        """Workers listen too, so that a job can be cancelled while no bridge runs."""
+        """Cancel a job as Semiont asks. Workers listen too, so this works while no bridge runs."""
         self._records.update(
             str(request.get("jobId")), lambda job, now: transitions.cancel(job, now) if job.from_ks else job
         )

@@ -8,7 +8,7 @@ from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job, PendingJob, SubmittedMetadata
 from semiont_jobs.jobs.submission import Submission, read_submission
-from semiont_jobs.jobs.types import params_class
+from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
@@ -31,7 +31,7 @@ def claim_filter(job_type: str) -> JsonObject:
 
 
 def record_claim(records: Records, claimed: JsonObject, model: ModelName) -> Job:
-    """A claim cannot be handed back, so one that we cannot run is recorded too, as failed."""
+    """Put a claimed job on record. It cannot be handed back, so one that we cannot run is failed."""
     theirs, params = claimed["metadata"], claimed["params"]
     by_motivation = {motivation: job_type for job_type, motivation in MOTIVATIONS.items()}
     job_type = "generation" if theirs["type"] == "yield" else by_motivation[params["motivation"]]
@@ -62,7 +62,7 @@ def record_claim(records: Records, claimed: JsonObject, model: ModelName) -> Job
 
 
 def _known(job_type: str, params: JsonObject) -> JsonObject:
-    """Semiont's wire enforces none of the ranges of its forms, and a later release may add params."""
+    """The params that we know, brought within our limits, which Semiont's wire does not enforce."""
     names = {field.alias or name for name, field in params_class(job_type).model_fields.items()}
     known = {name: value for name, value in params.items() if name in names}
     if isinstance(density := known.get("density"), int | float):
@@ -82,7 +82,7 @@ def _known(job_type: str, params: JsonObject) -> JsonObject:
 
 
 def _checkpoint(cursors: JsonObject) -> Checkpoint:
-    """What another worker did before."""
+    """Semiont's cursors, which say what another worker has done, as a checkpoint."""
     return Checkpoint(
         finished={unit: ((0, cursor["next"]),) for unit, cursor in cursors.items()},
         tallies={unit: Tally.model_validate(cursor) for unit, cursor in cursors.items()},

@@ -25,12 +25,8 @@ def reports(job: Job, event: JsonObject) -> list[Report]:
             return _completion(job, event["result"])
         case "job:fail":
             stated = {} if event["failureClass"] == "unknown" else {"failureClass": event["failureClass"]}
-            return [
-                (
-                    "job:fail",
-                    about | _done(job) | stated | {"error": event["error"], "willRetry": event["willRetry"]},
-                )
-            ]
+            failure = {"error": event["error"], "willRetry": event["willRetry"]}
+            return [("job:fail", about | _done(job) | stated | failure)]
         case "job:cancel":
             del about["attempt"]
             return [("job:cancel", about | _done(job))]
@@ -97,7 +93,7 @@ def _running(job: Job, ours: JsonObject) -> JsonObject:
 
 
 def _done(job: Job) -> JsonObject:
-    """Pieces finish out of order, and a cursor says that all before it is done: it is the finished prefix."""
+    """The completed units and cursors. Pieces finish out of order, so a cursor is the finished prefix."""
     if job.metadata.type not in MOTIVATIONS:
         return {}
     cursors = {}

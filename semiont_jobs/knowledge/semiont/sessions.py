@@ -173,7 +173,7 @@ async def _relay(frames: Any, listener: Callable[[JsonObject], object]) -> None:
 
 
 def _translated(error: Any, is_open: bool) -> JobError:
-    """The SDK's own words can quote what was sent, so they go into `detail` only."""
+    """Our error for the SDK's. Its own words can quote what was sent, so only `detail` has them."""
     code, status, said = error.code, error.status, error.message
     is_down = (
         (status is None and not code.startswith("bus.") and code != "error")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from tests.servers import wait_for
 from tests.texts import chatty, held
 

@@ -6,7 +6,7 @@ from semiont import annotations as sdk
 from semiont import types
 from semiont.model import written
 
-from semiont_jobs import InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.tags import built_in_schema
 from semiont_jobs.testing import Status
 from tests.servers import wait_for
