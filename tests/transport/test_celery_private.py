@@ -16,7 +16,7 @@ PARAMETERS = [
     (Celery._connection, "self url"),
     (Celery._get_backend, "self"),
     (AsyncResult._get_task_meta, "self"),
-    (Task._get_exec_options, ""),
+    (Task._get_exec_options, "self"),
     (FilesystemBackend._find_path, "self url"),
     (FilesystemBackend._filename, "self key"),
     (filesystem.Channel._put, "self queue payload"),
@@ -54,7 +54,10 @@ def test_a_payload_that_was_already_decoded_is_replaced():
 
 
 def test_a_tasks_arguments_and_routing_can_be_read():
-    task = Celery(set_as_current=False).task(queue="slow", shared=False)(lambda job: job)
+    @Celery(set_as_current=False).task(queue="slow", shared=False)
+    def task(job):
+        return job
+
     assert celery_private.routing_options(task)["queue"] == "slow"
     with pytest.raises(TypeError):
         celery_private.check_arguments(task, (), {})
