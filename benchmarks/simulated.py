@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from semiont_jobs.detection.anchoring import quotes_for
-from semiont_jobs.formats.gold import read_gold
+from semiont_jobs.formats.labelled import read_gold
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.testing import Answer
 

@@ -24,7 +24,7 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     """Score a model on your own labels. Without --entities, the types are those in the file."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.formats.gold import read_gold
+    from semiont_jobs.formats.labelled import read_gold
     from semiont_jobs.inference.usage import NOTHING
     from semiont_jobs.jobs.types.annotation import ReferenceParams
     from semiont_jobs.knowledge.scoring import Score

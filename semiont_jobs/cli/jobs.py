@@ -181,7 +181,7 @@ def _summary(job: "Job") -> str:
 
 
 def _told(data: dict[str, Any]) -> dict[str, object]:
-    """Without what the lines above the history say."""
+    """An event's data, less what `jobs show` prints above the history."""
     if "progress" in data:
         return {"percentage": data["progress"]["percentage"]}
     return {name: value for name, value in data.items() if name not in ("result", "usage", "identity")}

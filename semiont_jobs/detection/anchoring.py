@@ -6,7 +6,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from semiont_jobs.detection.candidates import MAX_CONTEXT_WORDS, Finder, Options, Places, Quote, Span
+from semiont_jobs.detection.candidates import MAX_CONTEXT_WORDS, Options, Places, Quote, QuoteSearch, Span
 from semiont_jobs.detection.words import words_after, words_before
 
 __all__ = ["Quote", "Span", "anchor", "quotes_for"]
@@ -31,8 +31,8 @@ def anchor(text: str, quotes: Iterable[str | Quote | Mapping[str, str]]) -> list
     """
     if isinstance(quotes, str | Mapping):
         raise TypeError("quotes must be a list of quotes: put a single quote in a list")
-    finder = Finder(text)
-    options = [finder.options(_as_quote(quote)) for quote in quotes]
+    search = QuoteSearch(text)
+    options = [search.options(_as_quote(quote)) for quote in quotes]
     candidates = _candidates(options)
     spans = _longest_chain(candidates)
     _follow_hints(spans, options, len(text))
@@ -42,13 +42,13 @@ def anchor(text: str, quotes: Iterable[str | Quote | Mapping[str, str]]) -> list
 
 def quotes_for(text: str, spans: Sequence[tuple[int, int]]) -> list[Quote]:
     """The shortest quotes that `anchor` puts back on `spans`: context only where a string is ambiguous."""
-    finder = Finder(text)
-    return [_quote_for(finder, text, start, end) for start, end in spans]
+    search = QuoteSearch(text)
+    return [_quote_for(search, text, start, end) for start, end in spans]
 
 
-def _quote_for(finder: Finder, text: str, start: int, end: int) -> Quote:
+def _quote_for(search: QuoteSearch, text: str, start: int, end: int) -> Quote:
     best = Quote(text[start:end])
-    fewest = _rivals(finder.options(best), start)
+    fewest = _rivals(search.options(best), start)
     if fewest == 0:
         return best
     starts = [start, *(word.start() for word in islice(words_before(text, start), MAX_CONTEXT_WORDS))]
@@ -56,7 +56,7 @@ def _quote_for(finder: Finder, text: str, start: int, end: int) -> Quote:
     for width in range(1, max(len(starts), len(ends))):
         prefix, suffix = text[starts[: width + 1][-1] : start], text[end : ends[: width + 1][-1]]
         quote = Quote(best.exact, prefix.strip(), suffix.strip())
-        rivals = _rivals(finder.options(quote), start)
+        rivals = _rivals(search.options(quote), start)
         if rivals < fewest:
             best, fewest = quote, rivals
         if rivals == 0:

@@ -75,7 +75,7 @@ class _Hits:
     need_context: tuple[Places, ...]
 
 
-class Finder:
+class QuoteSearch:
     """Searches one text, and remembers what it has found."""
 
     def __init__(self, text: str) -> None:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from semiont_jobs.checkpoint import PieceAnswer, Tally
-from semiont_jobs.detection.asking import Shortfall
 from semiont_jobs.detection.marks import joined, noted
+from semiont_jobs.detection.model_asker import Shortfall
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import descend

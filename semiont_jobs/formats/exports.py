@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from semiont_jobs.formats.annotated import Annotated
-from semiont_jobs.formats.page import page
+from semiont_jobs.formats.html_page import page
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 REACH = 500

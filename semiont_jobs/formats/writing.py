@@ -8,7 +8,7 @@ from pathlib import Path
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats.annotated import Annotated
-from semiont_jobs.formats.page import index_page, page
+from semiont_jobs.formats.html_page import index_page, page
 
 
 def check_output(out: Path, inputs: Iterable[str] = ()) -> None:

@@ -53,7 +53,7 @@ def check_embedder(model: ModelName) -> None:
 
 
 def open_client(model: ModelName, *, embeds: bool = False) -> ModelClient:
-    """Blocks while the provider's SDK is imported."""
+    """The model's client. This blocks while the provider's SDK is imported."""
     if embeds:
         check_embedder(model)
     else:
@@ -64,6 +64,6 @@ def open_client(model: ModelName, *, embeds: bool = False) -> ModelClient:
 
 
 def open_finder(model: ModelName) -> SpanFinder:
-    """Blocks while the model is downloaded and loaded."""
+    """The model's finder of spans. This blocks while the model is downloaded and loaded."""
     finder: SpanFinder = importlib.import_module(PROVIDERS[model.provider].module, __package__).Finder(model)
     return finder

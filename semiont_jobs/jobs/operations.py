@@ -79,7 +79,7 @@ class JobOperations:
         progress: Progress | None = None,
         usage: tuple[Usage, Usage] | None = None,
     ) -> RunningJob:
-        """`usage` is what the job has used, and what its calls in flight may."""
+        """Store a checkpoint. `usage` is what the job has used, and the worst case of its calls in flight."""
 
         return self._fenced(
             lease,

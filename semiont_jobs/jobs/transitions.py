@@ -95,7 +95,7 @@ def retry(job: Job, now: datetime, model: str | None, max_cost: float | None) ->
 def adopt(job: Job, claimed: SubmittedMetadata, now: datetime) -> Job:
     """Take up a claim from the KS. It may be for a job that we have run, or are still running."""
     if job.history[-1].number > 1:
-        # The KS would apply what an earlier attempt left unsaid to this one.
+        # Unsent events of an earlier attempt are dropped, since the KS would take them for this one's.
         job = reopen(deliver(announced(job, job.history[-1].number, ()), announcing_until=None), now)
     job = _with_metadata(job, retry_count=claimed.retry_count, max_retries=claimed.max_retries)
     job = _noted(job.model_copy(update={"from_ks": True}), now, "job:claim")

@@ -145,7 +145,7 @@ class KeptAnswer(NamedTuple):
 
 
 class Memory(Protocol):
-    """What is paid for, beyond the life of a job's record."""
+    """Kept answers and the results of complete jobs, which outlast the jobs' records."""
 
     def result_of(self, job_id: str, identity: str) -> JsonObject | None: ...
 

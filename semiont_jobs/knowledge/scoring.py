@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.gold import Labelled
+from semiont_jobs.formats.labelled import Labelled
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.wire import JsonObject
 

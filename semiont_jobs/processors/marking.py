@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from semiont_jobs.checkpoint import Checkpoint, PieceAnswer
-from semiont_jobs.detection.asking import ModelAsker
 from semiont_jobs.detection.detector import Asker, Detector
-from semiont_jobs.detection.finding import FinderAsker
+from semiont_jobs.detection.finder_asker import FinderAsker
+from semiont_jobs.detection.model_asker import ModelAsker
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.formats.document import Document
 from semiont_jobs.jobs.states import Progress

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer
 from semiont_jobs.detection.density import Density
-from semiont_jobs.detection.finding import plan_finding
+from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.inference.client import Profile, Request

@@ -22,10 +22,10 @@ from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types.common import DeclinedResult
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.job_work import JobWork
 from semiont_jobs.worker.lease_keeper import LeaseKeeper
 from semiont_jobs.worker.reporter import Reporter
 from semiont_jobs.worker.runtime import Runtime
-from semiont_jobs.worker.work import JobWork
 
 OUTAGE_SECONDS = 2
 """How long a job waits before it looks again at a knowledge base that is down."""

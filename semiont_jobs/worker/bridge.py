@@ -51,7 +51,7 @@ class Bridge:
         self.types: dict[ModelName, list[str]] = {}
         for job_type in JOB_TYPES:
             model = runtime.settings.model_for(job_type)
-            if job_type == "reference-annotation" or not model.is_local:
+            if job_type == "reference-annotation" or not model.finds_spans:
                 self.types.setdefault(model, []).append(job_type)
 
     def run(self, stopped: threading.Event) -> None:

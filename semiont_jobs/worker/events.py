@@ -36,7 +36,7 @@ def announce(runtime: Runtime, job: Job) -> bool:
 
 
 def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
-    """Pass events on under a lock in the record, since a KS cannot tell a repeat from news."""
+    """Pass events on under a lock in the record, since a KS would act twice on a repeated one."""
     records = runtime.records
     until: datetime | None = None
 
@@ -55,7 +55,7 @@ def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
             _pass_on(runtime, job)
         finally:
             job = records.update(job_id, release)
-        # Whoever came meanwhile has left their events to us. Only a running job's holder comes back.
+        # Others who found the lock taken gave up, so we send their events too. A running job tries again.
         if job is None or isinstance(job, RunningJob) or not job.unannounced:
             return True
     return False

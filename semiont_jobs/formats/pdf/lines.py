@@ -82,7 +82,7 @@ def lines_of(page: Any) -> list[Line]:
 
 
 def _characters(handle: Any) -> Iterator[tuple[int, str, Rect | None]]:
-    """White space has no rectangle."""
+    """Each character with its index and rectangle, which is None for white space."""
     box, high = raw.FS_RECTF(), 0
     for index in range(raw.FPDFText_CountChars(handle)):
         point = raw.FPDFText_GetUnicode(handle, index)

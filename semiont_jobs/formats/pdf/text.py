@@ -44,7 +44,7 @@ def read_pdf(data: bytes, media_type: str) -> Document:
 
 
 def _runs(lines: list[tuple[int, Line]], parts: list[str]) -> Iterator[Run]:
-    """Also fills `parts` with the text."""
+    """The position of each word. The text itself is appended to `parts`."""
     compounds = {pair for _, line in lines for pair in _COMPOUND.findall(line.text.casefold())}
     at = 0
     for number, ((page, line), following) in enumerate(itertools.zip_longest(lines, lines[1:])):

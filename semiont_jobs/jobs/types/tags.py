@@ -31,7 +31,7 @@ class TagSchema(WireModel):
 
 
 def built_in_schema(name: str) -> TagSchema:
-    """By its id, or by either half of it."""
+    """A built-in schema by its id, such as `legal-irac`, or by `legal` or `irac` alone."""
     for known in BUILT_IN:
         if name.strip().lower() in (known, *known.split("-")):
             source = resources.files(__package__) / "schemas" / f"{known}.toml"

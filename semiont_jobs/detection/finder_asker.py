@@ -13,7 +13,7 @@ from semiont_jobs.inference.client import SpanFinder
 PIECE_TOKENS = 4096
 """For one unit, and a few seconds' work."""
 MOST_DIVISOR = 4
-"""Pieces shrink with the units, up to this many. Other cuts would find none of a library's kept answers."""
+"""A piece's tokens are divided by its units, up to this many. Kept answers match only the same cuts."""
 
 
 def plan_finding(text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
@@ -46,4 +46,4 @@ class FinderAsker:
         return PieceAnswer(start=piece.start, end=piece.end, model=self.name, marks=marks, tallies=tallies)
 
     def stop(self) -> None:
-        """Nothing waits to be sent."""
+        """Do nothing: a finder has no queue of calls to hold back."""
