@@ -20,6 +20,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+.PHONY: release-fixtures
+release-fixtures: $(VENV)/.installed-dev
+	@sh tests/install-servers.sh
+	$(BIN)/python -m tests.releases.record $(or $(COMMIT),$(error name the release: make release-fixtures COMMIT=...))
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 

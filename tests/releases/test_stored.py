@@ -1,0 +1,133 @@
+"""What each release stored opens whole, and its work goes on without being paid for again."""
+
+import re
+
+import pytest
+
+from tests.releases import stores
+from tests.releases.scenario import QUERIES, SENT_WHOLE, SETTINGS, contents, entries, job
+from tests.texts import entries_in, right_spans
+
+
+@pytest.fixture(
+    params=[release / kind for release in stores.RELEASES for kind in ("embedded", "servers")],
+    ids=lambda folder: f"{folder.parent.name}-{folder.name}",
+)
+def released(request, site):
+    """Fills the site with a release's stores, and gives what that release read from them."""
+    folder = request.param
+    # Or a worker would delete the ended jobs for their age.
+    site.configure(**SETTINGS, retention_seconds=10**9)
+    if folder.name == "embedded":
+        stores.load_home(folder, site.folder / "home")
+    else:
+        redis, library = (
+            request.getfixturevalue("redis_url"),
+            request.getfixturevalue("postgresql").new_database(),
+        )
+        stores.load_redis(folder, redis)
+        stores.load_postgresql(folder, library)
+        site.configure(broker_url=redis, kb=library)
+        site.library.migrate()
+    yield stores.read_json(folder / "expected.json")
+    site.library.close()
+
+
+def like(old, new):
+    """`new` without the fields that `old` lacks, since a later release may add some."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {name: like(old[name], value) for name, value in new.items() if name in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [*map(like, old, new)]
+    return new
+
+
+def undated(annotations):
+    return [{name: value for name, value in one.items() if name != "created"} for one in annotations]
+
+
+def submitted(released, part, **metadata):
+    record = released["jobs"][released["ids"][part]]
+    return job(record["params"]["resourceId"], record["metadata"]["type"], record["params"], **metadata)
+
+
+def test_everything_reads_as_it_did(site, released):
+    today = contents(site)
+    for part in sorted(released.keys() - {"ids"}):
+        assert like(released[part], today[part]) == released[part], part
+
+
+def test_the_index_ranks_as_one_that_is_made_today(site, released):
+    for hit in released["search"].values():
+        site.ingest(released["texts"][hit["name"]], hit["name"], project="today")
+    for query in QUERIES:
+        old, new = (site.library.search(query, project=project) for project in ("default", "today"))
+        assert {hit.name: hit.score for hit in old} == pytest.approx({hit.name: hit.score for hit in new})
+
+
+def test_a_new_job_on_a_parsed_pdf_marks_the_same_places(site, released):
+    old = site.annotations(site.queue.get(released["ids"]["invoice.pdf"]))
+    new = site.annotations(site.run(submitted(released, "invoice.pdf", fresh=True)))
+    assert len(old) == 2
+    assert like(undated(old), new) == undated(old)
+
+
+def test_a_worker_finishes_the_half_done_job_and_runs_the_queued_ones(site, released, model):
+    ids, text = released["ids"], released["texts"]["half-done"]
+    worker = site.worker()
+    whole = site.app.AsyncResult(SENT_WHOLE)
+    resumed, queued = site.ended(ids["half-done"]), site.ended(ids["queued"])
+    assert (resumed.status, resumed.attempts, queued.status) == ("complete", 2, "complete")
+    assert site.spans(queued) == right_spans(released["texts"]["queued"], ["Location"])
+    assert whole.get(timeout=60)["totalEmitted"] == 1
+    # A message that was not understood would be dropped with a warning, or become a failed job.
+    assert not re.search("unreadable|Traceback", worker.output())
+    assert len(site.queue.list()) == len(released["jobs"]) + 1
+
+    [saved] = released["jobs"][ids["half-done"]]["checkpoint"]["saved"]
+    paid_for = re.findall(r"Entry (\d+)\.", text[: saved["end"]])
+    left = re.findall(r"Entry (\d+)\.", text[saved["end"] :])
+    # The last entry that was paid for may be shown again, as the context of the next piece.
+    assert entries_in(model.calls) - {int(paid_for[-1])} == {*map(int, left), 400, 500}
+
+    assert site.spans(resumed) == right_spans(text, ["Location"])
+    undisturbed = site.ended(site.task().delay(submitted(released, "half-done", fresh=True)).id)
+    annotations = undated(site.annotations(resumed))
+    assert like(annotations, site.annotations(undisturbed)) == annotations
+    assert resumed.result == undisturbed.result
+
+
+def test_the_failed_job_can_be_retried(site, released):
+    job_id = released["ids"]["failed"]
+    assert site.queue.retry(job_id)
+    site.task().apply([job_id])
+    assert site.spans(site.queue.get(job_id)) == right_spans(released["texts"]["failed"], ["Location"])
+
+
+def test_a_finished_job_is_not_done_again_even_once_its_record_is_gone(site, released, model):
+    site.configure(answer_cache_mb=0)
+    job_id, again = released["ids"]["finished"], submitted(released, "finished")
+    assert site.queue.create(again).id == job_id
+    assert site.queue.purge(job_id)
+    assert (site.run(again).result, model.calls) == (released["jobs"][job_id]["result"], [])
+
+
+def test_kept_answers_serve_another_user_and_a_copy_of_the_document(site, released, model):
+    text, other_user = released["texts"]["finished"], submitted(released, "finished", userId="another")
+    for one in (
+        other_user,
+        job(site.library.add(text, name="copy"), params={"entityTypes": ["Person", "Location"]}),
+    ):
+        assert site.spans(site.run(one)) == right_spans(text, ["Person", "Location"])
+    assert model.calls == []
+
+
+def test_the_shared_cap_still_counts_what_was_spent(site, released, model):
+    spent = released["jobs"][released["ids"]["capped"]]["usage"]["cost"]
+    # At this price a call's worst case is under a hundredth of what was spent.
+    site.configure(price=f"{spent},{spent}")
+    resource_id = site.library.add(entries(600), name="one more")
+    stopped = site.run(job(resource_id, sharedCap="study", maxCost=spent))
+    assert (stopped.status, model.calls) == ("failed", [])
+    assert "cost cap" in stopped.error
+    assert site.run(job(resource_id, sharedCap="study", maxCost=1.01 * spent)).status == "complete"

@@ -1,0 +1,117 @@
+"""What each release offered is still there. Additions are free, unless they ask more of a caller."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Literal
+
+import click
+import pydantic
+import pytest
+
+from tests.releases.stores import RELEASES, read_json
+from tests.releases.surface import breaks, describe_command, describe_value
+
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+WITHDRAWN = (
+    # Undocumented, and its first argument was an object that no public name could make.
+    "semiont_jobs.extend JobTask estimate",
+)
+"""The exceptions to the promise, each with its reason."""
+
+IMPORT_ALL = """
+import importlib, sys
+for name in sys.argv[1:]:
+    try:
+        importlib.import_module(name)
+    except ImportError as error:
+        if not (error.name == "semiont" and sys.version_info < (3, 12)):  # its SDK needs 3.12
+            print(name, error)
+"""
+
+
+def python(*arguments):
+    """In a process of its own, which holds no job types of other tests, and leaves none behind."""
+    return subprocess.check_output([sys.executable, *arguments], cwd=Path(__file__).parents[2], text=True)
+
+
+def _is_withdrawn(name):
+    return any(f"{name} ".startswith(f"{one} ") for one in WITHDRAWN)
+
+
+@each_release
+def test_the_released_surface_holds(release):
+    today = json.loads(python("-m", "tests.releases.surface"))
+    released = read_json(release / "surface.json")
+    found = breaks({name: facts for name, facts in released.items() if not _is_withdrawn(name)}, today)
+    assert not found, "\n".join(found)
+
+
+@each_release
+def test_every_released_module_imports(release):
+    assert python("-c", IMPORT_ALL, *read_json(release / "modules.json")) == ""
+
+
+def function(signature):
+    return dict(describe_value("f", eval(f"lambda {signature}: None")))
+
+
+def model(**fields):
+    return dict(describe_value("M", pydantic.create_model("M", **fields)))
+
+
+def command(*parameters):
+    return dict(describe_command("c", click.Command("c", params=[*parameters])))
+
+
+def option(*flags, **settings):
+    return command(click.Option(flags, **settings))
+
+
+def members(name, **namespace):
+    return dict(describe_value(name, type(name, (), namespace)))
+
+
+CHANGES = [
+    (function("a"), function("a, b=1, *, c=2"), None),
+    (function("a, *, b"), function("a=1, b=2"), None),
+    (function("a"), function("b=1"), "f a: removed"),
+    (function("a"), function("a, *, b"), "f b: new and required"),
+    (function("a=1"), function("a=2"), "f a: default was 1, and is 2"),
+    (function("a=1"), function("a"), "f a: default was 1, and is None"),
+    (function("a=1"), function("b=1, a=1"), "f a: position was 1, and is 2"),
+    (function("a"), function("*, a"), "f a: position was 1, and is None"),
+    (model(a=(Literal["x"], ...)), model(a=(Literal["x", "y"], "x"), b=(int, 0)), None),
+    (model(a=(int, 0)), model(), "M a: removed"),
+    (model(), model(a=(int, ...)), "M a: new and required"),
+    (model(a=(int, 0)), model(a=(int, pydantic.Field(0, alias="b"))), "M a: json was a, and is b"),
+    (model(a=(str, "x")), model(a=(Literal["x"], "x")), "M a: choices was None, and is ['x']"),
+    (members("C", a=1), members("C", a=property(), b=lambda self, c: None), None),
+    (members("C", a=lambda self: 1), members("C", a=property()), "C a: call was plain, and is None"),
+    (
+        members("KnowledgeBase"),
+        members("KnowledgeBase", a=lambda self: 1),
+        "KnowledgeBase a: new and required",
+    ),
+    (option("--a"), option("--a", "--b"), None),
+    (option("--a", "-a"), option("--a"), "c -a: removed"),
+    (
+        option("--a", is_flag=True),
+        option("--a", default=False, is_flag=False),
+        "c --a: values was 0, and is 1",
+    ),
+    (option("--a", default=5), option("--a", default=6), "c --a: default was 5, and is 6"),
+    (command(), command(click.Argument(["a"])), "c #1: new and required"),
+    (
+        option("--a", type=click.Choice("xy")),
+        option("--a", type=click.Choice("x")),
+        "c --a: choices was ['x', 'y'], and is ['x']",
+    ),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "complaint"), CHANGES)
+def test_only_an_incompatible_change_is_a_break(old, new, complaint):
+    assert breaks(old, new)[:1] == ([complaint] if complaint else [])
