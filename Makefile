@@ -1,18 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 5
 BIN := $(VENV)/bin
 
 # The tests start hundreds of processes, and each would compile every library afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo quick test lint
 
 demo: $(VENV)/.installed
 	SEMIONT_JOBS_HOME=.demo $(BIN)/semiont-jobs annotate examples/herschel.md --entities Person,Organization,Location --html .demo/herschel.html
 
+quick: lint
+	$(BIN)/pytest --quick --quiet $(ARGS)
+
+# Most tests wait on other processes, so more of them run at once than a small machine has cores.
 test: $(VENV)/.installed-dev
 	@sh tests/install-servers.sh
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n $(JOBS) $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

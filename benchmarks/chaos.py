@@ -88,7 +88,7 @@ def run(broker_name, jobs, seed):
     with contextlib.ExitStack() as stack:
         model = stack.enter_context(ScriptedModel(chatty))
         site = stack.enter_context(
-            installation(model, lease_seconds=4, max_output_tokens=400, max_concurrency=12)
+            installation(model, forks=True, lease_seconds=4, max_output_tokens=400, max_concurrency=12)
         )
         redis = broker = Redis(site.folder, "--appendonly", "yes").start()
         stack.callback(redis.kill)

@@ -15,7 +15,7 @@ from tests.site import Site
 
 
 @contextlib.contextmanager
-def installation(model=None, /, **settings):
+def installation(model=None, /, *, forks=False, **settings):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
         for name in [name for name in os.environ if name.startswith(OUTSIDE_SETTINGS)]:
             environment.delenv(name)
@@ -23,6 +23,7 @@ def installation(model=None, /, **settings):
             environment.setenv(name, value)
         environment.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
         site = Site(Path(folder), environment)
+        site.forks = forks
         site.configure(**settings)
         try:
             yield site

@@ -3,22 +3,16 @@ import threading
 
 import pytest
 
+from tests.fork_server import OUTSIDE_SETTINGS
 from tests.servers import PostgreSQL, RabbitMQ, Redis, find_program
 
-OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """The tests that need RabbitMQ, which is slow to start, run in one process and share it."""
-    for item in items:
-        if "rabbitmq" in item.name or "rabbitmq" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("rabbitmq"))
+pytest_plugins = ["tests.selection"]
 
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+    is_strict = os.environ.get("CI") and not session.config.getoption("quick")
+    if is_strict and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nA skipped test fails CI.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -38,6 +38,13 @@ def find_program(name):
     return shutil.which(name, path=TOOLS / name / "bin") or shutil.which(name) or pytest.skip(f"no {name}")
 
 
+def _link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 class Redis:
     def __init__(self, folder, *options):
         self.port = free_port()
@@ -131,8 +138,8 @@ class PostgreSQL:
         # PostgreSQL refuses to run as root, and another user may be unable to reach this checkout.
         self._user = "nobody" if os.geteuid() == 0 else None
         if self._user:
-            subprocess.run(
-                ["cp", "-a", self._programs.parent.resolve(), self._folder / "programs"], check=True
+            shutil.copytree(
+                self._programs.parent, self._folder / "programs", symlinks=True, copy_function=_link_or_copy
             )
             self._programs = self._folder / "programs" / "bin"
             shutil.chown(self._folder, self._user)

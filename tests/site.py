@@ -4,10 +4,11 @@ import functools
 import json
 import os
 import signal
-import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from semiont_jobs import tasks
 from semiont_jobs.jobs.states import EndedJob
@@ -15,12 +16,16 @@ from semiont_jobs.knowledge.library.library import Library
 from semiont_jobs.settings import load_settings, variable
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.task import JobTask
+from tests import fork_server
 from tests.servers import wait_for
 
 BIN = Path(sys.executable).parent
 
 
 class Site:
+    forks = True
+    """Whether programs come from the fork server. Turn it off to see their real start-up or memory."""
+
     def __init__(self, folder, monkeypatch):
         self.folder = folder
         self._monkeypatch = monkeypatch
@@ -116,10 +121,7 @@ class Site:
         """A process in the background, whose `output()` is all that it has printed so far."""
         log = self.folder / f"process-{len(self._processes)}.log"
         with log.open("wb") as stream:
-            command = [BIN / program, *map(str, arguments)]
-            process = subprocess.Popen(
-                command, cwd=self.folder, stdout=stream, stderr=stream, start_new_session=True
-            )
+            process = self._start([BIN / program, *arguments], stream, stream)
         process.output = log.read_text
         self._processes.append(process)
         return process
@@ -140,10 +142,26 @@ class Site:
             process.wait()
             print(process.args, process.output()[-5000:], sep="\n")
 
+    def _start(self, command, stdout, stderr):
+        command = [*map(str, command)]
+        if command[:2] == [sys.executable, "-c"]:
+            # A program that looks at what it has imported needs a new interpreter.
+            can_fork = "sys.modules" not in command[2]
+        else:
+            can_fork = Path(command[0]).name in ("semiont-jobs", "celery")
+        start = fork_server.start if self.forks and can_fork else fork_server.start_afresh
+        return start(command, self.folder, stdout, stderr)
+
     def _finish(self, command, status):
-        done = subprocess.run(
-            [*map(str, command)], cwd=self.folder, capture_output=True, text=True, timeout=150
-        )
+        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+            process = self._start(command, stdout, stderr)
+            try:
+                process.wait(150)
+            finally:
+                process.kill()
+            stdout.seek(0)
+            stderr.seek(0)
+            done = CompletedProcess(process.args, process.returncode, stdout.read(), stderr.read())
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done

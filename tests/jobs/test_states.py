@@ -20,20 +20,13 @@ def show(job: Job) -> None:
 """
 
 
-def test_mypy_rejects_a_result_on_a_running_job():
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file=",
-        "--follow-imports=silent",
-        "--cache-dir=.mypy_cache/states",
-        "-c",
-        TYPED_PROGRAM,
-    ]
+def test_mypy_rejects_a_result_on_a_running_job(tmp_path):
+    (program := tmp_path / "program.py").write_text(TYPED_PROGRAM)
+    # With the project's own options, mypy reuses the cache that linting has filled.
+    command = [sys.executable, "-m", "mypy", program]
     checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     errors = [line for line in checked.stdout.splitlines() if ": error:" in line]
-    assert errors == ['<string>:8: error: "RunningJob" has no attribute "result"  [attr-defined]']
+    assert errors == [f'{program}:8: error: "RunningJob" has no attribute "result"  [attr-defined]']
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,169 @@
+"""Starts Python programs by forking a process that has already imported their libraries.
+
+Importing takes seconds, and the tests start hundreds of programs. Each is still a process of its own,
+with its own environment, folder, session, signals, output and exit status.
+"""
+
+import atexit
+import functools
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import types
+from contextlib import suppress
+
+# A module that reads the environment or starts a thread when it is imported does not belong here.
+PRELOADED = """
+    alembic.command alembic.config anthropic anthropic.resources.messages anyio._backends._asyncio
+    celery.apps.worker celery.backends.redis celery.bin.celery celery.concurrency.thread
+    celery.worker.components celery.worker.consumer genai_prices.data httpcore httpx jinja2
+    kombu.transport.pyamqp kombu.transport.redis openai openai.resources.chat psycopg
+    rich.progress rich.table sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
+    semiont_jobs.cli.main semiont_jobs.knowledge.library semiont_jobs.tasks
+"""
+OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
+READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
+
+_lock = threading.Lock()
+_first_environ = {name: value for name, value in os.environ.items() if not name.startswith(OUTSIDE_SETTINGS)}
+
+
+def start(command, cwd, stdout, stderr):
+    """Run `[script, *arguments]` or `[python, "-c", program]`, with its output in two open files."""
+    with _lock:
+        server = _server()
+    if _start_settings(os.environ) != _start_settings(_first_environ):
+        return start_afresh(command, cwd, stdout, stderr)
+    ours, theirs = socket.socketpair()
+    with theirs:
+        socket.send_fds(server, [b"."], [theirs.fileno(), stdout.fileno(), stderr.fileno()])
+    ours.sendall(json.dumps([command, str(cwd), dict(os.environ)]).encode() + b"\n")
+    return Process(command, ours)
+
+
+def start_afresh(command, cwd, stdout, stderr):
+    return subprocess.Popen(command, cwd=cwd, stdout=stdout, stderr=stderr, start_new_session=True)
+
+
+class Process:
+    """What tests use of `subprocess.Popen`."""
+
+    def __init__(self, args, channel):
+        self.args, self.returncode = args, None
+        self._ended = threading.Event()
+        lines = channel.makefile()
+        channel.close()
+        self.pid = int(lines.readline())
+        threading.Thread(target=self._await_status, args=[lines], daemon=True).start()
+
+    def poll(self):
+        return self.returncode
+
+    def wait(self, timeout=None):
+        if not self._ended.wait(timeout):
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def _await_status(self, lines):
+        with lines:
+            self.returncode = int(lines.readline())
+        self._ended.set()
+
+
+def _start_settings(environ):
+    """The variables that only a new interpreter would obey."""
+    names = [name for name in environ if name.startswith(READ_AT_START) and name != "PYTHONPATH"]
+    return {name: environ[name] for name in names}
+
+
+@functools.cache
+def _server():
+    """It ends when its socket closes, so it cannot outlive this process."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            env=_first_environ,
+            stdin=theirs,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    atexit.register(lambda: (ours.close(), process.wait()))
+    return ours
+
+
+def _serve():
+    """Returns only in a new process, with that process's request."""
+    gc.disable()
+    for name in PRELOADED.split():
+        importlib.import_module(name)
+    # The collector would otherwise visit, and so copy, every inherited page.
+    gc.freeze()
+    gc.enable()
+    requests = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
+        if os.fork() == 0:
+            requests.close()
+            return _fork_and_report(*descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+    os._exit(0)
+
+
+def _fork_and_report(channel, stdout, stderr):
+    """The parent stays behind, to send the child's exit status."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with open(channel, closefd=False) as lines:
+        request = json.loads(lines.readline())
+    if pid := os.fork():
+        with suppress(OSError):
+            os.write(channel, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        os._exit(0)
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.dup2(stdout, 1)
+    os.dup2(stderr, 2)
+    os.write(channel, b"%d\n" % os.getpid())
+    for descriptor in (channel, stdout, stderr):
+        os.close(descriptor)
+    return request
+
+
+def _run(command, cwd, environ):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environ)
+    sys.path[:0] = filter(None, environ.get("PYTHONPATH", "").split(os.pathsep))
+    importlib.invalidate_caches()
+    if command[0] == sys.executable:
+        sys.argv = ["-c", *command[3:]]
+        sys.path.insert(0, "")
+        main = sys.modules["__main__"] = types.ModuleType("__main__")
+        exec(command[2], vars(main))
+    else:
+        sys.argv = command
+        runpy.run_path(command[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    _run(*_serve())
