@@ -95,6 +95,10 @@ class JobTask(Task):  # type: ignore[misc]
         handle.was_on_record = True
         return handle
 
+    def estimate(self, estimator: Any, job: JsonObject) -> Any:
+        """What the job would use, by an `Estimator`."""
+        return estimator.estimate(read_submission(job, job_type_of(self.name)))
+
     def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
         """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
         if not isinstance(job, str):

@@ -15,11 +15,6 @@ from tests.releases.surface import breaks, describe_command, describe_value
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
-WITHDRAWN = (
-    # Undocumented, and its first argument was an object that no public name could make.
-    "semiont_jobs.extend JobTask estimate",
-)
-"""The exceptions to the promise, each with its reason."""
 
 IMPORT_ALL = """
 import importlib, sys
@@ -37,15 +32,11 @@ def python(*arguments):
     return subprocess.check_output([sys.executable, *arguments], cwd=Path(__file__).parents[2], text=True)
 
 
-def _is_withdrawn(name):
-    return any(f"{name} ".startswith(f"{one} ") for one in WITHDRAWN)
-
-
 @each_release
 def test_the_released_surface_holds(release):
     today = json.loads(python("-m", "tests.releases.surface"))
     released = read_json(release / "surface.json")
-    found = breaks({name: facts for name, facts in released.items() if not _is_withdrawn(name)}, today)
+    found = breaks(released, today)
     assert not found, "\n".join(found)
 
 
