@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from semiont_jobs.errors import DeterministicError
-from semiont_jobs.wire import WireModel
+from semiont_jobs.wire import JobWarning, WireModel
 
 Range = tuple[int, int]
 
@@ -68,6 +68,7 @@ class Checkpoint(WireModel):
     tallies: dict[str, Tally] = {}
     pieces_done: int = 0
     draft: Draft | None = None
+    warnings: tuple[JobWarning, ...] = ()
 
     @property
     def completed_units(self) -> tuple[str, ...]:
@@ -93,6 +94,11 @@ class Checkpoint(WireModel):
         return self.model_copy(
             update={"text_length": len(text), "text_hash": text_hash, "finished": self.finished | whole}
         )
+
+    def warn(self, *warnings: JobWarning) -> Self:
+        """The checkpoint with these warnings for the job's result, each once."""
+        new = [one for one in dict.fromkeys(warnings) if one not in self.warnings]
+        return self.model_copy(update={"warnings": (*self.warnings, *new)}) if new else self
 
     def save(self, answer: PieceAnswer) -> Self:
         return self.model_copy(update={"saved": (*self.saved, answer)})

@@ -72,9 +72,11 @@ class OutageError(JobError):
 class DeclinedError(Exception):
     """A document with no text to work on. Its job completes, with the reason as its result."""
 
-    def __init__(self, reason: DeclineReason, message: str) -> None:
+    def __init__(self, reason: DeclineReason, message: str, *, cause: str | None = None) -> None:
         super().__init__(message)
         self.reason = reason
+        self.cause = cause
+        """For the job's result, where the reason alone does not say what to do. It quotes no document."""
 
 
 class WaitError(Exception):

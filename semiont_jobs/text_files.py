@@ -1,5 +1,6 @@
 """Reading a file that a user names: its bytes, its text, or its TOML."""
 
+import codecs
 import os
 import re
 import tomllib
@@ -15,7 +16,7 @@ MAX_DOCUMENT_BYTES = 50_000_000
 # Tabs, line and page breaks, and the escape that colours a log all occur in real text.
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _WINDOW = 1024
-_WAY_OUT = "If it is text, save it as UTF-8."
+_WAY_OUT = "If it is text, name its encoding, for example with --encoding cp1252, or save it as UTF-8."
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -41,7 +42,9 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 def decode_text(data: bytes, declared: str = "utf-8") -> str:
     """The bytes as text. A byte-order mark wins over the declared encoding."""
     try:
-        text, _ = webencodings.decode(data, declared, errors="strict")
+        text, _ = webencodings.decode(
+            data, webencodings.Encoding(declared, codecs.lookup(declared)), "strict"
+        )
     except UnicodeDecodeError as error:
         encoding = "UTF-16" if error.encoding.startswith("utf-16") else declared.upper()
         line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1

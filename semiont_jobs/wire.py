@@ -51,6 +51,13 @@ class WireModel(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
+class JobWarning(WireModel):
+    """Something that was not read, checked or understood. It reaches logs, so it quotes no document."""
+
+    code: str
+    message: str
+
+
 def describe(error: ValidationError, *, under: str = "") -> str:
     """One line that names the first few wrong fields, and never their values."""
     problems = []

@@ -18,13 +18,17 @@ FEW = 5
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", nargs=-1, required=True, metavar="PATH...")
 @options.project
-def add(file: str, project: str) -> None:
-    """Add a file to the library, and print its resource id."""
-    from semiont_jobs.workflows.documents import open_library
+@options.reading
+@options.source_language
+def add(file: tuple[str, ...], project: str, **given: Any) -> int:
+    """Add files and folders to the library, and print the id of each document."""
+    from semiont_jobs.cli.files import add_files, close_account
 
-    click.echo(open_library().add_file(file, project=project))
+    account = add_files(file, project, options.take_reading(given))
+    click.echo("".join(f"{resource_id}\n" for resource_id in account.names), nl=False)
+    return close_account(account)
 
 
 @click.command()
@@ -51,17 +55,19 @@ def add(file: str, project: str) -> None:
 )
 @options.as_json
 @options.project
+@options.reading
 @options.work_options
 def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
-    from semiont_jobs.cli.files import Files
+    from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.exports import as_w3c
     from semiont_jobs.formats.writing import check_output, write_pages
+    from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.export import gather
 
-    runner = Runner.taken_from(given)
+    runner, reading = Runner.taken_from(given), options.take_reading(given)
     wanted = {
         job_type: runner.prepare(job_type, params) for job_type, params in params_by_job_type(**given).items()
     }
@@ -71,38 +77,43 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
                 "--html needs the result, which --detach does not wait for. Use `export` later."
             )
         check_output(html, paths)
-    files = Files(paths, project)
+    library, account = open_library(), add_files(paths, project, reading)
     requests = (
         (runner.job(job_type, {**params, "resourceId": resource_id}), path)
-        for resource_id, path in files.added.items()
+        for resource_id, path in account.names.items()
         for job_type, params in wanted.items()
     )
     ended = runner.run(requests, as_json)
     if ended is None:
-        return files.status
+        return close_account(account)
+    account.note_outcomes(ended)
     complete: dict[str, list[str]] = {}
     for job in ended:
         if not job.problem:
             complete.setdefault(job.resource_id, []).append(job.id)
 
+    annotated = len(complete)
+
     def gathered() -> Iterator["Annotated"]:
         """One at a time, so that a folder's annotations need not fit in memory."""
         for resource_id, job_ids in [*complete.items()]:
             try:
-                yield gather(files.library, resource_id, job_ids)
+                yield gather(library, resource_id, job_ids)
             except SkippedError as withheld:
-                complain(f"{files.added[resource_id]}: {withheld}")
+                complain(f"{account.names[resource_id]}: {withheld}")
                 del complete[resource_id]
 
     if as_json:
         print_parts(as_w3c(gathered()))
     else:
-        for annotated in gathered():
-            _print(files.added[annotated.resource_id], annotated, in_full=len(files.added) <= FEW)
+        for one in gathered():
+            _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
     if html and complete:
-        complain(f"wrote {write_pages(html, gathered(), several=len(files.added) > 1)}", "note")
-    runner.summarise(ended, files.refused)
-    return max(files.status, int(sum(map(len, complete.values())) < len(ended)))
+        written = write_pages(html, gathered(), several=len(account.names) > 1, files=account.entries)
+        complain(f"wrote {written}", "note")
+    runner.summarise(ended)
+    has_failed = len(complete) < annotated or any(job.has_failed for job in ended)
+    return max(close_account(account), int(has_failed))
 
 
 def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
@@ -110,10 +121,10 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
     click.echo(f"{one_line(path)}: {counted(len(spans), 'annotation')}")
     if not (in_full and spans):
         return
-    layout, has_notes = document.layout, any(marked.note for marked in spans)
+    place, has_notes = document.place_at(spans[0].start), any(marked.note for marked in spans)
     rows = [
         [
-            *([layout.page_at(marked.start)] if layout else [marked.start, marked.end]),
+            *((document.place_at(marked.start) or place)[1:] if place else [marked.start, marked.end]),
             marked.label,
             _shortened(document.text[marked.start : marked.end]),
             *([marked.note] if has_notes else []),
@@ -121,7 +132,13 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
         for marked in spans
     ]
     print_table(
-        [*(["Page"] if layout else ["Start", "End"]), "Type", "Text", *(["Note"] if has_notes else [])], rows
+        [
+            *([place[0].capitalize()] if place else ["Start", "End"]),
+            "Type",
+            "Text",
+            *(["Note"] if has_notes else []),
+        ],
+        rows,
     )
 
 

@@ -1,28 +1,59 @@
-"""Adding the files that a command names, and saying which were left out."""
+"""Adding the files that a command names, and printing the account of them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from semiont_jobs.cli.output import complain, counted
+import click
+
+from semiont_jobs.cli.output import complain
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.reading import MEDIA_TYPES
-from semiont_jobs.workflows.documents import add_files, open_library
+from semiont_jobs.formats.media_types import MEDIA_TYPES
+from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account
+from semiont_jobs.workflows.documents import open_library
+
+STALENESS = {
+    "older-reader": "an older reader made the stored text of {}",
+    "other-options": "other options made the stored text of {}",
+}
 
 
-class Files:
-    def __init__(self, paths: Sequence[str], project: str) -> None:
-        self.library = open_library()
-        files = add_files(self.library, paths, project)
-        self.added, self.refused = files.added, [*map(str, files.refused)]
-        self.status = max((2 if isinstance(error, InputError) else 1 for error in files.refused), default=0)
-        for problem in self.refused:
-            complain(problem)
-        if passed_over := files.passed_over:
-            some, formats = (
-                ", ".join(passed_over[:5]) + ", …" * (len(passed_over) > 5),
-                ", ".join(MEDIA_TYPES),
-            )
-            complain(
-                f"skipped {counted(len(passed_over), 'file')} ({some}): unsupported; "
-                f"the formats are {formats}",
-                "note",
-            )
+def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) -> Account:
+    if reading["id_field"] and not reading["text_field"]:
+        raise click.UsageError("--id-field needs --text-field")
+    account = Account.of(open_library(), paths, project, reading)
+    if not account.names and not any(one.error for one in account.unread):
+        print_unread(account)
+        raise InputError(
+            f"there is no document in {', '.join(paths)}; the formats are {', '.join(MEDIA_TYPES)}"
+        )
+    for cause, names in account.stale.items():
+        complain(
+            f"{STALENESS[cause].format(_some(names))}. It stays as it is, unless you add --reread", "note"
+        )
+    if names := account.tables_read_as_text():
+        complain(f"read as one text: {_some(names)}. With --text-field NAME, each row is a document", "note")
+    return account
+
+
+def close_account(account: Account) -> int:
+    """Name what was not read, give the totals, and return the exit status that the files alone call for."""
+    print_unread(account)
+    counts = Counter(entry.state for entry in account.entries())
+    if counts.total() > 1:
+        click.echo(
+            f"Files: {', '.join(f'{counts[state]:,} {state}' for state in (READ, IN_PART, NOT_READ))}",
+            err=True,
+        )
+    return max(
+        (2 if isinstance(one.error, InputError) else 1 for one in account.unread if one.error), default=0
+    )
+
+
+def print_unread(account: Account) -> None:
+    for one in account.unread:
+        complain(one.reason) if one.error else complain(f"not read: {one.reason}", "note")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

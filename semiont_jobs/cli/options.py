@@ -51,8 +51,49 @@ def entities(command: F) -> F:
         ),
         click.option("--instructions", metavar="TEXT", help="What to look for, in your own words."),
         click.option("--language", metavar="TAG", help="The language of the annotations, such as de."),
-        click.option("--source-language", metavar="TAG", help="The language of the documents."),
+        source_language,
     )
+
+
+READING = ("encoding", "password", "ocr", "reread", "text_field", "id_field")
+source_language = click.option(
+    "--source-language", metavar="TAG", help="The language of the documents, also for OCR."
+)
+
+
+def reading(command: F) -> F:
+    """The options of `Library.add_path`."""
+    return _with(
+        command,
+        click.option("--encoding", metavar="NAME", help="Of texts that are not UTF-8, such as cp1252."),
+        click.option(
+            "--password",
+            prompt=True,
+            prompt_required=False,
+            hide_input=True,
+            envvar="SEMIONT_JOBS_PASSWORD",
+            show_envvar=True,
+            help="Of encrypted files, whose open copies are stored. Without a value, it is asked for.",
+        ),
+        click.option(
+            "--ocr",
+            type=click.Choice(["auto", "always", "never"], case_sensitive=False),
+            default="auto",
+            help="Which pages to read from their pictures.  [default: auto, those without usable text]",
+        ),
+        click.option("--reread", is_flag=True, help="Read stored documents again, with these options."),
+        click.option(
+            "--text-field", metavar="NAME", help="Each row of a CSV, TSV, XLSX or JSONL file is a document."
+        ),
+        click.option(
+            "--id-field", metavar="NAME", help="The column that names a row.  [default: its number]"
+        ),
+    )
+
+
+def take_reading(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the `reading` options from what a command was given, and return them."""
+    return {name: given.pop(name) for name in READING} | {"source_language": given["source_language"]}
 
 
 def work_options(command: F) -> F:

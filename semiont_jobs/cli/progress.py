@@ -73,9 +73,11 @@ def _news(job: Job, name: str) -> str | None:
 
 def _describe(running: Sequence[RunningJob], ended: int, total: int, spent: Usage) -> str:
     progress, cost = [job.progress for job in running], sum((job.usage for job in running), spent).cost
+    read, pages = (sum(getattr(one, name, 0) for one in progress) for name in ("pagesDone", "pagesTotal"))
     parts = [
         f"{ended:,}/{total:,} jobs" if total > 1 else "",
         f"{sum(one.pieces_done for one in progress)}/{sum(one.pieces_total for one in progress)} pieces",
+        f"{read}/{pages} pages read" if pages else "",
         f"{dollars(cost)} so far" if cost else "",
     ]
     return ", ".join(filter(None, parts))

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import click
 
+from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, print_json
 from semiont_jobs.cli.progress import watch
 from semiont_jobs.inference.usage import NOTHING, dollars
@@ -25,9 +26,6 @@ from semiont_jobs.workflows.estimate import Estimate
 from semiont_jobs.workflows.outcomes import Outcome
 from semiont_jobs.workflows.submit import JobOptions
 
-LONG = 20
-"""Jobs, after which what was said at the start has scrolled away."""
-
 
 @dataclass(frozen=True)
 class Runner(JobOptions):
@@ -38,7 +36,8 @@ class Runner(JobOptions):
         said = {
             name: str(value)
             for name, value in context.params.items()
-            if name not in {*own, "as_json", "html", "output"} - {"model"}
+            if name not in {*own, *READING, "as_json", "html", "output"} - {"model"}
+            and not (name == "source_language" and context.info_name == "ingest")
         }
         if "paths" in said:
             said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))
@@ -64,21 +63,19 @@ class Runner(JobOptions):
             return None
         return watch(app, names, run_here=self.runs_here)
 
-    def summarise(self, ended: Sequence[Outcome], refused: Sequence[str] = ()) -> None:
+    def summarise(self, ended: Sequence[Outcome]) -> None:
         """Print the problems, warnings and totals. They go last, so that a long output does not hide them."""
-        is_long, capped = len(ended) > LONG, [job for job in ended if job.is_capped]
+        capped = [job for job in ended if job.is_capped]
         for job in ended:
             if not (job.is_capped and len(capped) > 1):
                 report(job)
-        for problem in refused if is_long else ():
-            complain(problem)
         if len(capped) > 1:
             complain(
                 f"{len(capped):,} jobs stopped at the cost cap of {dollars(self.max_cost)}, from "
                 f"{capped[0].name} on. A higher --max-cost resumes them"
             )
-        if len(ended) + len(refused) > 1:
-            counts = Counter(job.status for job in ended) + Counter(refused=len(refused))
+        if len(ended) > 1:
+            counts = Counter(job.status for job in ended)
             click.echo(
                 f"Jobs: {', '.join(f'{count:,} {status}' for status, count in counts.items())}", err=True
             )
@@ -87,15 +84,15 @@ class Runner(JobOptions):
 
 
 _complain_once = functools.cache(complain)
-"""A document that is declined is so by each of its jobs."""
+"""Each job on a document repeats its decline or its warnings."""
 
 
 def report(job: Outcome) -> bool:
     """Say what is wrong with an ended job, and return whether it has a result to show."""
     if job.problem:
-        _complain_once(job.problem)
-    for warning in warnings_of(job.result):
-        complain(f"{job.name}: {warning}", "warning")
+        _complain_once(job.problem, "error" if job.has_failed else "warning")
+    for warning in () if job.problem else warnings_of(job.result):
+        _complain_once(f"{job.name}: {warning.message}", "warning")
     return not job.problem
 
 

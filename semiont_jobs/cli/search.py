@@ -1,6 +1,5 @@
 """`ingest`, `reindex` and `search`."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from semiont_jobs.cli.output import camel, complain, counted, one_line, print_js
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.workflows.account import Account
 
 JOB_TYPE = "parse-document"
 
@@ -20,18 +20,20 @@ JOB_TYPE = "parse-document"
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.as_json
 @options.project
+@options.reading
+@options.source_language
 @options.work_options
 def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) -> int:
     """Make files and folders searchable. Unchanged files cost nothing."""
-    from semiont_jobs.cli.files import Files
+    from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.workflows.documents import open_library
 
     runner = Runner.taken_from(given)
     params = runner.prepare(JOB_TYPE, {})
     open_library().index.check(project, params["model"])
-    files = Files(paths, project)
-    return max(files.status, _index(runner, files.library, params, files.added, as_json, files.refused))
+    account = add_files(paths, project, options.take_reading(given))
+    return max(_index(runner, open_library(), params, account, as_json), close_account(account))
 
 
 @click.command()
@@ -41,43 +43,47 @@ def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) ->
 def reindex(as_json: bool, project: str, **given: Any) -> int:
     """Index a project again, with the embedder that is now set. Search fills up as it goes."""
     from semiont_jobs.cli.running import Runner
+    from semiont_jobs.workflows.account import Account
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.ingest import begin_reindex
 
     runner, library = Runner.taken_from(given), open_library()
     params = runner.prepare(JOB_TYPE, {})
     names = begin_reindex(runner, library, project, params["model"])
-    return _index(runner, library, params, names, as_json, (), everything=runner.estimate)
+    return _index(runner, library, params, Account(names), as_json, everything=runner.estimate)
 
 
 def _index(
     runner: "Runner",
     library: "Library",
     params: dict[str, Any],
-    names: Mapping[str, str],
+    account: "Account",
     as_json: bool,
-    refused: Sequence[str],
     *,
     everything: bool = False,
 ) -> int:
     from semiont_jobs.workflows.ingest import index_job
 
+    names = account.names
     left = [one for one in names if everything or runner.fresh or library.resource(one).status != "Ready"]
+    for unchanged in names.keys() - left:
+        account.note_warnings(unchanged, library.content(unchanged).warnings)
     ended = runner.run(((index_job(runner, params, one), names[one]) for one in left), as_json)
     if ended is None:
         return 0
+    account.note_outcomes(ended)
     indexed = [one for one in ended if not one.problem]
     if as_json:
         print_json([camel(asdict(library.resource(one))) for one in names])
     else:
         chunks = counted(sum(one.result["chunks"] for one in indexed), "chunk")
-        skipped = len(ended) - len(indexed) + len(refused)
+        skipped = len(ended) - len(indexed) + sum(bool(one.error) for one in account.unread)
         click.echo(
             f"Indexed {counted(len(indexed), 'document')} in {chunks}; {len(names) - len(left):,} "
             f"unchanged, {skipped:,} skipped."
         )
-    runner.summarise(ended, refused)
-    return int(len(indexed) < len(ended))
+    runner.summarise(ended)
+    return int(any(job.has_failed for job in ended))
 
 
 @click.command()

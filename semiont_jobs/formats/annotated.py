@@ -51,6 +51,16 @@ class Marked(NamedTuple):
         return body if isinstance(body, list) else [body]
 
 
+class FileEntry(NamedTuple):
+    """A line in the account of the files that a command was given."""
+
+    name: str
+    state: str
+    """read, read in part, or not read."""
+    reason: str = ""
+    resource_id: str | None = None
+
+
 @dataclass(frozen=True)
 class JobNote:
     """What a reader is told about a job."""

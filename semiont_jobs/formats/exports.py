@@ -39,7 +39,8 @@ def as_csv(documents: Iterable[Annotated], *, with_notes: bool) -> Iterator[str]
         document = annotated.document
         for marked in annotated.spans:
             start, end = marked.start, marked.end
-            cells = [annotated.name, document.page_at(start), marked.label, document.text[start:end]]
+            _, place = document.place_at(start) or (None, None)
+            cells = [annotated.name, place, marked.label, document.text[start:end]]
             sentence = sentence_around(document.text, start, end)
             yield _csv_line([*cells, start, end, sentence, marked.model, *[marked.note] * with_notes])
 
@@ -48,6 +49,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
     for annotated in documents:
         entities = [
             {"start": one.start, "end": one.end, "type": one.label}
+            | dict(filter(None, [annotated.document.place_at(one.start)]))
             for one in annotated.spans
             if one.is_entity
         ]

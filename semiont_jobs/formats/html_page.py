@@ -5,11 +5,11 @@ import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from semiont_jobs.formats.annotated import Annotated, Marked
+from semiont_jobs.formats.annotated import Annotated, FileEntry, Marked
 from semiont_jobs.formats.isolation import isolated
 
 MAX_PICTURES = 200
@@ -84,9 +84,10 @@ def page(annotated: Annotated) -> str:
     )
 
 
-def index_page(pages: Sequence[tuple[str, str, Counter[str]]]) -> str:
-    """The index of a folder, given each page's file, its document's name and its counts."""
-    return _render("index.html", title="Annotated documents", pages=pages)
+def index_page(pages: Mapping[str, tuple[str, str, Counter[str]]], files: Sequence[FileEntry]) -> str:
+    """The index of a folder, given each resource's page, name and counts, and the account of the files."""
+    files = files or [FileEntry(name, "", "", resource_id) for resource_id, (_, name, _) in pages.items()]
+    return _render("index.html", title="Annotated documents", pages=pages, files=files)
 
 
 def _items(spans: Sequence[Marked]) -> list[Item]:

@@ -12,6 +12,7 @@ from w3lib.encoding import html_body_declared_encoding
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.options import ReadOptions
 from semiont_jobs.text_files import decode_text
 
 MAX_UNPACKED_BYTES = 500_000_000
@@ -35,14 +36,15 @@ _SPACE = re.compile(r"[ \t\r\n\f]+")
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0")
 
 
-def read_html(data: bytes, media_type: str) -> Document:
+def read_html(data: bytes, media_type: str, options: ReadOptions) -> Document:
     declared = webencodings.lookup(html_body_declared_encoding(data) or "utf-8")
     # A page whose declaration could be read as ASCII is not UTF-16, whatever it says.
-    encoding = declared.name if declared and not declared.name.startswith("utf-16") else "utf-8"
+    encoding = declared.codec_info.name if declared and not declared.name.startswith("utf-16") else "utf-8"
+    encoding = options.encoding or encoding
     return Document(_visible(decode_text(data, encoding)), media_type)
 
 
-def read_docx(data: bytes, media_type: str) -> Document:
+def read_docx(data: bytes, media_type: str, options: ReadOptions) -> Document:
     import mammoth
 
     if not data:

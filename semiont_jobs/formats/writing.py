@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.annotated import Annotated
+from semiont_jobs.formats.annotated import Annotated, FileEntry
 from semiont_jobs.formats.html_page import index_page, page
 
 
@@ -34,7 +34,13 @@ def write_file(out: Path, data: bytes | Iterable[bytes]) -> None:
         raise InputError(f"cannot write {out}: {error.strerror}.") from None
 
 
-def write_pages(out: Path, documents: Iterable[Annotated], *, several: bool) -> Path:
+def write_pages(
+    out: Path,
+    documents: Iterable[Annotated],
+    *,
+    several: bool,
+    files: Callable[[], Iterable[FileEntry]] = tuple,
+) -> Path:
     """Write a page, or a folder of pages with an index, and return the one to open.
 
     If `out` is named like a page although there are several, it is the index, with the folder beside it.
@@ -45,12 +51,12 @@ def write_pages(out: Path, documents: Iterable[Annotated], *, several: bool) -> 
         return out
     is_named = out.suffix.lower() in (".html", ".htm") and not out.is_dir()
     index, folder = (out, out.with_name(f"{out.stem}-pages")) if is_named else (out / "index.html", out)
-    listed = []
+    listed = {}
     for annotated in documents:
         stem = re.sub(r"[^\w-]+", "-", annotated.name.rpartition("/")[2])[:40].strip("-")
         file = folder / f"{stem}-{annotated.resource_id[-8:]}.html"
         write_file(file, page(annotated).encode())
         counts = Counter(marked.label for marked in annotated.spans)
-        listed.append((str(file.relative_to(index.parent)), annotated.name, counts))
-    write_file(index, index_page(listed).encode())
+        listed[annotated.resource_id] = str(file.relative_to(index.parent)), annotated.name, counts
+    write_file(index, index_page(listed, [*files()]).encode())
     return index

@@ -8,6 +8,7 @@
 A function that does not apply returns the job unchanged.
 """
 
+import math
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -65,7 +66,10 @@ def create(job_id: str, submission: Submission, now: datetime) -> PendingJob:
 
 
 def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
-    given, reopened = submission.metadata, reopen(job, now)
+    given = submission.metadata
+    # A decline cost nothing, and another reader or other options may now get a text.
+    is_declined = isinstance(job, CompleteJob) and job.result.get("declined") and not job.from_ks
+    reopened = _queued_again(job, now) if is_declined else reopen(job, now)
     if reopened is not job:
         # Like the allowance of retries, the cap is the new submission's.
         job = _with_metadata(reopened, max_cost=given.max_cost, shared_cap=given.shared_cap).model_copy(
@@ -78,8 +82,10 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
 
 def reopen(job: Job, now: datetime) -> Job:
     """Queue an unsuccessful job again, with its checkpoint and a new allowance of retries."""
-    if not isinstance(job, FailedJob | CancelledJob | SkippedJob):
-        return job
+    return _queued_again(job, now) if isinstance(job, FailedJob | CancelledJob | SkippedJob) else job
+
+
+def _queued_again(job: Job, now: datetime) -> Job:
     pending = _noted(_with_metadata(_to(PendingJob, job, rescues=0), retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
     return deliver(pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now)
@@ -159,7 +165,8 @@ def update(
 def report(job: RunningJob, progress: Progress, now: datetime) -> RunningJob:
     if progress == job.progress:
         return job
-    reported = job.model_copy(update={"progress": progress})
+    has_read = getattr(progress, "pagesDone", 0) > getattr(job.progress, "pagesDone", math.inf)
+    reported = job.model_copy(update={"progress": progress, "rescues": 0 if has_read else job.rescues})
     return _superseding(reported, now, "job:report-progress", progress=progress.wire())
 
 

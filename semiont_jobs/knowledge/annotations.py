@@ -73,6 +73,8 @@ def annotate_span(
     places: list[JsonObject] = [{"type": "TextPositionSelector", "start": start, "end": end}]
     if document.layout:
         places = [_fragment_selector(box) for box in document.layout.boxes(start, end)]
+    elif place := document.place_at(start):
+        places.append({"type": "FragmentSelector", "value": f"{place[0]}={quote(str(place[1]), safe='')}"})
     annotation = SpanAnnotation(
         annotate_resource(resource_id, motivation, body, creator, generator),
         id=_annotation_id(resource_id, motivation, f"{start}:{end}:{exact}", body),

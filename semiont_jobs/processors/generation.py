@@ -7,7 +7,8 @@ from semiont_jobs.checkpoint import Draft
 from semiont_jobs.detection.anchoring import anchor
 from semiont_jobs.errors import DeclinedError, DeterministicError, UnknownError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.reading import PDF, read_document
+from semiont_jobs.formats.media_types import PDF
+from semiont_jobs.formats.reading import read_document
 from semiont_jobs.formats.typesetting import check_typesetter, plain_text, typeset
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult

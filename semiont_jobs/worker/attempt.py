@@ -61,7 +61,7 @@ class Attempt:
         try:
             result = asyncio.run(self._process(processor))
         except DeclinedError as declined:
-            result = DeclinedResult(reason=declined.reason).wire()
+            result = DeclinedResult.of(declined).wire()
         except asyncio.CancelledError:
             return self._end(partial(jobs.hand_back, lease))
         except SkippedError as skipped:

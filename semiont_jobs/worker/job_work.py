@@ -1,6 +1,7 @@
 """The `Work` that an attempt gives its processor: the document, the model, saving and committing."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
@@ -9,6 +10,7 @@ from typing import Any
 
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.monitor import MONITOR, Monitor
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.limiter import Limiter
@@ -16,8 +18,8 @@ from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.prices import check_cap, price_of
 from semiont_jobs.inference.registry import check_ability, open_client, open_finder
 from semiont_jobs.jobs.shared_cap import SharedCap
-from semiont_jobs.jobs.states import RunningJob
-from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.jobs.states import Progress, RunningJob
+from semiont_jobs.jobs.types.common import params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.port import ONLY_CLAIMED, Immutable, JobSource, Memory, text_to_work_on
 from semiont_jobs.processors.work import Processor
@@ -62,17 +64,29 @@ class JobWork:
         async with self._clients:
             if earlier := await abandonable(self._begin):
                 return earlier
-            result = await processor(self.params, self)
+            result = (await processor(self.params, self)).wire()
             if self._check_text_at is not None:
                 await self.document()
-            return result.wire()
+            warnings = [one.wire() for one in (*self.checkpoint.warnings, *warnings_of(result))]
+            return result | {"warnings": warnings} if warnings else result
 
     async def document(self) -> Document:
-        began = time.monotonic()
-        document = await abandonable(
-            lambda: text_to_work_on(self._runtime.knowledge_base, self.params.resource_id)
-        )
-        self.checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
+        began, over = time.monotonic(), threading.Event()
+
+        def report(done: int, total: int) -> None:
+            pages: JsonObject = {"stage": "extracting", "pagesDone": done, "pagesTotal": total}
+            self.progress = Progress(percentage=100 * done // max(1, total), **pages)
+
+        def read() -> Document:
+            MONITOR.set(Monitor(report, over.is_set))
+            return text_to_work_on(self._runtime.knowledge_base, self.params.resource_id)
+
+        try:
+            document = await abandonable(read)
+        finally:
+            over.set()
+        checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
+        self.checkpoint = checkpoint.warn(*document.warnings)
         if not isinstance(self._runtime.knowledge_base, Immutable):
             self._check_text_at = time.monotonic() + TEXT_CHECK_FACTOR * (time.monotonic() - began)
         return document

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from semiont_jobs.errors import DeclinedError, InputError
-from semiont_jobs.formats.reading import MEDIA_TYPES, files_under
+from semiont_jobs.errors import InputError
+from semiont_jobs.formats.parts import SEPARATOR
 from semiont_jobs.knowledge.library import Library, Resource
 from semiont_jobs.knowledge.opening import names_job_source, open_knowledge_base
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
@@ -27,30 +26,6 @@ def open_library() -> Library:
     )
 
 
-@dataclass
-class AddedFiles:
-    added: dict[str, str] = field(default_factory=dict)
-    """The paths, by resource id."""
-    refused: list[InputError | DeclinedError] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
-
-
-def add_files(library: Library, paths: Sequence[str], project: str) -> AddedFiles:
-    """A file that is bad does not stop the others."""
-    files = AddedFiles()
-    library.ping()
-    for path in files_under(paths, files.passed_over.append):
-        try:
-            files.added.setdefault(library.add_file(path, project=project), path)
-        except (InputError, DeclinedError) as error:
-            files.refused.append(error)
-    if not files.added and not files.refused:
-        raise InputError(
-            f"there is no document in {', '.join(paths)}; the formats are {', '.join(MEDIA_TYPES)}"
-        )
-    return files
-
-
 def named_resources(
     library: Library, targets: Sequence[str], project: str, *, all_versions: bool = False
 ) -> list[Resource]:
@@ -64,7 +39,8 @@ def named_resources(
             named = [
                 one
                 for one in known
-                if one.name in (target, path) or one.name.startswith(path.rstrip("/") + "/")
+                if one.name in (target, path)
+                or one.name.startswith((path.rstrip("/") + "/", path + SEPARATOR))
             ]
             matches = [one for one in named if all_versions or not one.superseded_by]
         if not matches:

@@ -15,10 +15,12 @@ def gather(library: Library, resource_id: str, job_ids: Iterable[str]) -> Annota
     for job_id in job_ids:
         own = library.marks(resource_id, job=job_id)
         marks |= {marked.annotation["id"]: marked for marked in own}
-        for event in [event for event in library.events(job_id) if event["name"] == "job:complete"][:1]:
+        ends = [event for event in library.events(job_id) if event["name"] == "job:complete"]
+        for event in [event for event in ends if not event["result"].get("declined")][:1]:
             models = ", ".join(dict.fromkeys(marked.model for marked in own)) or event.get("model", "")
             usage = str(Usage.model_validate(event.get("usage", {})))
-            notes.append(JobNote(event["jobType"], models, usage, warnings_of(event["result"])))
+            warnings = [one.message for one in warnings_of(event["result"])]
+            notes.append(JobNote(event["jobType"], models, usage, warnings))
     return Annotated(
         resource_id,
         library.resource(resource_id).name,

@@ -2,17 +2,19 @@
 
 from typing import NamedTuple
 
+from semiont_jobs.formats.media_types import PICTURES, media_type_of
 from semiont_jobs.inference.meter import AT_CAP
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, SkippedJob
+from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.wire import JsonObject
 
 DECLINES = {
     "empty": "is empty",
-    "encrypted": "is encrypted. Save a copy without the password",
+    "encrypted": "is encrypted. Give its password with --password",
     "corrupt": "is corrupt, and cannot be read",
-    "no-text-layer": "has no text layer (a scan?). Run it through OCR first, for example with ocrmypdf",
-    "too-large": "is too large. Split it into parts",
+    "no-text-layer": "has no text layer",
+    "too-large": "is too large",
 }
 
 
@@ -27,6 +29,18 @@ class Outcome(NamedTuple):
     result: JsonObject
     usage: Usage
     seconds: float
+    has_text: bool
+    """Whether it got as far as the document's text."""
+
+    @property
+    def is_blank_picture(self) -> bool:
+        """A photograph among documents is no failure."""
+        is_textless = self.result.get("reason") in ("empty", "no-text-layer")
+        return is_textless and media_type_of(self.name) in PICTURES
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.problem) and not self.is_blank_picture
 
     @property
     def is_capped(self) -> bool:
@@ -43,8 +57,8 @@ def outcome_of(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: s
             f": {job.reason}" if isinstance(job, SkippedJob) else ""
         )
     elif result.get("declined"):
-        status, problem = "declined", f"{name} {DECLINES[result['reason']]}."
+        causes = [f"cannot read {name}: {one.message}" for one in warnings_of(result)]
+        status, problem = "declined", next(iter(causes), f"{name} {DECLINES[result['reason']]}.")
     seconds = (job.completed_at - (job.started_at or job.completed_at)).total_seconds()
-    return Outcome(
-        job.id, name, job.params.get("resourceId", ""), status, problem, result, job.usage, seconds
-    )
+    resource_id, has_text = job.params.get("resourceId", ""), job.checkpoint.text_hash is not None
+    return Outcome(job.id, name, resource_id, status, problem, result, job.usage, seconds, has_text)

@@ -5,7 +5,8 @@ import docx
 import pytest
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.formats.reading import DOCX, read_document
+from semiont_jobs.formats.media_types import DOCX
+from semiont_jobs.formats.reading import read_document
 
 PAGE = """<html><head>{}<title>Unseen</title><style>p {{}}</style></head><body><h1>Café
   Lune</h1><script>unseen()</script>

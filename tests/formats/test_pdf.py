@@ -4,7 +4,8 @@ import pytest
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.isolation import isolated
-from semiont_jobs.formats.reading import PDF, read_document
+from semiont_jobs.formats.media_types import PDF
+from semiont_jobs.formats.reading import read_document
 from semiont_jobs.formats.typesetting import typeset
 from tests.pdfs import column, pdf
 

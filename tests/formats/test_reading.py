@@ -84,8 +84,8 @@ def test_a_legacy_encoding_is_refused_by_name_and_line_without_quoting_the_text(
 
 
 def test_an_unsupported_media_type_lists_the_supported_ones():
-    with pytest.raises(InputError, match=r"'image/png' is not supported.*text/markdown"):
-        read_document(b"words", "image/png")
+    with pytest.raises(InputError, match=r"'audio/wav' is not supported.*text/markdown"):
+        read_document(b"words", "audio/wav")
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,8 @@ def breaks(released, today):
 def _holds(fact, old, new):
     if fact == "required":
         return old or not new
+    if fact == "values" and (old, new) == (1, -1):
+        return True  # an argument that takes any number still takes one
     if fact == "choices":
         return new is None or (old is not None and {*old} <= {*new})
     if isinstance(old, list):

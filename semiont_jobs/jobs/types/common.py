@@ -1,12 +1,13 @@
 """What the params and results of all job types share, and the register of types."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_snake
 
-from semiont_jobs.errors import DeclineReason, InputError
+from semiont_jobs.errors import DeclinedError, DeclineReason, InputError
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.wire import InputModel, JsonObject, WireModel
+from semiont_jobs.wire import InputModel, JobWarning, JsonObject, WireModel
 
 MAX_UNITS = 200
 
@@ -87,6 +88,12 @@ class Result(WireModel):
 class DeclinedResult(WireModel):
     declined: Literal[True] = True
     reason: DeclineReason
+    warnings: tuple[JobWarning, ...] | None = None
+
+    @classmethod
+    def of(cls, declined: DeclinedError) -> Self:
+        warnings = (JobWarning(code=declined.reason, message=declined.cause),) if declined.cause else None
+        return cls(reason=declined.reason, warnings=warnings)
 
 
 WARNINGS = {
@@ -101,5 +108,11 @@ WARNINGS = {
 }
 
 
-def warnings_of(result: JsonObject) -> list[str]:
-    return [wording.format(result[field]) for field, wording in WARNINGS.items() if result.get(field)]
+def warnings_of(result: JsonObject) -> list[JobWarning]:
+    """Those that the result lists, and those that its counts and flags imply."""
+    implied = [
+        JobWarning(code=to_snake(field).replace("_", "-"), message=wording.format(result[field]))
+        for field, wording in WARNINGS.items()
+        if result.get(field)
+    ]
+    return [*dict.fromkeys([*map(JobWarning.model_validate, result.get("warnings", ())), *implied])]

@@ -1,54 +1,43 @@
 """Resources, their annotations and their jobs' events."""
 
-import codecs
 import os
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from pathlib import Path
+import warnings
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats.annotated import Marked
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.layout import Layout
-from semiont_jobs.formats.reading import TEXTS, read_document, read_file, readable_type
+from semiont_jobs.formats.options import Ocr, OpenOptions, ReadOptions
+from semiont_jobs.formats.parts import Part, Unread
+from semiont_jobs.formats.reading import read_file
 from semiont_jobs.knowledge.annotations import SpanAnnotation
 from semiont_jobs.knowledge.library import tables
+from semiont_jobs.knowledge.library.adding import Added, Adder, encode_text, stored_name
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.events import AUDITED, record
 from semiont_jobs.knowledge.library.index import Index
 from semiont_jobs.knowledge.library.memory import Memory
-from semiont_jobs.knowledge.library.projects import Projects, needs_extending, open_project
+from semiont_jobs.knowledge.library.projects import Projects, needs_extending
 from semiont_jobs.knowledge.library.ranking import Hit, rank
 from semiont_jobs.knowledge.library.rows import (
     RESOURCES,
     Resource,
-    check_name,
-    check_project_name,
-    digest,
     find_resource,
     guard,
     insert_missing,
     is_id,
     names,
     resource_of,
-    show_current_version,
 )
+from semiont_jobs.knowledge.library.texts import Texts
 from semiont_jobs.knowledge.port import NewResource
-from semiont_jobs.text_files import check_size, printable
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JsonObject, describe
 
-MAX_NAME_CHARACTERS = 4096
 MAX_QUERY_CHARACTERS = 20_000
 MAX_HITS = 1000
-
-_OWN = tables.resources.c.id == sa.bindparam("id")
-_TYPE, _BYTES = tables.resources.c.media_type, tables.contents.c.data
-_DATA = sa.select(_TYPE, _BYTES).join_from(tables.resources, tables.contents).where(_OWN)
-_TEXT = _DATA.with_only_columns(
-    _TYPE, sa.case((sa.or_(*(tables.resources.c.media_type == one for one in TEXTS)), _BYTES))
-)
 
 
 class Library:
@@ -63,6 +52,7 @@ class Library:
 
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
+        self._texts = Texts(self._database)
         self.index = Index(self._database)
         self.memory = Memory(self._database)
         self.projects = Projects(self._database)
@@ -71,59 +61,55 @@ class Library:
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"
     ) -> str:
         """Make this the current document of its name, and return its resource id. Repeating is harmless."""
-        return self._add(content, name, media_type, project, maker=None)
+        data = encode_text(content, name) if isinstance(content, str) else content
+        return Adder(self._database, self._texts, project).add(Part(name, data, media_type)).id
 
     def create_resource(self, new: NewResource) -> str:
         """Keep a generated document in its source's project. It supersedes no other of its name."""
         project = self.resource(new.source_id).project if new.source_id else new.project or "default"
-        return self._add(new.data, new.name, new.media_type, project, maker=new.job_id)
-
-    def _add(self, content: str | bytes, name: str, media_type: str, project: str, maker: str | None) -> str:
-        check_name("a resource's name", name, MAX_NAME_CHARACTERS)
-        check_project_name(project)
-        data = _encode(content, name) if isinstance(content, str) else content
-        media_type = readable_type(data, media_type, name)
-        # Other formats are slow to parse, and that is a job's work.
-        if media_type in TEXTS and maker is None:
-            read_document(data, media_type, name=name)
-        place = (name,) if maker is None else (name, maker)
-        resource_id = f"res-{digest(project, *place, media_type, data)}"
-        now = datetime.now(UTC)
-        row = {
-            "id": resource_id,
-            "project": project,
-            "name": name,
-            "name_digest": digest(*place),
-            "media_type": media_type,
-            "size": len(data),
-            "created": now,
-        }
-        resources = tables.resources
-        with self._database.writing() as connection:
-            open_project(connection, project, may_revive=maker is None)
-            revived = connection.execute(
-                resources.update().where(resources.c.id == resource_id).values(superseded_by=None)
-            )
-            if revived.rowcount == 0:
-                connection.execute(resources.insert(), row)
-                connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": data})
-            connection.execute(
-                resources.update()
-                .where(resources.c.project == project, resources.c.name_digest == row["name_digest"])
-                .where(resources.c.superseded_by.is_(None), resources.c.id != resource_id)
-                .values(superseded_by=resource_id)
-            )
-            if revived.rowcount:
-                show_current_version(connection, resource_id)
-        return resource_id
+        adder = Adder(self._database, self._texts, project)
+        return adder.add(Part(new.name, new.data, new.media_type), maker=new.job_id).id
 
     def add_file(self, path: str | os.PathLike[str], *, project: str = "default") -> str:
-        """Add a file, named by its resolved path."""
+        """Add a file as one document, named by its resolved path."""
         data, media_type = read_file(path)
-        file = Path(path)
-        # A pipe resolves to another path in every process, and its job could then never be resumed.
-        name = file.resolve() if file.is_file() else file.absolute()
-        return self.add(data, name=str(name), media_type=media_type, project=project)
+        return self.add(data, name=stored_name(path), media_type=media_type, project=project)
+
+    def add_path(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        project: str = "default",
+        encoding: str | None = None,
+        password: str | None = None,
+        ocr: Ocr = "auto",
+        source_language: str | None = None,
+        reread: bool = False,
+        text_field: str | None = None,
+        id_field: str | None = None,
+        report: Callable[[Added | Unread], object] | None = None,
+    ) -> list[str]:
+        """Add a file, a container or a folder, and return the ids of its documents.
+
+        `report` hears of each document, added or not. Without it, a file that is refused as a whole raises,
+        and anything else that is not read is a `UserWarning`.
+        """
+        try:
+            options = ReadOptions(encoding=encoding, ocr=ocr, language=source_language)
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+        adder, ids = Adder(self._database, self._texts, project, options, reread), list[str]()
+        for one in adder.add_path(
+            os.fspath(path), OpenOptions(options.encoding, password, text_field, id_field)
+        ):
+            if report:
+                report(one)
+            elif isinstance(one, Unread):
+                if one.error and one.name == os.fspath(path) and not ids:
+                    raise one.error
+                warnings.warn(one.reason, stacklevel=2)
+            ids += [one.id] if isinstance(one, Added) else []
+        return ids
 
     def resource(self, resource_id: str) -> Resource:
         with self._database.reading() as connection:
@@ -188,34 +174,11 @@ class Library:
 
     def data(self, resource_id: str) -> bytes:
         """The resource's bytes, as they were added."""
-        return self._stored(resource_id)[1]
-
-    def _stored(self, resource_id: str, *, texts_only: bool = False) -> tuple[str, bytes]:
-        with self._database.reading() as connection:
-            guard(connection, resource_id)
-            media_type, data = connection.execute(_TEXT if texts_only else _DATA, {"id": resource_id}).one()
-        return media_type, bytes(data or b"")
+        return self._texts.data(resource_id)
 
     def content(self, resource_id: str) -> Document:
         """The resource's text. It is stored when first parsed, so that no later parser moves its offsets."""
-        (media_type, data), parsed = self._stored(resource_id, texts_only=True), tables.parsed
-        if media_type in TEXTS:
-            return read_document(data, media_type, name=resource_id)
-        query = sa.select(parsed.c.text, parsed.c.layout).where(parsed.c.resource_id == resource_id)
-        with self._database.reading() as connection:
-            row = connection.execute(query).first()
-        if row is None:
-            document = read_document(self.data(resource_id), media_type, name=resource_id)
-            layout = document.layout.packed if document.layout else None
-            with self._database.writing() as connection:
-                guard(connection, resource_id, writing=True)
-                insert_missing(
-                    connection,
-                    parsed,
-                    [{"resource_id": resource_id, "text": document.text, "layout": layout}],
-                )
-                row = connection.execute(query).one()
-        return Document(row.text, media_type, Layout(bytes(row.layout)) if row.layout else None)
+        return self._texts.content(resource_id)
 
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         """Store all of the annotations or none. One that this job has already committed is left as it is."""
@@ -311,16 +274,3 @@ def _span(annotation: JsonObject) -> dict[str, int]:
         if selector.get("type") == "TextPositionSelector":
             return {"span_start": selector["start"], "span_end": selector["end"]}
     return {"span_start": 0, "span_end": 0}
-
-
-def _encode(text: str, name: str) -> bytes:
-    check_size(len(text), printable(name))
-    try:
-        data = text.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"cannot read {printable(name)}: character {error.start} is half of a surrogate pair. "
-            "Decode the text again, or pass its bytes."
-        ) from None
-    # Reading strips one byte-order mark, which would shift the caller's offsets by one.
-    return codecs.BOM_UTF8 + data if data.startswith(codecs.BOM_UTF8) else data

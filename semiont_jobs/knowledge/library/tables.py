@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -80,6 +80,28 @@ parsed = sa.Table(
     sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("text", WholeText, nullable=False),
     sa.Column("layout", sa.LargeBinary),
+    # The reader's version, and the text's sections and warnings. Null for a text of reader 1.
+    sa.Column("details", sa.JSON),
+)
+
+# Only for a resource that is read with options, came with warnings, or is a copy.
+readings = sa.Table(
+    "readings",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("details", sa.JSON, nullable=False),
+    # On the decrypted or reread copy that adding some bytes gives: the id that those bytes would have.
+    sa.Column("stands_for", sa.Text, unique=True),
+)
+
+# Until the whole text is stored.
+ocr_pages = sa.Table(
+    "ocr_pages",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("options", sa.Text, primary_key=True),
+    sa.Column("page", sa.Integer, primary_key=True),
+    sa.Column("result", sa.LargeBinary, nullable=False),
 )
 
 # A row per job that made the annotation: the id is shared, but creator and generator are the job's own.

@@ -112,7 +112,7 @@ def _done(job: Job) -> JsonObject:
 def _completion(job: Job, ours: JsonObject) -> list[Report]:
     about, total = _about(job), job.checkpoint.total
     if ours.get("declined"):
-        return [("job:complete", about | {"result": ours})]
+        return [("job:complete", about | {"result": {"declined": True, "reason": ours["reason"]}})]
     if job.metadata.type == "generation":
         result = {name: ours[name] for name in ("resourceId", "resourceName", "truncated")}
         message = {"code": "complete-generated", "truncated": ours["truncated"]}

@@ -1,0 +1,36 @@
+"""What opening a file gives: its documents, and whatever could not be read."""
+
+from dataclasses import dataclass
+
+from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.wire import JobWarning
+
+SEPARATOR = "!/"
+"""Between a container's name and the name of a part in it."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One document: a whole file, a message, an attachment, an archive's member or a record."""
+
+    name: str
+    """The file's path as the user gave it, then `!/` and a name for each container on the way."""
+    data: bytes
+    media_type: str
+    warnings: tuple[JobWarning, ...] = ()
+    """What was left out in making it, such as a message's attachment that we cannot read."""
+    is_decoded: bool = False
+    """Whether we wrote `data` ourselves, so that the user's `--encoding` does not apply to it."""
+    encrypted: bytes | None = None
+    """The bytes as they came, if `data` is their decrypted copy."""
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file or a part that gave no document."""
+
+    name: str
+    reason: str
+    """A whole sentence that starts with the name, or with "cannot read" and the name."""
+    error: InputError | DeclinedError | None = None
+    """None if it was only passed over, as a hidden file or an unsupported format is."""

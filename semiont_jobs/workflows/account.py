@@ -1,0 +1,66 @@
+"""One account of the files that a command was given: each is read, read in part, or not read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from semiont_jobs.formats.annotated import FileEntry
+from semiont_jobs.formats.parts import Unread
+from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.library import Library
+from semiont_jobs.knowledge.library.adding import Added
+from semiont_jobs.wire import JobWarning
+from semiont_jobs.workflows.outcomes import Outcome
+
+READ, IN_PART, NOT_READ = "read", "read in part", "not read"
+LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
+"""The codes of the warnings by which a document is read only in part."""
+RECORDS = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+@dataclass
+class Account:
+    names: dict[str, str] = field(default_factory=dict)
+    """Of the documents that were added, by resource id."""
+    unread: list[Unread] = field(default_factory=list)
+    stale: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The names of those whose stored text might differ if they were read again, by the cause."""
+    _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, library: Library, paths: Sequence[str], project: str, options: Mapping[str, Any]) -> Self:
+        """Add the paths to the library, with the options of `Library.add_path`."""
+        account = cls()
+        library.ping()
+        for path in paths:
+            library.add_path(path, project=project, report=account._note, **options)
+        return account
+
+    def note_outcomes(self, ended: Iterable[Outcome]) -> None:
+        for job in ended:
+            if job.status in ("declined", "skipped"):
+                self._read_badly[job.resource_id] = NOT_READ, job.problem or ""
+            else:
+                self.note_warnings(job.resource_id, warnings_of(job.result))
+            if job.problem and job.resource_id not in self._read_badly and not job.has_text:
+                self._read_badly[job.resource_id] = NOT_READ, job.problem
+
+    def note_warnings(self, resource_id: str, warnings: Iterable[JobWarning]) -> None:
+        if left_out := [one.message for one in warnings if one.code in LEFT_OUT]:
+            self._read_badly[resource_id] = IN_PART, "; ".join(left_out)
+
+    def entries(self) -> Iterator[FileEntry]:
+        for resource_id, name in self.names.items():
+            yield FileEntry(name, *self._read_badly.get(resource_id, (READ, "")), resource_id=resource_id)
+        for one in self.unread:
+            yield FileEntry(one.name, NOT_READ, one.reason)
+
+    def tables_read_as_text(self) -> list[str]:
+        return [name for name in self.names.values() if name.lower().endswith(RECORDS)]
+
+    def _note(self, one: Added | Unread) -> None:
+        if isinstance(one, Unread):
+            self.unread.append(one)
+        elif self.names.setdefault(one.id, one.name) is one.name and one.staleness:
+            self.stale[one.staleness].append(one.name)
