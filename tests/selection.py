@@ -49,14 +49,15 @@ def _is_quick(item):
 
 
 class ProcessGuard:
-    """Stops and skips a test that starts a process although its fixtures do not say so."""
+    """Stops and skips a test that starts a program although its fixtures do not say so."""
 
     def __init__(self):
         self._is_testing = self._has_stopped = False
         sys.addaudithook(self._audit)
 
     def _audit(self, event, _arguments):
-        if self._is_testing and event in ("subprocess.Popen", "os.fork"):
+        # A plain fork is cheap, and stopping a test at one can leave its threads running for ever.
+        if self._is_testing and event == "subprocess.Popen":
             self._has_stopped = True
             pytest.skip(NEEDS_A_PROCESS)
 
