@@ -41,7 +41,7 @@ def read_html(data: bytes, media_type: str, options: ReadOptions) -> Document:
     # A page whose declaration could be read as ASCII is not UTF-16, whatever it says.
     encoding = declared.codec_info.name if declared and not declared.name.startswith("utf-16") else "utf-8"
     encoding = options.encoding or encoding
-    return Document(_visible(decode_text(data, encoding)), media_type)
+    return Document(visible_text(decode_text(data, encoding)), media_type)
 
 
 def read_docx(data: bytes, media_type: str, options: ReadOptions) -> Document:
@@ -63,10 +63,11 @@ def read_docx(data: bytes, media_type: str, options: ReadOptions) -> Document:
     html = mammoth.convert_to_html(
         io.BytesIO(data), convert_image=lambda image: [], include_embedded_style_map=False
     )
-    return Document(_visible(html.value), media_type)
+    return Document(visible_text(html.value), media_type)
 
 
-def _visible(html: str) -> str:
+def visible_text(html: str) -> str:
+    """What a reader of the page sees, with a blank line between paragraphs and a tab between cells."""
     parts: list[str] = []
     gap = ""
     for part in _parts(LexborHTMLParser(html).root):
