@@ -6,8 +6,8 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.isolation import isolated
 from semiont_jobs.formats.media_types import (
-    DOCX,
     HTML,
+    MEDIA_TYPES,
     PDF,
     PICTURES,
     PLAIN,
@@ -22,9 +22,13 @@ from semiont_jobs.text_files import check_size, decode_text, printable, read_byt
 READER_VERSION = 2
 """Stored with each parsed text. Raise it when a reader would give another text for the same file."""
 
+_OFFICE = [
+    MEDIA_TYPES[f".{suffix}"]
+    for suffix in ["docx", "doc", "rtf", "odt", "xlsx", "xls", "ods", "pptx", "ppt", "odp", "epub"]
+]
 PARSERS = {
     HTML: "semiont_jobs.formats.markup:read_html",
-    DOCX: "semiont_jobs.formats.markup:read_docx",
+    **dict.fromkeys(_OFFICE, "semiont_jobs.formats.office.reader:read_office"),
 }
 """Each takes the bytes, the media type and the `ReadOptions`, and runs in a process of its own."""
 

@@ -1,0 +1,1 @@
+"""Word-processor files, spreadsheets, presentations and e-books. They are read in the parser's process."""

@@ -1,0 +1,41 @@
+"""Telling an Office file's format from its content, since suffixes are often wrong."""
+
+import re
+
+from semiont_jobs.errors import DeclinedError
+from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.markup import read_html
+from semiont_jobs.formats.office.binary import read_binary
+from semiont_jobs.formats.office.draft import Draft, damaged
+from semiont_jobs.formats.office.epub import read_epub
+from semiont_jobs.formats.office.ooxml import read_ooxml
+from semiont_jobs.formats.office.opendocument import read_opendocument
+from semiont_jobs.formats.office.package import Package
+from semiont_jobs.formats.office.rtf import read_rtf
+from semiont_jobs.formats.options import ReadOptions
+
+_HTML = re.compile(rb"<(?:!doctype html|html|head|body|table|meta|div|p|style|h1)[\s>]", re.I)
+
+
+def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
+    if not data:
+        raise DeclinedError("empty", "it is empty")
+    draft = Draft()
+    start = data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        read_binary(data, draft)
+    elif data.startswith(b"PK"):
+        package = Package(data)
+        if "META-INF/container.xml" in package:
+            read_epub(package, draft)
+        elif "content.xml" in package or "encrypted-package" in package:
+            read_opendocument(package, draft)
+        else:
+            read_ooxml(package, draft)
+    elif start.startswith(b"{\\rtf"):
+        read_rtf(data, draft)
+    elif start.startswith(b"<") and _HTML.search(start) and b"<?mso-application" not in start:
+        return read_html(data, media_type, options)
+    else:
+        raise damaged("its content is in no Office format. If it is text, give it the suffix .txt")
+    return draft.document(media_type)
