@@ -31,6 +31,11 @@ def docx_starting(xml):
     return edited("letter.docx", "word/document.xml", lambda old: old.replace(b"<w:body>", b"<w:body>" + xml))
 
 
+def many_cells():
+    rows = b"<sheetData><row>" + b"<c/>" * 450_001 + b"</row>"
+    return edited("costs.xlsx", "xl/worksheets/sheet1.xml", lambda old: old.replace(b"<sheetData>", rows))
+
+
 def far_corner():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "near", "far"
@@ -132,6 +137,7 @@ def test_an_encrypted_file_is_declined():
             lambda: edited("letter.odt", "content.xml", lambda _: b'<!DOCTYPE a [<!ENTITY b "">]>'),
             "0 d",
         ),
+        ("a.xlsx", many_cells, "450,000 stored cells"),
         ("a.xlsx", far_corner, "4,000,000 cells"),
         ("a.rtf", lambda: b"{\\rtf1" + b"{" * 2000, "1,000 levels"),
     ],

@@ -8,9 +8,12 @@ from lxml import etree
 
 from semiont_jobs.formats.markup import is_word_ending
 from semiont_jobs.formats.office.conversion import add_converted, convert
-from semiont_jobs.formats.office.draft import Draft, damaged
+from semiont_jobs.formats.office.draft import Draft, damaged, over_limit
 from semiont_jobs.formats.office.package import Element, Package, attribute, each, name_of
 from semiont_jobs.formats.office.sheets import add_sheets, header_text
+
+MAX_CELLS = 450_000
+"""Each takes about 2 kB while it is read."""
 
 _DRAWN = ("chart", "chartEx", "diagramData")
 _HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\shidden=["']\w+["']""")
@@ -90,6 +93,7 @@ def _read_xlsx(package: Package, main: str, root: Element, draft: Draft) -> None
     links = package.links(main)
     parts = {name: package.read(name) for name in package.linked(main, "styles", "sharedStrings")}
     sheets: dict[str, list[str]] = {}
+    count = 0
     for sheet in each(root, "sheet"):
         sheet.attrib.pop("state", None)
         _, name = links.get(attribute(sheet, "id"), ("", ""))
@@ -97,6 +101,9 @@ def _read_xlsx(package: Package, main: str, root: Element, draft: Draft) -> None
         notes = sheets[sheet.get("name", "")] = [
             header_text(line.text or "") for lines in each(cells, "headerFooter") for line in lines
         ]
+        count += int(cells.xpath("count(*/*/*[local-name() = 'c'])"))
+        if count > MAX_CELLS:
+            raise over_limit(f"{MAX_CELLS:,} stored cells")
         if name_of(cells) == "worksheet":
             parts[name] = _HIDDEN.sub(rb"\1", etree.tostring(cells, encoding="utf-8"))
         # Each thread is also stored as a plain comment, for older programs.
