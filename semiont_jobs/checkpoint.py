@@ -45,6 +45,40 @@ class PieceAnswer(WireModel):
     tallies: dict[str, Tally]
 
 
+class History(WireModel):
+    """What the calls about a piece, and about the larger pieces that it came from, have given."""
+
+    timeouts: int = 0
+    """How many of the splits that led to this piece were for a timeout."""
+    truncations: int = 0
+    rerolled: bool = False
+    found: tuple[Mark, ...] = ()
+    """What the under-reporting answers about larger pieces found in this one."""
+    answer: PieceAnswer | None = None
+    """An answer that waits for its count."""
+    located: dict[str, int] = {}
+    """For each unit, the distinct spans that the answer has in the piece as it was shown."""
+    counts: dict[str, int] | None = None
+    """A count that waits for its answer."""
+
+
+class OpenPiece(WireModel):
+    """A piece on which money has been spent, and that has no checked answer yet."""
+
+    units: tuple[str, ...]
+    bounds: tuple[int, int, int, int]
+    """The start and end of its own range, and of the text that is shown."""
+    model: str
+    history: History
+
+
+class WorstCase(WireModel):
+    """What is left of the worst case that the job's estimate gave."""
+
+    model: str
+    left: float
+
+
 class Draft(WireModel):
     """A generated text that is paid for."""
 
@@ -65,6 +99,8 @@ class Checkpoint(WireModel):
     """For each unit, the sorted, merged ranges whose annotations the knowledge base has acknowledged."""
     saved: tuple[PieceAnswer, ...] = ()
     """Answers that are paid for but not yet acknowledged."""
+    open: tuple[OpenPiece, ...] = ()
+    worst_case: WorstCase | None = None
     tallies: dict[str, Tally] = {}
     pieces_done: int = 0
     draft: Draft | None = None
@@ -79,8 +115,7 @@ class Checkpoint(WireModel):
         return sum(self.tallies.values(), Tally())
 
     def gaps(self, unit: str) -> list[Range]:
-        edges = [0, *(edge for done in self.finished.get(unit, ()) for edge in done), self.text_length]
-        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+        return without([(0, self.text_length)], self.finished.get(unit, ()))
 
     def begin(self, text: str, completed_units: Iterable[str]) -> Self:
         """Tie the checkpoint to its text, and take in the units that the submitter says are complete."""
@@ -99,6 +134,11 @@ class Checkpoint(WireModel):
         """The checkpoint with these warnings for the job's result, each once."""
         new = [one for one in dict.fromkeys(warnings) if one not in self.warnings]
         return self.model_copy(update={"warnings": (*self.warnings, *new)}) if new else self
+
+    def replace_open(self, units: tuple[str, ...], start: int, *pieces: OpenPiece) -> Self:
+        """The checkpoint with these pieces in place of the open one that starts here, if there is one."""
+        others = tuple(one for one in self.open if (one.units, one.bounds[0]) != (units, start))
+        return self.model_copy(update={"open": (*others, *pieces)})
 
     def save(self, answer: PieceAnswer) -> Self:
         return self.model_copy(update={"saved": (*self.saved, answer)})
@@ -127,3 +167,12 @@ def merged(ranges: Iterable[Range]) -> tuple[Range, ...]:
         else:
             merged.append((start, end))
     return tuple(merged)
+
+
+def without(ranges: Iterable[Range], holes: Iterable[Range]) -> list[Range]:
+    left, holes = [], merged(holes)
+    for start, end in ranges:
+        inside = [(low, high) for low, high in holes if low < end and start < high]
+        edges = [start, *(edge for hole in inside for edge in hole), end]
+        left += [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
+    return left

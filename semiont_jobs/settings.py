@@ -15,6 +15,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    StringConstraints,
     ValidationError,
     field_validator,
     model_validator,
@@ -27,6 +28,7 @@ from semiont_jobs.wire import InputModel
 
 PREFIX = "SEMIONT_JOBS_"
 DEFAULT_QUEUE = "semiont_jobs"
+LEAST = "least"
 REDIS_SCHEMES = ("redis://", "rediss://")
 SEMIONT_SCHEMES = ("https://", "http://")
 FALLBACKS = {
@@ -42,6 +44,7 @@ SCHEMES = {
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
 
+Reasoning = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9_-]{1,32}$")]
 ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
 
 
@@ -67,6 +70,8 @@ class Settings(InputModel):
     embedder: ModelSetting = DEFAULT_EMBEDDER
     """For parse-document jobs and search. A project that was indexed with another must be reindexed."""
     models: dict[str, ModelSetting] = {}
+    reasoning: Reasoning = LEAST
+    """How much a model thinks: `least`, `default` or its provider's own level. Thinking is paid for."""
     max_concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Calls at once to one model. Above what the provider allows, calls are throttled."""
     context_tokens: PositiveInt | None = None

@@ -17,6 +17,10 @@ _idle: list[_Inbox] = []
 
 async def abandonable(work: Callable[[], T]) -> T:
     """Run `work` in a daemon thread. Unlike with an executor, neither loop nor process waits for it."""
+    return await asyncio.wrap_future(in_background(work))
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
     try:
         inbox = _idle.pop()
@@ -25,7 +29,7 @@ async def abandonable(work: Callable[[], T]) -> T:
         threading.Thread(target=_serve, args=[inbox], daemon=True).start()
     context = contextvars.copy_context()
     inbox.put((lambda: context.run(work), outcome))
-    return await asyncio.wrap_future(outcome)
+    return outcome
 
 
 def _serve(inbox: _Inbox) -> None:

@@ -99,7 +99,7 @@ def report(job: Outcome) -> bool:
 def _print_estimate(total: Estimate, as_json: bool) -> None:
     if as_json:
         return print_json({**total.likely.wire(), "cost": total.likely.cost, "worstCost": total.most.cost})
-    worst = f" ({dollars(total.most.cost)} if every answer ran to its limit)" if total.most.cost else ""
+    worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
     return click.echo(f"Estimate: {total.likely}{worst}")
 
 

@@ -7,6 +7,8 @@ from semiont_jobs.inference.client import Profile
 
 ASSUMED_TOKENS_PER_SECOND = 30
 SMALLEST_INPUT_TOKENS = 32
+SMALLEST_OUTPUT_TOKENS = 1024
+"""For the answer about a short piece. Twice that where the model writes notes."""
 
 
 @dataclass(frozen=True)

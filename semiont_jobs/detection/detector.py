@@ -2,17 +2,26 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from semiont_jobs.checkpoint import PieceAnswer, Tally
+from semiont_jobs.checkpoint import History, PieceAnswer, Tally
 from semiont_jobs.detection.marks import joined, noted
-from semiont_jobs.detection.model_asker import Shortfall
+from semiont_jobs.detection.model_asker import OTHER_MODEL, Shortfall, Unchecked
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
-from semiont_jobs.detection.subdivision import descend
+from semiont_jobs.detection.subdivision import SizeFailure, descend
 from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.inference.worst_case import WorstCaseError
+
+WAYS_OUT: dict[SizeFailure | None, str] = {
+    "truncated": "Answers keep running to their limit. For a dense text, lower "
+    f"SEMIONT_JOBS_TYPES_PER_CALL. Otherwise: {OTHER_MODEL}",
+    "under-report": "The model keeps listing fewer mentions than it counts. Name another in "
+    "SEMIONT_JOBS_MODEL, or turn SEMIONT_JOBS_VERIFY_YIELD off",
+    "unreadable": f"Answers keep being unreadable. {OTHER_MODEL}",
+}
 
 
 class Asker(Protocol):
@@ -22,24 +31,22 @@ class Asker(Protocol):
     def capacity(self) -> int:
         """Calls at once."""
 
-    async def ask(self, call: Call) -> PieceAnswer | Shortfall: ...
+    async def ask(self, call: Call) -> PieceAnswer | Shortfall | Unchecked: ...
 
     def stop(self) -> None:
         """Start no further call."""
 
 
 class Keeper(Protocol):
-    def keep(self, answer: PieceAnswer) -> None:
-        """Take an answer, to be saved with the next write."""
+    """Each method returns once what it was given is safe, so a crash loses only the calls in flight."""
 
-    async def save(self, answer: PieceAnswer) -> None:
-        """Make the answer safe. The next call waits for this, so a crash loses only the calls in flight."""
+    async def save(self, call: Call, answer: PieceAnswer) -> None: ...
+
+    async def replace(self, call: Call, others: Sequence[Call]) -> None:
+        """Note the calls that take this one's place."""
 
     async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
         """Commit a saved answer and count it done."""
-
-    def planned(self, more: int) -> None:
-        """There are this many more pieces than were planned so far."""
 
 
 class Detector:
@@ -48,6 +55,8 @@ class Detector:
         self._asker = asker
         self._keeper = keeper
         self._waiting: deque[Call] = deque()
+        self._unchecked: list[tuple[Call, PieceAnswer]] = []
+        self._last_shortfall: SizeFailure | None = None
         self._asking = 0
         self._failures: list[Exception] = []
         self._changed = asyncio.Event()
@@ -74,14 +83,17 @@ class Detector:
                 await self._changed.wait()
                 self._changed.clear()
         if self._failures:
-            raise self._failures[0]
+            raise self._explained(self._failures[0])
+        # Had the attempt ended early, the next one would have tried these counts again.
+        for call, answer in self._unchecked:
+            await self._keeper.save(call, answer)
+            await self._keeper.finish(answer, call.piece)
 
     async def _settle(self, call: Call) -> None:
         try:
             try:
-                outcome = await self._asker.ask(call)
-                if answer := self._descend(call, outcome) if isinstance(outcome, Shortfall) else outcome:
-                    await self._keeper.save(answer)
+                if answer := await self._answer(call):
+                    await self._keeper.save(call, answer)
             finally:
                 self._asking -= 1
                 self._changed.set()
@@ -91,23 +103,54 @@ class Detector:
             self._failures.append(failure)
             self._asker.stop()
 
-    def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
-        """Subdivide, retry or salvage a piece that failed. None if other calls take its place."""
+    async def _answer(self, call: Call) -> PieceAnswer | None:
+        """The piece's final answer. None if it is put off, or other calls take its place."""
+        match outcome := await self._asker.ask(call):
+            case Shortfall():
+                return await self._descend(call, outcome)
+            case Unchecked(answer, may_pass):
+                answer = noted(answer, Tally(unverified=1))
+                if not may_pass:
+                    return answer
+                self._unchecked.append((call, answer))
+                return None
+        return outcome
+
+    async def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
+        """Subdivide, retry or salvage a piece that failed."""
+        self._last_shortfall, history = shortfall.family, call.history
         tokens = estimate_tokens(self._text[call.piece.start : call.piece.end])
-        found = shortfall.answer and joined(shortfall.answer, call.found)
-        match descend(shortfall.family, tokens, timeouts=call.timeouts, rerolled=call.rerolled):
+        found = shortfall.answer and joined(shortfall.answer, history.found)
+        match descend(shortfall.family, tokens, timeouts=history.timeouts, rerolled=history.rerolled):
             case "split":
-                timeouts = call.timeouts + (shortfall.family == "timeout")
-                call = replace(call, timeouts=timeouts, found=found.marks if found else call.found)
-                self._waiting.extendleft(
-                    replace(call, piece=half) for half in halves(self._text, call.piece)[::-1]
-                )
-                self._keeper.planned(1)
+                marks = found.marks if found else history.found
+                others = [
+                    replace(
+                        call,
+                        piece=half,
+                        history=History(
+                            timeouts=history.timeouts + (shortfall.family == "timeout"),
+                            truncations=history.truncations + (shortfall.family == "truncated"),
+                            found=tuple(mark for mark in marks if half.start <= mark.start < half.end),
+                        ),
+                    )
+                    for half in halves(self._text, call.piece)
+                ]
             case "reroll":
-                self._waiting.appendleft(replace(call, rerolled=True))
+                others = [call.after(rerolled=True)]
             case "salvage" if found:
                 return noted(found, Tally(under_reported=1))
             case _:
                 assert shortfall.error
+                # A job that is submitted again, perhaps with other settings, gets its second try too.
+                if history.rerolled:
+                    await self._keeper.replace(call, [call.after(rerolled=False)])
                 raise shortfall.error
+        await self._keeper.replace(call, others)
+        self._waiting.extendleft(reversed(others))
         return None
+
+    def _explained(self, failure: Exception) -> Exception:
+        if isinstance(failure, WorstCaseError) and self._last_shortfall in WAYS_OUT:
+            return WorstCaseError(f"{failure}. {WAYS_OUT[self._last_shortfall]}")
+        return failure

@@ -1,19 +1,31 @@
-"""One piece's call, with its count call: from the request to an answer or a size-shaped failure."""
+"""One piece's call and its count call. Each is saved as it arrives, and neither is made twice."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from semiont_jobs import telemetry
-from semiont_jobs.checkpoint import PieceAnswer, Tally
+from semiont_jobs.checkpoint import PieceAnswer
 from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer, read_counts
-from semiont_jobs.detection.marks import Placed, noted, place
+from semiont_jobs.detection.marks import Placed, place
 from semiont_jobs.detection.question import Call, Question
-from semiont_jobs.detection.subdivision import SizeFailure, is_under_report
-from semiont_jobs.errors import DeterministicError, JobError, WaitError
+from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, SizeFailure, is_under_report
+from semiont_jobs.errors import (
+    DeterministicError,
+    JobError,
+    OutageError,
+    SkippedError,
+    StoreUnavailableError,
+    TransientError,
+    WaitError,
+)
 from semiont_jobs.inference.bounded import Model, StoppedError
-from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError
+from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError, UnauthorizedError
+from semiont_jobs.inference.meter import CostCapError
+from semiont_jobs.inference.worst_case import WorstCaseError
+
+OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JOBS_MODEL"
 
 
 @dataclass(frozen=True)
@@ -25,12 +37,21 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """An answer whose count call failed."""
+
+    answer: PieceAnswer
+    may_pass: bool
+    """Whether the failure is of a kind that might not last."""
+
+
+@dataclass(frozen=True)
 class ModelAsker:
     text: str
     question: Question
     model: Model
-    keep: Callable[[PieceAnswer], None]
-    """Takes an answer that is paid for when the attempt is interrupted before its count has come."""
+    note: Callable[[Call], Awaitable[None]]
+    """Saves a call's history."""
 
     @property
     def capacity(self) -> int:
@@ -39,12 +60,61 @@ class ModelAsker:
     def stop(self) -> None:
         self.model.stop()
 
-    async def ask(self, call: Call) -> PieceAnswer | Shortfall:
+    async def ask(self, call: Call) -> PieceAnswer | Shortfall | Unchecked:
         if not call.needs_model(self.question, self.text):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
+        wording = self.question.count_instructions
+        if wording and self.model.profile.verify_detection_yield:
+            return await self._checked(call, wording(call.units))
+        if call.history.answer:
+            return call.history.answer
+        placed = await self._extract(call)
+        return placed if isinstance(placed, Shortfall) else placed.answer
+
+    async def _checked(self, call: Call, instructions: str) -> PieceAnswer | Shortfall | Unchecked:
+        async def extract() -> Shortfall | None:
+            nonlocal call
+            if call.history.answer is None:
+                if isinstance(placed := await self._extract(call), Shortfall):
+                    return placed
+                call = call.after(answer=placed.answer, located=placed.located)
+                if call.history.counts is None:
+                    await self.note(call)
+            return None
+
+        async def count() -> JobError | None:
+            nonlocal call
+            if call.history.counts is None:
+                if isinstance(counts := await self._count(call, instructions), JobError):
+                    return counts
+                call = call.after(counts=counts)
+                if call.history.answer is None:
+                    await self.note(call)
+            return None
+
+        # As two tasks in a row, the calls stand next to each other in the model's queue.
+        extracting, counting = asyncio.create_task(extract()), asyncio.create_task(count())
+        try:
+            if shortfall := await extracting:
+                return shortfall
+            failure = await counting
+        finally:
+            counting.cancel()
+            await asyncio.gather(counting, return_exceptions=True)
+        answer, counts = call.history.answer, call.history.counts
+        assert answer
+        if counts is None:
+            return Unchecked(answer, may_pass=isinstance(failure, TransientError | UnauthorizedError))
+        return (
+            Shortfall("under-report", answer=answer)
+            if is_under_report(call.history.located, counts)
+            else answer
+        )
+
+    async def _extract(self, call: Call) -> Placed | Shortfall:
         began, outcome = time.monotonic(), "failed"
         try:
-            result = await self._verified(call)
+            result = await self._answer(call)
             outcome = result.family if isinstance(result, Shortfall) else "answered"
             return result
         except (StoppedError, WaitError, asyncio.CancelledError):
@@ -53,46 +123,21 @@ class ModelAsker:
         finally:
             self._record("extraction", outcome, began)
 
-    async def _verified(self, call: Call) -> PieceAnswer | Shortfall:
-        wording = self.question.count_instructions
-        if wording is None or not self.model.profile.verify_detection_yield:
-            placed = await self._extract(call)
-            return placed if isinstance(placed, Shortfall) else placed.answer
-        counting = asyncio.create_task(self._count(call, wording(call.units)))
+    async def _answer(self, call: Call) -> Placed | Shortfall:
         try:
-            placed = await self._extract(call)
-            if isinstance(placed, Shortfall):
-                return placed
-            unverified = noted(placed.answer, Tally(unverified=1))
-            try:
-                counts = await counting
-            except asyncio.CancelledError:
-                self.keep(unverified)
-                raise
-        finally:
-            counting.cancel()
-            await asyncio.wait([counting])
-        if counts is None:
-            return unverified
-        return (
-            Shortfall("under-report", answer=placed.answer)
-            if is_under_report(placed.located, counts)
-            else placed.answer
-        )
-
-    async def _extract(self, call: Call) -> Placed | Shortfall:
-        try:
-            reply = await self.model.ask(call.request(self.question, self.text))
+            reply = await self.model.ask(request := call.request(self.question, self.text))
         except PromptTooLongError as error:
             return Shortfall("truncated", error)
         except InferenceTimeoutError as error:
             return Shortfall("timeout", error)
         if reply.stop == "length":
-            cause = (
-                f"the answer of {self.model.name} was cut off at {call.output_tokens} "
-                "tokens, at the smallest piece"
-            )
-            return Shortfall("truncated", DeterministicError(cause))
+            cause = f"the answer of {self.model.name} was cut off at {request.max_output_tokens:,} tokens"
+            has_filled = reply.tokens is None or reply.tokens.output >= request.max_output_tokens
+            if has_filled and call.history.truncations >= RUNAWAY_LEVELS:
+                return Shortfall(
+                    "runaway", DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
+                )
+            return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece"))
         try:
             return self._place(read_answer(reply.text, call.units, self.question.note_key), call)
         except UnreadableAnswerError as error:
@@ -100,15 +145,18 @@ class ModelAsker:
                 raise
             return Shortfall("unreadable", error)
 
-    async def _count(self, call: Call, instructions: str) -> dict[str, int] | None:
-        began, counts = time.monotonic(), None
+    async def _count(self, call: Call, instructions: str) -> dict[str, int] | JobError:
+        """The counts, or why there are none. What only interrupts the job is raised."""
+        began, outcome = time.monotonic(), "failed"
         try:
             reply = await self.model.ask(call.count_request(instructions, self.text), optional=True)
-            counts = read_counts(reply.text, call.units)
-        except (JobError, WaitError):
-            return None
+            counts, outcome = read_counts(reply.text, call.units), "answered"
+        except (CostCapError, WorstCaseError, SkippedError, OutageError, StoreUnavailableError):
+            raise
+        except JobError as error:
+            return error
         finally:
-            self._record("count", "failed" if counts is None else "answered", began)
+            self._record("count", outcome, began)
         return counts
 
     def _place(self, answer: Answer, call: Call) -> Placed:

@@ -8,9 +8,10 @@ import bisect
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from semiont_jobs.checkpoint import Range
 from semiont_jobs.inference.tokens import CHARACTERS_PER_TOKEN, estimate_tokens
 
 OVERLAP_TOKENS = 32
@@ -45,6 +46,19 @@ def cut(text: str, start: int, end: int, tokens: int) -> Iterator[Piece]:
         stop = end if limit == end else _boundary(text, (start + limit + 1) // 2, limit)
         yield _with_overlap(text, start, stop, overlap)
         start = stop
+
+
+def within(text: str, pieces: Sequence[Piece], gaps: Iterable[Range], tokens: int) -> Iterator[Piece]:
+    """Cover the gaps with these pieces of the whole text, so that a retry asks what a calm run would.
+
+    Where a piece is finished in part, as under another model, the rest of it is cut anew.
+    """
+    for start, end in gaps:
+        first = bisect.bisect_left(pieces, start, key=lambda piece: piece.start)
+        whole = pieces[first : bisect.bisect_right(pieces, end, key=lambda piece: piece.end)]
+        yield from cut(text, start, whole[0].start if whole else end, tokens)
+        yield from whole
+        yield from cut(text, whole[-1].end if whole else end, end, tokens)
 
 
 def halves(text: str, piece: Piece) -> tuple[Piece, Piece]:

@@ -1,21 +1,28 @@
 """What a job asks about a text, and the calls that it takes."""
 
+import functools
 import itertools
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from semiont_jobs.checkpoint import Mark, Range
+from semiont_jobs.checkpoint import History, OpenPiece, Range
 from semiont_jobs.detection.answers import answer_schema, count_schema
-from semiont_jobs.detection.budget import SMALLEST_INPUT_TOKENS, Budget, derive_budget, no_room_error
+from semiont_jobs.detection.budget import (
+    SMALLEST_INPUT_TOKENS,
+    SMALLEST_OUTPUT_TOKENS,
+    Budget,
+    derive_budget,
+    no_room_error,
+)
 from semiont_jobs.detection.density import Quota
-from semiont_jobs.detection.pieces import Piece, cut
+from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
 
 COUNT_TOKENS = 256
-"""The output limit of a count call. A count takes a few, but some models think first."""
+"""The output limit of a count call. A count takes a few, but a model may put words round it."""
 
 Units = tuple[str, ...]
 
@@ -37,35 +44,42 @@ class Call:
     units: Units
     piece: Piece
     output_tokens: int
-    timeouts: int = 0
-    """How many of the splits that led to this piece were for a timeout."""
-    rerolled: bool = False
-    found: tuple[Mark, ...] = ()
-    """What the under-reporting answers about larger pieces found in this one."""
+    """The budget's, which a piece of the full size needs."""
+    history: History = field(default_factory=History)
+
+    def after(self, **changes: object) -> "Call":
+        return replace(self, history=self.history.model_copy(update=changes))
 
     def needs_model(self, question: Question, text: str) -> bool:
         """Not for a blank piece, nor for one whose share of the passages is none."""
         is_blank = text[self.piece.start : self.piece.end].isspace()
         return not (is_blank or (question.quota and question.quota.most(self.piece) == 0))
 
-    def count_request(self, instructions: str, text: str) -> Request:
-        limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
-        return Request(instructions, self.piece.shown(text), limit, count_schema(self.units), temperature=0)
-
     def requests(self, question: Question, text: str, *, counted: bool) -> Iterator[Request]:
-        yield self.request(question, text)
-        if counted and question.count_instructions:
+        """Those that are still to be made."""
+        if self.history.answer is None:
+            yield self.request(question, text)
+        if counted and question.count_instructions and self.history.counts is None:
             yield self.count_request(question.count_instructions(self.units), text)
 
     def request(self, question: Question, text: str) -> Request:
+        shown = self.piece.shown(text)
+        # Providers count the limit against a rate, so a small piece asks for less. Halves of a piece
+        # that was cut off keep its limit.
+        needed = 2 * len(self.units) * estimate_tokens(shown) * 2**self.history.truncations
+        limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key else 1))
         return Request(
             instructions=question.instructions(self.units)
             + (question.quota.sentence(self.piece) if question.quota else ""),
-            text=self.piece.shown(text),
-            max_output_tokens=self.output_tokens,
+            text=shown,
+            max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
             schema=answer_schema(self.units, question.note_key),
             temperature=0,
         )
+
+    def count_request(self, instructions: str, text: str) -> Request:
+        limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
+        return Request(instructions, self.piece.shown(text), limit, count_schema(self.units), temperature=0)
 
 
 @dataclass(frozen=True)
@@ -77,14 +91,16 @@ class Planner:
 
     def plan(self, text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
         """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
-        calls = []
-        for units, ranges in shared_gaps(gaps).items():
-            for group, budget in self._groups(units):
-                pieces = [
-                    piece for start, end in ranges for piece in cut(text, start, end, budget.input_tokens)
-                ]
-                calls += [Call(group, piece, budget.output_tokens) for piece in pieces]
-        return calls
+        cuts = functools.cache(lambda tokens: [*cut(text, 0, len(text), tokens)])
+        return [
+            Call(group, piece, budget.output_tokens)
+            for units, ranges in shared_gaps(gaps).items()
+            for group, budget in self._groups(units)
+            for piece in within(text, cuts(budget.input_tokens), ranges, budget.input_tokens)
+        ]
+
+    def resume(self, piece: OpenPiece) -> Call:
+        return Call(piece.units, Piece(*piece.bounds), self._budget(piece.units).output_tokens, piece.history)
 
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""

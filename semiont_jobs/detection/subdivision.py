@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Literal
 
-SizeFailure = Literal["truncated", "timeout", "unreadable", "under-report"]
+SizeFailure = Literal["truncated", "runaway", "timeout", "unreadable", "under-report"]
+"""A runaway answer filled a limit that no true answer about its piece could."""
 Step = Literal["split", "reroll", "salvage", "propagate"]
 
 FLOOR_TOKENS = 128
 """A piece is not halved into less than this."""
 TIMEOUT_LEVELS = 2
 """Each level can cost a whole bound, and a provider that hangs would hang at any size."""
+RUNAWAY_LEVELS = 3
+"""Halves keep their limit, so by now an answer has 16 tokens for each of the piece's and each unit."""
 SMALLEST_COUNT = 4
 """Below this, a count and an answer can differ by half in good faith."""
 
@@ -19,6 +22,8 @@ def descend(failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool)
     match failure:
         case "timeout":
             return "split" if can_shrink and timeouts < TIMEOUT_LEVELS else "propagate"
+        case "runaway":
+            return "propagate"
         case _ if can_shrink:
             return "split"
         case "truncated" if not rerolled:

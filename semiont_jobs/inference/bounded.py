@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.rate_limits import Allowance
-from semiont_jobs.errors import JobError, UnknownError, WithheldError
+from semiont_jobs.errors import DeterministicError, JobError, UnknownError, WithheldError
 from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request, Tokens
 from semiont_jobs.inference.errors import (
     CallError,
@@ -25,8 +25,16 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import CostCapError, Meter
 from semiont_jobs.inference.prices import Price
 from semiont_jobs.inference.registry import address_of
-from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.inference.worst_case import (
+    FACTOR,
+    OUTPUT_WEIGHT,
+    SpendingBound,
+    WorstCaseError,
+    most_tokens,
+    with_room,
+)
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 
@@ -37,9 +45,12 @@ PROFILE_SECONDS = 600
 CUT_OFF_TOKENS_PER_SECOND = 100
 """The rate at which a call that reports no usage is taken to have written."""
 
+MORE_THINKING_TOKENS = 8192
+"""The room to think in, once a call has run out of it."""
+
 T = TypeVar("T")
 
-_profiles: dict[tuple[ModelName, str], tuple[float, Profile]] = {}
+_profiles: dict[tuple[ModelName, str, str], tuple[float, Profile]] = {}
 _proven: set[ModelName] = set()
 """Models that have answered this process. Their SDK is warm, so a rejection comes sooner."""
 
@@ -59,7 +70,9 @@ class Model:
         price: Price | None,
         meter: Meter,
         limiter: Limiter,
+        bound: Callable[[float], SpendingBound] | None = None,
     ) -> None:
+        """`bound` takes the worst case of the planned calls."""
         self.name = name
         self.bound_seconds = settings.inference_timeout
         self.answers = 0
@@ -68,22 +81,29 @@ class Model:
         self._price = price
         self._meter = meter
         self._limiter = limiter
+        self._make_bound = bound
+        self._bound: SpendingBound | None = None
         self._first_call: asyncio.Event | None = None
         self._stopped: Exception | None = None
 
     async def open(self) -> None:
-        key = (self.name, address_of(self.name))
+        key = (self.name, address_of(self.name), self._settings.reasoning)
         if key not in _profiles or _profiles[key][0] < time.monotonic():
             _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._insist(self._read_profile))
         settings = self._settings
         self.profile = overridden(_profiles[key][1], settings)
+        self._thinking_tokens = self.profile.thinking_tokens
+        if self._meter.cap is not None and self._price:
+            self._meter.price_unknown(self._price)
         rates = () if self.name.is_local else (settings.requests_per_minute, settings.tokens_per_minute)
         self._limiter.allowance = Allowance(self.profile.max_concurrency, *rates)
 
     def expect(self, requests: Iterable[Request]) -> None:
-        """Under a cap that jobs share, the money for all of these is set aside before the first is sent."""
-        if self._meter.cap is not None:
-            self._meter.expected = sum(self._ceiling(one.prompt, one.max_output_tokens) for one in requests)
+        """Bound the job by its planned calls. Under a shared cap, their money is set aside first."""
+        worst = sum(self._weight(most_tokens(with_room(one, self.profile))) for one in requests)
+        self._meter.expected = worst
+        if self._make_bound and worst:
+            self._bound = self._make_bound(FACTOR * worst)
 
     def stop(self) -> None:
         """Send nothing more. Calls in flight are paid for, so they go on."""
@@ -91,10 +111,18 @@ class Model:
 
     async def ask(self, request: Request, *, optional: bool = False) -> Reply:
         """Make one call. The failure of an `optional` one stops no other."""
-        request = dataclasses.replace(request, context_tokens=self.profile.context_tokens)
-        reply = await self._send(
-            lambda: self._client.complete(request), request.prompt, request.max_output_tokens, optional
-        )
+        reply = await self._send(sent := with_room(request, self.profile, self._thinking_tokens), optional)
+        if reply.stop == "thinking":
+            self._thinking_tokens = max(self._thinking_tokens, MORE_THINKING_TOKENS)
+            again = with_room(request, self.profile, self._thinking_tokens)
+            if again.max_output_tokens >= 2 * sent.max_output_tokens:
+                reply = await self._send(sent := again, optional)
+        if reply.stop == "thinking":
+            raise DeterministicError(
+                f"{self.name} used all {sent.max_output_tokens:,} tokens on thinking, and wrote nothing. "
+                "Lower SEMIONT_JOBS_REASONING, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS (or a generation's "
+                "maxTokens), or name another model"
+            )
         if reply.stop == "refusal":
             raise WithheldError(f"{self.name} refused to answer")
         if reply.stop == "filter":
@@ -107,9 +135,7 @@ class Model:
             raise UnknownError(f"{self.name} did not answer with one vector for each text")
         return vectors
 
-    async def _send(
-        self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool
-    ) -> Reply:
+    async def _send(self, request: Request, optional: bool) -> Reply:
         is_first = self._first_call is None
         first_call = self._first_call = self._first_call or asyncio.Event()
         if is_first:
@@ -119,8 +145,8 @@ class Model:
         elif not self.name.is_local:
             await first_call.wait()
         try:
-            return await self._insist(lambda: self._metered(call, prompt, output, optional))
-        except (RejectedError, QuotaError, CostCapError) as error:
+            return await self._insist(lambda: self._within_bound(request, optional))
+        except (RejectedError, QuotaError, CostCapError, WorstCaseError) as error:
             if not optional and not isinstance(error, PromptTooLongError):
                 self._stopped = self._stopped or error
             raise
@@ -135,7 +161,7 @@ class Model:
             try:
                 return await call()
             except ThrottledError as error:
-                if self._limiter.is_past_waiting():
+                if await self._limiter.is_past_waiting():
                     waited = f"{self._settings.throttle_wait:g} s"
                     raise ThrottledError(f"{error}, and has been for {waited}", detail=error.detail) from None
             except UnavailableError:
@@ -143,27 +169,37 @@ class Model:
                     raise
                 await asyncio.sleep(self._settings.retry_backoff * 2**failures * random.uniform(1, 2) / 8)
 
-    async def _metered(
-        self, call: Callable[[], Awaitable[Reply]], prompt: str, output: int, optional: bool
-    ) -> Reply:
-        likely = Tokens(estimate_tokens(prompt), output)
-        ceiling = self._ceiling(prompt, output)
+    async def _within_bound(self, request: Request, optional: bool) -> Reply:
+        if self._bound is None:
+            return await self._metered(request, optional)
+        reservation, cost = await self._bound.reserve(self._weight(most_tokens(request))), 0.0
+        try:
+            reply = await self._metered(request, optional)
+            cost = self._weight(_tokens_of(reply, request))
+            return reply
+        finally:
+            self._bound.settle(reservation, cost)
+
+    async def _metered(self, request: Request, optional: bool) -> Reply:
+        likely = Tokens(estimate_tokens(request.prompt), request.max_output_tokens)
+        ceiling = 0 if self._meter.cap is None else self._weight(most_tokens(request))
         # Before the turn, which a job that waits for money would keep from the one that it waits for.
         await self._meter.afford(ceiling)
-        async with self._limiter.turn(likely.input + output) as turn:
+        async with self._limiter.turn(likely.input + likely.output) as turn:
             turn.tokens, used = 0, NOTHING
             self._check_running(optional)
-            reservation = await self._meter.reserve(ceiling, self._usage(likely, estimated=True))
+            reservation = await self._meter.reserve(ceiling, self._if_lost(likely, ceiling))
             try:
                 self._check_running(optional)
-                with telemetry.model_call(self.name.provider, self.name.name, output) as report:
+                with telemetry.model_call(self.name.provider, self.name.name, likely.output) as report:
                     try:
-                        reply = await self._bounded(call)
+                        reply = await self._bounded(lambda: self._client.complete(request))
                     except BaseException as error:
-                        used = self._failed(error, likely, time.monotonic() - reservation.since)
+                        used = self._failed(error, likely, ceiling, time.monotonic() - reservation.since)
                         raise
-                    guess = Tokens(likely.input, min(output, estimate_tokens(reply.text)))
-                    used = self._usage(reply.tokens or guess, estimated=reply.tokens is None)
+                    used = self._usage(_tokens_of(reply, request), estimated=reply.tokens is None)
+                    if ceiling and (used.cost is None or reply.tokens is None):
+                        used = self._if_lost(likely, ceiling)
                     report(reply.stop, used.input_tokens, used.output_tokens)
             finally:
                 turn.tokens = used.input_tokens + used.output_tokens
@@ -172,23 +208,25 @@ class Model:
         _proven.add(self.name)
         return reply
 
-    def _ceiling(self, prompt: str, output: int) -> float:
-        if self._meter.cap is None:
-            return 0
-        # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
-        most = len(prompt.encode(errors="replace")) + FRAMING_TOKENS
-        return self._cost(Tokens(most, output, cache_write=most)) or 0
+    def _weight(self, tokens: Tokens) -> float:
+        """The cost, or a stand-in for it where that is unknown."""
+        cost = self._cost(tokens)
+        return (tokens.input + OUTPUT_WEIGHT * tokens.output) / 1e6 if cost is None else cost
 
     def _check_running(self, optional: bool) -> None:
         """Raise if the attempt is ending. Only a refusal stops an optional call, which checks an answer."""
         if self._stopped and not (optional and isinstance(self._stopped, StoppedError)):
             raise self._stopped
 
-    def _failed(self, error: BaseException, likely: Tokens, seconds: float) -> Usage:
+    def _failed(self, error: BaseException, likely: Tokens, ceiling: float, seconds: float) -> Usage:
         if isinstance(error, JobError) and not (isinstance(error, CallError) and error.cut_off):
             return Usage(calls=1, cost=0)
         written = min(likely.output, int(seconds * CUT_OFF_TOKENS_PER_SECOND) + 1)
-        return self._usage(Tokens(likely.input, written), estimated=True)
+        return self._if_lost(Tokens(likely.input, written), ceiling)
+
+    def _if_lost(self, tokens: Tokens, ceiling: float) -> Usage:
+        """The usage of a call that reports none. A cap must hold even if its whole answer was billed."""
+        return Usage.of(tokens, ceiling or self._cost(tokens), estimated=True)
 
     async def _bounded(self, call: Callable[[], Awaitable[T]]) -> T:
         with suppress(TimeoutError):
@@ -205,7 +243,16 @@ class Model:
         return Usage.of(tokens, self._cost(tokens), estimated=estimated)
 
     def _cost(self, tokens: Tokens) -> float | None:
-        return self._price(tokens) if self._price else None
+        """None also for a report that cannot be priced, such as one with negative counts."""
+        if self._price and min(dataclasses.astuple(tokens)) >= 0:
+            with suppress(ValueError, LookupError, ArithmeticError):
+                return self._price(tokens)
+        return None
+
+
+def _tokens_of(reply: Reply, request: Request) -> Tokens:
+    written = min(request.max_output_tokens, estimate_tokens(reply.text))
+    return reply.tokens or Tokens(estimate_tokens(request.prompt), written)
 
 
 def overridden(profile: Profile, settings: Settings) -> Profile:

@@ -9,7 +9,8 @@ from semiont_jobs.checkpoint import Range
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.wire import JsonObject
 
-StopReason = Literal["end", "length", "refusal", "filter", "unknown"]
+StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown"]
+"""`length` is the output limit reached in the answer, and `thinking` the same before the answer began."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Profile:
     """Whether the model can miss mentions silently, so that a count call should check it."""
     count_tokens: Callable[[str], int] = estimate_tokens
     """The model's own tokenizer, where we have it."""
+    token_ratio: float = 1
+    """Its tokens for each one that we estimate."""
+    thinking_tokens: int = 0
+    """Added to each call's output limit, for a model that thinks, or may, at the level that is set."""
+    usual_thinking_tokens: int = 0
+    """What an estimate takes a call to spend on thinking."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """An attempt's turns at a model, under the limits that all workers share."""
 
 import asyncio
+import functools
 import secrets
 import threading
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.rate_limits import MINUTE, Allowance, Limits, Share
@@ -14,125 +17,137 @@ from semiont_jobs.errors import StoreUnavailableError, WaitError
 from semiont_jobs.inference.errors import ThrottledError
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
+from semiont_jobs.threads import abandonable, in_background
 
 LONGEST_WAIT_IN_PLACE = 60
 """For a longer Retry-After the job is handed back, so that it does not hold a worker's slot."""
 POLL_SECONDS = (0.005, 0.1)
 
+Change = Callable[[Limits, float], Limits]
 _this_process = InProcess()
 
 
-@dataclass
+@dataclass(eq=False)
 class Turn:
     tokens: int
     """Charged when the call starts, as its worst case. Set it to what the call really used."""
+    second: int | None = None
+    """When it was admitted. None while it waits."""
 
 
 class Limiter:
+    """It writes to the store from threads, so that a slow store holds up no call's deadline."""
+
     def __init__(self, model: ModelName, store: SharedStore, settings: Settings) -> None:
         self.allowance = Allowance(1)
         self._name = f"limits:{model}:1"
         self._store = _this_process if model.is_local else store
         self._settings = settings
         self._id = secrets.token_hex(8)
-        self._calls = self._waiting = 0
+        self._turns: tuple[Turn, ...] = ()
+        self._releases: deque[Change] = deque()
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
 
     @asynccontextmanager
     async def turn(self, tokens: int) -> AsyncIterator[Turn]:
-        second, turn, error = await self._acquire(tokens), Turn(tokens), None
+        turn, error = Turn(tokens), None
 
         def release(limits: Limits, now: float) -> Limits:
-            if second in limits.sent and now - second < MINUTE:
-                limits = limits.charged(second, 0, turn.tokens - tokens)
+            if turn.second is not None and turn.second in limits.sent and now - turn.second < MINUTE:
+                limits = limits.charged(turn.second, 0, turn.tokens - tokens)
             if isinstance(error, ThrottledError):
                 wait = error.retry_after and min(error.retry_after, self._settings.throttle_wait)
                 return limits.throttled(wait, self._settings.retry_backoff, self.allowance, now)
             return limits if error else limits.answered(self.allowance, now)
 
+        self._turns += (turn,)
         try:
+            await self._acquire(turn)
             yield turn
         except BaseException as raised:
             error = raised
             raise
         finally:
-            self._calls -= 1
+            self._turns = tuple(other for other in self._turns if other is not turn)
+            # An answer does not wait for this write. The next admission does, and so sees a throttling.
+            self._releases.append(release)
             self._freed.set()
-            with suppress(StoreUnavailableError):
-                self._update(release)
+            in_background(self._flush)
 
-    def is_past_waiting(self) -> bool:
+    async def is_past_waiting(self) -> bool:
         """Whether the model has throttled every call for as long as we wait."""
         with suppress(StoreUnavailableError):
-            limits, now = self._update()
+            limits, now = await abandonable(self._update)
             return bool(limits.throttling and now - limits.throttling.since >= self._settings.throttle_wait)
         return False
 
     def renew(self) -> None:
-        """Keep this attempt's share from lapsing. Any thread may call this."""
+        """Write this attempt's share, which also keeps it from lapsing. It blocks."""
         with suppress(StoreUnavailableError):
             self._update()
 
-    async def _acquire(self, tokens: int) -> int:
-        self._waiting += 1
-        try:
-            async with self._queue:
-                pause = POLL_SECONDS[0]
-                while (second := self._try(tokens)) is None:
-                    self._freed.clear()
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(None if self._calls >= self.allowance.calls else pause):
-                            await self._freed.wait()
-                    pause = min(2 * pause, POLL_SECONDS[1])
-                return second
-        except BaseException:
-            self._waiting -= 1
-            self.renew()
-            raise
+    async def close(self) -> None:
+        """Return once the store has heard that the calls have ended."""
+        await abandonable(self._flush)
 
-    def _try(self, tokens: int) -> int | None:
-        """The second in which the call was admitted, if it was."""
+    def _flush(self) -> None:
+        with self._writing:
+            if self._releases:
+                self.renew()
+
+    async def _acquire(self, turn: Turn) -> None:
+        async with self._queue:
+            pause = POLL_SECONDS[0]
+            while True:
+                self._freed.clear()
+                is_full = self._running() >= self.allowance.calls
+                if not is_full and await abandonable(partial(self._try, turn)):
+                    return
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(None if is_full else pause):
+                        await self._freed.wait()
+                pause = min(2 * pause, POLL_SECONDS[1])
+
+    def _try(self, turn: Turn) -> bool:
+        """Whether the call was admitted."""
         allowance, admitted = self.allowance, False
-        if self._calls >= allowance.calls:
-            return None
 
         def admit(limits: Limits, now: float) -> Limits:
             nonlocal admitted
-            if not (admitted := limits.admits(self._id, tokens, allowance, now)):
+            admitted = turn in self._turns and limits.admits(self._id, turn.tokens, allowance, now)
+            if not admitted:
                 return limits
             limits = limits.with_share(self._id, self._share(now, starting=1), now)
             is_rated = allowance.requests_per_minute or allowance.tokens_per_minute
-            return limits.charged(int(now), 1, tokens) if is_rated else limits
+            return limits.charged(int(now), 1, turn.tokens) if is_rated else limits
 
         try:
-            limits, now = self._update(admit)
+            with self._writing:
+                limits, now = self._update(admit)
+                turn.second = int(now) if admitted else None
         except StoreUnavailableError:
-            return None
-        if admitted:
-            self._calls, self._waiting = self._calls + 1, self._waiting - 1
-            return int(now)
-        if (seconds := limits.throttled_for(now)) > LONGEST_WAIT_IN_PLACE:
+            return False
+        if not admitted and (seconds := limits.throttled_for(now)) > LONGEST_WAIT_IN_PLACE:
             raise WaitError("the provider's rate limit", seconds)
-        return None
+        return admitted
 
-    def _update(
-        self, change: Callable[[Limits, float], Limits] = lambda limits, now: limits
-    ) -> tuple[Limits, float]:
+    def _update(self, last: Change = lambda limits, now: limits) -> tuple[Limits, float]:
         """Change the limits. Each write states our whole share, so the next makes good a lost one."""
         with self._writing:
-            return update_shared(
-                self._store,
-                self._name,
-                Limits,
-                lambda limits, now: change(limits.with_share(self._id, self._share(now), now), now),
-            )
+            changes = [*(self._releases.popleft() for _ in range(len(self._releases))), last]
+
+            def change(limits: Limits, now: float) -> Limits:
+                limits = limits.with_share(self._id, self._share(now), now)
+                return functools.reduce(lambda limits, one: one(limits, now), changes, limits)
+
+            return update_shared(self._store, self._name, Limits, change)
+
+    def _running(self) -> int:
+        return sum(turn.second is not None for turn in self._turns)
 
     def _share(self, now: float, starting: int = 0) -> Share:
-        return Share(
-            holder=this_process(),
-            calls=self._calls + starting,
-            wants_more=self._waiting > starting,
-            expires=now + self._settings.lease_seconds,
-        )
+        calls = self._running() + starting
+        expires = now + self._settings.lease_seconds
+        return Share(holder=this_process(), calls=calls, wants_more=len(self._turns) > calls, expires=expires)

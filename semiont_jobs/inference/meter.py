@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from semiont_jobs.errors import DeterministicError
+from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
 
 AT_CAP = "stopped at its cost cap"
@@ -40,6 +41,13 @@ class Meter:
     def share(self, grant: Callable[[float, float], Awaitable[float]]) -> None:
         """Spend only what `grant` allows, when given the cost so far and what is wanted."""
         self._grant, self._limit = grant, 0.0
+
+    def price_unknown(self, price: Callable[[Tokens], float]) -> None:
+        """Count earlier calls whose cost is unknown at this price, so that the cap has a total to hold."""
+        usage, in_flight = self.state
+        if usage.cost is None:
+            cost = price(Tokens(max(0, usage.input_tokens), max(0, usage.output_tokens)))
+            self.state = usage.model_copy(update={"cost": cost}), in_flight
 
     async def afford(self, ceiling: float) -> None:
         """Wait until the call's worst case fits under the cap, beside those of the calls in flight."""

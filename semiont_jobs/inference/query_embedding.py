@@ -23,14 +23,16 @@ def embed_query(query: str, embedder: ModelName, settings: Settings) -> Sequence
 
     async def embed() -> Sequence[float]:
         client, meter = open_client(embedder, embeds=True), Meter(NOTHING, None, lambda: asyncio.sleep(0))
+        limiter = Limiter(embedder, store, settings)
         try:
-            model = Model(embedder, client, settings, None, meter, Limiter(embedder, store, settings))
+            model = Model(embedder, client, settings, None, meter, limiter)
             await model.open()
             return (await model.embed([query[:EMBEDDED_CHARACTERS]]))[0]
         except WaitError as wait:
             raise TransientError(f"the embedder cannot be used for now: {wait.reason}") from None
         finally:
             await client.close()
+            await limiter.close()
 
     # In a thread, since the caller's may have a loop of its own.
     with ThreadPoolExecutor(1) as thread:

@@ -4,9 +4,11 @@ import importlib
 import os
 from collections.abc import Sequence
 
+from semiont_jobs.coordination.store import SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.model_name import PROVIDERS, ModelName
+from semiont_jobs.settings import LEAST
 
 EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
 CHOOSING = (
@@ -52,7 +54,9 @@ def check_embedder(model: ModelName) -> None:
         )
 
 
-def open_client(model: ModelName, *, embeds: bool = False) -> ModelClient:
+def open_client(
+    model: ModelName, *, embeds: bool = False, reasoning: str = LEAST, store: SharedStore | None = None
+) -> ModelClient:
     """The model's client. This blocks while the provider's SDK is imported."""
     if embeds:
         check_embedder(model)

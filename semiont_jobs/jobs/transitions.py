@@ -81,12 +81,14 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
 
 
 def reopen(job: Job, now: datetime) -> Job:
-    """Queue an unsuccessful job again, with its checkpoint and a new allowance of retries."""
+    """Queue an unsuccessful job again, with its checkpoint, new retries and a new worst case."""
     return _queued_again(job, now) if isinstance(job, FailedJob | CancelledJob | SkippedJob) else job
 
 
 def _queued_again(job: Job, now: datetime) -> Job:
-    pending = _noted(_with_metadata(_to(PendingJob, job, rescues=0), retry_count=0), now, "job:queued")
+    checkpoint = job.checkpoint.model_copy(update={"worst_case": None})
+    pending = _to(PendingJob, job, rescues=0, checkpoint=checkpoint)
+    pending = _noted(_with_metadata(pending, retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
     return deliver(pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now)
 

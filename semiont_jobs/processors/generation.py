@@ -93,6 +93,7 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
         source = (await work.document()).text
     model = await work.model()
     request, context = plan_generation(params, source, model.name, model.profile)
+    model.expect([request])
     reply = await model.ask(request)
     text = tidy(reply.text)
     if not (read_citations(text, ()).text if params.cite else text).strip():

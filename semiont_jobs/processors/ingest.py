@@ -49,7 +49,7 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
             model.stop()
 
     count(0)
-    model.expect(Request("", piece.shown(document.text), 0) for piece in pieces)
+    model.expect(map(partial(embedding_request, document.text), in_batches(pieces)))
     await asyncio.gather(*(drain() for _ in range(model.profile.max_concurrency)))
     if failures:
         raise failures[0]
@@ -60,6 +60,10 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
 
 def in_batches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     return (pieces[at : at + BATCH] for at in range(0, len(pieces), BATCH))
+
+
+def embedding_request(text: str, pieces: Sequence[Piece]) -> Request:
+    return Request("", "", 0, texts=[piece.shown(text) for piece in pieces])
 
 
 def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Piece]:

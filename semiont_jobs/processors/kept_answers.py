@@ -78,7 +78,8 @@ class KeptAnswers:
                 },
             )
             for answer, piece in answers
-            if not any(tally.unverified or tally.under_reported for tally in answer.tallies.values())
+            if answer.model == self.model
+            and not any(tally.unverified or tally.under_reported for tally in answer.tallies.values())
             for unit, tally in answer.tallies.items()
         ]
         if kept:

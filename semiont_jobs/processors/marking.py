@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import partial
 
-from semiont_jobs.checkpoint import Checkpoint, PieceAnswer
+from semiont_jobs.checkpoint import Checkpoint, OpenPiece, PieceAnswer
 from semiont_jobs.detection.detector import Asker, Detector
 from semiont_jobs.detection.finder_asker import FinderAsker
 from semiont_jobs.detection.model_asker import ModelAsker
 from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.question import Call
 from semiont_jobs.formats.document import Document
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent
@@ -32,6 +34,7 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     keeper = _Keeper(resource_id, document, marking, work, plan.kept)
     await keeper.commit(work.checkpoint.saved)
     await keeper.take(await abandonable(partial(plan.recall, work.checkpoint)))
+    work.checkpoint = plan.with_usable_open(work.checkpoint)
     if plan.has_gaps(work.checkpoint):
         model = None if work.model_name.finds_spans else await work.model()
         known, calls = await abandonable(
@@ -43,7 +46,7 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         asker: Asker
         if model:
             model.expect(plan.requests(calls, model.profile))
-            asker = ModelAsker(text, plan.question, model, keeper.keep)
+            asker = ModelAsker(text, plan.question, model, keeper.note)
         else:
             finder = await work.finder()
             capacity = work.settings.max_concurrency or finder.max_concurrency
@@ -69,11 +72,22 @@ class _Keeper:
         self._total += more
         self._report()
 
-    def keep(self, answer: PieceAnswer) -> None:
-        self._work.checkpoint = self._work.checkpoint.save(answer)
+    async def save(self, call: Call, answer: PieceAnswer) -> None:
+        self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start).save(answer)
+        await self._work.save()
 
-    async def save(self, answer: PieceAnswer) -> None:
-        self.keep(answer)
+    async def note(self, call: Call) -> None:
+        await self.replace(call, [call])
+
+    async def replace(self, call: Call, others: Sequence[Call]) -> None:
+        model = str(self._work.model_name)
+        pieces = [
+            OpenPiece(units=one.units, bounds=astuple(one.piece), model=model, history=one.history)
+            for one in others
+        ]
+        self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start, *pieces)
+        if len(others) > 1:
+            self.planned(len(others) - 1)
         await self._work.save()
 
     async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
@@ -89,7 +103,7 @@ class _Keeper:
         self._total += len(answers)
         for at in range(0, len(answers), RECALLED_AT_ONCE):
             for answer in (some := answers[at : at + RECALLED_AT_ONCE]):
-                self.keep(answer)
+                self._work.checkpoint = self._work.checkpoint.save(answer)
             await self._work.save()
             await self.commit(some)
 

@@ -6,7 +6,7 @@ A job and its estimate both plan here, so they cannot disagree. Planning writes 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer
+from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, without
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
@@ -14,6 +14,7 @@ from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.work import Setup
+from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 
 
@@ -33,13 +34,16 @@ class Plan:
     def __init__(self, resource_id: str, text: str, marking: Marking, setup: Setup) -> None:
         density, memory, settings = marking.density, setup.memory, setup.settings
         self.question = replace(marking.question, quota=density.over(text)) if density else marking.question
-        options = density, settings.verify_yield is False
+        options: tuple[object, ...] = density, settings.verify_yield is False
+        if setup.reasoning != LEAST and not setup.model_name.finds_spans:
+            options += (setup.reasoning,)
         self.kept = (
             KeptAnswers(memory, resource_id, text, self.question, str(setup.model_name), options)
             if memory
             else None
         )
         self._reused = None if setup.is_fresh else self.kept
+        self._model = setup.model_name
         self._text = text
         self._settings = settings
 
@@ -50,19 +54,37 @@ class Plan:
     def has_gaps(self, checkpoint: Checkpoint) -> bool:
         return any(map(checkpoint.gaps, self.question.units))
 
+    def with_usable_open(self, checkpoint: Checkpoint) -> Checkpoint:
+        """Drop the open pieces that a kept answer has filled since, or that only another model failed on."""
+
+        def is_usable(piece: OpenPiece) -> bool:
+            own = [piece.bounds[:2]]
+            is_left = all(without(own, checkpoint.finished.get(unit, ())) == own for unit in piece.units)
+            is_of_use = piece.history.answer is not None or piece.model == str(self._model)
+            return is_left and is_of_use and not self._model.finds_spans
+
+        usable = tuple(filter(is_usable, checkpoint.open))
+        return checkpoint if usable == checkpoint.open else checkpoint.model_copy(update={"open": usable})
+
     def calls(
         self, checkpoint: Checkpoint, profile: Profile | None
     ) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
         """The kept answers about pieces of the gaps, and the calls for the rest. A finder has no profile."""
-        gaps = {unit: checkpoint.gaps(unit) for unit in self.question.units}
+        gaps = {
+            unit: without(
+                checkpoint.gaps(unit), (one.bounds[:2] for one in checkpoint.open if unit in one.units)
+            )
+            for unit in self.question.units
+        }
         if profile:
             planner = Planner(
                 self.question, profile, self._settings.inference_timeout, self._settings.types_per_call
             )
-            calls = planner.plan(self._text, gaps)
+            resumed, calls = [*map(planner.resume, checkpoint.open)], planner.plan(self._text, gaps)
         else:
-            calls = plan_finding(self._text, gaps)
-        return self._reused.about_pieces(calls) if self._reused else ([], calls)
+            resumed, calls = [], plan_finding(self._text, gaps)
+        known, calls = self._reused.about_pieces(calls) if self._reused else ([], calls)
+        return known, [*resumed, *calls]
 
     def requests(self, calls: Iterable[Call], profile: Profile) -> Iterator[Request]:
         for call in calls:

@@ -20,6 +20,7 @@ class Setup(Protocol):
 
     settings: Settings
     model_name: ModelName
+    reasoning: str
     is_fresh: bool
     """Whether the model is to be asked even where there is a kept answer."""
 

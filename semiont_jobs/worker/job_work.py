@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
+from semiont_jobs.checkpoint import WorstCase
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.monitor import MONITOR, Monitor
@@ -17,6 +18,7 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.prices import check_cap, price_of
 from semiont_jobs.inference.registry import check_ability, open_client, open_finder
+from semiont_jobs.inference.worst_case import SpendingBound
 from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.types.common import params_class, warnings_of
@@ -41,6 +43,7 @@ class JobWork:
         self.model_name = self.settings.model_for(job.metadata.type, job.model)
         self.is_fresh = job.metadata.fresh
         self.params = params_class(job.metadata.type).model_validate(job.params)
+        self.reasoning = self.params.reasoning or self.settings.reasoning
         self.meter = Meter(job.usage, job.metadata.max_cost, self._confirm)
         self.checkpoint, self.progress = job.checkpoint, job.progress
         self.saver = Saver(runtime, job, self)
@@ -134,13 +137,28 @@ class JobWork:
                 self._answered = True
 
     def _open_model(self) -> Model:
-        name, settings = self.model_name, self.settings
+        name, settings = self.model_name, self.settings.model_copy(update={"reasoning": self.reasoning})
         if self.meter.cap is not None:
             check_cap(name, settings.price)
-        client = open_client(name, embeds=self.params.embeds)
+        store = self._runtime.records.store
+        client = open_client(name, embeds=self.params.embeds, reasoning=self.reasoning, store=store)
         self._clients.push_async_callback(client.close)
-        self._limiter = Limiter(name, self._runtime.records.store, settings)
-        return Model(name, client, settings, price_of(name, settings.price), self.meter, self._limiter)
+        self._limiter = Limiter(name, store, settings)
+        self._clients.push_async_callback(self._limiter.close)
+        return Model(
+            name, client, settings, price_of(name, settings.price), self.meter, self._limiter, self._bound
+        )
+
+    def _bound(self, worst: float) -> SpendingBound:
+        """Bound the job by this worst case, or by what earlier attempts have left of theirs."""
+        model, earlier = str(self.model_name), self.checkpoint.worst_case
+
+        def spent(left: float) -> None:
+            self.checkpoint = self.checkpoint.model_copy(
+                update={"worst_case": WorstCase(model=model, left=left)}
+            )
+
+        return SpendingBound(min(worst, earlier.left) if earlier and earlier.model == model else worst, spent)
 
     def _begin(self) -> JsonObject | None:
         """The job's result, if it was completed once before and its record has since expired."""

@@ -15,6 +15,7 @@ from semiont_jobs.inference.prices import Price, price_of
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.inference.worst_case import FACTOR, most_tokens, with_room
 from semiont_jobs.jobs.states import CompleteJob
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams, PassageParams, ReferenceParams
@@ -25,7 +26,7 @@ from semiont_jobs.jobs.types.tags import TagParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
-from semiont_jobs.processors.ingest import chunks_of, in_batches
+from semiont_jobs.processors.ingest import chunks_of, embedding_request, in_batches
 from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.references import reference_marking
@@ -46,7 +47,7 @@ PROFILE_SECONDS = 10
 class Estimate:
     likely: Usage = NOTHING
     most: Usage = NOTHING
-    """If every answer ran to its limit, and no call had to be made again."""
+    """The worst case, which the jobs stop short of. Calls that a fault cuts off are not in it."""
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.likely + other.likely, self.most + other.most)
@@ -55,7 +56,7 @@ class Estimate:
 class Estimator:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._profiles: dict[ModelName, Profile] = {}
+        self._profiles: dict[tuple[ModelName, str], Profile] = {}
 
     def estimate(self, submission: Submission) -> Estimate:
         """Estimate one job: only what is left of it, if it is already on record."""
@@ -65,19 +66,26 @@ class Estimator:
         model = settings.model_for(submission.job_type, params.model)
         if isinstance(job, CompleteJob) or (model.finds_spans and not params.embeds):
             return Estimate()
-        setup = _Setup(settings, model, runtime.memory if settings.answer_cache_mb else None, is_fresh)
-        price = price_of(model, settings.price)
+        setup = _Setup(
+            settings,
+            model,
+            params.reasoning or settings.reasoning,
+            runtime.memory if settings.answer_cache_mb else None,
+            is_fresh,
+        )
+        price, profile = price_of(model, settings.price), self._profile(model, params.embeds, setup.reasoning)
         try:
-            requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup)
-            return sum((_estimate_call(request, price) for request in requests), Estimate())
+            requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup, profile)
+            return sum((_estimate_call(request, profile, price) for request in requests), Estimate())
         except (DeclinedError, SkippedError):
             return Estimate()
 
-    def _requests(self, params: Params, checkpoint: Checkpoint, setup: "_Setup") -> Iterator[Request]:
+    def _requests(
+        self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
+    ) -> Iterator[Request]:
         def text() -> str:
             return text_to_work_on(self._runtime.knowledge_base, params.resource_id).text
 
-        profile = self._profile(setup.model_name, params.embeds)
         if isinstance(params, GenerationParams):
             if not checkpoint.draft:
                 source = gathered_source(params)
@@ -87,33 +95,34 @@ class Estimator:
         elif isinstance(params, ParseParams):
             whole = text()
             for batch in in_batches([*chunks_of(whole, (), profile)]):
-                yield Request("", "", 0, texts=[piece.shown(whole) for piece in batch])
+                yield embedding_request(whole, batch)
         elif isinstance(params, AnnotationParams):
             plan = Plan(params.resource_id, whole := text(), _marking(params), setup)
             checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
             checkpoint = functools.reduce(Checkpoint.finish, plan.recall(checkpoint), checkpoint)
-            yield from plan.requests(plan.calls(checkpoint, profile)[1], profile)
+            yield from plan.requests(plan.calls(plan.with_usable_open(checkpoint), profile)[1], profile)
 
-    def _profile(self, name: ModelName, embeds: bool) -> Profile:
+    def _profile(self, name: ModelName, embeds: bool, reasoning: str) -> Profile:
         async def read() -> Profile:
-            client = open_client(name, embeds=embeds)
+            client = open_client(name, embeds=embeds, reasoning=reasoning, store=self._runtime.records.store)
             try:
                 return await asyncio.wait_for(client.profile(), PROFILE_SECONDS)
             finally:
                 await client.close()
 
-        if name not in self._profiles:
+        if (name, reasoning) not in self._profiles:
             try:
-                self._profiles[name] = asyncio.run(read())
+                self._profiles[name, reasoning] = asyncio.run(read())
             except (JobError, TimeoutError):
-                self._profiles[name] = ASSUMED_PROFILE
-        return overridden(self._profiles[name], self._runtime.settings)
+                self._profiles[name, reasoning] = ASSUMED_PROFILE
+        return overridden(self._profiles[name, reasoning], self._runtime.settings)
 
 
 @dataclass
 class _Setup:
     settings: Settings
     model_name: ModelName
+    reasoning: str
     memory: Memory | None
     is_fresh: bool
 
@@ -126,11 +135,16 @@ def _marking(params: AnnotationParams) -> Marking:
     )
 
 
-def _estimate_call(request: Request, price: Price | None) -> Estimate:
+def _estimate_call(request: Request, profile: Profile, price: Price | None) -> Estimate:
     shapes = (request.schema or {}).get("properties", {})
     empty = json.dumps({key: 0 if shape.get("type") == "integer" else [] for key, shape in shapes.items()})
     quoted = ANSWER_SHARE * estimate_tokens(request.text) if "[]" in empty else 0
-    likely = estimate_tokens(empty) + int(quoted) if shapes else request.max_output_tokens
-    asked = estimate_tokens(request.prompt)
-    bounds = Tokens(asked, min(likely, request.max_output_tokens)), Tokens(asked, request.max_output_tokens)
-    return Estimate(*(Usage.of(tokens, price(tokens) if price else None) for tokens in bounds))
+    written = profile.token_ratio * (estimate_tokens(empty) + quoted) if shapes else request.max_output_tokens
+    most = most_tokens(with_room(request, profile))
+    likely = Tokens(
+        int(profile.token_ratio * estimate_tokens(request.prompt)),
+        min(int(written) + profile.usual_thinking_tokens, most.output),
+        reasoning=profile.usual_thinking_tokens,
+    )
+    expected, worst = (Usage.of(tokens, price(tokens) if price else None) for tokens in (likely, most))
+    return Estimate(expected, sum([worst] * FACTOR, NOTHING))

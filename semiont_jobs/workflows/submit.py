@@ -8,6 +8,7 @@ from semiont_jobs.inference.registry import api_key, check_ability, check_embedd
 from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.settings import LEAST
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import JsonObject
@@ -34,6 +35,8 @@ class JobOptions:
         """The params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
         params = {**params, "model": str(model)}
+        if app.settings.reasoning != LEAST and not (model.finds_spans or params_class(job_type).embeds):
+            params["reasoning"] = app.settings.reasoning
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
         if (wanted := params_class(job_type).model_validate(checked)).embeds:
             check_embedder(model)

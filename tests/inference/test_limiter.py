@@ -48,6 +48,7 @@ def test_attempts_together_stay_within_the_allowance_and_leave_nothing_held(most
     async def run():
         attempts = [attempt(store, Allowance(most)) for _ in range(3)]
         await asyncio.gather(*(call(at, attempts[whose], *rest) for at, (whose, *rest) in enumerate(calls)))
+        await asyncio.gather(*(limiter.close() for limiter in attempts))
 
     asyncio.run(run())
     assert (len(peaks), max(peaks) <= most, limits(store).shares) == (len(calls), True, {})
@@ -60,8 +61,10 @@ def test_a_call_is_charged_its_worst_case_and_then_what_it_used():
         return sum(tokens for _, tokens in limits(store).sent.values())
 
     async def run():
-        async with attempt(store, Allowance(1, tokens_per_minute=1000)).turn(900) as turn:
+        limiter = attempt(store, Allowance(1, tokens_per_minute=1000))
+        async with limiter.turn(900) as turn:
             during, turn.tokens = charged(), 50
+        await limiter.close()
         return during, charged()
 
     assert asyncio.run(run()) == (900, 50)
@@ -70,8 +73,9 @@ def test_a_call_is_charged_its_worst_case_and_then_what_it_used():
 def test_a_long_retry_after_hands_every_attempt_back():
     async def run(store):
         with suppress(ThrottledError):
-            async with attempt(store, Allowance(4)).turn(1):
+            async with (first := attempt(store, Allowance(4))).turn(1):
                 raise ThrottledError("slow down", retry_after=120)
+        await first.close()
         async with attempt(store, Allowance(4)).turn(1):
             pass
 

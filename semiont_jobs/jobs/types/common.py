@@ -7,6 +7,7 @@ from pydantic.alias_generators import to_snake
 
 from semiont_jobs.errors import DeclinedError, DeclineReason, InputError
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.settings import Reasoning
 from semiont_jobs.wire import InputModel, JobWarning, JsonObject, WireModel
 
 MAX_UNITS = 200
@@ -52,6 +53,8 @@ class Params(InputModel, WireModel):
     resource_id: ResourceId | None = None
     model: Model | None = None
     """Without it, the worker's setting applies."""
+    reasoning: Reasoning | None = None
+    """The same."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
