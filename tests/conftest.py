@@ -1,5 +1,6 @@
 import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -104,6 +105,19 @@ def any_site(request, site):
     if request.param == "redis":
         site.configure(broker_url=request.getfixturevalue("redis_url"))
     return site
+
+
+@pytest.fixture
+def tesseract(monkeypatch):
+    """The real Tesseract, on PATH."""
+    folder = Path(find_program("tesseract")).parent
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{folder}")
+
+
+@pytest.fixture
+def no_tesseract(monkeypatch):
+    folders = [folder for folder in os.get_exec_path() if not Path(folder, "tesseract").exists()]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the servers that the tests start and that are not on PATH, from conda-forge into .tools/.
+# Installs the programs that the tests start and that are not on PATH, from conda-forge into .tools/.
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 conda=$(command -v micromamba || command -v mamba || command -v conda)
 
@@ -18,6 +18,7 @@ need pgvector postgresql pgvector
 need redis-server redis-server
 need rabbitmq-server rabbitmq-server
 need ollama 'ollama=*=cpu*'
+need tesseract tesseract
 
 # conda-forge has no Chromium.
 if ! command -v chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
