@@ -42,6 +42,8 @@ def check_annotation(annotation):
             case {"type": "TextQuoteSelector", "exact": str(), **context}:  # 4.2.4
                 assert all(isinstance(part, str) for part in context.values())
             case {"type": "FragmentSelector", "value": str(value), "conformsTo": str()}:  # 4.2.1
-                assert re.fullmatch(r"page=\d+&viewrect=(-?[\d.]+,){3}[\d.]+", value)
+                assert re.fullmatch(
+                    r"page=\d+&viewrect=(-?[\d.]+,){3}[\d.]+|(page=\d+&)?xywh=(\d+,){3}\d+", value
+                )
             case _:
                 raise AssertionError(selector)

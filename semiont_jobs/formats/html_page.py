@@ -6,14 +6,17 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.annotated import Annotated, FileEntry, Marked
-from semiont_jobs.formats.isolation import isolated
+from semiont_jobs.formats.isolation import isolated_each
+from semiont_jobs.formats.paged import source_of
 
 MAX_PICTURES = 200
-"""Later pages of a PDF are shown as text."""
+"""Later pages are shown as text."""
 SECTION_ROWS = 40
 """The browser lays out only the sections in view, which is what lets a novel open quickly."""
 HUES = (255, 150, 25, 310, 200, 55, 350, 120, 280, 175)
@@ -108,7 +111,7 @@ def _rows(annotated: Annotated, items: list[Item]) -> Iterator[Row]:
     text, layout = annotated.document.text, annotated.document.layout
     start = 0
     if layout:
-        pictures = isolated("semiont_jobs.formats.pdf.pages:pictures", annotated.data(), MAX_PICTURES)
+        pictures = _pictures(annotated)
         boxes, notes = defaultdict(list), defaultdict(list)
         for item in items:
             for number, box in enumerate(layout.boxes(item.marked.start, item.marked.end)):
@@ -130,6 +133,13 @@ def _rows(annotated: Annotated, items: list[Item]) -> Iterator[Row]:
             yield Row("picture", notes=notes[number], picture=picture)
             start = end
     yield from _paragraphs(text, start, [item for item in items if item.marked.start >= start])
+
+
+def _pictures(annotated: Annotated) -> Iterator[Any]:
+    # From a page that stops the parser on, the document is shown as text.
+    with suppress(DeclinedError):
+        source = source_of(annotated.document.media_type)
+        yield from isolated_each(f"{source}:shown", annotated.data(), MAX_PICTURES)
 
 
 def _paragraphs(text: str, start: int, items: list[Item]) -> Iterator[Row]:

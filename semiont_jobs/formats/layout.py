@@ -1,4 +1,4 @@
-"""Where a PDF's text stands on its pages."""
+"""Where the text of a PDF or a picture stands on its pages."""
 
 import bisect
 import itertools
@@ -11,7 +11,11 @@ _PACKED = struct.Struct("<4I4f")
 
 
 class Box(NamedTuple):
-    """In points from the bottom left of the page before it is rotated. Pages count from 1."""
+    """Pages count from 1.
+
+    In a PDF, in points from the bottom left of the page before it is rotated. In a picture, in pixels from
+    the top left, once it is turned as its EXIF data says.
+    """
 
     page: int
     x: float

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import re
 from datetime import UTC, datetime
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.layout import Box
+from semiont_jobs.formats.media_types import PICTURES
 from semiont_jobs.wire import JsonObject
 
 _ID_CHARACTERS = 21
@@ -72,7 +74,7 @@ def annotate_span(
     )
     places: list[JsonObject] = [{"type": "TextPositionSelector", "start": start, "end": end}]
     if document.layout:
-        places = [_fragment_selector(box) for box in document.layout.boxes(start, end)]
+        places = [_fragment_selector(box, document.media_type) for box in document.layout.boxes(start, end)]
     elif place := document.place_at(start):
         places.append({"type": "FragmentSelector", "value": f"{place[0]}={quote(str(place[1]), safe='')}"})
     annotation = SpanAnnotation(
@@ -122,7 +124,16 @@ def _annotation_id(
     return base64.urlsafe_b64encode(digest).decode()[:_ID_CHARACTERS]
 
 
-def _fragment_selector(box: Box) -> JsonObject:
+def _fragment_selector(box: Box, media_type: str) -> JsonObject:
+    if media_type in PICTURES:
+        x, y = max(0, math.floor(box.x)), max(0, math.floor(box.y))
+        width, height = math.ceil(box.x + box.width) - x, math.ceil(box.y + box.height) - y
+        page = f"page={box.page}&" if media_type == "image/tiff" else ""
+        return {
+            "type": "FragmentSelector",
+            "conformsTo": "http://www.w3.org/TR/media-frags/",
+            "value": f"{page}xywh={x},{y},{width},{height}",
+        }
     numbers = ",".join(f"{number:.2f}".rstrip("0").rstrip(".") for number in box[1:])
     return {
         "type": "FragmentSelector",

@@ -1,6 +1,8 @@
 import concurrent.futures
+import io
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.isolation import isolated
@@ -87,7 +89,7 @@ def test_all_of_markdown_is_typeset():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_pdf_without_text_is_declined_with_its_reason(site, model, reason, data):
+def test_a_pdf_without_text_is_declined_with_its_reason(site, model, tesseract, reason, data):
     resource_id = site.library.add(data, name="paper", media_type=PDF)
     job = site.run({"metadata": {"type": "highlight-annotation"}, "params": {"resourceId": resource_id}})
     assert (job.result, job.attempts, model.calls) == ({"declined": True, "reason": reason}, 1, [])
@@ -102,3 +104,42 @@ def test_a_parser_that_crashes_or_hangs_takes_down_only_its_own_document(call, r
             doomed.result()
     assert declined.value.reason == reason
     assert read_document(pdf(column("Still fine")), PDF).text == "Still fine"
+
+
+@pytest.mark.parametrize("word", ["well-known", "twenty-five", "decision-making", "London-based", "with|out"])
+def test_only_a_real_hyphen_survives_a_line_end(word):
+    first, second = word.replace("|", "-").split("-")
+    text = read_document(pdf(column(f"It is the {first}-", f"{second} one.")), PDF).text
+    assert text == f"It is the {word.replace('|', '')} one."
+
+
+def test_numbered_lines_totals_and_table_rows_are_no_running_heads():
+    rows = [(x, y, cell) for y in (770, 745) for x, cell in ((60, "Rope"), (300, "Bergen"))]
+    pages = [[*rows, (60, 400, "Body"), (60, 60, f"Invoice {n}"), (60, 30, "Due: 8.20")] for n in (1, 2, 3)]
+    text = read_document(pdf(*pages), PDF).text
+    assert [text.count(one) for one in ("Rope Bergen", "Invoice", "Due: 8.20")] == [6, 3, 3]
+
+
+def test_accents_footnote_marks_fields_and_the_crop_box():
+    canvas = Canvas(stream := io.BytesIO(), cropBox=(0, 300, 595, 842))
+    for x, y, size, text in [
+        (60, 700, 10, "M¨"),
+        (66, 700, 10, "uller"),
+        (96, 704, 6, "2"),
+        (60, 600, 10, "Port:"),
+        (60, 100, 10, "Slug"),
+    ]:
+        canvas.setFont("Courier", size)
+        canvas.drawString(x, y, text)
+    canvas.acroForm.textfield(name="port", value="Bergen", x=100, y=595, height=18)
+    canvas.showPage()
+    canvas.save()
+    assert read_document(stream.getvalue(), PDF).text.split() == ["Müller", "2", "Port:", "Bergen"]
+
+
+def test_a_damaged_page_is_named_and_a_blank_one_is_not():
+    data = pdf(column("One"), [], column("Three"))
+    at = data.rindex(b">>\nstream\n") + 10
+    document = read_document(data[:at] + b"!" * 20 + data[at + 20 :], PDF)
+    assert document.text == "One"
+    assert [one.message.partition(".")[0] for one in document.warnings] == ["page 3 not read: it is damaged"]

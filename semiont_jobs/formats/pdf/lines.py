@@ -1,53 +1,14 @@
 """A page's characters as lines of words, in the order in which the file draws them."""
 
-import math
 import unicodedata
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-from pypdfium2 import raw
-
-HYPHENS = "\x02\ufffe\u00ad"
-"""PDFium's marks for a hyphen at a line's end, and the soft hyphen."""
-_LIGATURES = {point: unicodedata.normalize("NFKC", chr(point)) for point in range(0xFB00, 0xFB07)}
+from semiont_jobs.formats.page_text import Rect, Word
+from semiont_jobs.formats.pdf.characters import Character
 
 
-class Rect(NamedTuple):
-    left: float
-    bottom: float
-    right: float
-    top: float
-
-    @property
-    def height(self) -> float:
-        return self.top - self.bottom
-
-    def joined(self, other: "Rect") -> "Rect":
-        return Rect(
-            min(self[0], other[0]), min(self[1], other[1]), max(self[2], other[2]), max(self[3], other[3])
-        )
-
-    def upright(self, quarters: int) -> "Rect":
-        """As seen by a reader who turns the page to read text that runs so many quarter turns clockwise."""
-        rect = self
-        for _ in range(quarters):
-            rect = Rect(-rect.top, rect.left, -rect.bottom, rect.right)
-        return rect
-
-
-@dataclass(slots=True)
-class Word:
-    """A run of letters and digits, or one other character, so that a span seldom ends inside one."""
-
-    text: str
-    rect: Rect
-    spaced: bool
-    """Whether a space comes before it."""
-
-
-@dataclass
+@dataclass(eq=False)
 class Line:
     words: list[Word]
     quarters: int
@@ -58,46 +19,25 @@ class Line:
         self.text = "".join(" " * word.spaced + word.text for word in self.words).lstrip()
 
 
-def lines_of(page: Any) -> list[Line]:
+def lines_of(characters: Iterable[Character]) -> list[Line]:
     lines: list[Line] = []
     words: list[Word] = []
-    with closing(page.get_textpage()) as textpage:
-        handle, quarters, spaced, last = textpage.raw, 0, False, Rect(0, 0, 0, 0)
-        for index, character, rect in _characters(handle):
-            if rect is None:
-                spaced = True
-                continue
-            if words and not _continues(last, rect.upright(quarters)):
-                lines.append(Line(words, quarters))
-                words = []
-            if not words:
-                quarters = round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) % 4
-            if words and not spaced and _joins(words[-1].text[-1], character):
-                words[-1].text += character
-                words[-1].rect = words[-1].rect.joined(rect)
-            else:
-                words.append(Word(character, rect, spaced))
-            spaced, last = False, rect.upright(quarters)
-    return [*lines, Line(words, quarters)] if words else lines
-
-
-def _characters(handle: Any) -> Iterator[tuple[int, str, Rect | None]]:
-    """Each character with its index and rectangle, which is None for white space."""
-    box, high = raw.FS_RECTF(), 0
-    for index in range(raw.FPDFText_CountChars(handle)):
-        point = raw.FPDFText_GetUnicode(handle, index)
-        if 0xD800 <= point < 0xDC00:
-            high = point
-            continue
-        if 0xDC00 <= point < 0xE000:
-            point, high = 0x10000 + (high - 0xD800 << 10) + point - 0xDC00 if high else 0xFFFD, 0
-        character = chr(point) if point < 0x110000 else "\ufffd"
-        if character in HYPHENS:
-            character = "-"
-        if character.isspace() or character < " " or not raw.FPDFText_GetLooseCharBox(handle, index, box):
-            yield index, character, None
+    quarters, last = 0, Rect(0, 0, 0, 0)
+    for one in characters:
+        rect = one.rect.upright(quarters)
+        if words and not _continues(last, rect):
+            lines.append(Line(words, quarters))
+            words = []
+        if not words:
+            quarters, rect = one.quarters, one.rect.upright(one.quarters)
+        spaced = one.spaced or not words or _stands_apart(words[-1].text[-1], last, one.text, rect)
+        if not spaced and _joins(words[-1].text[-1], one.text):
+            words[-1].text += one.text
+            words[-1].rect = words[-1].rect.joined(one.rect)
         else:
-            yield index, _LIGATURES.get(point, character), Rect(box.left, box.bottom, box.right, box.top)
+            words.append(Word(one.text, one.rect, spaced))
+        last = rect
+    return [*lines, Line(words, quarters)] if words else lines
 
 
 def _continues(last: Rect, rect: Rect) -> bool:
@@ -105,8 +45,21 @@ def _continues(last: Rect, rect: Rect) -> bool:
     return overlap >= 0.4 * min(last.height, rect.height)
 
 
+def _stands_apart(before: str, last: Rect, text: str, rect: Rect) -> bool:
+    """Whether it begins a word though no space is drawn: in the next cell, or after a footnote's mark."""
+    heights = last.height, rect.height
+    gap = max(rect.left - last.right, last.left - rect.right)
+    if gap > max(heights) * (0.35 if before.isdigit() and text.isdigit() else 0.8):
+        return True
+    if min(heights) > 0.88 * max(heights) or not (before.isalnum() and text.isalnum()):
+        return False
+    is_ordinal = before.isdigit() and text.isalpha() and rect.height < last.height
+    small, large = (rect, last) if rect.height < last.height else (last, rect)
+    return small.bottom - large.bottom > 0.22 * large.height and not is_ordinal
+
+
 def _joins(before: str, character: str) -> bool:
     # Scripts from Thai on may have no spaces, so each of their characters has its own rectangle.
-    return unicodedata.combining(character[0]) > 0 or all(
-        one.isalnum() and one < "\u0e00" for one in (before, character)
+    return unicodedata.combining(character[0]) > 0 or (
+        before.isalnum() and character.isalnum() and before < "\u0e00" and character < "\u0e00"
     )

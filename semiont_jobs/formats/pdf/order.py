@@ -1,22 +1,19 @@
-"""Reading order: columns one after the other, and no running heads between the halves of a sentence."""
+"""Reading order: columns one after the other, paragraphs, and what stands in the margins."""
 
 import itertools
-import re
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from semiont_jobs.formats.pdf.lines import Line, Rect
+from semiont_jobs.formats.page_text import Rect, ends_sentence
+from semiont_jobs.formats.pdf.lines import Line
 
 COLUMN_LINES = 3
 COLUMN_WORDS = 3
 """Two stretches side by side are columns if so many lines have so many words on both sides. Else, a table."""
 MAX_BLOCKS = 200
 """A page of more is a form or a chart, and stays as it is drawn."""
-MARGIN = 0.2
+MARGIN = 0.12
 """Of a page's height."""
-
-_PAGE_NUMBER = re.compile(r"[-–— ]*(page )?#( (of|/) #)?[-–— ]*")
 
 
 def in_reading_order(lines: list[Line]) -> list[Line]:
@@ -109,27 +106,39 @@ def _sides(line: Line, gutter: float) -> tuple[Line | None, ...]:
 def _is_prose(line: Line | None) -> bool:
     if line is None:
         return False
-    rects = [word.rect.upright(line.quarters) for word in line.words]
-    wide = sum(after.left - before.right > line.rect.height for before, after in itertools.pairwise(rects))
+    wide = _wide_gaps(line)
     return sum(word.text.isalpha() for word in line.words) >= COLUMN_WORDS * (1 + wide) and wide < 3
 
 
-def in_margin(lines: Sequence[Line], page: Rect) -> dict[int, str]:
-    """The lines that stand apart at the page's head or foot, by number, with their figures masked."""
-    found = {}
-    for number, line in enumerate(lines):
-        frame, rect = page.upright(line.quarters), line.rect
-        if min(frame.top - rect.bottom, rect.top - frame.bottom) > MARGIN * frame.height:
-            continue
-        others = (other.rect for other in lines if other.quarters == line.quarters)
-        gaps = [max(other.bottom - rect.top, rect.bottom - other.top) for other in others]
-        if not any(-0.4 * rect.height < gap < 0.6 * rect.height for gap in gaps) and len(lines) > 1:
-            found[number] = re.sub(r"\d+", "#", line.text.casefold())
-    return found
+def _wide_gaps(line: Line) -> int:
+    rects = [word.rect.upright(line.quarters) for word in line.words]
+    return sum(after.left - before.right > line.rect.height for before, after in itertools.pairwise(rects))
 
 
-def running_heads(margins: Sequence[dict[int, str]]) -> set[str]:
-    """Page numbers, and whatever recurs in the margins of many pages."""
-    pages = Counter(text for margin in margins for text in set(margin.values()))
-    often = max(2, min(4, len(margins) // 2))
-    return {text for text, count in pages.items() if count >= often or _PAGE_NUMBER.fullmatch(text)}
+def in_margin(line: Line, lines: Sequence[Line], page: Rect) -> bool:
+    """Whether the line stands apart at the page's head or foot, and is no row of a table."""
+    frame, rect = page.upright(line.quarters), line.rect
+    if min(frame.top - rect.bottom, rect.top - frame.bottom) > MARGIN * frame.height:
+        return False
+
+    def gap(other: Line) -> float:
+        return max(other.rect.bottom - rect.top, rect.bottom - other.rect.top)
+
+    others = (one for one in lines if one.quarters == line.quarters and gap(one) > -0.4 * rect.height)
+    if not (nearest := sorted(others, key=gap)[:2]):
+        return True
+    if gap(nearest[0]) < 0.6 * rect.height or (_wide_gaps(line) and _wide_gaps(nearest[0])):
+        return False
+    # A row is no further from its neighbour than that is from the next.
+    spacing = gap(nearest[-1]) - gap(nearest[0]) - nearest[0].rect.height
+    return gap(nearest[0]) > min(1.3 * spacing, 4 * rect.height)
+
+
+def ends_paragraph(line: Line, following: Line | None) -> bool:
+    if following is None or line.quarters != following.quarters:
+        return True
+    height, gap = min(line.rect.height, following.rect.height), line.rect.bottom - following.rect.top
+    if gap < -height:
+        return ends_sentence(line.text)
+    is_indented = following.rect.left - line.rect.left > height / 2
+    return gap > 0.9 * height or (is_indented and ends_sentence(line.text))

@@ -1,0 +1,1 @@
+"""OCR, through the Tesseract program."""
