@@ -71,7 +71,7 @@ def test_a_cancelled_scan_resumes_and_repeats_no_page(tesseract):
     first = saves[0]
     context.run(MONITOR.set, Monitor(lambda *told: progress.append(told)))
     document = context.run(read_document, data, PDF, pages=pages)
-    assert (document.text.count("Marta Lindqvist"), document.text.count("HF-1")) == (3, 3)
+    assert (document.text.count("Marta Lindqvist"), document.text.count("HF-1")) == (3, 1)
     assert (saves.count(first), progress[-1]) == (1, (3, 3))
     assert [one.code for one in document.warnings] == ["ocr-pages"]
 

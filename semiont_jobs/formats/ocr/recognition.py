@@ -26,6 +26,7 @@ SKEWS = range(-15, 16)
 """In degrees."""
 HARMLESS_SKEW = 2
 
+_NARROW = ".,:;!'‘’()[]-ijlI"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3000-\u303fー]"
 _TOKEN = regex.compile(rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{N}}\p{{M}}])+|\X")
 _BOTH_UNSPACED = regex.compile(_UNSPACED * 2)
@@ -152,11 +153,12 @@ def _words(line: list[_Found]) -> Iterator[Word]:
     """Each takes its share of the box that Tesseract gave for it with its punctuation."""
     before = " "
     for found in line:
-        count = len(found.text)
+        edges = [0, *itertools.accumulate(0.4 if one in _NARROW else 1 for one in found.text)]
         is_leftward = any(unicodedata.bidirectional(one) in ("R", "AL") for one in found.text)
         for token in _TOKEN.finditer(found.text):
-            start, end = (count - token.end(), count - token.start()) if is_leftward else token.span()
-            left, right = (found.left + found.width * at / count for at in (start, end))
+            start, end = (edges[at] / edges[-1] for at in token.span())
+            start, end = (1 - end, 1 - start) if is_leftward else (start, end)
+            left, right = (found.left + found.width * at for at in (start, end))
             spaced = token.start() == 0 and not _BOTH_UNSPACED.match(before + found.text[0])
             yield Word(token[0], Rect(left, found.top, right, found.top + found.height), spaced)
         before = found.text[-1]
