@@ -81,3 +81,15 @@ def test_a_billion_pixels_are_refused_by_the_limit():
     header = b"IHDR" + struct.pack(">II", 40_000, 25_000) + data[24:29]
     with pytest.raises(DeclinedError, match="limit of 120,000,000"):
         read_document(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:], "image/png")
+
+
+def test_each_page_of_a_tiff_is_read_and_a_blank_one_is_no_warning(tesseract):
+    document = read_document(saved("TIFF", PAGE, picture(), PAGE), "image/tiff")
+    assert document.page_at(document.text.rindex("Marta")) == 3
+    assert [one.message for one in document.warnings] == ["pages 1, 3 read by OCR, which can misread words"]
+
+
+def test_a_missing_language_is_named_with_its_package(tesseract, monkeypatch, tmp_path):
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    [warning] = read_document(scan("Cover", PAGE), PDF, options=ReadOptions(language="zh-TW")).warnings
+    assert "apt install tesseract-ocr-chi-tra" in warning.message
