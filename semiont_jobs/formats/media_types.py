@@ -10,6 +10,17 @@ OUTLOOK = "application/vnd.ms-outlook"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
+ZIP = "application/zip"
+TAR = "application/x-tar"
+COMPRESSED = "application/gzip"
+"""Stands for bzip2 and xz too: the signature tells them apart."""
+MAILBOX = "application/mbox"
+
+CONTAINERS = (ZIP, TAR, COMPRESSED, MAILBOX)
+"""These have no text of their own."""
+RECORDS = (".csv", ".tsv", ".jsonl", ".ndjson")
+COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
+"""The signature of Outlook messages, and of Office files that are old or encrypted."""
 
 TEXTS = (PLAIN, "text/markdown")
 PICTURES = ("image/png", "image/jpeg", "image/tiff")
@@ -35,6 +46,10 @@ _SUFFIXES = {
     "application/vnd.oasis.opendocument.spreadsheet": "ods",
     "application/vnd.oasis.opendocument.presentation": "odp",
     "application/epub+zip": "epub",
+    MAILBOX: "mbox",
+    ZIP: "zip",
+    TAR: "tar",
+    COMPRESSED: "gz tgz bz2 tbz2 xz txz",
 }
 MEDIA_TYPES = {
     f".{suffix}": media_type for media_type, names in _SUFFIXES.items() for suffix in names.split()

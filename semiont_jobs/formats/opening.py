@@ -1,32 +1,51 @@
 """Opening the files and folders that a user names."""
 
+import io
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from semiont_jobs.errors import DeclinedError, InputError
-from semiont_jobs.formats.media_types import media_type_of
+from semiont_jobs.formats.containers.members import Allowance, is_hidden
+from semiont_jobs.formats.media_types import PLAIN
 from semiont_jobs.formats.options import OpenOptions
 from semiont_jobs.formats.parts import Part, Unread
-from semiont_jobs.formats.reading import read_file
+from semiont_jobs.text_files import read_bytes
 
 
 def open_file(path: str, options: OpenOptions, *, is_named: bool) -> Iterator[Part | Unread]:
     """The documents in a file. One of an unknown format is taken for text only if the user named it."""
-    if not (is_named or media_type_of(path)):
-        yield Unread(path, f"{path} has an unsupported format")
-        return
+    from semiont_jobs.formats.unpacking import Place, suffix_of, unpack
+
     try:
-        yield Part(path, *read_file(path))
+        stream = _seekable(path)
     except (InputError, DeclinedError) as error:
         yield Unread(path, str(error), error)
+        return
+    with stream:
+        try:
+            place = Place(path, options, Allowance.for_file(stream.seek(0, io.SEEK_END)), suffix_of(path))
+            yield from unpack(place, stream, PLAIN if is_named else None)
+        except OSError as error:
+            reason = f"cannot read {path}: {error.strerror}"
+            yield Unread(path, reason, InputError(reason))
+
+
+def _seekable(path: str) -> IO[bytes]:
+    with suppress(OSError, ValueError):
+        if Path(path).is_file() and Path(path).stat().st_size:
+            return Path(path).open("rb")
+    # A pipe, or a path whose fault `read_bytes` names.
+    return io.BytesIO(read_bytes(path))
 
 
 def files_under(path: str) -> Iterator[str | Unread]:
     """The files in a folder and below it."""
     unreadable: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=unreadable.append):
-        hidden = {name for name in (*folders, *names) if name.startswith((".", "~$"))}
+        hidden = {name for name in (*folders, *names) if is_hidden(name)}
         links = {name for name in folders if Path(folder, name).is_symlink()}
         for name in sorted({*names, *hidden, *links}):
             file = Path(folder, name)

@@ -6,8 +6,11 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.isolation import isolated
 from semiont_jobs.formats.media_types import (
+    CONTAINERS,
     HTML,
+    MAIL,
     MEDIA_TYPES,
+    OUTLOOK,
     PDF,
     PICTURES,
     PLAIN,
@@ -27,6 +30,8 @@ _OFFICE = [
     for suffix in ["docx", "doc", "rtf", "odt", "xlsx", "xls", "ods", "pptx", "ppt", "odp", "epub"]
 ]
 PARSERS = {
+    MAIL: "semiont_jobs.formats.containers.mail:read_mail",
+    OUTLOOK: "semiont_jobs.formats.containers.mail:read_mail",
     HTML: "semiont_jobs.formats.markup:read_html",
     **dict.fromkeys(_OFFICE, "semiont_jobs.formats.office.reader:read_office"),
 }
@@ -35,7 +40,9 @@ PARSERS = {
 
 def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """The file's bytes and media type. One with an unknown suffix is taken for plain text."""
-    return read_bytes(path), media_type_of(os.fspath(path)) or PLAIN
+    media_type = media_type_of(os.fspath(path)) or PLAIN
+    _refuse_container(media_type, os.fspath(path))
+    return read_bytes(path), media_type
 
 
 def read_document(
@@ -74,9 +81,18 @@ def readable_type(data: bytes, media_type: str, name: str) -> str:
     """The bare media type, if there is a reader for it and the data is within the limit."""
     check_size(len(data), printable(name))
     media_type, known = bare_media_type(media_type), (*TEXTS, PDF, *PICTURES, *PARSERS)
+    _refuse_container(media_type, name)
     if media_type not in known:
         raise InputError(
             f"cannot read {printable(name)}: the media type {media_type[:100]!r} is not supported. "
             f"Convert it to one of {', '.join(known)}."
         )
     return media_type
+
+
+def _refuse_container(media_type: str, name: str) -> None:
+    if media_type in CONTAINERS:
+        raise InputError(
+            f"cannot read {printable(name)} as one document: it is an archive or a mailbox. "
+            "Library.add_path adds the documents in it."
+        )

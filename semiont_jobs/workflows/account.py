@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from semiont_jobs.formats.annotated import FileEntry
+from semiont_jobs.formats.media_types import RECORDS
 from semiont_jobs.formats.parts import Unread
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.library import Library
@@ -16,7 +17,6 @@ from semiont_jobs.workflows.outcomes import Outcome
 READ, IN_PART, NOT_READ = "read", "read in part", "not read"
 LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
 """The codes of the warnings by which a document is read only in part."""
-RECORDS = (".csv", ".tsv", ".jsonl", ".ndjson")
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
-from semiont_jobs.formats.media_types import HTML, MAIL, PDF, PICTURES, TEXTS
+from semiont_jobs.formats.media_types import HTML, MAIL, OUTLOOK, PDF, PICTURES, TEXTS
 from semiont_jobs.formats.opening import files_under, open_file
 from semiont_jobs.formats.options import OpenOptions, ReadOptions
 from semiont_jobs.formats.parts import Part, Unread
@@ -96,6 +96,9 @@ class Adder:
             # Until a text is stored, the options may still change, as for a scan that was declined.
             if not has_text and (reading != stored or resource_id != own_id):
                 _set_reading(connection, resource_id, reading, own_id)
+            elif part.is_decoded and reading.warnings != stored.warnings:
+                # A message's text stays the same when a password opens its attachment.
+                _set_reading(connection, resource_id, reading, own_id)
         if not (known and has_text):
             return Added(resource_id, part.name)
         if self.reread:
@@ -122,11 +125,11 @@ class Adder:
         options, warnings = ReadOptions(), part.warnings
         if part.media_type in (PDF, *PICTURES):
             options = ReadOptions(ocr=self.options.ocr, language=self.options.language)
-        elif part.media_type in (*TEXTS, HTML, MAIL) and not part.is_decoded:
+        elif part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) and not part.is_decoded:
             options = ReadOptions(encoding=self.options.encoding)
         if (
             options.encoding not in (None, "utf-8")
-            and part.media_type != MAIL
+            and part.media_type not in (MAIL, OUTLOOK)
             and _looks_like_utf8(part.data)
         ):
             message = (

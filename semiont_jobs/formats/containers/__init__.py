@@ -1,0 +1,1 @@
+"""Files that hold several documents: mail, archives and tables of records."""
