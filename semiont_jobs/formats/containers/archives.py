@@ -147,7 +147,7 @@ def _tar_members(stream: IO[bytes], limit: int | None) -> Iterator[Member]:
             # A compressed stream's own `seek` goes in steps of 8 kB.
             while limit and archive.offset - stream.tell() > CHUNK_BYTES and stream.read(CHUNK_BYTES):
                 pass
-    # tarfile takes a damaged or missing header for the end. Reading on also checks the compression's checksum.
+    # tarfile takes a damaged or missing header for the end. Reading on also tests the checksum.
     if bounded.last != bytes(tarfile.BLOCKSIZE) or stream.read(CHUNK_BYTES).strip(b"\0"):
         raise DeclinedError("corrupt", "it is damaged or cut short")
 

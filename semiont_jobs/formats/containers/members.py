@@ -81,7 +81,7 @@ class _Stock:
 
 @dataclass(frozen=True)
 class Allowance:
-    """What some packed bytes may unpack to, at all depths together, and a spare that the whole file shares."""
+    """What some packed bytes may unpack to, at all depths together, and a spare for the whole file."""
 
     _own: _Stock
     _spare: _Stock

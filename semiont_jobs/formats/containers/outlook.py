@@ -1,4 +1,4 @@
-"""Outlook's MSG files ([MS-OXMSG]), from their bytes to a `Message`. This runs in the parser's own process."""
+"""Outlook's MSG files ([MS-OXMSG]), as a `Message`. This runs in the parser's own process."""
 
 import email.utils
 import io

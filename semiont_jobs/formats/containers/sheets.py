@@ -30,9 +30,7 @@ def read_sheets(data: bytes, fields: Fields) -> dict[str, list[Row] | str]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for name in book.sheet_names:
         if name in too_large:
-            sheets[name] = (
-                f"it spans more than the limit of {MAX_CELLS:,} cells. Delete any stray cell far from the table."
-            )
+            sheets[name] = f"it spans more than the limit of {MAX_CELLS:,} cells. Delete stray far-off cells."
             continue
         try:
             with blaming_the_file():
