@@ -131,3 +131,26 @@ def test_the_shared_cap_still_counts_what_was_spent(site, released, model):
     assert (stopped.status, model.calls) == ("failed", [])
     assert "cost cap" in stopped.error
     assert site.run(job(resource_id, sharedCap="study", maxCost=1.01 * spent)).status == "complete"
+
+
+def test_a_text_of_an_older_reader_stays_until_it_is_reread(site, released):
+    path = site.file("invoice.pdf", site.library.data(old_id := released["resources"]["invoice.pdf"]["id"]))
+    # As if the release had been given this file, and not its bytes.
+    site.library.add_file(path)
+    with site.library._database.writing() as connection:
+        connection.exec_driver_sql(
+            "INSERT INTO parsed (resource_id, text, layout) SELECT resources.id, text, layout "
+            f"FROM resources, parsed WHERE resource_id = '{old_id}' ORDER BY created DESC LIMIT 1"
+        )
+    kept = site.cli("add", path)
+    assert "an older reader" in kept.stderr
+    reread = site.cli("add", path, "--reread")
+    old, new = (site.library.content(done.stdout.strip()).text for done in (kept, reread))
+    assert (old, "well-known" in new) == (released["texts"]["invoice.pdf"], True)
+    again = site.cli("add", path)
+    assert (again.stdout, again.stderr) == (reread.stdout, "")
+
+
+def test_a_scan_that_was_declined_is_read_when_it_is_submitted_again(site, released, tesseract):
+    ended = site.run(submitted(released, "scan.pdf"))
+    assert (ended.id, ended.result["chunks"]) == (released["ids"]["scan.pdf"], 1)
