@@ -96,6 +96,8 @@ class Contents(NamedTuple):
 
     pages: int
     attachments: int = 0
+    has_xfa: bool = False
+    """Whether it is a dynamic form, whose content is not on its pages."""
 
 
 def ends_sentence(text: str) -> bool:

@@ -47,6 +47,9 @@ def read_pages(data: bytes, media_type: str, options: ReadOptions, pages: SavedP
     if contents.attachments:
         message = f"files attached to the PDF were not read ({contents.attachments:,}). Save and add them"
         warnings.append(JobWarning(code="attachments-not-read", message=message))
+    if contents.has_xfa:
+        message = "its XFA form was not read. Print it to a PDF, and add that"
+        warnings.append(JobWarning(code="content-not-read", message=message))
     if not any(page.lines for page in (*own, *scanned.values())):
         if cause := "; ".join(one.message for one in warnings if one.code.endswith("not-read")):
             raise DeclinedError("no-text-layer", f"it has no text layer; {cause}", cause=cause)

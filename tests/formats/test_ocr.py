@@ -3,7 +3,7 @@ import struct
 import zlib
 
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.media_types import PDF
@@ -11,7 +11,7 @@ from semiont_jobs.formats.monitor import MONITOR, Monitor, ReadCancelledError
 from semiont_jobs.formats.options import ReadOptions
 from semiont_jobs.formats.reading import read_document
 from semiont_jobs.knowledge.annotations import annotate_span
-from tests.pdfs import picture, saved, scan
+from tests.pdfs import column, pdf, picture, saved, scan
 
 LINES = ["Marta Lindqvist opened the depot in Bergen.", "Her brother keeps the books and the post."]
 PAGE = picture(*LINES)
@@ -93,3 +93,24 @@ def test_a_missing_language_is_named_with_its_package(tesseract, monkeypatch, tm
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     [warning] = read_document(scan("Cover", PAGE), PDF, options=ReadOptions(language="zh-TW")).warnings
     assert "apt install tesseract-ocr-chi-tra" in warning.message
+
+
+def test_ocr_can_be_forced_and_says_when_it_could_not_be(tesseract):
+    data = pdf(column(*LINES))
+    assert read_document(data, PDF).warnings == ()
+    forced = read_document(data, PDF, options=ReadOptions(ocr="always"))
+    assert ([one.code for one in forced.warnings], forced.text.count("Lindqvist")) == (["ocr-pages"], 1)
+    unable = read_document(data, PDF, options=ReadOptions(ocr="always", language="tlh"))
+    assert [one.code for one in unable.warnings] == ["ocr-not-run"]
+
+
+def test_the_language_is_used_and_a_page_in_another_has_low_confidence(tesseract):
+    page = Image.new("L", (1400, 200), "white")
+    font = ImageFont.truetype("DejaVuSans.ttf", 40)
+    ImageDraw.Draw(page).text((60, 70), "Жители Ярославля ждали щедрый урожай", font=font)
+    right, wrong = (
+        read_document(saved("PNG", page), "image/png", options=ReadOptions(language=tag))
+        for tag in ("ru", None)
+    )
+    assert ("Ярославля" in right.text, [one.code for one in right.warnings]) == (True, ["ocr-pages"])
+    assert "ocr-low-confidence" in [one.code for one in wrong.warnings]

@@ -4,10 +4,10 @@ import csv
 import io
 
 from PIL import Image
-from tests.samples import containers, office
 
 from semiont_jobs.testing import mentions
 from tests.pdfs import column, pdf
+from tests.samples import containers, office
 
 
 def scanned(name, form, **options):

@@ -48,7 +48,7 @@ def survey(data: bytes, first: int) -> Iterator[Contents | PageText]:
     """The contents, then each page from the index `first` on."""
     reader = functools.cache(lambda: _second_reader(data))
     with opened(data) as pdf:
-        yield Contents(len(pdf), pdf.count_attachments())
+        yield Contents(len(pdf), pdf.count_attachments(), pdf.get_formtype() == raw.FORMTYPE_XFA_FULL)
         for index in range(first, len(pdf)):
             try:
                 yield _read(pdf, index, reader)
