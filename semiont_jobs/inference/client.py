@@ -11,6 +11,11 @@ from semiont_jobs.wire import JsonObject
 
 StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown"]
 """`length` is the output limit reached in the answer, and `thinking` the same before the answer began."""
+SchemaSupport = Literal["schema", "json", "prompt"]
+"""What holds an answer to its shape: the schema, JSON mode with the shape in the prompt, or the prompt."""
+
+SHAPE = "\n\nAnswer with one JSON object and nothing else. Its JSON schema: "
+"""Goes between the instructions and the schema, where the prompt has to give it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,10 @@ class Profile:
     """Added to each call's output limit, for a model that thinks, or may, at the level that is set."""
     usual_thinking_tokens: int = 0
     """What an estimate takes a call to spend on thinking."""
+    reasoning_level: str | None = None
+    """The level that calls are sent with, if any. This and the next two change as refusals teach a client."""
+    schema_support: SchemaSupport = "schema"
+    takes_temperature: bool = True
 
 
 @dataclass(frozen=True)

@@ -3,5 +3,15 @@
 from semiont_jobs.testing.contract import KnowledgeBaseContract
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
 from semiont_jobs.testing.server import ScriptedModel
+from semiont_jobs.testing.thinking import Thinking
 
-__all__ = ["Answer", "Call", "Fault", "KnowledgeBaseContract", "ScriptedModel", "Status", "mentions"]
+__all__ = [
+    "Answer",
+    "Call",
+    "Fault",
+    "KnowledgeBaseContract",
+    "ScriptedModel",
+    "Status",
+    "Thinking",
+    "mentions",
+]

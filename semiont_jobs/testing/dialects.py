@@ -1,10 +1,10 @@
 """The three wire formats, from the server's side."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.inference.client import SHAPE, Tokens
 from semiont_jobs.testing.scripts import Call, Fault, Status
 from semiont_jobs.wire import JsonObject
 
@@ -34,6 +34,11 @@ def _plain(content: str | list[JsonObject]) -> str:
     return content if isinstance(content, str) else "".join(block["text"] for block in content)
 
 
+def _shape(instructions: str) -> JsonObject | None:
+    """The schema that the prompt gives, for a call that has no other."""
+    return json.loads(instructions.rpartition(SHAPE)[2]) if SHAPE in instructions else None
+
+
 def _anthropic_error(kind: str, message: str) -> JsonObject:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
@@ -55,7 +60,10 @@ class Anthropic:
     def read(self, body: JsonObject) -> Call:
         schema = body.get("output_config", {}).get("format", {}).get("schema")
         system, text = _plain(body.get("system", "")), _said(body["messages"], "user")
-        return Call("anthropic", body["model"], system, text, schema, body["max_tokens"], body)
+        is_off = body.get("thinking", {}).get("type") in ("disabled", "between_tools")
+        level = "none" if is_off else body.get("output_config", {}).get("effort")
+        schema, limit = schema or _shape(system), body["max_tokens"]
+        return Call("anthropic", body["model"], system, text, schema, limit, body, level=level)
 
     def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
         usage = {
@@ -105,10 +113,19 @@ class OpenAI:
         ),
     }
 
+    def __init__(self, reword: Callable[[JsonObject], None] = lambda chunk: None) -> None:
+        self._reword = reword
+
     def read(self, body: JsonObject) -> Call:
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
         system, text = _said(body["messages"], "system"), _said(body["messages"], "user")
-        return Call("openai", body["model"], system, text, schema, body.get("max_completion_tokens"), body)
+        is_off = (
+            body.get("thinking", {}).get("type") == "disabled"
+            or body.get("chat_template_kwargs", {}).get("enable_thinking") is False
+        )
+        level = "none" if is_off else body.get("reasoning_effort")
+        limit = body.get("max_completion_tokens", body.get("max_tokens"))
+        return Call("openai", body["model"], system, text, schema or _shape(system), limit, body, level=level)
 
     def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
         yield self._chunk({"role": "assistant", "reasoning_content": reasoning or None})
@@ -155,6 +172,8 @@ class OpenAI:
         return self._data({"object": "chat.completion.chunk", "choices": [choice]})
 
     def _data(self, fields: JsonObject) -> str:
+        if "choices" in fields:
+            self._reword(fields)
         return f"data: {json.dumps(fields)}\n\n"
 
 
@@ -169,7 +188,9 @@ class Ollama:
     def read(self, body: JsonObject) -> Call:
         system, text = _said(body["messages"], "system"), _said(body["messages"], "user")
         limit = body.get("options", {}).get("num_predict")
-        return Call("ollama", body["model"], system, text, body.get("format"), limit, body)
+        think, schema = body.get("think"), _shape(system) or body.get("format")
+        level = "none" if think is False else think if isinstance(think, str) else None
+        return Call("ollama", body["model"], system, text, schema, limit, body, level=level)
 
     def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
         yield self._line(message={"role": "assistant", "content": "", "thinking": reasoning}, done=False)

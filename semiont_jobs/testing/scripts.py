@@ -3,6 +3,7 @@
 import enum
 import re
 import threading
+import unicodedata
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,10 @@ class Call:
     """Set if the client hangs up before the answer is whole."""
     closed_at: float | None = None
     """When that was, by `time.monotonic()`."""
+    level: str | None = None
+    """The reasoning level that it asks for. Every way to turn thinking off is `none`."""
+    tokens: Tokens | None = None
+    """What it was billed, once it has been answered."""
 
     @property
     def units(self) -> list[str]:
@@ -53,7 +58,7 @@ class Answer:
 class Status:
     code: int
     retry_after: float | str | None = None
-    body: JsonObject | None = None
+    body: JsonObject | list[JsonObject] | None = None
 
 
 class Fault(enum.Enum):
@@ -78,7 +83,9 @@ def mentions(names: Mapping[str, Sequence[str]]) -> Script:
     def script(call: Call) -> JsonObject:
         answer: JsonObject = {}
         for unit in call.units:
-            pattern = "|".join(map(re.escape, sorted(names.get(unit, ()), key=len, reverse=True)))
+            # A key has a full-width character in place of one that its provider refuses.
+            wanted = names.get(unit) or names.get(unicodedata.normalize("NFKC", unit), ())
+            pattern = "|".join(map(re.escape, sorted(wanted, key=len, reverse=True)))
             spans = [match.span() for match in re.finditer(pattern, call.text)] if pattern else []
             answer[unit] = len(spans) if call.is_count else quoted(call.text, spans)
         return answer

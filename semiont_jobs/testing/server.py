@@ -7,13 +7,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.testing.dialects import DIALECTS, Dialect, OpenAI
+from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
+from semiont_jobs.testing.thinking import THINKING, Thinking, within_limit
 from semiont_jobs.wire import JsonObject
 
 PART_CHARACTERS = 500
@@ -25,9 +28,30 @@ class ScriptedModel:
 
     The script runs in one thread for each call, and may be replaced at any time. If it raises, the call
     gets a 500 and the exception is raised again when the `with` block ends.
+
+    `thinking` and `server` name behaviours of real models and servers, which docs/testing.md lists. With
+    either, an answer is cut off at the call's output limit. `price` is in dollars per million tokens of
+    input, output, cached input and cache writes.
     """
 
-    def __init__(self, script: Script, *, context_tokens: int = 128_000) -> None:
+    def __init__(
+        self,
+        script: Script,
+        *,
+        context_tokens: int = 128_000,
+        thinking: str | Thinking | None = None,
+        server: str | None = None,
+        price: tuple[float, float, float, float] = (1, 5, 0.1, 1.25),
+    ) -> None:
+        for name, known in ((thinking, THINKING), (server, SERVERS)):
+            if isinstance(name, str) and name not in known:
+                raise ValueError(f"{name!r} is not one of {', '.join(known)}")
+        self.thinking = thinking
+        self.server = server
+        self.price = price
+        self.refused: list[Call] = []
+        """Requests that the server did not take. They reach neither the script nor `calls`."""
+        self._cached: set[str] = set()
         self.script = script
         self.context_tokens = context_tokens
         self.calls: list[Call] = []
@@ -60,6 +84,60 @@ class ScriptedModel:
             "OLLAMA_HOST": url,
         }
 
+    @property
+    def bill(self) -> float:
+        """What the answered calls cost, in dollars."""
+        fresh, output, read, write = self.price
+        return self._quirks.price_factor * sum(
+            (
+                (one.input - one.cache_read - one.cache_write) * fresh
+                + one.output * output
+                + one.cache_read * read
+                + one.cache_write * write
+            )
+            / 1e6
+            for call in self.calls
+            if (one := call.tokens)
+        )
+
+    @property
+    def _quirks(self) -> Quirks:
+        return SERVERS[self.server] if self.server else Quirks()
+
+    @property
+    def _thinking(self) -> Thinking | None:
+        return THINKING[self.thinking] if isinstance(self.thinking, str) else self.thinking
+
+    def _refusal(self, call: Call) -> Status | None:
+        refusal, thinking = self._quirks.refusal(call), self._thinking
+        # Ollama, and a chat template, take any level and ignore one that the model does not have.
+        is_checked = call.provider != "ollama" and "chat_template_kwargs" not in call.body
+        if not refusal and thinking and is_checked and call.level not in (None, *thinking.levels):
+            field = "reasoning_effort" if call.provider == "openai" else "thinking.type or effort"
+            refusal = refuse(f"{field} does not support {call.level!r} with this model")
+        if refusal:
+            self.refused.append(call)
+        return refusal
+
+    def _billed(self, call: Call, answer: Answer) -> Answer:
+        """The answer as it is sent, with its tokens."""
+        quirks, thinking = self._quirks, self._thinking
+        asked = int(quirks.token_ratio * estimate_tokens(call.instructions + call.text))
+        if answer.tokens is None and (thinking or self.server):
+            thought = estimate_tokens(answer.reasoning)
+            if thinking:
+                thought = thinking.levels.get(call.level or "", thinking.levels[thinking.default])
+            inline = bool(thinking and thinking.inline)
+            answer = within_limit(answer, asked, thought, call.max_output_tokens, inline)
+        tokens = answer.tokens or Tokens(asked, estimate_tokens(answer.reasoning + answer.text))
+        shared = int(quirks.token_ratio * estimate_tokens(call.instructions))
+        if quirks.cache_minimum and shared >= quirks.cache_minimum and "cache_control" in str(call.body):
+            is_cached = call.instructions in self._cached
+            self._cached.add(call.instructions)
+            tokens = replace(tokens, cache_read=shared) if is_cached else replace(tokens, cache_write=shared)
+        call.tokens = tokens
+        return replace(answer, tokens=tokens)
+
     def _outcome(self, call: Call) -> Answer | Status | Fault:
         with self._lock:
             self.calls.append(call)
@@ -75,7 +153,8 @@ class ScriptedModel:
                 self._running -= 1
         if isinstance(outcome, dict | list):
             outcome = json.dumps(outcome, ensure_ascii=False, separators=(",", ":"))
-        return Answer(outcome) if isinstance(outcome, str) else outcome
+        outcome = Answer(outcome) if isinstance(outcome, str) else outcome
+        return self._billed(call, outcome) if isinstance(outcome, Answer) else outcome
 
 
 class _Server(ThreadingHTTPServer):
@@ -96,11 +175,20 @@ class _Handler(BaseHTTPRequestHandler):
         """Quiet."""
 
     def do_GET(self) -> None:
-        window = self.server.model.context_tokens
-        if self.path.startswith("/v1/models/"):
-            self._send(200, {"type": "model", "max_input_tokens": window, "max_tokens": window})
+        model = self.server.model
+        window, thinking = model.context_tokens, model._thinking
+        if isinstance(entry := model._quirks.listing(window), Status):
+            self._send(entry.code, {"error": "no list of models"})
+        elif self.path.startswith("/v1/models/"):
+            off = {"supported": not thinking or "none" in thinking.levels}
+            can = {
+                "thinking": {"supported": bool(thinking), "types": {"disabled": off, "between_tools": off}}
+            }
+            self._send(
+                200, {"type": "model", "max_input_tokens": window, "max_tokens": window, "capabilities": can}
+            )
         else:
-            self._send(200, {"object": "list", "data": [{"id": "scripted", "max_model_len": window}]})
+            self._send(200, {"object": "list", "data": [{"id": "scripted", **entry}]})
 
     def do_POST(self) -> None:
         length = int(self.headers["content-length"])
@@ -109,13 +197,20 @@ class _Handler(BaseHTTPRequestHandler):
         body, model = json.loads(data), self.server.model
         if self.path == "/api/show":
             facts = {"general.architecture": "scripted", "scripted.context_length": model.context_tokens}
-            self._send(200, {"model_info": facts})
+            shown: JsonObject = {"model_info": facts, "capabilities": ["completion"]}
+            if thinking := model._thinking:
+                values = [level != "none" and level for level in thinking.levels]
+                shown["thinking"] = {"values": values, "default": thinking.default}
+                shown["capabilities"].append("thinking")
+            self._send(200, shown)
         elif self.path == "/v1/embeddings":
             self._embed(body)
         elif dialect := DIALECTS.get(self.path.partition("?")[0]):
-            call = dialect.read(body)
+            quirks = model._quirks
+            dialect = OpenAI(quirks.reword) if isinstance(dialect, OpenAI) else dialect
+            call = dialect.read({name: value for name, value in body.items() if name not in quirks.ignores})
             with self._watching(call):
-                self._play(dialect, call, model._outcome(call))
+                self._play(dialect, call, model._refusal(call) or model._outcome(call))
         else:
             self._send(404, {"error": "no such route"})
 
@@ -124,6 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
         with self._watching(call):
             outcome = self.server.model._outcome(call)
             if isinstance(outcome, Answer):
+                call.tokens = Tokens(estimate_tokens(call.text), 0)
                 data = [
                     {"index": index, "embedding": word_vector(text)}
                     for index, text in enumerate(body["input"])
@@ -141,9 +237,7 @@ class _Handler(BaseHTTPRequestHandler):
                 call.closed.wait()
             case Fault() as fault:
                 self._break(dialect, call, fault)
-            case Answer(text, stop, reasoning, tokens):
-                asked = estimate_tokens(call.instructions + call.text)
-                tokens = tokens or Tokens(asked, estimate_tokens(reasoning + text))
+            case Answer(text, stop, reasoning, Tokens() as tokens):
                 if isinstance(dialect, OpenAI) and not call.body.get("stream"):
                     self._send(200, dialect.whole(text, stop, tokens))
                     return
@@ -164,7 +258,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._write(dialect.text(" "))
         else:
             overload = dialect.faults[Fault.OVERLOADED].body if fault is Fault.OVERLOADED_IN_STREAM else None
-            self._write(dialect.error_in_stream(overload or dialect.error("scripted error")), "")
+            error = overload if isinstance(overload, dict) else dialect.error("scripted error")
+            self._write(dialect.error_in_stream(error), "")
 
     def _begin(self, dialect: Dialect) -> None:
         self._head(200, {"content-type": dialect.content_type, "transfer-encoding": "chunked"})
@@ -173,7 +268,7 @@ class _Handler(BaseHTTPRequestHandler):
         """An empty chunk ends the response."""
         self.wfile.write(b"".join(b"%x\r\n%b\r\n" % (len(data), data) for data in map(str.encode, chunks)))
 
-    def _send(self, status: int, body: JsonObject, headers: dict[str, str] | None = None) -> None:
+    def _send(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
         data = json.dumps(body).encode()
         self._head(
             status, {"content-type": "application/json", "content-length": str(len(data)), **(headers or {})}
