@@ -12,15 +12,19 @@ from semiont_jobs.detection.model_asker import OTHER_MODEL, Shortfall, Unchecked
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import SizeFailure, descend
+from semiont_jobs.inference.bounded import StoppedError
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.worst_case import WorstCaseError
 
+MOST_PUT_OFF = 32
+"""Answers that may wait for another try at their count. Each is in every write of the record."""
 WAYS_OUT: dict[SizeFailure | None, str] = {
-    "truncated": "Answers keep running to their limit. For a dense text, lower "
-    f"SEMIONT_JOBS_TYPES_PER_CALL. Otherwise: {OTHER_MODEL}",
+    "truncated": f"Answers keep running to their limit. Unless the text is a dense list: {OTHER_MODEL}",
     "under-report": "The model keeps listing fewer mentions than it counts. Name another in "
     "SEMIONT_JOBS_MODEL, or turn SEMIONT_JOBS_VERIFY_YIELD off",
     "unreadable": f"Answers keep being unreadable. {OTHER_MODEL}",
+    "timeout": "Calls keep running out of time. Raise SEMIONT_JOBS_INFERENCE_TIMEOUT",
+    None: f"Calls use more than was planned, as when a model thinks at length. {OTHER_MODEL}",
 }
 
 
@@ -83,7 +87,7 @@ class Detector:
                 await self._changed.wait()
                 self._changed.clear()
         if self._failures:
-            raise self._explained(self._failures[0])
+            raise self._explained(min(self._failures, key=lambda one: isinstance(one, StoppedError)))
         # Had the attempt ended early, the next one would have tried these counts again.
         for call, answer in self._unchecked:
             await self._keeper.save(call, answer)
@@ -110,7 +114,7 @@ class Detector:
                 return await self._descend(call, outcome)
             case Unchecked(answer, may_pass):
                 answer = noted(answer, Tally(unverified=1))
-                if not may_pass:
+                if not may_pass or len(self._unchecked) >= MOST_PUT_OFF:
                     return answer
                 self._unchecked.append((call, answer))
                 return None

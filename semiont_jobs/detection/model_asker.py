@@ -20,12 +20,13 @@ from semiont_jobs.errors import (
     TransientError,
     WaitError,
 )
-from semiont_jobs.inference.bounded import Model, StoppedError
+from semiont_jobs.inference.bounded import Model, StoppedError, Wanted
 from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError, UnauthorizedError
 from semiont_jobs.inference.meter import CostCapError
 from semiont_jobs.inference.worst_case import WorstCaseError
 
 OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JOBS_MODEL"
+MORE_ROOM = f"For a dense text, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS. Otherwise: {OTHER_MODEL}"
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ class ModelAsker:
     text: str
     question: Question
     model: Model
-    note: Callable[[Call], Awaitable[None]]
-    """Saves a call's history."""
+    note: Callable[[Call], None]
+    """Puts a call's history in the checkpoint."""
+    save: Callable[[], Awaitable[None]]
 
     @property
     def capacity(self) -> int:
@@ -77,30 +79,40 @@ class ModelAsker:
             if call.history.answer is None:
                 if isinstance(placed := await self._extract(call), Shortfall):
                     return placed
-                call = call.after(answer=placed.answer, located=placed.located)
+                self.note(call := call.after(answer=placed.answer, located=placed.located))
+                # The later of the two is saved with the piece's outcome.
                 if call.history.counts is None:
-                    await self.note(call)
+                    await self.save()
             return None
 
         async def count() -> JobError | None:
             nonlocal call
             if call.history.counts is None:
-                if isinstance(counts := await self._count(call, instructions), JobError):
+                if isinstance(counts := await self._count(call, instructions, is_count_wanted), JobError):
                     return counts
-                call = call.after(counts=counts)
+                self.note(call := call.after(counts=counts))
                 if call.history.answer is None:
-                    await self.note(call)
+                    await self.save()
             return None
+
+        def is_count_wanted() -> bool:
+            return not extracting.done() or call.history.answer is not None
 
         # As two tasks in a row, the calls stand next to each other in the model's queue.
         extracting, counting = asyncio.create_task(extract()), asyncio.create_task(count())
         try:
-            if shortfall := await extracting:
-                return shortfall
-            failure = await counting
+            await asyncio.wait([extracting])
+            if extracting.exception():
+                self.stop()
+            # A count in flight is paid for, so it is heard out even if there is no answer to check.
+            await asyncio.wait([counting])
         finally:
+            extracting.cancel()
             counting.cancel()
-            await asyncio.gather(counting, return_exceptions=True)
+            await asyncio.gather(extracting, counting, return_exceptions=True)
+        if shortfall := extracting.result():
+            return shortfall
+        failure = counting.result()
         answer, counts = call.history.answer, call.history.counts
         assert answer
         if counts is None:
@@ -137,7 +149,7 @@ class ModelAsker:
                 return Shortfall(
                     "runaway", DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
                 )
-            return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece"))
+            return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
         try:
             return self._place(read_answer(reply.text, call.units, self.question.note_key), call)
         except UnreadableAnswerError as error:
@@ -145,12 +157,15 @@ class ModelAsker:
                 raise
             return Shortfall("unreadable", error)
 
-    async def _count(self, call: Call, instructions: str) -> dict[str, int] | JobError:
+    async def _count(self, call: Call, instructions: str, is_wanted: Wanted) -> dict[str, int] | JobError:
         """The counts, or why there are none. What only interrupts the job is raised."""
         began, outcome = time.monotonic(), "failed"
         try:
-            reply = await self.model.ask(call.count_request(instructions, self.text), optional=True)
+            reply = await self.model.ask(call.count_request(instructions, self.text), only_if=is_wanted)
             counts, outcome = read_counts(reply.text, call.units), "answered"
+        except (StoppedError, WaitError, asyncio.CancelledError):
+            outcome = "stopped"
+            raise
         except (CostCapError, WorstCaseError, SkippedError, OutageError, StoreUnavailableError):
             raise
         except JobError as error:

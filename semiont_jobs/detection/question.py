@@ -56,17 +56,16 @@ class Call:
         return not (is_blank or (question.quota and question.quota.most(self.piece) == 0))
 
     def requests(self, question: Question, text: str, *, counted: bool) -> Iterator[Request]:
-        """Those that are still to be made."""
-        if self.history.answer is None:
-            yield self.request(question, text)
-        if counted and question.count_instructions and self.history.counts is None:
+        """Both, even if one is answered: the check may yet send the piece round again."""
+        yield self.request(question, text)
+        if counted and question.count_instructions:
             yield self.count_request(question.count_instructions(self.units), text)
 
     def request(self, question: Question, text: str) -> Request:
         shown = self.piece.shown(text)
-        # Providers count the limit against a rate, so a small piece asks for less. Halves of a piece
-        # that was cut off keep its limit.
-        needed = 2 * len(self.units) * estimate_tokens(shown) * 2**self.history.truncations
+        # Providers count the limit against a rate, so a small piece asks for less: twice its share,
+        # which spares a dense one a round. Halves of a piece that was cut off keep its limit.
+        needed = 4 * len(self.units) * estimate_tokens(shown) * 2**self.history.truncations
         limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key else 1))
         return Request(
             instructions=question.instructions(self.units)

@@ -12,7 +12,7 @@ FLOOR_TOKENS = 128
 TIMEOUT_LEVELS = 2
 """Each level can cost a whole bound, and a provider that hangs would hang at any size."""
 RUNAWAY_LEVELS = 3
-"""Halves keep their limit, so by now an answer has 16 tokens for each of the piece's and each unit."""
+"""Halves keep their limit, so by now an answer has 16 tokens or more for each of the piece's."""
 SMALLEST_COUNT = 4
 """Below this, a count and an answer can differ by half in good faith."""
 

@@ -49,6 +49,7 @@ MORE_THINKING_TOKENS = 8192
 """The room to think in, once a call has run out of it."""
 
 T = TypeVar("T")
+Wanted = Callable[[], bool]
 
 _profiles: dict[tuple[ModelName, str, str], tuple[float, Profile]] = {}
 _proven: set[ModelName] = set()
@@ -109,14 +110,14 @@ class Model:
         """Send nothing more. Calls in flight are paid for, so they go on."""
         self._stopped = self._stopped or StoppedError()
 
-    async def ask(self, request: Request, *, optional: bool = False) -> Reply:
-        """Make one call. The failure of an `optional` one stops no other."""
-        reply = await self._send(sent := with_room(request, self.profile, self._thinking_tokens), optional)
+    async def ask(self, request: Request, *, only_if: Wanted | None = None) -> Reply:
+        """Make one call. An optional one is sent `only_if` that holds, and its failure stops no other."""
+        reply = await self._send(sent := self._with_room(request), only_if)
         if reply.stop == "thinking":
             self._thinking_tokens = max(self._thinking_tokens, MORE_THINKING_TOKENS)
-            again = with_room(request, self.profile, self._thinking_tokens)
+            again = self._with_room(request)
             if again.max_output_tokens >= 2 * sent.max_output_tokens:
-                reply = await self._send(sent := again, optional)
+                reply = await self._send(sent := again, only_if)
         if reply.stop == "thinking":
             raise DeterministicError(
                 f"{self.name} used all {sent.max_output_tokens:,} tokens on thinking, and wrote nothing. "
@@ -135,7 +136,16 @@ class Model:
             raise UnknownError(f"{self.name} did not answer with one vector for each text")
         return vectors
 
-    async def _send(self, request: Request, optional: bool) -> Reply:
+    def _with_room(self, request: Request) -> Request:
+        """Room to think that was not planned may take half of what is left: a piece has two calls."""
+        room, planned = self._thinking_tokens, self.profile.thinking_tokens
+        while True:
+            roomy = with_room(request, self.profile, max(room, planned))
+            if room <= planned or not self._bound or self._weight(most_tokens(roomy)) <= self._bound.left / 2:
+                return roomy
+            room = room * 3 // 4
+
+    async def _send(self, request: Request, only_if: Wanted | None) -> Reply:
         is_first = self._first_call is None
         first_call = self._first_call = self._first_call or asyncio.Event()
         if is_first:
@@ -145,9 +155,9 @@ class Model:
         elif not self.name.is_local:
             await first_call.wait()
         try:
-            return await self._insist(lambda: self._within_bound(request, optional))
+            return await self._insist(lambda: self._within_bound(request, only_if))
         except (RejectedError, QuotaError, CostCapError, WorstCaseError) as error:
-            if not optional and not isinstance(error, PromptTooLongError):
+            if not only_if and not isinstance(error, PromptTooLongError):
                 self._stopped = self._stopped or error
             raise
         finally:
@@ -169,31 +179,31 @@ class Model:
                     raise
                 await asyncio.sleep(self._settings.retry_backoff * 2**failures * random.uniform(1, 2) / 8)
 
-    async def _within_bound(self, request: Request, optional: bool) -> Reply:
+    async def _within_bound(self, request: Request, only_if: Wanted | None) -> Reply:
         if self._bound is None:
-            return await self._metered(request, optional)
+            return await self._metered(request, only_if)
         reservation, cost = await self._bound.reserve(self._weight(most_tokens(request))), 0.0
         try:
-            reply = await self._metered(request, optional)
+            reply = await self._metered(request, only_if)
             cost = self._weight(_tokens_of(reply, request))
             return reply
         finally:
             self._bound.settle(reservation, cost)
 
-    async def _metered(self, request: Request, optional: bool) -> Reply:
+    async def _metered(self, request: Request, only_if: Wanted | None) -> Reply:
         likely = Tokens(estimate_tokens(request.prompt), request.max_output_tokens)
         ceiling = 0 if self._meter.cap is None else self._weight(most_tokens(request))
         # Before the turn, which a job that waits for money would keep from the one that it waits for.
         await self._meter.afford(ceiling)
         async with self._limiter.turn(likely.input + likely.output) as turn:
             turn.tokens, used = 0, NOTHING
-            self._check_running(optional)
+            self._check_running(only_if)
             reservation = await self._meter.reserve(ceiling, self._if_lost(likely, ceiling))
             try:
-                self._check_running(optional)
+                self._check_running(only_if)
                 with telemetry.model_call(self.name.provider, self.name.name, likely.output) as report:
                     try:
-                        reply = await self._bounded(lambda: self._client.complete(request))
+                        reply = _credible(await self._bounded(lambda: self._client.complete(request)))
                     except BaseException as error:
                         used = self._failed(error, likely, ceiling, time.monotonic() - reservation.since)
                         raise
@@ -213,10 +223,13 @@ class Model:
         cost = self._cost(tokens)
         return (tokens.input + OUTPUT_WEIGHT * tokens.output) / 1e6 if cost is None else cost
 
-    def _check_running(self, optional: bool) -> None:
+    def _check_running(self, only_if: Wanted | None) -> None:
         """Raise if the attempt is ending. Only a refusal stops an optional call, which checks an answer."""
-        if self._stopped and not (optional and isinstance(self._stopped, StoppedError)):
-            raise self._stopped
+        if not only_if:
+            if self._stopped:
+                raise self._stopped
+        elif not (only_if() and isinstance(self._stopped, StoppedError | None)):
+            raise StoppedError
 
     def _failed(self, error: BaseException, likely: Tokens, ceiling: float, seconds: float) -> Usage:
         if isinstance(error, JobError) and not (isinstance(error, CallError) and error.cut_off):
@@ -243,11 +256,18 @@ class Model:
         return Usage.of(tokens, self._cost(tokens), estimated=estimated)
 
     def _cost(self, tokens: Tokens) -> float | None:
-        """None also for a report that cannot be priced, such as one with negative counts."""
-        if self._price and min(dataclasses.astuple(tokens)) >= 0:
-            with suppress(ValueError, LookupError, ArithmeticError):
-                return self._price(tokens)
+        """None also for a report that cannot be priced, such as one with more cached input than input."""
+        with suppress(ValueError, LookupError, ArithmeticError):
+            if self._price and (cost := self._price(tokens)) >= 0:
+                return cost
         return None
+
+
+def _credible(reply: Reply) -> Reply:
+    """A report of no tokens at all, or of negative ones, is no report."""
+    one = reply.tokens or Tokens(0, 0)
+    counts = one.input, one.output, one.cache_read, one.cache_write
+    return reply if min(counts) >= 0 and any(counts) else dataclasses.replace(reply, tokens=None)
 
 
 def _tokens_of(reply: Reply, request: Request) -> Tokens:

@@ -43,7 +43,7 @@ class SpendingBound:
 
     def __init__(self, left: float, spent: Callable[[float], None]) -> None:
         """`spent` is told what is left after each answer."""
-        self._left = left
+        self.left = left
         self._spent = spent
         self._meter = Meter(NOTHING, left, lambda: asyncio.sleep(0))
 
@@ -59,4 +59,5 @@ class SpendingBound:
     def settle(self, reservation: Reservation, cost: float) -> None:
         self._meter.settle(reservation, Usage(cost=cost))
         if cost:
-            self._spent(self._left - (self._meter.state[0].cost or 0))
+            self.left -= cost
+            self._spent(self.left)

@@ -46,7 +46,7 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         asker: Asker
         if model:
             model.expect(plan.requests(calls, model.profile))
-            asker = ModelAsker(text, plan.question, model, keeper.note)
+            asker = ModelAsker(text, plan.question, model, keeper.note, work.save)
         else:
             finder = await work.finder()
             capacity = work.settings.max_concurrency or finder.max_concurrency
@@ -76,19 +76,21 @@ class _Keeper:
         self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start).save(answer)
         await self._work.save()
 
-    async def note(self, call: Call) -> None:
-        await self.replace(call, [call])
+    def note(self, call: Call) -> None:
+        self._open(call, [call])
 
     async def replace(self, call: Call, others: Sequence[Call]) -> None:
+        self._open(call, others)
+        self.planned(len(others) - 1)
+        await self._work.save()
+
+    def _open(self, call: Call, others: Sequence[Call]) -> None:
         model = str(self._work.model_name)
         pieces = [
             OpenPiece(units=one.units, bounds=astuple(one.piece), model=model, history=one.history)
             for one in others
         ]
         self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start, *pieces)
-        if len(others) > 1:
-            self.planned(len(others) - 1)
-        await self._work.save()
 
     async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
         await self.remember([(answer, piece)])

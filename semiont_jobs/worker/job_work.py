@@ -158,7 +158,7 @@ class JobWork:
                 update={"worst_case": WorstCase(model=model, left=left)}
             )
 
-        return SpendingBound(min(worst, earlier.left) if earlier and earlier.model == model else worst, spent)
+        return SpendingBound(earlier.left if earlier and earlier.model == model else worst, spent)
 
     def _begin(self) -> JsonObject | None:
         """The job's result, if it was completed once before and its record has since expired."""

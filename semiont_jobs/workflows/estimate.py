@@ -16,7 +16,7 @@ from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.inference.worst_case import FACTOR, most_tokens, with_room
-from semiont_jobs.jobs.states import CompleteJob
+from semiont_jobs.jobs.states import CompleteJob, EndedJob
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams, PassageParams, ReferenceParams
 from semiont_jobs.jobs.types.common import Params, params_class
@@ -76,9 +76,14 @@ class Estimator:
         price, profile = price_of(model, settings.price), self._profile(model, params.embeds, setup.reasoning)
         try:
             requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup, profile)
-            return sum((_estimate_call(request, profile, price) for request in requests), Estimate())
+            total = sum((_estimate_call(request, profile, price) for request in requests), Estimate())
         except (DeclinedError, SkippedError):
             return Estimate()
+        # An interrupted job goes on under the worst case that it began with.
+        begun = None if job is None or isinstance(job, EndedJob) else job.checkpoint.worst_case
+        if begun and begun.model == str(model) and total.most.cost:
+            return Estimate(total.likely, total.most.model_copy(update={"cost": begun.left}))
+        return total
 
     def _requests(
         self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from contextlib import suppress
 
 import pytest
@@ -82,3 +83,32 @@ def test_a_long_retry_after_hands_every_attempt_back():
     with pytest.raises(WaitError) as raised:
         asyncio.run(run(InProcess()))
     assert 60 < raised.value.seconds <= 120
+
+
+def test_a_slow_store_holds_up_neither_the_loop_nor_an_answer(gate):
+    class Slow(InProcess):
+        is_slow, stuck = False, threading.Event()
+
+        def read_shared(self, name):
+            if self.is_slow:
+                self.stuck.set()
+                assert gate.wait(30)
+            return super().read_shared(name)
+
+    async def wait_for_a_turn(limiter):
+        async with limiter.turn(1):
+            return gate.is_set()
+
+    async def run(store):
+        limiter = attempt(store, Allowance(4))
+        async with limiter.turn(1):
+            store.is_slow = True
+            second = asyncio.create_task(wait_for_a_turn(limiter))
+            await asyncio.to_thread(store.stuck.wait, 30)
+        # Only a loop that runs, and a call that has ended, get here while the store is stuck.
+        gate.set()
+        assert await second
+        await limiter.close()
+        assert limits(store).shares == {}
+
+    asyncio.run(run(Slow()))
