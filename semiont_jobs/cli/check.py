@@ -1,0 +1,48 @@
+"""`check`."""
+
+import click
+
+from semiont_jobs.cli import options
+from semiont_jobs.cli.output import print_facts, print_json
+
+SCHEMA_SUPPORT = {"schema": "sent with each call", "json": "JSON mode only", "prompt": "in the prompt only"}
+VERDICTS = {True: "right: ", False: "wrong: ", None: ""}
+
+
+@click.command()
+@click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME or local:NAME.")
+@options.as_json
+def check(model: str | None, as_json: bool) -> int:
+    """Try a model with a few small calls. Exits 1 if it is not usable."""
+    from semiont_jobs.settings import load_settings
+    from semiont_jobs.workflows.check import check_model
+
+    settings = load_settings()
+    found = check_model(name := settings.model_for("reference-annotation", model), settings)
+    if as_json:
+        print_json(found.wire())
+        return int(not found.usable)
+    facts: list[tuple[str, object]] = [("Model", found.model), ("Version", found.version)]
+    if found.context_tokens:
+        facts += [("Window", f"{found.context_tokens:,} tokens, {found.max_output_tokens:,} for an answer")]
+    if found.usage and found.schema_support:
+        level = f"level {found.reasoning_level}" if found.reasoning_level else "no level is sent"
+        facts += [
+            ("Schema", SCHEMA_SUPPORT[found.schema_support]),
+            ("Thinking", f"{level}; {found.usage.reasoning_tokens:,} tokens of it were reported"),
+            ("Speed", f"{found.output_tokens_per_second:,.0f} tokens a second, waiting included"),
+        ]
+    rates = (found.price.input, found.price.output) if found.price else None
+    facts += [("Price", _price(rates, name.finds_spans))]
+    for trial in found.trials:
+        said = f"failed: {trial.error}" if trial.error else f"{VERDICTS[trial.right]}{trial.answer}"
+        facts += [(trial.kind.capitalize(), f"{said} ({trial.seconds:.2f} s)")]
+    yes = "yes, for entities only" if name.finds_spans else "yes"
+    print_facts([*facts, ("Used", found.usage), ("Usable", yes if found.usable else "no")])
+    return int(not found.usable)
+
+
+def _price(rates: tuple[float, float] | None, is_free: bool) -> str:
+    if rates:
+        return f"${rates[0]:g} in, ${rates[1]:g} out, for a million tokens"
+    return "none: it runs here" if is_free else "unknown; set SEMIONT_JOBS_PRICE for costs and caps"

@@ -1,0 +1,27 @@
+from semiont_jobs.testing import Status, mentions
+from semiont_jobs.workflows.check import NAMES
+
+
+def knowing(names):
+    return lambda call: mentions(names)(call) if call.schema else "A title"
+
+
+def test_a_good_model_is_usable_after_one_call_of_each_kind(site, model):
+    site.configure(price="1,5")
+    model.script = knowing(NAMES)
+    found = site.cli_json("check")
+    assert [trial["kind"] for trial in found["trials"]] == ["entities", "count", "comments", "text"]
+    assert (found["usable"], found["price"], len(model.calls)) == (True, {"input": 1, "output": 5}, 4)
+    assert "right: Person: Marie Curie" in site.cli("check").stdout
+
+
+def test_a_model_that_gets_the_sentence_wrong_is_not_usable(site, model):
+    model.script = knowing({"Person": ["Warsaw"]})
+    assert "wrong: Person: Warsaw" in site.cli("check", status=1).stdout
+
+
+def test_a_refused_key_takes_one_call_and_is_not_printed(site, model):
+    key = model.environ["OPENAI_API_KEY"]
+    model.script = lambda call: Status(401, body={"error": {"message": f"Incorrect key {key}"}})
+    done = site.cli("check", "--model", "openai:scripted", status=1)
+    assert ("failed" in done.stdout, key in done.stdout + done.stderr, len(model.calls)) == (True, False, 1)
