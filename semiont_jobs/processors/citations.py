@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 LONGEST_CLAIM = 2000
 
-_MARKER = re.compile(r"(?<![ \t])[ \t]*+\[\[([^\[\]\n]{1,300})\]\]")
-_CUT_MARKER = re.compile(r"\[\[[^\[\]\n]{0,300}\]?\Z")
+_NAME = r"[^\s\[\]/]{1,300}(?:/[^\s\[\]/]{1,300})?"
+# Numbers with commas between them are a matrix, however tightly it is written.
+_MARKER = re.compile(rf"(?<![ \t])[ \t]*+\[\[(?![\d.+-]+,[\d.,+-]+\])({_NAME})\]\]")
+_CUT_MARKER = re.compile(r"\[\[[^\s\[\]]{0,300}\]?\Z")
+_AFTER_FENCE = re.compile(rf"(?:(?<=```)|(?<=~~~))(?:[ \t]*+\[\[{_NAME}\]\])+(?=[ \t]*\r?$)", re.MULTILINE)
+_CODE_SPAN = re.compile(r"(?<![`\\])(`++).+?(?<!`)\1(?!`)", re.DOTALL)
 _FENCED = re.compile(
     r"(`{3,})(?:markdown|md|text|txt|plaintext)?[ \t]*\r?\n(.*?)(?:\n\1)?", re.DOTALL | re.IGNORECASE
 )
-_SENTENCE_END = re.compile(r"\n|[!?。！？]|(?<!\d)\.|\.(?!\d)")
-_CLOSERS = ".!?。！？\"'”’)*_"
+_CLOSERS = ".!?。！？\"'”’»)]*_~`」』）"
+_SENTENCE_END = re.compile(
+    rf"\n|[。！？][”’」』）*_]*|[.!?][{re.escape(_CLOSERS)}]*+(?=\s)|[!?]|\.(?![\da-z])"
+)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -40,16 +46,43 @@ def tidy(answer: str) -> str:
 
 
 def read_citations(marked: str, citable: Collection[str]) -> Cited:
-    parts = _MARKER.split(_CUT_MARKER.sub("", marked).rstrip())
-    text, citations, dropped, at = "".join(parts[::2]), [], 0, 0
-    for before, name in zip(parts[::2], parts[1::2], strict=False):
-        at += len(before)
-        start, end = _claim(text, at)
-        if name.strip() in citable and start < end:
-            citations.append(Citation(start, end, name.strip().partition("/")[0]))
+    prose = _CUT_MARKER.sub("", _without_code(marked, citable)).rstrip()
+    markers = [*_MARKER.finditer(prose)]
+    starts, ends = [0, *(one.end() for one in markers)], [*(one.start() for one in markers), len(prose)]
+    kept = [*map(slice, starts, ends)]
+    text, prose = ("".join(whole[part] for part in kept) for whole in (marked, prose))
+    citations, dropped, at = [], 0, 0
+    for before, marker in zip(kept, markers, strict=False):
+        at += before.stop - before.start
+        start, end = _claim(prose, at)
+        if marker[1] in citable and start < end:
+            citations.append(Citation(start, end, marker[1].partition("/")[0]))
         else:
             dropped += 1
     return Cited(text, [*dict.fromkeys(citations)], dropped)
+
+
+def _without_code(marked: str, citable: Collection[str]) -> str:
+    """The text with its code overwritten by letters, so that it shows no marker and no sentence's end."""
+    from markdown_it import MarkdownIt
+
+    # A marker after a closing fence would keep the block open.
+    source = _AFTER_FENCE.sub(lambda match: " " * len(match[0]), marked)
+    lines = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", source)), len(source)]
+    prose = [*marked]
+    for token in MarkdownIt().disable("inline").parse(source):
+        start, end = (lines[line] for line in token.map or (0, 0))
+        spans = []
+        if token.type == "inline":
+            spans = [match.span() for match in _CODE_SPAN.finditer(source, start, end)]
+        # An indented block that cites is an indented paragraph of plain text.
+        elif token.type == "fence" or (
+            token.type == "code_block" and not any(name in citable for name in _MARKER.findall(token.content))
+        ):
+            spans = [(start, start + len(source[start:end].rstrip()))]
+        for low, high in spans:
+            prose[low:high] = "x" * (high - low)
+    return "".join(prose)
 
 
 def _claim(text: str, marker: int) -> tuple[int, int]:

@@ -45,6 +45,34 @@ def test_markers_become_claims(marked, clean, claims, dropped):
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.array([[1, 2, 3]]) or [[1,2]]",
+        "if [[ -f x ]]; then",
+        "See [[Main Page]]. Or [[a/b/c]]",
+        "Use `x[[1]]`.\n\n```r\ny[[a]]\n```\n\n    z[[2]]",
+    ],
+)
+def test_code_and_other_brackets_are_left_alone(text):
+    assert read_citations(text, {"a"}) == (text, [], 0)
+
+
+@pytest.mark.parametrize(
+    ("before", "claim"),
+    [
+        ("**Summary.** ", "It works."),
+        ('She said "Stop." ', "Then she left."),
+        ("", "Run `make.`"),
+        ("One. ", "Call `np.Array` at example.com."),
+        ("So:\n", "```\nmake\n```"),
+    ],
+)
+def test_a_claim_is_a_whole_sentence(before, claim):
+    text, [(start, end, _)], _ = read_citations(f"{before}{claim} [[a]]", {"a"})
+    assert (text, text[start:end]) == (before + claim, claim)
+
+
 def test_only_a_fence_round_the_whole_answer_is_stripped():
     assert tidy("<think>Hm.</think>\n```markdown\n# A\n```") == tidy("```\n# A") == "# A"
     assert tidy("```\ncode\n```\nText") == "```\ncode\n```\nText"
