@@ -62,7 +62,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.formats.exports import as_w3c
+    from semiont_jobs.formats.exports import as_stored
     from semiont_jobs.formats.writing import check_output, write_pages
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.export import gather
@@ -104,7 +104,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
                 del complete[resource_id]
 
     if as_json:
-        print_parts(as_w3c(gathered()))
+        print_parts(as_stored(gathered()))
     else:
         for one in gathered():
             _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from semiont_jobs.formats.annotated import Annotated
 from semiont_jobs.formats.html_page import page
+from semiont_jobs.formats.w3c import conforming
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 REACH = 500
@@ -29,6 +30,11 @@ def export(form: str, documents: Iterable[Annotated], *, with_notes: bool) -> It
 
 
 def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
+    return _array(annotation for annotated in documents for annotation in conforming(annotated))
+
+
+def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
+    """The annotations in Semiont's shape."""
     return _array(marked.annotation for annotated in documents for marked in annotated.marks)
 
 
