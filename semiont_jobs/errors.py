@@ -2,7 +2,7 @@
 
 import traceback
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 FailureClass = Literal["transient", "unknown", "deterministic", "withheld"]
 DeclineReason = Literal["empty", "encrypted", "corrupt", "no-text-layer", "too-large"]
@@ -17,10 +17,11 @@ class JobError(Exception):
     library said. It can quote the document, so only the job record keeps it.
     """
 
-    failure_class: ClassVar[FailureClass]
+    failure_class: ClassVar[FailureClass] = "unknown"
+    detail = ""
 
     def __init__(self, message: str, *, detail: str = "") -> None:
-        super().__init__(message)
+        super().__init__(str(message).encode(errors="backslashreplace").decode())
         printable = detail[:MAX_DETAIL_CHARACTERS].encode(errors="replace").decode()
         self.detail = " ".join(printable.split())
 
@@ -89,16 +90,20 @@ class WaitError(Exception):
 
 
 RETRYABLE = (TransientError, UnknownError)
+_CLASSES = (TransientError, UnknownError, DeterministicError, WithheldError)
 
 
 def classify(error: BaseException) -> JobError:
-    if isinstance(error, JobError):
+    """The error as one of the four classes, whatever a user's code has raised."""
+    if isinstance(error, _CLASSES):
         return error
+    if isinstance(error, JobError):
+        is_known = error.failure_class in get_args(FailureClass)
+        return error_of(error.failure_class if is_known else "unknown", str(error), detail=error.detail)
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return UnknownError(f"unexpected {type(error).__name__}{place}", detail=str(error))
 
 
-def error_of(failure_class: FailureClass, message: str) -> JobError:
-    classes = (TransientError, UnknownError, DeterministicError, WithheldError)
-    return next(error for error in classes if error.failure_class == failure_class)(message)
+def error_of(failure_class: FailureClass, message: str, *, detail: str = "") -> JobError:
+    return next(error for error in _CLASSES if error.failure_class == failure_class)(message, detail=detail)

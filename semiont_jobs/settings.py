@@ -1,17 +1,19 @@
 """Settings, from the environment and an optional TOML file. With none set, everything runs embedded."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, urlencode
 
 import platformdirs
 from pydantic import (
     AfterValidator,
     ConfigDict,
     Field,
+    FilePath,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
@@ -41,6 +43,9 @@ SCHEMES = {
     "result_backend": (*REDIS_SCHEMES, "file://"),
     "kb": ("sqlite:///", "postgresql://", "postgres://", *SEMIONT_SCHEMES, "python:"),
 }
+ONE_REDIS = (
+    "Redis Cluster and Sentinel are not supported: give the address of one primary, or one that follows it"
+)
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
 
@@ -58,6 +63,13 @@ class Settings(InputModel):
     broker_url: str | None = Field(None, repr=False)
     result_backend: str | None = Field(None, repr=False)
     kb: str | None = Field(None, repr=False)
+
+    tls_ca_file: FilePath | None = None
+    """The certificate of a private CA, for `rediss://` and `amqps://`."""
+    kb_timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
+    """Seconds for one call to a user's own knowledge base. Too short, and a slow one fails its jobs."""
+    kb_events_timeout: Annotated[float, Field(gt=0, le=86_400)] = 15
+    """The same for `record_events` and `ping`. Too long, and one that hangs holds up the end of each job."""
 
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
@@ -130,6 +142,8 @@ class Settings(InputModel):
             url = getattr(self, name)
             if url is not None and not url.startswith(schemes):
                 fallback = f" (read from {FALLBACKS[name]} when it is not set)" if name in FALLBACKS else ""
+                if re.match(r"[\w+-]*(sentinel|cluster)[\w+-]*://", url):
+                    raise ValueError(f"{variable(name)}{fallback}: {ONE_REDIS}")
                 raise ValueError(f"{variable(name)}{fallback} must start with one of {', '.join(schemes)}")
         if self.kb and self.kb.startswith(SEMIONT_SCHEMES) and sys.version_info < (3, 12):
             raise ValueError(
@@ -144,9 +158,9 @@ class Settings(InputModel):
     @property
     def store_url(self) -> str:
         if self.result_backend:
-            return self.result_backend
+            return self.verified(self.result_backend)
         if self.broker_url and self.broker_url.startswith(REDIS_SCHEMES):
-            return self.broker_url
+            return self.verified(self.broker_url)
         return f"file://{self.home / 'jobs'}"
 
     @property
@@ -160,6 +174,28 @@ class Settings(InputModel):
     def library_url(self) -> str:
         return self.kb or "sqlite:///" + quote(str(self.home / "library.db"))
 
+    @property
+    def has_own_kb(self) -> bool:
+        return self.library_url.startswith("python:")
+
+    def verified(self, url: str) -> str:
+        """The address with its TLS options spelled out, since the drivers' defaults differ."""
+        if len(alternatives := re.split(r";(?=\w+://)", url)) > 1:
+            return ";".join(map(self.verified, alternatives))
+        address, _, query = url.partition("?")
+        options = dict(parse_qsl(query))
+        if url.startswith("rediss://"):
+            level = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+            own_ca = {"ssl_ca_certs": str(self.tls_ca_file.absolute())} if self.tls_ca_file else {}
+            defaults = {"ssl_check_hostname": str(level != "none"), **own_ca}
+            options = defaults | options | {"ssl_cert_reqs": level}
+        elif url.startswith("amqps://"):
+            # kombu would let this replace the options that make it check.
+            options.pop("ssl", None)
+        else:
+            return url
+        return f"{address}?{urlencode(options)}".removesuffix("?")
+
     def queue_for(self, job_type: str) -> str:
         return self.queues.get(job_type, DEFAULT_QUEUE)
 
@@ -167,6 +203,15 @@ class Settings(InputModel):
         return ModelName.parse(
             named or self.models.get(job_type, self.embedder if job_type == "parse-document" else self.model)
         )
+
+
+def certificate_trouble(error: Exception) -> str | None:
+    """What to tell the user, if a server's certificate caused the error. The drivers keep only its words."""
+    if "CERTIFICATE_VERIFY_FAILED" not in str(error):
+        return None
+    if "mismatch" in str(error):
+        return "its certificate is not for the host name in the address"
+    return f"its certificate is not trusted, or has expired. Name a private CA in {variable('tls_ca_file')}"
 
 
 def variable(name: str) -> str:

@@ -6,8 +6,10 @@ import os
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
+
+from semiont_jobs.errors import classify
 
 T = TypeVar("T")
 
@@ -42,8 +44,10 @@ def _settle(work: Callable[[], T], outcome: Future[T]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
             outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
+        except BaseException as error:
+            # asyncio would take these for signals to itself, and hang, stop the loop or cancel the task.
+            is_signal = not isinstance(error, Exception) or isinstance(error, StopIteration | CancelledError)
+            outcome.set_exception(classify(error) if is_signal else error)
 
 
 os.register_at_fork(after_in_child=_idle.clear)

@@ -25,3 +25,8 @@ if ! command -v chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get 
     (apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core) >/dev/null 2>&1
 fi
 command -v chromium >/dev/null || echo "chromium is not on PATH: its tests are skipped."
+
+# Nor PgBouncer.
+if [ ! -x /usr/sbin/pgbouncer ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+    (apt-get update && apt-get install --yes --no-install-recommends pgbouncer) >/dev/null 2>&1
+fi

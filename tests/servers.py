@@ -45,6 +45,16 @@ def _link_or_copy(source, target):
         shutil.copy2(source, target)
 
 
+def certify(folder):
+    """The files of a new CA, and of a certificate and key that it issues for `localhost` alone."""
+    import trustme
+
+    authority, (ca, server) = trustme.CA(), (folder / "ca.pem", folder / "server.pem")
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(server)
+    return ca, server
+
+
 class Redis:
     def __init__(self, folder, *options):
         self.port = free_port()
@@ -76,9 +86,12 @@ class RabbitMQ:
         port, self._epmd_port = free_port(), free_port()
         self.url = f"amqp://127.0.0.1:{port}//"
         self._program = Path(find_program("rabbitmq-server"))
+        self.tls_port, (self.ca_file, certificate) = free_port(), certify(folder)
         (folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.1 = 127.0.0.1:{port}\ndistribution.listener.interface = 127.0.0.1\n"
             "consumer_timeout = 2000\n"
+            f"listeners.ssl.1 = 127.0.0.1:{self.tls_port}\nssl_options.verify = verify_none\n"
+            f"ssl_options.certfile = {certificate}\nssl_options.keyfile = {certificate}\n"
         )
         (folder / "plugins").write_text("[].")
         self.log = (folder / "log" / "test@localhost.log").read_text

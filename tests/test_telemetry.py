@@ -72,7 +72,10 @@ def test_one_trace_runs_from_delay_through_a_retry_to_each_call(site, model, col
     assert all(call["gen_ai.usage.input_tokens"] for call in calls)
 
     metrics = collector.metrics
-    assert totals(metrics["semiont.jobs"], "job_type", "result") == {("reference-annotation", "completed"): 1}
+    assert totals(metrics["semiont.jobs"], "job_type", "result") == {
+        ("reference-annotation", "retried"): 1,
+        ("reference-annotation", "completed"): 1,
+    }
     assert totals(metrics["semiont.detection.anchors"], "method") == {("exact",): 1, ("dropped",): 1}
     outcomes = totals(metrics["semiont.detection.calls"], "purpose", "outcome")
     assert [
@@ -80,6 +83,17 @@ def test_one_trace_runs_from_delay_through_a_retry_to_each_call(site, model, col
         for kind in [("extraction", "failed"), ("extraction", "answered"), ("count", "answered")]
     ] == [1, 1, 1]
     assert not any(b"Lovelace" in body or b"example.com" in body for body in collector.bodies)
+
+
+def test_a_document_that_cannot_be_ingested_counts_and_is_audited_as_a_failure(site, collector):
+    site.configure(embedder="openai:scripted")
+    site.cli("ingest", site.file("broken.pdf", b"%PDF-1.4 broken"), status=1)
+    [job] = site.queue.list()
+    assert job.result["declined"]
+    assert [entry["action"] for entry in site.library.audit(job.id)] == ["job_start", "job_error"]
+    assert totals(collector.metrics["semiont.jobs"], "job_type", "result") == {
+        ("parse-document", "failed"): 1
+    }
 
 
 def test_nothing_is_loaded_while_it_is_off(site):

@@ -5,13 +5,15 @@ import hashlib
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import StoreUnavailableError
 
 LOCKS = 256
+DELETION_LOCK = "deletion"
+"""Writers share it. A record's own lock goes by its name, which whoever deletes it does not know."""
 
 
 class SharedFiles:
@@ -27,19 +29,36 @@ class SharedFiles:
         return None, time.time()
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
-        with self._reachable(), self._locked(name):
+        with self._reachable(), self._locked(name), self._lock(DELETION_LOCK, fcntl.LOCK_SH):
             if unchanged := self.read_shared(name)[0] == old:
                 write_atomically(self._shared(name), new)
             return unchanged
 
+    def shared_key(self, name: str) -> str:
+        return f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
+
+    def stored_shared(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        with self._reachable():
+            for path in (self._folder / "shared").glob("*.json"):
+                with suppress(FileNotFoundError):
+                    yield path.name, path.read_bytes()
+
+    def delete_shared(self, key: str, old: bytes) -> None:
+        with self._reachable(), self._lock(DELETION_LOCK, fcntl.LOCK_EX), suppress(FileNotFoundError):
+            if (path := self._folder / "shared" / key).read_bytes() == old:
+                path.unlink()
+
     def _shared(self, name: str) -> Path:
-        return self._folder / "shared" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
+        return self._folder / "shared" / self.shared_key(name)
+
+    def _locked(self, name: str) -> AbstractContextManager[None]:
+        # In lower case, because ids that differ only in case are one file on macOS.
+        return self._lock(str(zlib.crc32(name.lower().encode()) % LOCKS), fcntl.LOCK_EX)
 
     @contextmanager
-    def _locked(self, name: str) -> Iterator[None]:
-        # In lower case, because ids that differ only in case are one file on macOS.
-        with (self._folder / "locks" / str(zlib.crc32(name.lower().encode()) % LOCKS)).open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    def _lock(self, file: str, mode: int) -> Iterator[None]:
+        with (self._folder / "locks" / file).open("ab") as lock:
+            fcntl.flock(lock, mode)
             yield
 
     @contextmanager

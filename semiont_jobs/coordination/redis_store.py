@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.settings import ONE_REDIS, certificate_trouble
 
 PREFIX = "semiont_jobs:"
 
@@ -23,6 +24,10 @@ if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1],
 """ARGV: the old record's hash, and the new record. An empty string means "none"."""
 
 
+class RedisModeError(InputError):
+    """The address is that of a Redis Cluster or Sentinel."""
+
+
 class SharedRedis:
     def __init__(self, url: str) -> None:
         # The one retry replaces a pooled connection that a restart of Redis has closed.
@@ -33,17 +38,41 @@ class SharedRedis:
             retry=Retry(NoBackoff(), 1),
         )
         self._swap_shared = self._redis.register_script(f"{SWAP_SHARED} return 1")
+        self._is_checked = False
+
+    def check_mode(self) -> None:
+        """Refuse a cluster's node or a sentinel, before either fails in the middle of a script."""
+        if self._is_checked:
+            return
+        facts = {}
+        with reaching_redis(), suppress(redis.ResponseError):  # a hosted Redis may not say
+            facts = self._redis.info("server")
+        if (mode := facts.get("redis_mode") or facts.get("server_mode")) in ("cluster", "sentinel"):
+            raise RedisModeError(f"the Redis server is in {mode} mode. {ONE_REDIS}")
+        self._is_checked = True
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        self.check_mode()
         with reaching_redis():
-            stored, now = (
-                self._redis.pipeline(transaction=False).get(f"{PREFIX}shared:{name}").time().execute()
-            )
+            stored, now = self._redis.pipeline(transaction=False).get(self.shared_key(name)).time().execute()
         return stored, in_seconds(now)
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
         with reaching_redis():
-            return bool(self._swap_shared([f"{PREFIX}shared:{name}"], [swap_digest(old), new]))
+            return bool(self._swap_shared([self.shared_key(name)], [swap_digest(old), new]))
+
+    def shared_key(self, name: str) -> str:
+        return f"{PREFIX}shared:{name}"
+
+    def stored_shared(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        with reaching_redis():
+            for key in self._redis.scan_iter(f"{self.shared_key(prefix)}*", count=1000):
+                if stored := self._redis.get(key):
+                    yield key.decode(), stored
+
+    def delete_shared(self, key: str, old: bytes) -> None:
+        with reaching_redis():
+            self._swap_shared([key], [swap_digest(old), b""])
 
 
 def swap_digest(stored: bytes | None) -> str:
@@ -60,6 +89,5 @@ def reaching_redis() -> Iterator[None]:
         yield
     except redis.RedisError as error:
         message = f"the job store in Redis cannot be used ({type(error).__name__})"
-        raise StoreUnavailableError(
-            f"{message}; see SEMIONT_JOBS_RESULT_BACKEND", detail=str(error)
-        ) from None
+        advice = certificate_trouble(error) or "see SEMIONT_JOBS_RESULT_BACKEND"
+        raise StoreUnavailableError(f"{message}; {advice}", detail=str(error)) from None

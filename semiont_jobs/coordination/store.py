@@ -9,7 +9,8 @@ from typing import Protocol, TypeVar
 from pydantic import ValidationError
 
 from semiont_jobs.coordination.file_store import SharedFiles
-from semiont_jobs.settings import Settings
+from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.settings import REDIS_SCHEMES, Settings
 from semiont_jobs.wire import WireModel
 
 M = TypeVar("M", bound=WireModel)
@@ -28,6 +29,19 @@ def open_shared_store(settings: Settings) -> SharedStore:
     from semiont_jobs.coordination.redis_store import SharedRedis
 
     return SharedRedis(settings.store_url)
+
+
+def refuse_redis_mode(url: str | None, settings: Settings) -> None:
+    """Raise if the address is that of a Redis Cluster or Sentinel. A server that is down passes."""
+    if url and url.startswith(REDIS_SCHEMES) and ";" not in url:
+        from semiont_jobs.coordination.redis_store import RedisModeError, SharedRedis
+
+        try:
+            SharedRedis(settings.verified(url)).check_mode()
+        except RedisModeError:
+            raise
+        except (StoreUnavailableError, TypeError, ValueError):  # a broker's address may have kombu's options
+            pass
 
 
 def update_shared(

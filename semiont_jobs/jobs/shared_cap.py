@@ -4,6 +4,11 @@ A job is granted its whole worst case before its first call. If that does not fi
 alone, and then gets what is left. So the cap leaves at most one document half done.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
+
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.coordination.store import update_shared
 from semiont_jobs.jobs.records import Records
@@ -20,6 +25,8 @@ class _Grant(WireModel):
 class _Account(WireModel):
     spent: float = 0
     grants: dict[str, _Grant] = {}
+    used_at: float = 0
+    """On the store's clock."""
 
     def settled(self, job_id: str, cost: float | None) -> "_Account":
         """End the job's grant, given its cost in all. If that is unknown, the whole grant is spent."""
@@ -31,16 +38,26 @@ class _Account(WireModel):
         )
 
 
+class _CapName(WireModel):
+    shared_cap: str | None = None
+
+
+class _User(WireModel):
+    """What a job's record, of any format, says about its cap."""
+
+    metadata: _CapName
+
+
 class SharedCap:
     def __init__(self, records: Records, name: str, cap: float) -> None:
         self.cap = cap
         self._records = records
-        self._name = f"cap:{name}:1"
+        self._name = _record_name(name)
 
     def grant(self, job_id: str, cost: float, wanted: float) -> float | None:
         """What the job, which has cost so much, may spend from now on. None if it must wait for others."""
 
-        def change(account: _Account, now: float) -> _Account:
+        def change(account: _Account) -> _Account:
             account = account.settled(job_id, cost)
             if account.grants and self._free(account) < wanted:
                 account = self._without_the_ended(account)
@@ -49,22 +66,27 @@ class SharedCap:
             grant = _Grant(amount=min(wanted, self._free(account)), before=cost)
             return account.model_copy(update={"grants": account.grants | {job_id: grant}})
 
-        grant = update_shared(self._records.store, self._name, _Account, change)[0].grants.get(job_id)
+        grant = self._update(change).grants.get(job_id)
         return grant.amount if grant else None
 
     def release(self, job_id: str, cost: float | None) -> None:
-        update_shared(
-            self._records.store, self._name, _Account, lambda account, now: account.settled(job_id, cost)
-        )
+        self._update(lambda account: account.settled(job_id, cost))
 
     def count_in(self, cost: float) -> None:
         """Make sure that what the jobs have cost without this cap is counted too."""
 
-        def change(account: _Account, now: float) -> _Account:
+        def change(account: _Account) -> _Account:
             account = self._without_the_ended(account)
             return account if account.grants else _Account(spent=max(account.spent, cost))
 
-        update_shared(self._records.store, self._name, _Account, change)
+        self._update(change)
+
+    def _update(self, change: Callable[[_Account], _Account]) -> _Account:
+        def dated(old: _Account, now: float) -> _Account:
+            new = change(old)
+            return old if new is old else new.model_copy(update={"used_at": now})
+
+        return update_shared(self._records.store, self._name, _Account, dated)[0]
 
     def _free(self, account: _Account) -> float:
         return max(0, self.cap - account.spent - sum(grant.amount for grant in account.grants.values()))
@@ -78,3 +100,34 @@ class SharedCap:
             elif has_died(job.lease.holder):
                 account = account.settled(job_id, (job.usage + job.in_flight).cost)
         return account
+
+
+def expire_caps(records: Records, seconds: float) -> None:
+    """Delete the caps that have not been used for so long, and that no job on record names."""
+    store = records.store
+    idle = dict(_idle_caps(records, records.now().timestamp() - seconds))
+    for job in store.stored_jobs() if idle else ():
+        with suppress(ValidationError):
+            name = _User.model_validate_json(job).metadata.shared_cap
+            if name and idle.pop(store.shared_key(_record_name(name)), None):
+                # So that the next rounds need not read every job again.
+                update_shared(
+                    store,
+                    _record_name(name),
+                    _Account,
+                    lambda old, now: old.model_copy(update={"used_at": now}),
+                )
+    for key, stored in idle.items():
+        store.delete_shared(key, stored)
+
+
+def _idle_caps(records: Records, since: float) -> Iterator[tuple[str, bytes]]:
+    for key, stored in records.store.stored_shared("cap:"):
+        with suppress(ValidationError):
+            account = _Account.model_validate_json(stored)
+            if account.model_fields_set >= {"spent", "grants"} and account.used_at <= since:
+                yield key, stored
+
+
+def _record_name(name: str) -> str:
+    return f"cap:{name}:1"

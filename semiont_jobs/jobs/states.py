@@ -18,6 +18,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
 from semiont_jobs.inference.usage import NOTHING, Usage
+from semiont_jobs.jobs.classic import from_classic
 from semiont_jobs.jobs.types.common import MAX_UNITS, Name
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
@@ -101,6 +102,11 @@ class Event(WireModel):
     data: JsonObject = {}
 
 
+def event_id(job_id: str, event: Event) -> str:
+    """The same in every repeat. It has the time, since a purged job's id and numbers may be used again."""
+    return f"{job_id}:{event.number}:{event.at.timestamp()}"
+
+
 class Follower(WireModel):
     """A Celery task id that waits for the job's end, with the links and chain that came with it."""
 
@@ -121,6 +127,10 @@ class Delivery(WireModel):
     followers: tuple[Follower, ...] = ()
     announced: int = 0
     """The number of the last event that has been passed on."""
+    counted: int = 0
+    """The number of the last event that is in the metrics and, if it ended the job, has had its notice."""
+    announce_after: Time | None = None
+    """When upkeep tries again, after the events could not be passed on."""
     announcing_until: Time | None = None
     """While one process passes a job's events on to its KS, the time at which another may take over."""
 
@@ -229,7 +239,7 @@ class UnreadableRecordError(InputError):
 
 
 class _Versioned(WireModel):
-    format_version: Annotated[int, Field(le=FORMAT_VERSION)]
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)] | None = None
 
 
 @functools.cache
@@ -243,9 +253,14 @@ def encode(job: Job) -> bytes:
 
 def decode(stored: bytes, job_id: str) -> Job:
     try:
-        _Versioned.model_validate_json(stored)
+        if _Versioned.model_validate_json(stored).format_version is None:
+            return _adapter().validate_python(from_classic(stored, job_id))
         return _adapter().validate_json(stored)
-    except ValidationError as error:
-        newer = error.errors()[0]["type"] == "less_than_equal" and error.title == _Versioned.__name__
+    except ValueError as error:
+        newer = (
+            isinstance(error, ValidationError)
+            and error.errors()[0]["type"] == "less_than_equal"
+            and error.title == _Versioned.__name__
+        )
         cause = "was written by a newer semiont-jobs; upgrade this one" if newer else "is damaged"
         raise UnreadableRecordError(f"the record of job {job_id} {cause}") from None

@@ -1,18 +1,66 @@
-"""A user's own knowledge base, named as `python:module:factory`."""
+"""A user's own knowledge base, named as `python:module:factory`, and the time limit on calls to it."""
 
 import importlib
 import re
 import sys
+import time
 import traceback
+from collections.abc import Callable
+from concurrent.futures import wait
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeVar
 
-from semiont_jobs.errors import InputError, OutageError
+from semiont_jobs.errors import InputError, OutageError, TransientError
+from semiont_jobs.formats.monitor import MONITOR
 from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.settings import Settings, variable
+from semiont_jobs.threads import in_background
+
+T = TypeVar("T")
 
 
 class FactoryError(OutageError, InputError):
     """The user's factory cannot be loaded. No job is to blame, so jobs wait."""
+
+
+class Bounded:
+    """A view of a user's knowledge base, through which every call returns or raises in time."""
+
+    def __init__(self, target: object, settings: Settings) -> None:
+        self._target = target
+        self._settings = settings
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._target, name)
+        if name in ("index", "memory", "projects"):
+            return Bounded(value, self._settings)
+        return partial(self._call, name, value) if callable(value) else value
+
+    def _call(self, name: str, method: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        setting = "kb_events_timeout" if name in ("record_events", "ping") else "kb_timeout"
+        seconds, monitor = getattr(self._settings, setting), MONITOR.get()
+        heard_at = time.monotonic()
+
+        def progress(done: int, total: int) -> None:
+            # It may read a long scan with our readers, and each page shows that it is not stuck.
+            nonlocal heard_at
+            heard_at = time.monotonic()
+            monitor.progress(done, total)
+
+        def call() -> T:
+            MONITOR.set(replace(monitor, progress=progress))
+            return method(*args, **kwargs)
+
+        outcome = in_background(call)
+        while not wait([outcome], heard_at + seconds - time.monotonic()).done:
+            if time.monotonic() >= heard_at + seconds:
+                raise TransientError(
+                    f"the knowledge base's {name} did not return within {seconds:g} s ({variable(setting)})"
+                )
+        return outcome.result()
 
 
 def make_knowledge_base(address: str) -> KnowledgeBase:
@@ -28,7 +76,7 @@ def make_knowledge_base(address: str) -> KnowledgeBase:
         made = getattr(module, factory)()
     except FactoryError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise FactoryError(
                 f"SEMIONT_JOBS_KB: there is no module {name!r} in this folder or on PYTHONPATH"
@@ -54,7 +102,7 @@ def _import(name: str) -> ModuleType:
         sys.path.remove(here)
 
 
-def _place(error: Exception, module: str) -> str:
+def _place(error: BaseException, module: str) -> str:
     if isinstance(error, SyntaxError):
         return f" at {error.filename}, line {error.lineno}"
     frames = [

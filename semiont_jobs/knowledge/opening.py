@@ -12,7 +12,7 @@ def open_knowledge_base(settings: Settings, records: Records | None = None) -> K
         from semiont_jobs.knowledge.semiont.adapter import Semiont
 
         return Semiont(settings, records or Records(open_store(settings)))
-    if settings.library_url.startswith("python:"):
+    if settings.has_own_kb:
         return make_knowledge_base(settings.library_url)
     from semiont_jobs.knowledge.library import Library
 

@@ -27,6 +27,7 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     index: Index = work.knowledge_base(Searchable).index
     resource_id, embedder = params.resource_id, str(work.model_name)
     done = await abandonable(partial(index.begin, resource_id, embedder))
+    work.progress = Progress.of(0, 0, {"stage": "extracting"})
     document, model = await work.document(), await work.model()
     pieces = await abandonable(lambda: [*chunks_of(document.text, done, model.profile)])
     batches = in_batches(pieces)

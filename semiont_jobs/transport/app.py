@@ -1,9 +1,11 @@
 """The Celery app that producers and workers share, and the `JobQueue` on it."""
 
 import functools
+import ssl
 import sys
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 from celery.app import backends
@@ -132,6 +134,14 @@ def _asks_for_prefork() -> bool:
 
 
 def _broker(settings: Settings) -> dict[str, Any]:
+    if settings.broker_url and settings.broker_url.startswith("amqps://"):
+        tls = {
+            "cert_reqs": ssl.CERT_REQUIRED,
+            "ca_certs": settings.tls_ca_file and str(settings.tls_ca_file.absolute()),
+            # Without it, py-amqp takes a certificate for any name.
+            "server_hostname": urlsplit(settings.broker_url.partition(";")[0]).hostname,
+        }
+        return {"broker_url": settings.broker_url, "broker_use_ssl": tls}
     if settings.is_rabbitmq:
         return {"broker_url": settings.broker_url}
     if settings.broker_url:

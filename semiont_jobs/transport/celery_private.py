@@ -24,7 +24,9 @@ class SelfContainedApp(Celery):  # type: ignore[misc]
     """Celery lets the CELERY_* variables win over an app's own settings. Those may be a host's."""
 
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
-        return self._connection(url or self.settings.broker_url or "filesystem://", **options)
+        return self._connection(
+            self.settings.verified(url or self.settings.broker_url or "filesystem://"), **options
+        )
 
     connection_for_write = connection_for_read
 

@@ -10,6 +10,7 @@ from celery import bootsteps, signals
 from celery.worker import state
 
 from semiont_jobs import telemetry
+from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
 from semiont_jobs.transport import control
 from semiont_jobs.transport.app import SettingsError, app
@@ -31,6 +32,9 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         self._stopped = threading.Event()
         try:
             self._runtime.knowledge_base  # noqa: B018 (a wrong factory stops the worker here, in one line)
+            settings = self._runtime.settings
+            for url in {settings.broker_url, settings.result_backend}:
+                refuse_redis_mode(url, settings)
         except InputError as error:
             raise SettingsError(error.explanation) from None
         telemetry.instrument_worker()

@@ -11,7 +11,7 @@ from kombu import Exchange, Queue
 from semiont_jobs import telemetry
 from semiont_jobs.errors import error_of
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.states import FailedJob, Follower, Job
+from semiont_jobs.jobs.states import FailedJob, Follower, Job, event_id
 from semiont_jobs.transport.handle import outcome
 from semiont_jobs.transport.queues import NAME, dead_letter, declarations, task_name
 from semiont_jobs.wire import JsonObject
@@ -72,9 +72,12 @@ class Sender:
             _send(app, request.chain[-1], result, chain=request.chain[:-1], parent_id=task_id)
         app.backend.mark_as_done(task_id, result, request=request)
 
-    def send_failure_notice(self, job: FailedJob) -> None:
-        if self._app.settings.is_rabbitmq:
-            dead_letter(self._app, _notice(job), serializer="json", type="job:fail")
+    def send_failure_notice(self, job: FailedJob) -> bool:
+        if not self._app.settings.is_rabbitmq:
+            return False
+        notice = _notice(job)
+        dead_letter(self._app, notice, serializer="json", type="job:fail", message_id=notice["id"])
+        return True
 
     def forget(self, job: Job) -> None:
         for task_id in (job.id, *(follower.task_id for follower in job.delivery.followers)):
@@ -91,6 +94,7 @@ class Sender:
 def _notice(job: FailedJob) -> JsonObject:
     return {
         "formatVersion": 1,
+        "id": event_id(job.id, job.history[-1]),
         "jobId": job.id,
         "jobType": job.metadata.type,
         "failureClass": job.failure_class,

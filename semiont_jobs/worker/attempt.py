@@ -60,15 +60,16 @@ class Attempt:
         jobs, lease = self._runtime.jobs, self._job.lease
         try:
             result = asyncio.run(self._process(processor))
-        except DeclinedError as declined:
-            result = DeclinedResult.of(declined).wire()
-        except asyncio.CancelledError:
-            return self._end(partial(jobs.hand_back, lease))
+        except asyncio.CancelledError as error:
+            if self._runtime.stopping.is_set():
+                return self._end(partial(jobs.hand_back, lease))
+            # Either the lease is lost, and this write is refused, or the processor raised it by itself.
+            return self._end_early(classify(error))
         except SkippedError as skipped:
             return self._end(partial(jobs.skip, lease, str(skipped)))
-        except LeaseLostError:
+        except (LeaseLostError, KeyboardInterrupt):
             raise
-        except Exception as error:
+        except BaseException as error:
             return self._end_early(error)
         self._work.note_answers()
         self._reporter.finish()
@@ -78,9 +79,12 @@ class Attempt:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
         with self._lease_keeper.keeping(lambda: loop.call_soon_threadsafe(task.cancel)):
-            return await self._work.process(processor)
+            try:
+                return await self._work.process(processor)
+            except DeclinedError as declined:
+                return DeclinedResult.of(declined).wire()
 
-    def _end_early(self, error: Exception) -> Job:
+    def _end_early(self, error: BaseException) -> Job:
         lease, pauses = self._job.lease, self._runtime.pauses
         work, settings = self._work, self._runtime.settings
         work.note_answers()

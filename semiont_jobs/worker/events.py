@@ -9,15 +9,15 @@ from datetime import datetime, timedelta
 from semiont_jobs import telemetry
 from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob
+from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob, event_id
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
 RESULTS = {
-    "complete": "completed",
-    "failed": "failed",
-    "cancelled": "cancelled",
-    "skipped": "skipped_security",
+    "job:complete": "completed",
+    "job:fail": "failed",
+    "job:cancel": "cancelled",
+    "job:skip": "skipped_security",
 }
 
 log = logging.getLogger(__name__)
@@ -62,35 +62,53 @@ def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
 
 
 def _pass_on(runtime: Runtime, job: Job) -> None:
-    number, told = 0, []
+    announced, counted, told = 0, 0, []
     try:
         if isinstance(job, EndedJob):
             for follower in _listeners(job):
                 runtime.transport.tell(job, follower)
                 told.append(follower.task_id)
         if events := job.unannounced:
-            is_for_good = not (job.last_failure and job.last_failure.will_retry)
-            if isinstance(job, FailedJob) and is_for_good:
-                runtime.transport.send_failure_notice(job)
+            last = events[-1].number
+            if last > job.delivery.counted:
+                is_for_good = not (job.last_failure and job.last_failure.will_retry)
+                if isinstance(job, FailedJob) and is_for_good and runtime.transport.send_failure_notice(job):
+                    # At once, or upkeep would send it again while a slow knowledge base holds us.
+                    _note(runtime, job, 0, last, [])
+                counted = last
             if runtime.event_log:
                 runtime.event_log.record_events([_event(job, event) for event in events])
-            number = events[-1].number
+            announced = last
     finally:
-        if number or told:
-            _note_announced(runtime, job, number, told)
+        if announced or counted or told:
+            _note(runtime, job, announced, counted, told)
 
 
-def _note_announced(runtime: Runtime, job: Job, number: int, told: list[str]) -> None:
-    is_first = False
+def _note(runtime: Runtime, job: Job, announced: int, counted: int, told: list[str]) -> None:
+    """Note what was passed on. Of several processes, the first to note an event counts it."""
+    before = counted
 
     def change(latest: Job, now: datetime) -> Job:
-        nonlocal is_first
-        is_first = number > latest.delivery.announced
-        return transitions.announced(latest, number, told)
+        nonlocal before
+        before = max(latest.delivery.counted, latest.delivery.announced)
+        return transitions.announced(
+            transitions.deliver(latest, counted=max(before, counted)), announced, told
+        )
 
     runtime.records.update(job.id, change)
-    if is_first and isinstance(job, EndedJob):
-        telemetry.count("semiont.jobs", {"job_type": job.metadata.type, "result": RESULTS[job.status]})
+    for event in job.history:
+        if before < event.number <= counted and (result := _result(job, event)):
+            telemetry.count("semiont.jobs", {"job_type": job.metadata.type, "result": result})
+
+
+def _result(job: Job, event: Event) -> str | None:
+    """What the event counts as in the metric `semiont.jobs`."""
+    match event.name, event.data:
+        case "job:complete", {"result": {"declined": True}} if job.metadata.type == "parse-document":
+            return "failed"
+        case "job:fail", {"willRetry": True}:
+            return "retried"
+    return RESULTS.get(event.name)
 
 
 def _event(job: Job, event: Event) -> JsonObject:
@@ -98,7 +116,7 @@ def _event(job: Job, event: Event) -> JsonObject:
         include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
     )
     return {
-        "id": f"{job.id}:{event.number}:{event.at.timestamp()}",
+        "id": event_id(job.id, event),
         "number": event.number,
         "name": event.name,
         "at": event.at.isoformat(),

@@ -23,7 +23,15 @@ from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.types.common import params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
-from semiont_jobs.knowledge.port import ONLY_CLAIMED, Immutable, JobSource, Memory, text_to_work_on
+from semiont_jobs.knowledge.port import (
+    ONLY_CLAIMED,
+    Immutable,
+    JobSource,
+    Memory,
+    ResourceStore,
+    Searchable,
+    text_to_work_on,
+)
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
@@ -82,7 +90,7 @@ class JobWork:
 
         def read() -> Document:
             MONITOR.set(Monitor(report, over.is_set))
-            return text_to_work_on(self._runtime.knowledge_base, self.params.resource_id)
+            return text_to_work_on(self._runtime.bounded, self.params.resource_id)
 
         try:
             document = await abandonable(read)
@@ -100,7 +108,8 @@ class JobWork:
                 f"the knowledge base in SEMIONT_JOBS_KB cannot run {self._job.metadata.type} jobs: it "
                 f"is no {port.__name__}"
             )
-        return self._runtime.knowledge_base
+        # A user's own processor gets the object itself.
+        return self._runtime.bounded if port in (ResourceStore, Searchable) else self._runtime.knowledge_base
 
     async def model(self) -> Model:
         if self._model is None:
@@ -119,9 +128,7 @@ class JobWork:
     async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
         if self._check_text_at is not None and time.monotonic() >= self._check_text_at:
             await self.document()
-        await abandonable(
-            lambda: self._runtime.knowledge_base.commit(resource_id, annotations, job_id=self.job_id)
-        )
+        await abandonable(lambda: self._runtime.bounded.commit(resource_id, annotations, job_id=self.job_id))
 
     def renew(self) -> None:
         """Renew the attempt's place in the model's limits."""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from contextlib import suppress
-from typing import cast
 
 from pydantic import ValidationError
 
@@ -18,14 +17,14 @@ log = logging.getLogger(__name__)
 
 
 def purge_expired(runtime: Runtime) -> list[str]:
-    if not isinstance(knowledge_base := runtime.knowledge_base, Purgeable):
+    if not isinstance(runtime.knowledge_base, Purgeable):
         return []
-    return [name for name in knowledge_base.expired_projects() if purge(runtime, name, only_if_due=True)]
+    return [name for name in runtime.bounded.expired_projects() if purge(runtime, name, only_if_due=True)]
 
 
 def purge(runtime: Runtime, project: str, *, only_if_due: bool = False) -> bool:
     """Purge the project, and return whether it was this call that finished the purge."""
-    projects = cast(Purgeable, runtime.knowledge_base).projects
+    projects = runtime.bounded.projects
     if (resource_ids := projects.entomb(project, only_if_due=only_if_due)) is None:
         return False
     job_ids = _remove_jobs(runtime, project, set(resource_ids))

@@ -1,15 +1,17 @@
 """What the attempts of one process share."""
 
 import functools
+import logging
 import mmap
 import time
-from typing import Protocol
+from typing import Any, Protocol
 
 from semiont_jobs.coordination.pauses import Pauses
-from semiont_jobs.errors import OutageError
+from semiont_jobs.errors import OutageError, classify
 from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import FailedJob, Follower, Job
+from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import (
     EventLog,
@@ -20,6 +22,8 @@ from semiont_jobs.knowledge.port import (
     Remembering,
 )
 from semiont_jobs.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Flag:
@@ -50,7 +54,8 @@ class Transport(Protocol):
     def tell(self, job: Job, follower: Follower) -> None:
         """Give a follower the outcome of an ended job, and start its links."""
 
-    def send_failure_notice(self, job: FailedJob) -> None: ...
+    def send_failure_notice(self, job: FailedJob) -> bool:
+        """Return whether the broker is one that takes notices."""
 
     def forget(self, job: Job) -> None:
         """Drop the copies of the result of a job whose record is deleted."""
@@ -77,21 +82,27 @@ class Runtime:
     def knowledge_base(self) -> KnowledgeBase:
         return open_knowledge_base(self.settings, self.records)
 
+    @property
+    def bounded(self) -> Any:
+        """The knowledge base, for our calls to it. The library and Semiont have time limits of their own."""
+        knowledge_base = self.knowledge_base
+        return Bounded(knowledge_base, self.settings) if self.settings.has_own_kb else knowledge_base
+
     @functools.cached_property
     def gatekeeper(self) -> Gatekeeper | None:
-        return self.knowledge_base if isinstance(self.knowledge_base, Gatekeeper) else None
+        return self.bounded if isinstance(self.knowledge_base, Gatekeeper) else None
 
     @functools.cached_property
     def event_log(self) -> EventLog | None:
-        return self.knowledge_base if isinstance(self.knowledge_base, EventLog) else None
+        return self.bounded if isinstance(self.knowledge_base, EventLog) else None
 
     @functools.cached_property
     def memory(self) -> Memory | None:
-        return self.knowledge_base.memory if isinstance(self.knowledge_base, Remembering) else None
+        return self.bounded.memory if isinstance(self.knowledge_base, Remembering) else None
 
     def ping(self) -> None:
         if isinstance(self.knowledge_base, Pingable):
-            self.knowledge_base.ping()
+            self.bounded.ping()
 
     def lasting_outage(self) -> str | None:
         """Why the knowledge base is still down, if it is. Jobs then wait, and do not start in vain."""
@@ -101,4 +112,8 @@ class Runtime:
                 self.outage = None
             except OutageError as error:
                 self.outage = str(error)
+            except Exception as error:
+                # A broken ping says nothing about the outage, so the job's own calls must find out.
+                log.warning("The knowledge base's ping failed: %s", classify(error))
+                self.outage = None
         return self.outage

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from semiont_jobs.coordination.processes import this_process
@@ -15,6 +15,7 @@ from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
+from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
 from semiont_jobs.worker.events import announce
@@ -24,6 +25,8 @@ TICK_SECONDS = 1
 GRACE_SECONDS = 4
 """After an outage of the store, for holders to renew their leases."""
 EXPIRY_SECONDS = 60
+CAP_EXPIRY_SECONDS = 600
+MAX_ANNOUNCE_WAIT_SECONDS = 3600
 LOOKED_AT = 200
 """Pending jobs a tick, so that another queue's backlog costs this worker little."""
 
@@ -39,11 +42,12 @@ class Upkeep:
 
     def run(self, stopped: threading.Event) -> None:
         """Each duty has a thread, so that a library that hangs holds up no rescue."""
-        expiry = min(EXPIRY_SECONDS, self._runtime.settings.retention_seconds)
+        retention = self._runtime.settings.retention_seconds
         for duty, seconds in (
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
-            (partial(expire, self._runtime), expiry),
+            (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
+            (partial(expire_caps, self._runtime.records, retention), min(CAP_EXPIRY_SECONDS, retention)),
         ):
             threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
         repeat(self.rescue, TICK_SECONDS, stopped)
@@ -87,9 +91,17 @@ def _attend(
 
 
 def announce_due(runtime: Runtime) -> None:
-    for job in _attend(runtime, "announce", lambda job, now: job.model_copy()):
-        if not announce(runtime, job):
+    """Pass on overdue events. Each try puts its job's next one off, so that no job holds up the others."""
+    began = time.monotonic()
+    for job in _attend(runtime, "announce", _with_next_try):
+        if not announce(runtime, job) and time.monotonic() - began > TICK_SECONDS:
             break
+
+
+def _with_next_try(job: Job, now: datetime) -> Job:
+    seconds = (now - job.history[-1].at).total_seconds() / 10
+    wait = timedelta(seconds=min(max(seconds, TICK_SECONDS), MAX_ANNOUNCE_WAIT_SECONDS))
+    return transitions.deliver(job, announce_after=now + wait)
 
 
 def expire(runtime: Runtime) -> None:

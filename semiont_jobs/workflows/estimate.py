@@ -89,7 +89,7 @@ class Estimator:
         self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
     ) -> Iterator[Request]:
         def text() -> str:
-            return text_to_work_on(self._runtime.knowledge_base, params.resource_id).text
+            return text_to_work_on(self._runtime.bounded, params.resource_id).text
 
         if isinstance(params, GenerationParams):
             if not checkpoint.draft:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
@@ -52,6 +53,7 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
             # No worker may ever run here to do this.
             announce_due(app.runtime)
             expire(app.runtime)
+            expire_caps(app.records, app.settings.retention_seconds)
     finally:
         if unfinished:
             app.runtime.stopping.set()

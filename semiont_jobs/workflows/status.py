@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 
+from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import JobError
 from semiont_jobs.jobs.states import PendingJob
+from semiont_jobs.settings import certificate_trouble
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
@@ -55,6 +57,7 @@ def _jobs(app: JobsApp) -> JsonObject:
 
 
 def _connect(app: JobsApp) -> None:
+    refuse_redis_mode(app.settings.broker_url, app.settings)
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
 
@@ -64,5 +67,7 @@ def _trouble(check: Callable[[], object], otherwise: str) -> str | None:
     try:
         check()
     except Exception as error:
-        return str(error) if isinstance(error, JobError) else f"{otherwise} ({type(error).__name__})"
+        if isinstance(error, JobError):
+            return str(error)
+        return certificate_trouble(error) or f"{otherwise} ({type(error).__name__})"
     return None

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.shared_cap import SharedCap, expire_caps
 
 NAMES = (f"cap{number}" for number in itertools.count())
 
@@ -51,3 +51,22 @@ def test_a_grant_whose_cost_is_unknown_is_spent_whole(site, running):
     shared.grant("a", 0, 8)
     shared.release("a", None)
     assert shared.grant("b", 0, 8) == 2
+
+
+def test_a_cap_expires_once_it_is_idle_and_no_job_on_record_names_it(any_site):
+    records, names = any_site.app.records, ["cap:used:1", "cap:undated:1", "cap:recent:1", "other:1"]
+    for name in names[:2]:
+        records.store.swap_shared(name, None, b'{"spent":3.0,"grants":{}}')
+    records.store.swap_shared("other:1", None, b"{}")
+    SharedCap(records, "recent", 10).count_in(1)
+    job = any_site.queue.create(any_site.job("Ada", sharedCap="used", maxCost=10))
+
+    def left_after(seconds):
+        expire_caps(records, seconds)
+        return [name for name in names if records.store.read_shared(name)[0]]
+
+    assert left_after(100) == ["cap:used:1", "cap:recent:1", "other:1"]
+    any_site.queue.cancel(job.id)
+    assert left_after(0) == ["cap:used:1", "other:1"]
+    any_site.queue.purge(job.id)
+    assert left_after(0) == ["other:1"]

@@ -33,6 +33,18 @@ class JobStore(SharedStore, Protocol):
     def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
         """The ids of the jobs whose time for this duty came `overdue` seconds ago, longest overdue first."""
 
+    def stored_jobs(self) -> Iterator[bytes]:
+        """Every record as it is stored, in any order. None is missed because others come and go."""
+
+    def shared_key(self, name: str) -> str:
+        """What a shared record is stored under."""
+
+    def stored_shared(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        """The shared records whose names start so, with their keys. Files keep no names, so they give all."""
+
+    def delete_shared(self, key: str, old: bytes) -> None:
+        """Delete a shared record, provided that it is still `old`."""
+
     def counts(self) -> dict[Status, int]: ...
 
     def risks(self) -> list[str]:
@@ -47,7 +59,7 @@ def next_duty(job: Job) -> tuple[Duty, datetime]:
     if isinstance(job, RunningJob):
         return "rescue", job.lease.expires_at
     if job.unannounced or not all(follower.told for follower in job.delivery.followers):
-        return "announce", job.completed_at + PATIENCE
+        return "announce", max(job.completed_at + PATIENCE, job.delivery.announce_after or job.completed_at)
     return "expire", job.completed_at
 
 

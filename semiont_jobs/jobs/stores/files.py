@@ -7,7 +7,7 @@ leaves it in the wrong folder, so the status inside the file is the one that cou
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +19,14 @@ from semiont_jobs.coordination.file_store import SharedFiles
 from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
 from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
 from semiont_jobs.wire import Time, WireModel
+
+FOLDERS: dict[Duty, tuple[Status, ...]] = {
+    "publish": ("pending",),
+    "rescue": ("running",),
+    "announce": (),
+    "expire": ("complete", "failed", "cancelled"),
+}
+"""Where a job without a marker may be due for each duty."""
 
 
 class _Created(WireModel):
@@ -71,13 +79,19 @@ class FileStore(SharedFiles):
         return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
 
     def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
-        times = []
+        times = {}
         with self._reachable(), os.scandir(self._folder / "due" / duty) as markers:
             for marker in markers:
                 with suppress(FileNotFoundError):
-                    times.append((marker.stat().st_mtime, marker.name))
+                    times[marker.name] = marker.stat().st_mtime
         now = time.time() - overdue
-        return (job_id for due, job_id in sorted(times) if due <= now)
+        # A file that Semiont's classic queue put here has no marker. Whoever attends to it writes one.
+        times = dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
+        return (job_id for due, job_id in sorted(zip(times.values(), times, strict=True)) if due <= now)
+
+    def stored_jobs(self) -> Iterator[bytes]:
+        # Twice, since a file may move to a folder that has been listed already.
+        return filter(None, (self.read(job_id)[0] for job_id in self._ids(STATUSES * 2)))
 
     def counts(self) -> dict[Status, int]:
         counted = Counter(heading.status for heading in self._headings().values())
@@ -105,11 +119,14 @@ class FileStore(SharedFiles):
                 return path, path.read_bytes()
         return None
 
-    def _headings(self) -> dict[str, _Heading]:
+    def _ids(self, statuses: Iterable[Status]) -> set[str]:
         with self._reachable():
-            ids = {path.stem for status in STATUSES for path in (self._folder / status).glob("*.json")}
+            names = (name for status in statuses for name in os.listdir(self._folder / status))  # noqa: PTH208
+            return {name.removesuffix(".json") for name in names if name.endswith(".json")}
+
+    def _headings(self) -> dict[str, _Heading]:
         headings = {}
-        for job_id in ids:
+        for job_id in self._ids(STATUSES):
             with suppress(ValidationError):
                 headings[job_id] = _Heading.model_validate_json(self.read(job_id)[0] or b"")
         return headings

@@ -1,5 +1,6 @@
 """Job records in Redis, for a fleet. One script swaps a record and its index entries together."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -37,6 +38,7 @@ class RedisStore(SharedRedis):
         self._swap_job = self._redis.register_script(f"{SWAP_JOB} return 1")
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
+        self.check_mode()
         with reaching_redis():
             stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
         return stored, datetime.fromtimestamp(in_seconds(now), UTC)
@@ -53,6 +55,7 @@ class RedisStore(SharedRedis):
             return encoded if self._swap_job([_key(job_id)], arguments) else None
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
+        self.check_mode()
         index = PREFIX + (f"status:{status}" if status else "all")
         for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
             with reaching_redis():
@@ -66,7 +69,14 @@ class RedisStore(SharedRedis):
         for ids in _pages(lambda start: self._redis.zrangebyscore(index, "-inf", now, start, PAGE), 0):
             yield from ids
 
+    def stored_jobs(self) -> Iterator[bytes]:
+        with reaching_redis():
+            ids = (job_id.decode() for job_id, _ in self._redis.zscan_iter(f"{PREFIX}all", count=PAGE))
+            while keys := [*map(_key, itertools.islice(ids, PAGE))]:
+                yield from filter(None, self._redis.mget(keys))
+
     def counts(self) -> dict[Status, int]:
+        self.check_mode()
         pipeline = self._redis.pipeline()
         for status in STATUSES:
             pipeline.zcard(f"{PREFIX}status:{status}")

@@ -72,7 +72,12 @@ def _enter_wal_mode(connection: sqlite3.Connection, *, deadline: float) -> None:
 def _postgresql(url: sa.URL) -> sa.Engine:
     try:
         engine = sa.create_engine(
-            url, hide_parameters=True, pool_pre_ping=True, isolation_level="READ COMMITTED"
+            url,
+            hide_parameters=True,
+            pool_pre_ping=True,
+            isolation_level="READ COMMITTED",
+            # A prepared statement belongs to a session, and PgBouncer may give each transaction another.
+            connect_args={"prepare_threshold": None},
         )
     except ImportError:
         raise InputError("a PostgreSQL library needs its driver: pip install 'psycopg[binary]'") from None

@@ -21,6 +21,16 @@ AUDITED = {
 _events, _resources = tables.job_events.c, tables.resources.c
 
 
+def action_of(event: JsonObject) -> str:
+    """An audited event's action. A document that cannot be ingested is an error, though no job fails."""
+    match event:
+        case {"action": str(action)}:
+            return action
+        case {"name": "job:complete", "jobType": "parse-document", "result": {"declined": True}}:
+            return "job_error"
+    return AUDITED[event["name"]]
+
+
 def record(connection: sa.Connection, events: Sequence[JsonObject]) -> None:
     rows = []
     for event in events:
@@ -41,6 +51,8 @@ def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
         kept = {
             name: value for name, value in event.items() if name not in ("result", "completedUnits", "error")
         }
+        if (action := action_of(event)) != action_of(kept):
+            kept["action"] = action
         connection.execute(
             tables.job_events.update().where(_events.arrival == arrival).values(event=kept, resource_id=None)
         )
@@ -49,8 +61,10 @@ def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
 def _ingest_changes(event: JsonObject) -> JsonObject | None:
     """What an event changes in its resource's row. The index itself sets Ready."""
     match event:
-        case {"name": "job:start"}:
+        case {"name": "job:start" | "job:hand-back" | "job:rescue"}:
             return {"stage": "Processing"}
+        case {"name": "job:report-progress"}:
+            return {"stage": "Extracting"}
         case {"name": "job:fail", "willRetry": will_retry, "error": error}:
             return {"stage": "Processing" if will_retry else "Failed", "last_error": error}
         case {"name": "job:complete", "result": {"declined": True, "reason": reason}}:

@@ -17,7 +17,7 @@ from semiont_jobs.knowledge.annotations import SpanAnnotation
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.adding import Added, Adder, encode_text, stored_name
 from semiont_jobs.knowledge.library.database import Database
-from semiont_jobs.knowledge.library.events import AUDITED, record
+from semiont_jobs.knowledge.library.events import AUDITED, action_of, record
 from semiont_jobs.knowledge.library.index import Index
 from semiont_jobs.knowledge.library.memory import Memory
 from semiont_jobs.knowledge.library.projects import Projects, needs_extending
@@ -247,7 +247,7 @@ class Library:
         )
         with self._database.reading() as connection:
             events = [*connection.scalars(query if job is None else query.where(names(columns.job_id, job)))]
-        return [{"action": AUDITED[event["name"]], **event} for event in reversed(events)]
+        return [{"action": action_of(event), **event} for event in reversed(events)]
 
     def migrate(self) -> str:
         """Upgrade the database to this release's schema, and return its version."""

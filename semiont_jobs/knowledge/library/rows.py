@@ -30,7 +30,7 @@ class Resource:
     superseded_by: str | None
     """The resource that took its place under this name, or `None` while it is the current one."""
     status: str
-    """Uploaded, Processing, Ready or Failed; or else Quarantined or Rejected."""
+    """Uploaded, Processing, Extracting, Ready or Failed; or else Quarantined or Rejected."""
     last_error: str | None
 
 

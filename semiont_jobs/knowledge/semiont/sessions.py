@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
+import httpx
+
 from semiont_jobs.errors import (
     DeterministicError,
     InputError,
@@ -143,9 +145,17 @@ class Sessions:
             operations.JOB_CLAIM, operations.MARK_COMMIT, operations.BROWSE_RESOURCES_REQUESTED
         )
         async with AsyncExitStack() as stack:
-            agent = await stack.enter_async_context(
-                http.AgentToken(address, provider=model.provider, model=model.name, service=service)
-            )
+            try:
+                agent = await stack.enter_async_context(
+                    http.AgentToken(address, provider=model.provider, model=model.name, service=service)
+                )
+            except errors.TransportError as error:
+                if error.status == 401 and await _wants_agent_secret(str(address), model, service):
+                    raise SetupError(
+                        "the Semiont at SEMIONT_JOBS_KB is too old: it signs agents in with a shared secret. "
+                        "Upgrade it to 0.7"
+                    ) from None
+                raise
             transport = http.HttpTransport(
                 address,
                 token=agent.token,
@@ -157,6 +167,20 @@ class Sessions:
                 stack.callback(asyncio.create_task(_relay(transport.frames(channel), listener)).cancel)
             await stack.enter_async_context(transport)
             return Session(str(agent.did), transport, stack.pop_all())
+
+
+async def _wants_agent_secret(address: str, model: ModelName, service: Any) -> bool:
+    """Whether a refused sign-in is an older Semiont's. The SDK drops the refusal's words, so we ask again."""
+    try:
+        async with httpx.AsyncClient(timeout=OPEN_SECONDS) as client:
+            response = await client.post(
+                f"{address.rstrip('/')}/api/tokens/agent",
+                json={"provider": model.provider, "model": model.name},
+                headers={"Authorization": await service.authorization()},
+            )
+    except httpx.HTTPError:
+        return False
+    return "invalid agent secret" in response.text.lower()
 
 
 async def _relay(frames: Any, listener: Callable[[JsonObject], object]) -> None:

@@ -64,7 +64,7 @@ def test_a_worker_killed_in_mid_ingest_leaves_the_index_of_a_calm_run(shelf, mod
     handle = shelf.task("parse-document").delay(job := shelf.parsing(diary(300), "stormy"))
     wait_for(lambda: len(model.calls) == calls + 3)
     stormy = job["params"]["resourceId"]
-    assert shelf.library.resource(stormy).status == "Processing"
+    wait_for(lambda: shelf.library.resource(stormy).status == "Extracting")
     doomed.kill()
     shelf.worker()
     assert handle.get(timeout=60)["chunks"] == len(shelf.rows(INDEX.format(calm))) > 64

@@ -76,6 +76,8 @@ class Handler(BaseHTTPRequestHandler):
         match self.path:
             case "/token" if parse_qs(body.decode())["client_secret"] == [SECRET]:
                 self.answer(200, {"access_token": "service-token", "expires_in": 300})
+            case "/old/api/tokens/agent":
+                self.answer(401, {"error": "Invalid agent secret"})
             case "/api/tokens/agent" if self.headers["authorization"] == "Bearer service-token":
                 token, asked = f"agent-token-{uuid.uuid4().hex}", json.loads(body)
                 self.server.tokens[token] = did = agent_did("kb.example", asked["provider"], asked["model"])

@@ -255,6 +255,8 @@ def test_with_only_the_local_model_it_claims_only_references(site, gateway):
 def test_wrong_credentials_or_another_kind_of_server_stop_it_with_the_cause(site, gateway, monkeypatch):
     site.configure(kb=f"{gateway.url}/elsewhere")
     assert "incompatible" in site.cli("bridge", status=2).stderr
+    site.configure(kb=f"{gateway.url}/old")
+    assert "too old" in site.cli("bridge", status=2).stderr
     monkeypatch.setenv("SEMIONT_OIDC_CLIENT_SECRET", "a-wrong-secret")
     [line] = site.cli("bridge", status=2).stderr.splitlines()
     assert ("SEMIONT_OIDC_CLIENT_SECRET" in line, "a-wrong-secret" in line) == (True, False)
