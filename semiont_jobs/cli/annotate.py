@@ -108,7 +108,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
     else:
         for one in gathered():
             _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
-    if html and complete:
+    if html and (complete or len(account.names) > 1):
         written = write_pages(html, gathered(), several=len(account.names) > 1, files=account.entries)
         complain(f"wrote {written}", "note")
     runner.summarise(ended)

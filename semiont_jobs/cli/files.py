@@ -53,6 +53,8 @@ def close_account(account: Account) -> int:
 def print_unread(account: Account) -> None:
     for one in account.unread:
         complain(one.reason) if one.error else complain(f"not read: {one.reason}", "note")
+    if any("unsupported format" in one.reason for one in account.unread):
+        complain("a file of another format is read as plain text if you name it outright", "note")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -66,8 +66,10 @@ def _index(
 
     names = account.names
     left = [one for one in names if everything or runner.fresh or library.resource(one).status != "Ready"]
-    for unchanged in names.keys() - left:
-        account.note_warnings(unchanged, library.content(unchanged).warnings)
+    for unchanged in sorted(names.keys() - left, key=names.__getitem__):
+        account.note_warnings(unchanged, warnings := library.content(unchanged).warnings)
+        for warning in warnings:
+            complain(f"{names[unchanged]}: {warning.message}", "warning")
     ended = runner.run(((index_job(runner, params, one), names[one]) for one in left), as_json)
     if ended is None:
         return 0
@@ -95,13 +97,15 @@ def search(words: tuple[str, ...], limit: int, as_json: bool, project: str) -> N
     """Find passages, by their words and by their meaning."""
     from semiont_jobs.workflows.documents import open_library
 
-    hits = open_library().search(" ".join(words), project=project, limit=limit)
+    library = open_library()
+    hits = library.search(" ".join(words), project=project, limit=limit)
     if not hits:
         complain(f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first", "note")
     if as_json:
         print_json([camel(asdict(hit)) for hit in hits])
         return
     for hit in hits:
-        page = f", page {hit.page}" if hit.page else ""
+        place = library.content(hit.resource_id).place_at(hit.start)
+        page = f", {place[0]} {place[1]}" if place else ""
         click.secho(one_line(f"{hit.name}{page}, {hit.start}-{hit.end} (score {hit.score:.2f})"), bold=True)
         click.echo(click.wrap_text(one_line(hit.text), 100, "    ", "    ") + "\n")

@@ -11,6 +11,7 @@ from typing import IO, Self
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats import signatures
 from semiont_jobs.formats.containers import archives, mail, mailbox, records
+from semiont_jobs.formats.containers.decryption import decrypted, locked
 from semiont_jobs.formats.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
 from semiont_jobs.formats.containers.message import (
     MAX_MESSAGE_BYTES,
@@ -20,7 +21,6 @@ from semiont_jobs.formats.containers.message import (
     too_large,
 )
 from semiont_jobs.formats.containers.rows import Fields, Row
-from semiont_jobs.formats.decryption import decrypted, locked
 from semiont_jobs.formats.isolation import isolated
 from semiont_jobs.formats.media_types import (
     COMPOUND_FILE,

@@ -1,6 +1,7 @@
 """generation: write, save, make the resource, then link it. Each step is safe to repeat."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 
 from semiont_jobs.checkpoint import Draft
@@ -13,7 +14,13 @@ from semiont_jobs.formats.typesetting import check_typesetter, plain_text, types
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
 from semiont_jobs.knowledge.annotations import annotate_resource, annotate_span, link_body, software_agent
-from semiont_jobs.knowledge.port import CommitRefusedError, NewResource, ResourceStore
+from semiont_jobs.knowledge.port import (
+    CommitRefusedError,
+    KnowledgeBase,
+    NewResource,
+    ResourceStore,
+    text_to_work_on,
+)
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
@@ -31,6 +38,13 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
     cited = read_citations(draft.text, draft.citable) if params.cite else Cited(draft.text, [], 0)
     data, document, citations = await abandonable(partial(_render, cited, params))
 
+    if draft.resource_id and citations and params.output_media_type != PDF:
+        # The resource may be an earlier release's, which took other brackets for markers.
+        stored = await abandonable(
+            partial(text_to_work_on, work.knowledge_base(KnowledgeBase), draft.resource_id)
+        )
+        if stored.text != document.text:
+            document, citations = stored, _anchored(cited, stored, str)
     model, focus = ModelName.parse(draft.model), params.context.focus
     generator = software_agent(model.provider, model.name)
     if (made := draft.resource_id) is None:
@@ -128,12 +142,16 @@ def _render(cited: Cited, params: GenerationParams) -> tuple[bytes, Document, li
         document = read_document(data, PDF)
     except DeclinedError:
         return data, Document(""), []
+    return data, document, _anchored(cited, document, plain_text)
+
+
+def _anchored(cited: Cited, document: Document, wording: Callable[[str], str]) -> list[Citation]:
+    """The citations whose claims, worded so, are found in another form of the text."""
     claims = [*dict.fromkeys((start, end) for start, end, _ in cited.citations)]
-    found = anchor(document.text, [plain_text(cited.text[start:end]) for start, end in claims])
+    found = anchor(document.text, [wording(cited.text[start:end]) for start, end in claims])
     spans = dict(zip(claims, found, strict=True))
-    placed = [
+    return [
         Citation(span.start, span.end, one.resource_id)
         for one in cited.citations
         if (span := spans[one.start, one.end])
     ]
-    return data, document, placed

@@ -58,7 +58,9 @@ def outcome_of(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: s
         )
     elif result.get("declined"):
         causes = [f"cannot read {name}: {one.message}" for one in warnings_of(result)]
-        status, problem = "declined", next(iter(causes), f"{name} {DECLINES[result['reason']]}.")
+        is_photo = result["reason"] == "no-text-layer" and media_type_of(name) in PICTURES
+        wording = "is a picture with no text" if is_photo else DECLINES[result["reason"]]
+        status, problem = "declined", next(iter(causes), f"{name} {wording}.")
     seconds = (job.completed_at - (job.started_at or job.completed_at)).total_seconds()
     resource_id, has_text = job.params.get("resourceId", ""), job.checkpoint.text_hash is not None
     return Outcome(job.id, name, resource_id, status, problem, result, job.usage, seconds, has_text)

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.pdfs import column, pdf
+from tests.pdfs import column, pdf, picture, scan
 
 
 def test_every_file_is_in_the_summary_and_on_the_index_page(site):
@@ -44,3 +44,12 @@ def test_a_password_opens_a_declined_file_and_is_stored_nowhere(site, model, mon
     assert ("Ada Lovelace" in site.cli(*command).stdout, len(model.calls)) == (True, 1)
     stored = [path.read_bytes() for path in (site.folder / "home").rglob("*") if path.is_file()]
     assert not any(b"open-sesame" in data for data in stored)
+
+
+def test_a_second_ingest_still_says_what_was_left_out(site):
+    site.configure(embedder="openai:scripted")
+    site.file("in/a.txt", "Ada Lovelace")
+    site.file("in/b.pdf", scan("The cover is text", picture("Charles Babbage")))
+    for _ in range(2):
+        said = site.cli("ingest", "in", "--ocr", "never").stderr
+        assert (said.count("in/b.pdf: page 2 not read"), "1 read, 1 read in part" in said) == (1, True)

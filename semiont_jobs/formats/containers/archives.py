@@ -13,8 +13,8 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from semiont_jobs.errors import DeclinedError
+from semiont_jobs.formats.containers.decryption import locked
 from semiont_jobs.formats.containers.members import CHUNK_BYTES, MAX_RATIO, Member, blaming_the_file
-from semiont_jobs.formats.decryption import locked
 
 MAX_DIRECTORY_BYTES = 32_000_000
 """A ZIP's list of members is held in memory, at some ten times this. It has room for about 300,000."""

@@ -116,9 +116,8 @@ class Adder:
             raise
         except (InputError, DeclinedError, SkippedError) as error:
             refusal = error if isinstance(error, InputError | DeclinedError) else None
-            return Unread(
-                part.name, str(error) if name in str(error) else f"cannot read {part.name}: {error}", refusal
-            )
+            reason = str(error) if name in str(error) else f"cannot read {name}: {error}"
+            return Unread(part.name, reason.replace(name, part.name), refusal)
 
     def _reading(self, part: Part) -> Reading:
         """With only the options that bear on this format."""
