@@ -15,7 +15,8 @@ from semiont_jobs.inference.local.hub import REVISIONS
 from semiont_jobs.inference.local.labels import type_of
 
 TYPES = ("Person", "Organization", "Location")
-[(MODEL, REVISION)] = REVISIONS.items()
+MODEL = "dslim/bert-base-NER"
+REVISION = REVISIONS[MODEL]
 SAMPLE_PARAGRAPHS = 250
 
 

@@ -100,8 +100,8 @@ class Settings(InputModel):
     """Of answers that the library keeps, to be used again. With 0, an edited document is paid for in full."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
-    price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
-    """Dollars per million tokens of input, output and cached input. Too low, and a cost cap is passed."""
+    price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=4)] | None = None
+    """Dollars per million tokens in, out, read from a cache and written to it. Too low, a cap is passed."""
     requests_per_minute: PositiveInt | None = None
     """To one model, from all workers."""
     tokens_per_minute: PositiveInt | None = None

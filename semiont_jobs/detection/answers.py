@@ -180,8 +180,10 @@ def _item(entry: object, note_key: str | None) -> Item | None:
     match quoted:
         case str(exact) | [str(exact)]:
             quote = Quote(_storable(exact))
-        case [str() | None as prefix, str(exact), str() | None as suffix]:
-            quote = Quote(_storable(exact), _storable(prefix or ""), _storable(suffix or ""))
+        case [str() | float() | None as prefix, str(exact), str() | float() | None as suffix]:
+            # A number is no context: models put offsets there.
+            before, after = (_storable(one) if isinstance(one, str) else "" for one in (prefix, suffix))
+            quote = Quote(_storable(exact), before, after)
         case _:
             return None
     if not quote.exact.strip():

@@ -37,6 +37,8 @@ class Question:
     count_instructions: Callable[[Units], str] | None = None
     """The prompt for a count call, where a piece has a right number of answers."""
     quota: Quota | None = None
+    keys_sentence: str = ""
+    """Names the answer's keys. It only repeats the schema, so it is no part of a kept answer's key."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Call:
         limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key else 1))
         return Request(
             instructions=question.instructions(self.units)
+            + question.keys_sentence
             + (question.quota.sentence(self.piece) if question.quota else ""),
             text=shown,
             max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
@@ -104,7 +107,9 @@ class Planner:
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
         while units:
-            for size in range(min(self.units_per_call, len(units)), 0, -1):
+            for size in range(
+                min(self.units_per_call, self.profile.max_units or len(units), len(units)), 0, -1
+            ):
                 if (budget := self._budget(units[:size])).input_tokens >= SMALLEST_INPUT_TOKENS:
                     break
             else:

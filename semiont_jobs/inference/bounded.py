@@ -48,6 +48,9 @@ CUT_OFF_TOKENS_PER_SECOND = 100
 MORE_THINKING_TOKENS = 8192
 """The room to think in, once a call has run out of it."""
 
+DEARER_TIERS = ("priority", "fast")
+"""An account can have one as its default. Once a call has been served in it, calls reserve its price."""
+
 T = TypeVar("T")
 Wanted = Callable[[], bool]
 
@@ -86,6 +89,7 @@ class Model:
         self._bound: SpendingBound | None = None
         self._first_call: asyncio.Event | None = None
         self._stopped: Exception | None = None
+        self._dearer_tier: str | None = None
 
     async def open(self) -> None:
         key = (self.name, address_of(self.name), self._settings.reasoning)
@@ -214,13 +218,15 @@ class Model:
             finally:
                 turn.tokens = used.input_tokens + used.output_tokens
                 self._meter.settle(reservation, used)
+        if reply.tokens and reply.tokens.tier in DEARER_TIERS:
+            self._dearer_tier = reply.tokens.tier
         self.answers += 1
         _proven.add(self.name)
         return reply
 
     def _weight(self, tokens: Tokens) -> float:
         """The cost, or a stand-in for it where that is unknown."""
-        cost = self._cost(tokens)
+        cost = self._cost(dataclasses.replace(tokens, tier=tokens.tier or self._dearer_tier))
         return (tokens.input + OUTPUT_WEIGHT * tokens.output) / 1e6 if cost is None else cost
 
     def _check_running(self, only_if: Wanted | None) -> None:

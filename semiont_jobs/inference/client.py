@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from semiont_jobs.checkpoint import Range
@@ -41,6 +41,16 @@ class Profile:
     """The level that calls are sent with, if any. This and the next two change as refusals teach a client."""
     schema_support: SchemaSupport = "schema"
     takes_temperature: bool = True
+    refused: frozenset[str] = frozenset()
+    """Options that the model or its server is known not to take, by their names in `providers/options.py`."""
+    server: str = ""
+    """Which kind of compatible server it is, if that is known."""
+    max_units: int | None = None
+    """In one call's schema."""
+    cache_minimum_tokens: int | None = None
+    """The shortest prefix that is written to a prompt cache, where that costs extra."""
+    caches_text: bool = False
+    """Whether the whole prompt is written to it, and not only the instructions."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,8 @@ class Request:
     """The window that the call was planned for, for servers that must be told."""
     texts: Sequence[str] = ()
     """For an embedder, in place of the instructions and the text."""
+    profile: Profile | None = field(default=None, repr=False)
+    """What the call was planned with. A profile outlives the client that read it."""
 
     @property
     def prompt(self) -> str:
@@ -80,6 +92,8 @@ class Tokens:
     cache_read: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    tier: str | None = None
+    """The service tier, if it is one with a price of its own."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +103,7 @@ class Reply:
     tokens: Tokens | None = None
     vectors: Sequence[Sequence[float]] = ()
     """From an embedder, one for each text."""
+    dropped_temperature: bool = False
 
 
 class SpanFinder(Protocol):
@@ -107,6 +122,9 @@ class ModelClient(Protocol):
     async def profile(self) -> Profile: ...
 
     async def complete(self, request: Request) -> Reply:
-        """Make exactly one request, with no retry and no deadline. Cancelling closes its socket."""
+        """Make one request, with no deadline. Cancelling closes its socket.
+
+        It is sent again only without an option that the server has refused, which is free.
+        """
 
     async def close(self) -> None: ...

@@ -1,28 +1,41 @@
-"""What tokens cost."""
+"""What tokens cost, and a model's window, from the catalogue of genai-prices."""
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Tokens
+from semiont_jobs.inference.registry import address_of
 from semiont_jobs.model_name import ModelName
 
 Price = Callable[[Tokens], float]
 """In US dollars."""
 
+CACHE_WRITE_FACTOR = 1.25
+"""A cache write over other input, at Anthropic and OpenAI."""
 
-@functools.cache
+
 def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
-    """`per_million` is the user's own price of input, output and, optionally, cached input."""
+    """`per_million` is the user's own price of input, output and, optionally, cached input and writes."""
     if model.is_local:
         return lambda tokens: 0.0
     if per_million:
-        fresh, output, cached = (*per_million, per_million[0])[:3]
+        fresh, output, *cached = per_million
+        read = cached[0] if cached else fresh
+        factor = 1 if model.provider == "ollama" else CACHE_WRITE_FACTOR
+        write = cached[1] if len(cached) > 1 else fresh * factor
         return lambda tokens: (
-            ((tokens.input - tokens.cache_read) * fresh + tokens.output * output + tokens.cache_read * cached)
+            (
+                (tokens.input - tokens.cache_read - tokens.cache_write) * fresh
+                + tokens.output * output
+                + tokens.cache_read * read
+                + tokens.cache_write * write
+            )
             / 1e6
         )
-    if model.provider == "ollama":
+    if not (entry := _entry(model, address_of(model))):
         return None
     import genai_prices
 
@@ -33,13 +46,15 @@ def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price |
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_write,
         )
-        return float(genai_prices.calc_price(usage, model.name, provider_id=model.provider).total_price)
+        context: Any = {"service_tier": tokens.tier} if tokens.tier else None
+        return float(entry.model.calc_price(usage, entry.provider, price_context=context).total_price)
 
-    try:
-        listed(Tokens(0, 0))
-    except LookupError:
-        return None
     return listed
+
+
+def catalogued_window(model: ModelName) -> int | None:
+    entry = _entry(model, address_of(model))
+    return entry.model.context_window if entry else None
 
 
 def check_cap(model: ModelName, per_million: tuple[float, ...] | None) -> None:
@@ -48,3 +63,25 @@ def check_cap(model: ModelName, per_million: tuple[float, ...] | None) -> None:
             f"the price of {model} is unknown, so a cost cap cannot be kept. "
             "Set SEMIONT_JOBS_PRICE to INPUT,OUTPUT in dollars per million tokens"
         )
+
+
+@functools.cache
+def _entry(model: ModelName, address: str) -> Any:
+    """The model at the provider that has this address. At any other address, the model at its maker."""
+    if model.provider == "ollama":
+        return None
+    import genai_prices
+    from genai_prices.data_snapshot import get_snapshot
+
+    providers: list[str | None] = [model.provider]
+    try:
+        providers = [get_snapshot().find_provider(None, None, address).id]
+    except LookupError:
+        # A name with a tag or a path, such as mistral:7b, is of a copy that someone runs themselves.
+        if address and not {":", "/"} & set(model.name.removeprefix("models/")):
+            providers.append(None)
+    for provider in providers:
+        with suppress(LookupError):
+            name = model.name.removeprefix("models/")
+            return genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider)
+    return None

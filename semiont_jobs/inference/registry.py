@@ -4,9 +4,10 @@ import importlib
 import os
 from collections.abc import Sequence
 
-from semiont_jobs.coordination.store import SharedStore
+from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import ModelClient, SpanFinder
+from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.settings import LEAST
 
@@ -57,13 +58,14 @@ def check_embedder(model: ModelName) -> None:
 def open_client(
     model: ModelName, *, embeds: bool = False, reasoning: str = LEAST, store: SharedStore | None = None
 ) -> ModelClient:
-    """The model's client. This blocks while the provider's SDK is imported."""
+    """The model's client, which keeps what it learns in `store`. This blocks while its SDK is imported."""
     if embeds:
         check_embedder(model)
     else:
         check_ability(model, None)
     module = EMBEDDERS[model.provider] if embeds else PROVIDERS[model.provider].module
-    client: ModelClient = importlib.import_module(module, __package__).Client(model)
+    remote = () if model.is_local else (reasoning, Lessons(model, address_of(model), store or InProcess()))
+    client: ModelClient = importlib.import_module(module, __package__).Client(model, *remote)
     return client
 
 

@@ -29,7 +29,7 @@ def with_room(request: Request, profile: Profile, thinking_tokens: int | None = 
     limit = max(
         request.max_output_tokens, min(request.max_output_tokens + room, profile.max_output_tokens, window)
     )
-    return replace(request, max_output_tokens=limit, context_tokens=profile.context_tokens)
+    return replace(request, max_output_tokens=limit, context_tokens=profile.context_tokens, profile=profile)
 
 
 def most_tokens(request: Request) -> Tokens:

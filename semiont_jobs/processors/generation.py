@@ -26,6 +26,7 @@ from semiont_jobs.processors.citations import Citation, Cited, read_citations, t
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
+from semiont_jobs.wire import JobWarning
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +110,9 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
     request, context = plan_generation(params, source, model.name, model.profile)
     model.expect([request])
     reply = await model.ask(request)
+    if reply.dropped_temperature and "temperature" in params.model_fields_set:
+        message = f"{model.name} does not take a temperature of {params.temperature:g}, so it used its own"
+        work.checkpoint = work.checkpoint.warn(JobWarning(code="temperature-ignored", message=message))
     text = tidy(reply.text)
     if not (read_citations(text, ()).text if params.cite else text).strip():
         if reply.stop == "length":

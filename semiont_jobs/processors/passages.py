@@ -100,10 +100,17 @@ def passage_marking(params: PassageParams) -> Marking:
         note = textual_body(mark.note, kind.motivation, params.language or "en")
         return note if kind.bare_body else [note]
 
+    each = f', each with "quote" and "{kind.note_key}"' if kind.note_key else ""
+    keys = f' List them all under "{kind.motivation}"{each}.'
     # Instructions such as "every date" have a number of their own.
     default = None if params.instructions else Density(kind.density, is_limit=False)
     return Marking(
-        Question((kind.motivation,), lambda units: " ".join(filter(None, sentences)), kind.note_key),
+        Question(
+            (kind.motivation,),
+            lambda units: " ".join(filter(None, sentences)),
+            kind.note_key,
+            keys_sentence=keys,
+        ),
         kind.motivation,
         body,
         progress=lambda checkpoint: {"stage": "analyzing"},

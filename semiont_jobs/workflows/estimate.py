@@ -3,16 +3,20 @@
 import asyncio
 import functools
 import json
+import math
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
 from semiont_jobs.inference.bounded import overridden
 from semiont_jobs.inference.client import Profile, Request, Tokens
+from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.prices import Price, price_of
 from semiont_jobs.inference.registry import open_client
+from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.inference.worst_case import FACTOR, most_tokens, with_room
@@ -31,7 +35,7 @@ from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.references import reference_marking
 from semiont_jobs.processors.tags import tag_marking
-from semiont_jobs.settings import Settings
+from semiont_jobs.settings import LEAST, Settings
 from semiont_jobs.worker.runtime import Runtime
 
 ANSWER_SHARE = 0.1
@@ -57,6 +61,7 @@ class Estimator:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._profiles: dict[tuple[ModelName, str], Profile] = {}
+        self._uses: Counter[tuple[ModelName, str]] = Counter()
 
     def estimate(self, submission: Submission) -> Estimate:
         """Estimate one job: only what is left of it, if it is already on record."""
@@ -76,7 +81,10 @@ class Estimator:
         price, profile = price_of(model, settings.price), self._profile(model, params.embeds, setup.reasoning)
         try:
             requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup, profile)
-            total = sum((_estimate_call(request, profile, price) for request in requests), Estimate())
+            calls = (
+                _estimate_call(one, profile, price, self._is_cached(model, one, profile)) for one in requests
+            )
+            total = sum(calls, Estimate())
         except (DeclinedError, SkippedError):
             return Estimate()
         # An interrupted job goes on under the worst case that it began with.
@@ -84,6 +92,11 @@ class Estimator:
         if begun and begun.model == str(model) and total.most.cost:
             return Estimate(total.likely, total.most.model_copy(update={"cost": begun.left}))
         return total
+
+    def _is_cached(self, model: ModelName, request: Request, profile: Profile) -> bool:
+        """Whether a prompt cache would have its instructions. Calls that start together all miss it."""
+        self._uses[model, request.instructions] += 1
+        return self._uses[model, request.instructions] > profile.max_concurrency
 
     def _requests(
         self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
@@ -119,7 +132,7 @@ class Estimator:
             try:
                 self._profiles[name, reasoning] = asyncio.run(read())
             except (JobError, TimeoutError):
-                self._profiles[name, reasoning] = ASSUMED_PROFILE
+                self._profiles[name, reasoning] = ASSUMED_PROFILE if embeds else _assumed(name, reasoning)
         return overridden(self._profiles[name, reasoning], self._runtime.settings)
 
 
@@ -132,6 +145,15 @@ class _Setup:
     is_fresh: bool
 
 
+def _assumed(model: ModelName, reasoning: str) -> Profile:
+    family = family_of(model.name)
+    least = "low" if f"reasoning:{OFF}" in family.refused else OFF
+    profile = replace(
+        family.applied(ASSUMED_PROFILE), reasoning_level=least if reasoning == LEAST else reasoning
+    )
+    return with_thinking(profile, reasoning) if family.thinks else profile
+
+
 def _marking(params: AnnotationParams) -> Marking:
     if isinstance(params, ReferenceParams):
         return reference_marking(params)
@@ -140,15 +162,22 @@ def _marking(params: AnnotationParams) -> Marking:
     )
 
 
-def _estimate_call(request: Request, profile: Profile, price: Price | None) -> Estimate:
+def _estimate_call(request: Request, profile: Profile, price: Price | None, is_cached: bool) -> Estimate:
     shapes = (request.schema or {}).get("properties", {})
     empty = json.dumps({key: 0 if shape.get("type") == "integer" else [] for key, shape in shapes.items()})
     quoted = ANSWER_SHARE * estimate_tokens(request.text) if "[]" in empty else 0
     written = profile.token_ratio * (estimate_tokens(empty) + quoted) if shapes else request.max_output_tokens
     most = most_tokens(with_room(request, profile))
+    asked = int(profile.token_ratio * estimate_tokens(request.prompt))
+    shared = asked - int(profile.token_ratio * estimate_tokens(request.text))
+    minimum = profile.cache_minimum_tokens or math.inf
+    read = shared if is_cached and shared >= minimum else 0
+    cacheable = asked if profile.caches_text else shared if request.schema else 0
     likely = Tokens(
-        int(profile.token_ratio * estimate_tokens(request.prompt)),
+        asked,
         min(int(written) + profile.usual_thinking_tokens, most.output),
+        cache_read=read,
+        cache_write=cacheable - read if cacheable >= minimum else 0,
         reasoning=profile.usual_thinking_tokens,
     )
     expected, worst = (Usage.of(tokens, price(tokens) if price else None) for tokens in (likely, most))

@@ -51,3 +51,12 @@ def test_counts():
     }
     with pytest.raises(UnreadableAnswerError):
         read_counts('{"Person": -1}', ["Person"])
+
+
+@pytest.mark.parametrize(
+    "item", ['{"exact": "Ada", "prefix": 12, "suffix": " read"}', '[12, "Ada", " read"]']
+)
+def test_a_number_in_place_of_context_is_ignored(item):
+    answer = read_answer(f'{{"Person": [{item}]}}', ["Person"])
+    [found] = answer.items["Person"]
+    assert (found.quote.prefix, found.quote.exact, found.quote.suffix) == ("", "Ada", " read")

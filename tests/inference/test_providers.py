@@ -179,7 +179,11 @@ def test_an_echoed_key_is_not_kept(model):
 def test_a_model_that_refuses_a_temperature_is_called_without(model):
     refusal = Status(400, body={"error": {"message": "Unsupported", "param": "temperature"}})
     model.script = lambda call: refusal if "temperature" in call.body else "{}"
-    assert [using("openai", name="reasoner").text for _ in range(2)] == ["{}", "{}"]
+
+    async def twice(client):
+        return [await client.complete(REQUEST) for _ in range(2)]
+
+    assert [(one.text, one.dropped_temperature) for one in using("openai", twice)] == [("{}", True)] * 2
     assert len(model.calls) == 3
 
 

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from semiont_jobs.errors import InputError, TransientError
 
-REVISIONS = {"dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"}
-"""Pinned, so that a change upstream cannot change a user's results."""
+REVISIONS = {
+    "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+}
+"""Pinned, so that a change upstream cannot change a user's results, or mix two models' vectors."""
 
 
 def fetch(model: str, file: str) -> Path:

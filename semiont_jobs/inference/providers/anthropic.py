@@ -9,10 +9,24 @@ import httpx2
 from anthropic.types import TextBlockParam
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.lessons import Lessons
+from semiont_jobs.inference.providers.options import (
+    Choice,
+    Chosen,
+    described,
+    instructions_for,
+    negotiate,
+    reasoning_choice,
+    temperature_choice,
+)
 from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.settings import LEAST
+from semiont_jobs.wire import JsonObject
 
 OUTPUT_TOKENS_PER_HOUR = 128_000
 """The rate from which Anthropic's SDK derives how long a call may take."""
@@ -23,11 +37,25 @@ STOPS: dict[str, StopReason] = {
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
 }
+MAX_UNIONS = 16
+"""In a schema. Each unit's list of quotes has one."""
+THINKING_OFF = {OFF: "disabled", "between_tools": "between_tools"}
+"""The levels that turn thinking off, and the `thinking.type` of each."""
+CAPABILITIES = {
+    "reasoning": ("thinking",),
+    **{f"reasoning:{level}": ("thinking", "types", kind) for level, kind in THINKING_OFF.items()},
+    "format:schema": ("structured_outputs",),
+}
+"""Where a model's description says whether it takes each option."""
+FULL_WIDTH = str.maketrans('"\\', "\uff02\uff3c")
+"""For characters that a schema's keys may not have. Reading an answer folds them back."""
 
 
 class Client:
-    def __init__(self, model: ModelName) -> None:
+    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
         self._model = model
+        self._reasoning = reasoning
+        self._lessons = lessons
         self._sdk = anthropic.AsyncAnthropic(
             api_key=api_key(model),
             max_retries=0,
@@ -36,50 +64,86 @@ class Client:
         )
 
     async def profile(self) -> Profile:
-        with self._translating():
-            try:
-                info = await self._sdk.models.retrieve(self._model.name)
-                context, output = info.max_input_tokens, info.max_tokens
-            except anthropic.NotFoundError:
-                # Gateways lack this endpoint. If it is the model that is missing, the first call says so.
-                context = output = None
-        return Profile(context or 200_000, output or 8192, 8, OUTPUT_TOKENS_PER_HOUR / 3600)
+        info = await self._info()
+        refused = {name for name, path in CAPABILITIES.items() if _supports(info, *path) is False}
+        profile = Profile(
+            getattr(info, "max_input_tokens", None) or 200_000,
+            getattr(info, "max_tokens", None) or 8192,
+            8,
+            OUTPUT_TOKENS_PER_HOUR / 3600,
+            refused=frozenset(refused),
+            max_units=MAX_UNIONS,
+        )
+        profile = await described(family_of(self._model.name).applied(profile), self._lessons, self._choices)
+        is_off = self._reasoning in (LEAST, *THINKING_OFF) and any(
+            _supports(info, "thinking", "types", kind) for kind in THINKING_OFF.values()
+        )
+        return profile if is_off or "reasoning" in refused else with_thinking(profile, self._reasoning)
 
     async def complete(self, request: Request) -> Reply:
-        options: dict[str, Any] = {}
-        system: TextBlockParam = {"type": "text", "text": request.instructions}
-        if request.schema:
-            # Writing to the cache costs extra, so it is not asked for a generation's single call.
-            system["cache_control"] = {"type": "ephemeral"}
-            options["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-        text, stop = Collected(request), None
+        async def send(chosen: Chosen) -> Any:
+            system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
+            if request.schema:
+                # Writing to the cache costs extra, so it is not asked for a generation's single call.
+                system["cache_control"] = {"type": "ephemeral"}
+            with self._translating():
+                return await self._sdk.messages.create(
+                    model=self._model.name,
+                    max_tokens=chosen.limit(request),
+                    system=[system],
+                    messages=[{"role": "user", "content": request.text}],
+                    stream=True,
+                    extra_body=chosen.fields,
+                )
+
+        stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
+        text, stop = Collected(request, chosen.drops_temperature(request)), None
         usage: dict[str, Any] = {}
         with self._translating():
-            stream = await self._sdk.messages.create(
-                model=self._model.name,
-                max_tokens=request.max_output_tokens,
-                system=[system],
-                messages=[{"role": "user", "content": request.text}],
-                stream=True,
-                **options,
-            )
             async with stream:
                 async for event in stream:
                     if event.type == "message_start" and event.message.usage:
                         usage |= event.message.usage.model_dump(exclude_none=True)
                     elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                         text.add(event.delta.text)
+                    elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
+                        text.think(event.delta.thinking)
                     elif event.type == "message_delta":
                         stop = event.delta.stop_reason or stop
                         usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
                     if text.overflows:
-                        return Reply(str(text), "length")
+                        return text.reply("length")
         if stop is None:
             raise broken_stream(self._model)
-        return Reply(str(text), STOPS.get(stop, "unknown"), _tokens(usage))
+        if stop == "schema_enforcement_failed":
+            # Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again.
+            return Reply("", "unknown", _tokens(usage))
+        return text.reply(STOPS.get(stop, "unknown"), _tokens(usage))
 
     async def close(self) -> None:
         await self._sdk.close()
+        await self._lessons.close()
+
+    def _choices(self, request: Request) -> list[Choice]:
+        formats = {}
+        if request.schema:
+            shape = {"type": "json_schema", "schema": _adapted(request.schema)}
+            formats["schema"] = {"output_config": {"format": shape}}
+        return [
+            temperature_choice(request.temperature, self._reasoning),
+            Choice("format", r"schema|output.format|output_config(?!\.effort)|structured output", formats),
+            reasoning_choice(self._reasoning, (*THINKING_OFF, "low"), _thinking),
+        ]
+
+    async def _info(self) -> object:
+        """Gateways lack this endpoint. If the model or the key is wrong, the first call says so."""
+        with self._translating():
+            try:
+                return await self._sdk.models.retrieve(self._model.name)
+            except anthropic.RateLimitError:
+                raise
+            except (anthropic.APIStatusError, ValueError):
+                return None
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -89,6 +153,36 @@ class Client:
             raise error_for(self._model, error.status_code, error.body, error.response.headers) from None
         except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
             raise connection_error(self._model, error) from None
+
+
+def _supports(info: object, *path: str) -> bool | None:
+    for name in ("capabilities", *path, "supported"):
+        info = getattr(info, name, None)
+    return info if isinstance(info, bool) else None
+
+
+def _thinking(level: str) -> JsonObject:
+    if level in THINKING_OFF:
+        return {"thinking": {"type": THINKING_OFF[level]}}
+    return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+
+
+def _adapted(schema: JsonObject) -> JsonObject:
+    """The schema with keys that Anthropic takes, and lists that it does not end early."""
+    units = schema.get("properties", {})
+    adapted = {key.translate(FULL_WIDTH): _ending_in_flag(shape) for key, shape in units.items()}
+    if adapted == units or len(adapted) < len(units):
+        return schema
+    return schema | {"properties": adapted, "required": [*adapted]}
+
+
+def _ending_in_flag(shape: JsonObject) -> JsonObject:
+    """A list may end after its first item if that ends in free text, so such items get a last field."""
+    fields = shape.get("items", {}).get("properties")
+    if not fields or [*fields.values()][-1] != {"type": "string"}:
+        return shape
+    fields = fields | {"is_last": {"type": "boolean"}}
+    return shape | {"items": shape["items"] | {"properties": fields, "required": [*fields]}}
 
 
 def _tokens(usage: dict[str, Any]) -> Tokens | None:

@@ -2,6 +2,7 @@
 
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.providers import openai
+from semiont_jobs.inference.providers.compatible import window_in
 
 ASSUMED_TOKENS = 512
 """The limit of most open embedders. A chunk that a server refuses as too long is halved."""
@@ -9,7 +10,7 @@ ASSUMED_TOKENS = 512
 
 class Client(openai.Client):
     async def profile(self) -> Profile:
-        return Profile(await self._served_window() or ASSUMED_TOKENS, 0, 8)
+        return Profile(window_in(await self._entry()) or ASSUMED_TOKENS, 0, 8)
 
     async def complete(self, request: Request) -> Reply:
         with self._translating():

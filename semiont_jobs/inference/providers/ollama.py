@@ -2,27 +2,46 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 
 import httpx
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.lessons import Lessons
+from semiont_jobs.inference.providers.options import (
+    Choice,
+    Chosen,
+    described,
+    instructions_for,
+    negotiate,
+    reasoning_choice,
+    refused_level,
+)
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import address_of
+from semiont_jobs.inference.thinking import DEFAULT, OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 
 PORT = 11434
 LARGEST_WINDOW = 8192
 """Ollama reserves memory for the whole window, so a model's full one can exhaust a laptop."""
 STOPS: dict[str, StopReason] = {"stop": "end", "length": "length"}
+LEAST_LEVELS = (OFF, "minimal", "low", "medium")
+SWITCHES = {OFF: False, "false": False, "true": True}
+"""The levels that Ollama takes as booleans."""
 
 
 class Client:
-    def __init__(self, model: ModelName) -> None:
+    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
         self._model = model
+        self._reasoning = reasoning
+        self._lessons = lessons
         self._http = httpx.AsyncClient(
             base_url=_address(address_of(model) or "127.0.0.1"),
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
@@ -34,34 +53,63 @@ class Client:
         with self._translating():
             response = await self._http.post("/api/show", json={"model": self._model.name})
             await self._check(response)
-            facts = response.json().get("model_info") or {}
+            shown = response.json()
+        facts = shown.get("model_info") or {}
         longest = facts.get(f"{facts.get('general.architecture')}.context_length") or LARGEST_WINDOW
-        return Profile(min(longest, LARGEST_WINDOW), longest, max_concurrency=1)
+        thinks = "thinking" in shown.get("capabilities", ["thinking"])
+        refused = set(family_of(self._model.name).refused if thinks else ["reasoning"]) - {"temperature"}
+        # Ollama takes a level that the model lacks, and then thinks as it does by default.
+        if values := (shown.get("thinking") or {}).get("values"):
+            refused |= {f"reasoning:{one}" for one in LEAST_LEVELS if SWITCHES.get(one, one) not in values}
+            if (level := self._reasoning) not in (LEAST, DEFAULT) and SWITCHES.get(
+                level, level
+            ) not in values:
+                raise refused_level(self._model, level, f"It takes {json.dumps(values)}")
+        profile = Profile(min(longest, LARGEST_WINDOW), longest, 1, refused=frozenset(refused))
+        profile = replace(await described(profile, self._lessons, self._choices), takes_temperature=True)
+        return with_thinking(profile, self._reasoning) if thinks else profile
 
     async def complete(self, request: Request) -> Reply:
+        async def send(chosen: Chosen) -> httpx.Response:
+            sent = self._http.build_request("POST", "/api/chat", json=self._body(request, chosen))
+            await self._check(response := await self._http.send(sent, stream=True))
+            return response
+
         text = Collected(request)
         with self._translating():
-            async with self._http.stream("POST", "/api/chat", json=self._body(request)) as response:
-                await self._check(response)
+            response, _ = await negotiate(self._model, self._lessons, request, self._choices(request), send)
+            async with aclosing(response):
                 last: JsonObject = {}
                 async for line in response.aiter_lines():
                     last = json.loads(line) if line.strip() else last
                     if "error" in last:
                         raise error_for(self._model, MID_STREAM, last)
-                    text.add(last.pop("message", {}).get("content"))
+                    message = last.pop("message", {})
+                    text.think(message.get("thinking"))
+                    text.add(message.get("content"))
                     if text.overflows:
-                        return Reply(str(text), "length")
+                        return text.reply("length")
         if not last.get("done"):
             raise broken_stream(self._model)
         tokens = (
             Tokens(last.get("prompt_eval_count", 0), last["eval_count"]) if "eval_count" in last else None
         )
-        return Reply(str(text), STOPS.get(last.get("done_reason", ""), "unknown"), tokens)
+        return text.reply(STOPS.get(last.get("done_reason", ""), "unknown"), tokens)
 
     async def close(self) -> None:
         await self._http.aclose()
+        await self._lessons.close()
 
-    def _body(self, request: Request) -> JsonObject:
+    def _choices(self, request: Request) -> list[Choice]:
+        formats: dict[str, JsonObject] = {"schema": {"format": request.schema}, "json": {"format": "json"}}
+        return [
+            Choice("format", r"\bformat\b", formats if request.schema else {}),
+            reasoning_choice(
+                self._reasoning, LEAST_LEVELS, lambda level: {"think": SWITCHES.get(level, level)}
+            ),
+        ]
+
+    def _body(self, request: Request, chosen: Chosen) -> JsonObject:
         options = {
             "num_ctx": request.context_tokens,
             "num_predict": request.max_output_tokens,
@@ -70,14 +118,14 @@ class Client:
         return {
             "model": self._model.name,
             "messages": [
-                {"role": "system", "content": request.instructions},
+                {"role": "system", "content": instructions_for(request, chosen)},
                 {"role": "user", "content": request.text},
             ],
             "options": {name: value for name, value in options.items() if value is not None},
             # By default Ollama silently drops the start of a prompt that outgrows the window.
             "truncate": False,
             "shift": False,
-            **({"format": request.schema} if request.schema else {}),
+            **chosen.fields,
         }
 
     async def _check(self, response: httpx.Response) -> None:

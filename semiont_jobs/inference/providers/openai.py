@@ -1,33 +1,52 @@
-"""Chat Completions, through OpenAI's SDK. vLLM, llama.cpp and gateways speak it too."""
+"""Chat Completions, through OpenAI's SDK. Many other servers speak it too, each in its own way."""
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
 import openai
-from openai.types import CompletionUsage
 
 from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.lessons import Lessons
+from semiont_jobs.inference.prices import catalogued_window
+from semiont_jobs.inference.providers import compatible
+from semiont_jobs.inference.providers.compatible import SERVERS, Server
+from semiont_jobs.inference.providers.options import (
+    Choice,
+    Chosen,
+    described,
+    instructions_for,
+    negotiate,
+    reasoning_choice,
+    temperature_choice,
+)
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.wire import JsonObject
 
 ASSUMED_CONTEXT_TOKENS = 8192
 MAX_OUTPUT_TOKENS = 16_384
 """The least that any of OpenAI's models with schema-constrained output allows. No endpoint tells it."""
-WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")
-"""Where vLLM and gateways give a model's window in their list of models."""
-STOPS: dict[str, StopReason] = {"stop": "end", "length": "length", "content_filter": "filter"}
-
-_without_temperature: set[ModelName] = set()
+LEAST_LEVELS = (OFF, "minimal", "low", "medium")
+STOPS: dict[str, StopReason] = {
+    "stop": "end",
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "filter",
+}
 
 
 class Client:
-    def __init__(self, model: ModelName) -> None:
+    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
         self._model = model
+        self._reasoning = reasoning
+        self._lessons = lessons
         self._sdk = openai.AsyncOpenAI(
             api_key=api_key(model),
             max_retries=0,
@@ -36,65 +55,102 @@ class Client:
         )
 
     async def profile(self) -> Profile:
-        window = await self._served_window() or await asyncio.to_thread(_catalogued_window, self._model.name)
-        return Profile(window or ASSUMED_CONTEXT_TOKENS, MAX_OUTPUT_TOKENS, 8)
+        entry, family = await self._entry(), family_of(self._model.name)
+        name = compatible.server_name(self._sdk.base_url.host, entry)
+        server, window = SERVERS.get(name, Server()), compatible.window_in(entry)
+        if not window and not server.is_self_hosted:
+            window = await asyncio.to_thread(catalogued_window, self._model)
+        refused = {*server.refused, *compatible.refused_in(entry)}
+        if not family.thinks:
+            refused.add("reasoning")
+        most = min(
+            MAX_OUTPUT_TOKENS, compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
+        )
+        profile = Profile(window or ASSUMED_CONTEXT_TOKENS, most, 8, refused=frozenset(refused), server=name)
+        profile = await described(family.applied(profile), self._lessons, self._choices)
+        return profile if "reasoning" in refused else with_thinking(profile, self._reasoning)
 
     async def complete(self, request: Request) -> Reply:
-        text, stop, tokens, refused = Collected(request), None, None, False
+        async def send(chosen: Chosen) -> Any:
+            with self._translating():
+                return await self._sdk.chat.completions.create(
+                    model=self._model.name,
+                    messages=[
+                        {"role": "system", "content": instructions_for(request, chosen)},
+                        {"role": "user", "content": request.text},
+                    ],
+                    stream=True,
+                    extra_body=chosen.fields
+                    | {chosen.keys.get("limit", "max_tokens"): chosen.limit(request)},
+                )
+
+        stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
+        text = Collected(request, chosen.drops_temperature(request))
+        stop, usage, tier, refused = None, None, None, False
         with self._translating():
-            async with await self._open(request) as stream:
+            async with stream:
                 async for chunk in stream:
-                    tokens = _tokens(chunk.usage) or tokens
+                    groq = getattr(chunk, "x_groq", None) or {}
+                    usage = chunk.usage.to_dict(warnings=False) if chunk.usage else groq.get("usage", usage)
+                    tier = chunk.service_tier or tier
                     for choice in chunk.choices or ():
                         stop = choice.finish_reason or stop
                         if choice.delta:
-                            text.add(choice.delta.content)
+                            _collect(choice.delta, text)
                             refused = refused or bool(choice.delta.refusal)
                     if text.overflows:
-                        return Reply(str(text), "length")
-        if stop is None:
+                        return text.reply("length")
+        if stop in (None, "error"):
             raise broken_stream(self._model)
-        return Reply(str(text), "refusal" if refused else STOPS.get(stop, "unknown"), tokens)
+        return text.reply("refusal" if refused else STOPS.get(stop or "", "unknown"), _tokens(usage, tier))
 
     async def close(self) -> None:
         await self._sdk.close()
+        await self._lessons.close()
 
-    async def _open(self, request: Request) -> Any:
-        options: dict[str, Any] = {}
-        if request.schema:
-            schema = {"name": "answer", "schema": request.schema, "strict": True}
-            options["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if request.temperature is not None and self._model not in _without_temperature:
-            options["temperature"] = request.temperature
-        try:
-            return await self._sdk.chat.completions.create(
-                model=self._model.name,
-                messages=[
-                    {"role": "system", "content": request.instructions},
-                    {"role": "user", "content": request.text},
-                ],
-                max_completion_tokens=request.max_output_tokens,
-                store=False,
-                stream=True,
-                stream_options={"include_usage": True},
-                **options,
-            )
-        except openai.BadRequestError as error:
-            # Reasoning models take no temperature, and only this refusal, which is free, says which they are.
-            if error.param != "temperature" or "temperature" not in options:
+    def _choices(self, request: Request) -> list[Choice]:
+        off = SERVERS.get(request.profile.server if request.profile else "", Server()).thinking_off
+        schema = {"name": "answer", "schema": request.schema, "strict": True}
+        formats: dict[str, JsonObject] = {
+            "schema": {"response_format": {"type": "json_schema", "json_schema": schema}},
+            "json": {"response_format": {"type": "json_object"}},
+        }
+        return [
+            temperature_choice(request.temperature, self._reasoning),
+            # A server that does not take `max_tokens` says so. Some ignore the newer name in silence.
+            Choice(
+                "limit",
+                r"(unsupported|unknown|unrecognized|deprecated).*max_tokens|max_tokens.*(not |un)supported",
+                {"max_tokens": {}, "max_completion_tokens": {}},
+            ),
+            Choice("store", r"\bstore\b", {"false": {"store": False}}),
+            Choice("usage", "stream_options", {"asked": {"stream_options": {"include_usage": True}}}),
+            Choice("format", r"response.format|schema|json.(object|mode)", formats if request.schema else {}),
+            reasoning_choice(
+                self._reasoning,
+                LEAST_LEVELS,
+                lambda level: off if level == OFF else {"reasoning_effort": level},
+            ),
+        ]
+
+    async def _entry(self) -> JsonObject:
+        """What the server says about the model."""
+        entry = compatible.entry_of(self._model.name, await self._optional("/models"))
+        if entry.get("owned_by") == "llamacpp" and not compatible.window_in(entry):
+            match await self._optional(str(self._sdk.base_url.join("../props"))):
+                case {"default_generation_settings": {"n_ctx": window}}:
+                    entry["n_ctx"] = window
+        return entry
+
+    async def _optional(self, path: str) -> Any:
+        """The JSON at a path that a server need not have, and a key need not be allowed to read."""
+        with self._translating():
+            try:
+                return (await self._sdk.get(path, cast_to=httpx2.Response)).json()
+            except openai.RateLimitError:
                 raise
-        _without_temperature.add(self._model)
-        return await self._open(request)
-
-    async def _served_window(self) -> int | None:
-        # A server may have no list, and a key may not be allowed to read it.
-        unlisted = (openai.NotFoundError, openai.PermissionDeniedError, openai.AuthenticationError)
-        with self._translating(), suppress(*unlisted):
-            for listed in (await self._sdk.models.list()).data or ():
-                if listed.id == self._model.name:
-                    windows = (getattr(listed, field, None) for field in WINDOW_FIELDS)
-                    return next((window for window in windows if isinstance(window, int)), None)
-        return None
+            except (openai.APIStatusError, ValueError):
+                return None
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -108,22 +164,28 @@ class Client:
             raise error_for(self._model, MID_STREAM, error.body) from None
 
 
-def _catalogued_window(name: str) -> int | None:
-    import genai_prices
+def _collect(delta: Any, text: Collected) -> None:
+    text.think(getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None))
+    if not isinstance(delta.content, list):
+        text.add(delta.content)
+        return
+    # Mistral's models that think send blocks.
+    for block in delta.content:
+        text.add(block.get("text"))
+        text.think("".join(part.get("text", "") for part in block.get("thinking", ())))
 
-    with suppress(LookupError):
-        return genai_prices.calc_price(genai_prices.Usage(), name, provider_id="openai").model.context_window
-    return None
 
-
-def _tokens(usage: CompletionUsage | None) -> Tokens | None:
-    if usage is None or usage.prompt_tokens is None or usage.completion_tokens is None:
+def _tokens(usage: JsonObject | None, tier: str | None) -> Tokens | None:
+    if not usage or usage.get("prompt_tokens") is None or usage.get("completion_tokens") is None:
         return None
-    prompt, completion = usage.prompt_tokens_details, usage.completion_tokens_details
+    prompt, completion = (usage.get(f"{part}_tokens_details") or {} for part in ("prompt", "completion"))
+    # Gemini bills thinking as output, but counts it only in the total.
+    unlisted = max(0, (usage.get("total_tokens") or 0) - usage["prompt_tokens"] - usage["completion_tokens"])
     return Tokens(
-        usage.prompt_tokens,
-        usage.completion_tokens,
-        cache_read=getattr(prompt, "cached_tokens", 0) or 0,
-        cache_write=getattr(prompt, "cache_write_tokens", 0) or 0,
-        reasoning=getattr(completion, "reasoning_tokens", 0) or 0,
+        usage["prompt_tokens"],
+        usage["completion_tokens"] + unlisted,
+        cache_read=prompt.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
+        cache_write=prompt.get("cache_write_tokens") or 0,
+        reasoning=completion.get("reasoning_tokens") or unlisted,
+        tier=tier if tier in ("flex", "priority", "fast") else None,
     )

@@ -29,6 +29,9 @@ _TOO_LONG = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too long|request.too.large|maximum context", re.I
 )
 _FILTERED = re.compile(r"content.(filter|policy)", re.I)
+_BAD_KEY = re.compile(r"API.key.(not valid|invalid)|pass a valid API key", re.I)
+_UNSAID = ("request_id", "input", "failed_generation")
+"""Fields of an error that are left out. The last two can hold a document's text."""
 _BUSY = re.compile(r"overloaded|rate.limit|slow.down|server busy", re.I)
 
 
@@ -50,7 +53,7 @@ def error_for(
     elif status in (429, 529) or (status in (MID_STREAM, 503) and _BUSY.search(said)):
         wait = retry_after(headers or {})
         error = ThrottledError(f"{model} is throttled or overloaded ({where})", detail=said, retry_after=wait)
-    elif status in (401, 403):
+    elif status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         error = UnauthorizedError(f"{model} refused the key ({where})", detail=said)
     elif status == 404:
         error = RejectedError(f"unknown model: the server of {model} does not have it ({where})", detail=said)
@@ -89,6 +92,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 def _words(body: object) -> str:
     if isinstance(body, dict):
-        parts = (_words(value) for name, value in body.items() if name != "request_id")
+        parts = (_words(value) for name, value in body.items() if name not in _UNSAID)
         return " ".join(part for part in parts if part and part != "error")
+    if isinstance(body, list):
+        return " ".join(filter(None, map(_words, body[:20])))
     return body[:2000] if isinstance(body, str) else ""

@@ -1,16 +1,19 @@
 """What the providers' connections and streams have in common."""
 
 import functools
+import re
 import ssl
 
 import httpx
 
-from semiont_jobs.inference.client import Request
+from semiont_jobs.inference.client import Reply, Request, StopReason, Tokens
 
 CONNECT_SECONDS = 10
 """The only timeout of a client. A read has none: the call's bound covers the whole of it."""
 LONGEST_TOKEN = 64
 """In characters, as an average over a whole answer."""
+
+_THINKING = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.IGNORECASE | re.DOTALL)
 
 
 @functools.cache
@@ -22,7 +25,10 @@ def tls_context() -> ssl.SSLContext:
 class Collected:
     """The text of a stream, from a server that may ignore the output limit."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, dropped_temperature: bool = False) -> None:
+        self._limit = request.max_output_tokens
+        self._dropped_temperature = dropped_temperature
+        self._has_thought = False
         self._parts: list[str] = []
         self._room = request.max_output_tokens * LONGEST_TOKEN
 
@@ -31,9 +37,22 @@ class Collected:
             self._parts.append(part)
             self._room -= len(part)
 
+    def think(self, part: str | None) -> None:
+        if part:
+            self._has_thought = True
+            self._room -= len(part)
+
     @property
     def overflows(self) -> bool:
         return self._room < 0
 
-    def __str__(self) -> str:
-        return "".join(self._parts)
+    def reply(self, stop: StopReason, tokens: Tokens | None = None) -> Reply:
+        """The answer without its thinking."""
+        text = "".join(self._parts)
+        if inline := _THINKING.match(text):
+            text = text[inline.end() :]
+        # Some servers show nothing of the thinking but its tokens.
+        is_hidden = tokens and (tokens.reasoning or (not text and tokens.output >= self._limit))
+        if stop == "length" and not text.strip() and (inline or self._has_thought or is_hidden):
+            stop = "thinking"
+        return Reply(text, stop, tokens, dropped_temperature=self._dropped_temperature)
