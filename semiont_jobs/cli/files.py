@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from semiont_jobs.cli.output import complain
+from semiont_jobs.cli.output import complain, complain_once
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats.media_types import MEDIA_TYPES
 from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account
@@ -38,6 +38,8 @@ def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) ->
 
 def close_account(account: Account) -> int:
     """Name what was not read, give the totals, and return the exit status that the files alone call for."""
+    for warning in account.warnings:
+        complain_once(warning, "warning")
     print_unread(account)
     counts = Counter(entry.state for entry in account.entries())
     if counts.total() > 1:

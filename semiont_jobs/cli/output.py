@@ -1,5 +1,6 @@
 """Printing. Results go to standard output; progress and complaints go to standard error."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +23,10 @@ def harmless(text: str) -> str:
 
 def complain(message: str, kind: str = "error") -> None:
     click.echo(f"{kind}: {one_line(message)}", err=True)
+
+
+complain_once = functools.cache(complain)
+"""For a document's decline or warnings, which each of its jobs repeats."""
 
 
 def counted(number: int, noun: str) -> str:

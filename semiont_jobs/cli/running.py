@@ -1,6 +1,5 @@
 """What the commands that run jobs share: reading their options, waiting, and the closing summary."""
 
-import functools
 import getpass
 import os
 import uuid
@@ -14,7 +13,7 @@ from urllib.parse import quote
 import click
 
 from semiont_jobs.cli.options import READING
-from semiont_jobs.cli.output import complain, print_json
+from semiont_jobs.cli.output import complain, complain_once, print_json
 from semiont_jobs.cli.progress import watch
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
@@ -83,16 +82,12 @@ class Runner(JobOptions):
             click.echo(f"Used so far: {usage}", err=True)
 
 
-_complain_once = functools.cache(complain)
-"""Each job on a document repeats its decline or its warnings."""
-
-
 def report(job: Outcome) -> bool:
     """Say what is wrong with an ended job, and return whether it has a result to show."""
     if job.problem:
-        _complain_once(job.problem, "error" if job.has_failed else "warning")
+        complain_once(job.problem, "error" if job.has_failed else "warning")
     for warning in () if job.problem else warnings_of(job.result):
-        _complain_once(f"{job.name}: {warning.message}", "warning")
+        complain_once(f"{job.name}: {warning.message}", "warning")
     return not job.problem
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import camel, complain, counted, one_line, print_json
+from semiont_jobs.cli.output import camel, complain, complain_once, counted, one_line, print_json
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
@@ -69,7 +69,7 @@ def _index(
     for unchanged in sorted(names.keys() - left, key=names.__getitem__):
         account.note_warnings(unchanged, warnings := library.content(unchanged).warnings)
         for warning in warnings:
-            complain(f"{names[unchanged]}: {warning.message}", "warning")
+            complain_once(f"{names[unchanged]}: {warning.message}", "warning")
     ended = runner.run(((index_job(runner, params, one), names[one]) for one in left), as_json)
     if ended is None:
         return 0

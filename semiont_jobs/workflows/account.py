@@ -26,6 +26,8 @@ class Account:
     unread: list[Unread] = field(default_factory=list)
     stale: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The names of those whose stored text might differ if they were read again, by the cause."""
+    warnings: list[str] = field(default_factory=list)
+    """From the opening of the files, for a command that waits for no job to repeat them."""
     _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @classmethod
@@ -62,5 +64,9 @@ class Account:
     def _note(self, one: Added | Unread) -> None:
         if isinstance(one, Unread):
             self.unread.append(one)
-        elif self.names.setdefault(one.id, one.name) is one.name and one.staleness:
-            self.stale[one.staleness].append(one.name)
+        elif one.id not in self.names:
+            self.names[one.id] = one.name
+            self.note_warnings(one.id, one.warnings)
+            self.warnings += [f"{one.name}: {warning.message}" for warning in one.warnings]
+            if one.staleness:
+                self.stale[one.staleness].append(one.name)

@@ -1,6 +1,7 @@
 """The account that a command gives of a folder."""
 
 import re
+from email.message import EmailMessage
 
 from tests.pdfs import column, pdf, picture, scan
 
@@ -53,3 +54,13 @@ def test_a_second_ingest_still_says_what_was_left_out(site):
     for _ in range(2):
         said = site.cli("ingest", "in", "--ocr", "never").stderr
         assert (said.count("in/b.pdf: page 2 not read"), "1 read, 1 read in part" in said) == (1, True)
+
+
+def test_a_command_that_runs_no_job_still_says_what_was_left_out(site):
+    mail = EmailMessage()
+    mail.set_content("Ada Lovelace")
+    mail.add_attachment(b"\0\1", "audio", "mpeg", filename="call.mp3")
+    site.file("a.eml", bytes(mail))
+    for command in (["add"], ["annotate", "--entities", "Person"]):
+        said = site.cli(*command, "a.eml").stderr
+        assert (said.count("warning: a.eml: "), "1 read in part" in said) == (1, True)

@@ -53,6 +53,8 @@ class Added(NamedTuple):
     """As the user would write it."""
     staleness: Literal["older-reader", "other-options"] | None = None
     """Why reading it again might give another text than the stored one."""
+    warnings: tuple[JobWarning, ...] = ()
+    """From the opening of its file. Its jobs repeat them."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class Adder:
     def _try(self, part: Part, file: str) -> Added | Unread:
         name = stored_name(file) + part.name.removeprefix(file)
         try:
-            return self.add(replace(part, name=name))._replace(name=part.name)
+            return self.add(replace(part, name=name))._replace(name=part.name, warnings=part.warnings)
         except OutageError:
             raise
         except (InputError, DeclinedError, SkippedError) as error:
