@@ -10,6 +10,7 @@ from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.settings import LEAST
+from semiont_jobs.wire import JobWarning
 
 EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
 CHOOSING = (
@@ -73,3 +74,8 @@ def open_finder(model: ModelName) -> SpanFinder:
     """The model's finder of spans. This blocks while the model is downloaded and loaded."""
     finder: SpanFinder = importlib.import_module(PROVIDERS[model.provider].module, __package__).Finder(model)
     return finder
+
+
+def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
+    """Why this finder would read the text badly."""
+    return []
