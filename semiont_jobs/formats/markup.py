@@ -45,6 +45,7 @@ _TAG = re.compile(
 )
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr|frame|html|body")
 _SELF_ENDING = {"p", "li", "dt", "dd", "td", "th", "tr", "option", "optgroup"}
+_PROPERTIES = ("display", "visibility", "vertical-align", "top")
 _Style = dict[str, str]
 
 
@@ -130,7 +131,7 @@ def _style(css: Any) -> _Style:
     return {
         found.lower_name: tinycss2.serialize(found.value).strip().lower()
         for found in tinycss2.parse_blocks_contents(css, skip_comments=True)
-        if found.type == "declaration" and found.lower_name in ("display", "visibility", "vertical-align")
+        if found.type == "declaration" and found.lower_name in _PROPERTIES
     }
 
 
@@ -173,7 +174,9 @@ def _gap(node: Any, style: _Style) -> str:
     display = style.get("display", "")
     if node.tag == "p" and node.parent.tag in ("td", "th"):
         return " "
-    if node.tag == "sup" or style.get("vertical-align") == "super":
+    # LibreOffice raises a superscript with a negative offset.
+    is_shifted = node.tag == "span" and not display and style.get("top", "").startswith("-")
+    if node.tag == "sup" or style.get("vertical-align") == "super" or is_shifted:
         return "" if is_word_ending(node.text(deep=False)) else _EDGE
     if node.tag in _BREAKS or display in ("", "inline", "contents"):
         return _BREAKS.get(node.tag, "")

@@ -1,5 +1,7 @@
 import io
+import tarfile
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -27,13 +29,25 @@ def edited(name, part, edit):
     return stream.getvalue()
 
 
+def pictured(name):
+    """A line of text with a picture: `page` has a page-sized one, and `logo` a small one."""
+    with tarfile.open(Path(__file__).parents[1] / "samples/office_pictures.tar.xz") as archive:
+        return read(name, archive.extractfile(name).read())
+
+
 def docx_starting(xml):
     return edited("letter.docx", "word/document.xml", lambda old: old.replace(b"<w:body>", b"<w:body>" + xml))
 
 
 def many_cells():
-    rows = b"<sheetData><row>" + b"<c/>" * 450_001 + b"</row>"
+    rows = b"<sheetData><row>" + b"<c/>" * 2_000_001 + b"</row>"
     return edited("costs.xlsx", "xl/worksheets/sheet1.xml", lambda old: old.replace(b"<sheetData>", rows))
+
+
+def large(rows=b""):
+    """With too many cells to have their formats applied."""
+    rows = (b"<row>" + b"<c/>" * 100 + b"</row>") * 4001 + rows + b"</sheetData>"
+    return edited("costs.xlsx", "xl/worksheets/sheet1.xml", lambda old: old.replace(b"</sheetData>", rows))
 
 
 def far_corner():
@@ -49,7 +63,7 @@ def test_a_letter_has_its_margins_notes_and_comments_and_nothing_hidden(suffix):
     assert set(document.text.split("\n\n")) == {
         "Marta Lindqvist opened the depot in Zürich.",
         "It pays well.",
-        "Moss2 agrees." if suffix == "doc" else "Moss 2 agrees.",
+        "Moss 2 agrees.",
         "Boxed in Oslo",
         "Clause 1 Rent\nClause 2 Tar",
         "0\t0",
@@ -137,8 +151,9 @@ def test_an_encrypted_file_is_declined():
             lambda: edited("letter.odt", "content.xml", lambda _: b'<!DOCTYPE a [<!ENTITY b "">]>'),
             "0 d",
         ),
-        ("a.xlsx", many_cells, "450,000 stored cells"),
+        ("a.xlsx", many_cells, "2,000,000 stored cells"),
         ("a.xlsx", far_corner, "4,000,000 cells"),
+        ("a.xlsx", lambda: large(b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "15,000,000 c"),
         ("a.rtf", lambda: b"{\\rtf1" + b"{" * 2000, "1,000 levels"),
     ],
 )
@@ -146,3 +161,62 @@ def test_a_refusal_names_the_limit(name, make, limit):
     with pytest.raises(DeclinedError, match=f"limit of {limit}") as declined:
         read(name, make())
     assert declined.value.reason == "too-large"
+
+
+def test_a_large_workbook_has_all_its_sheets_and_notes_with_plain_numbers():
+    document = read("a.xlsx", large(b'<row><c t="inlineStr"><is><t>Last Row</t></is></c></row>'))
+    assert document.text.startswith("Tobias Okafor\t2024-03-01\t0.25\t1275.5\t4471\nFolded row\nLast Row\n\n")
+    places = {"Ines": "Costs", "Oslo": "Costs", "Tromsø": "Costs", "Zürich": "Ports", "Leeds": "Old"}
+    assert {word: document.place_at(document.text.index(word))[1] for word in places} == places
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_xls_that_is_text_or_xml_is_read(encoding):
+    table = "Statement\r\n1\tRené Petrov\r\n"
+    assert read("a.xls", table.encode(encoding)).text == table
+    xml = (
+        '<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet Name="Pay"><Table><Row>'
+        "<Cell><Data>René <B>Stone</B></Data><Comment><Data>Ask Ines</Data></Comment></Cell>"
+        '<Cell><Data Type="DateTime">2024-03-01T00:00:00.000</Data></Cell>'
+        "</Row></Table></Worksheet></Workbook>"
+    )
+    document = read("a.xls", xml.encode(encoding))
+    assert (document.text, document.place_at(0)) == ("René Stone\t2024-03-01\n\nAsk Ines", ("sheet", "Pay"))
+
+
+def test_a_file_in_no_office_format_says_so_in_its_cause():
+    with pytest.raises(DeclinedError) as declined:
+        read("a.xls", bytes(range(256)))
+    assert "no Office format" in declined.value.cause
+
+
+def test_a_chart_is_read_and_its_workbook_is_no_embedded_object():
+    link = b'<Relationships><Relationship Id="a" Type="x/%b" Target="%b"/></Relationships>'
+    data = edited(
+        "talk.pptx",
+        "ppt/slides/_rels/slide1.xml.rels",
+        lambda _: link % (b"chart", b"../charts/chart1.xml"),
+    )
+    with zipfile.ZipFile(stream := io.BytesIO(data), "a") as archive:
+        archive.writestr("ppt/charts/chart1.xml", "<chart><strCache><v>Narvik</v></strCache></chart>")
+        archive.writestr("ppt/charts/_rels/chart1.xml.rels", link % (b"package", b"../embeddings/Sheet.xlsx"))
+        archive.writestr("ppt/embeddings/Sheet.xlsx", "")
+    document = read("a.pptx", stream.getvalue())
+    assert ("Narvik" in document.text, document.warnings) == (True, ())
+
+
+@pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf", "epub", "pptx", "ppt", "odp"])
+def test_a_page_sized_picture_is_named_and_a_logo_is_not(suffix):
+    [warning] = pictured(f"page.{suffix}").warnings
+    assert (warning.code, "page-sized pictures" in warning.message) == ("content-not-read", True)
+    assert not pictured(f"logo.{suffix}").warnings
+
+
+@pytest.mark.parametrize("suffix", ["pptx", "ppt", "odp"])
+def test_a_superscript_on_a_slide_is_apart_unless_it_ends_a_word(suffix):
+    assert pictured(f"logo.{suffix}").text.split() == ["Fiona", "Moss", "2", "on", "the", "3rd"]
+
+
+def test_a_span_that_is_shifted_up_is_a_superscript():
+    html = b"<style>.a {position: relative; top: -0.33em}</style><p>Moss<span class=a>2</span>"
+    assert read("a.html", html).text == "Moss 2"

@@ -5,16 +5,20 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import olefile
 
+from semiont_jobs.formats.office import scans
 from semiont_jobs.formats.office.conversion import add_converted, convert
 from semiont_jobs.formats.office.draft import Draft, damaged, encrypted, over_limit
-from semiont_jobs.formats.office.sheets import add_sheets, header_text
+from semiont_jobs.formats.office.ppt_styles import with_superscripts_apart
+from semiont_jobs.formats.office.sheets import add_sheets, converted_cells, header_text
 
 MAX_RECORDS = 4_000_000
 
+_DELETED, _HIDDEN, _STRUCK, _POSITION = 0x0800, 0x083C, 0x0837, 0x2A48
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
 _CONTROLS = dict.fromkeys(range(32)) | {7: "\t", 9: "\t", 10: "\n", 11: "\n", 13: "\n", 30: "-"}
 
@@ -27,7 +31,7 @@ def read_binary(data: bytes, draft: Draft) -> None:
         if any(len(path) > 1 and path[0].startswith(("ObjectPool", "MBD")) for path in file.listdir()):
             draft.leave_out("embedded objects")
         if file.exists("WordDocument"):
-            _blank_unseen(file)
+            _as_shown(file)
             add_converted(copy.getvalue(), "doc", draft)
             draft.add(dict.fromkeys(_doc_asides(file, draft)))
         elif file.exists("PowerPoint Document"):
@@ -37,7 +41,7 @@ def read_binary(data: bytes, draft: Draft) -> None:
             book = bytearray(file.openstream(name).read())
             notes = _xls_notes(book, draft)
             file.write_stream(name, bytes(book))
-            add_sheets(convert(copy.getvalue(), "xlsx"), notes, draft)
+            add_sheets(converted_cells(convert(copy.getvalue(), "xlsx"), notes), notes, draft)
     # These are how olefile and struct report a length or an offset that points nowhere.
     except (OSError, struct.error, IndexError, KeyError, ValueError):
         raise damaged("its records cannot be read") from None
@@ -49,8 +53,11 @@ def _string(data: bytes | bytearray, at: int, length: int, is_wide: int) -> str:
     return data[at : at + length].decode("cp1252", "replace")
 
 
-def _blank_unseen(file: Any) -> None:
-    """Overwrite hidden and deleted text in a DOC file with optional hyphens, which are not read."""
+def _as_shown(file: Any) -> None:
+    """Overwrite hidden and deleted text in a DOC file with optional hyphens, which are not read.
+
+    Superscripts, and nothing else, become struck-out text, which the converter reports.
+    """
     word = bytearray(file.openstream("WordDocument").read())
     version, flags = struct.unpack_from("<H6xH", word, 2)
     if flags & 0x100:
@@ -66,7 +73,14 @@ def _blank_unseen(file: Any) -> None:
         edges = struct.unpack_from(f"<{runs[511] + 1}I", runs)
         for number in range(runs[511]):
             look = 2 * runs[4 * len(edges) + number]
-            if not look or not _is_unseen(runs[look + 1 : look + 1 + runs[look]]):
+            is_unseen = False
+            for place, code, value in _properties(runs, look):
+                is_unseen |= code in (_DELETED, _HIDDEN) and value in (1, 0x81)
+                if code in (_STRUCK, _POSITION):
+                    struct.pack_into(
+                        "<HB", word, page * 512 + place, _STRUCK, (code, value) == (_POSITION, 1)
+                    )
+            if not is_unseen:
                 continue
             start, done = max(done, edges[number]), max(done, edges[number + 1])
             first, last = (bisect.bisect_left(pieces, (edge,)) for edge in (start, done))
@@ -78,14 +92,13 @@ def _blank_unseen(file: Any) -> None:
     file.write_stream("WordDocument", bytes(word))
 
 
-def _is_unseen(properties: bytes) -> bool:
-    at = 0
-    while at + 2 < len(properties):
-        code, value = struct.unpack_from("<HB", properties, at)
-        if code in (0x0800, 0x083C) and value in (1, 0x81):  # deleted, hidden
-            return True
+def _properties(runs: bytes, look: int) -> Iterator[tuple[int, int, int]]:
+    """The place, code and first byte of each property of a run."""
+    at = look + 1
+    while look and at + 2 < min(len(runs), look + 1 + runs[look]):
+        code, value = struct.unpack_from("<HB", runs, at)
+        yield at, code, value
         at += 2 + (1, 1, 2, 4, 2, 2, 1 + value, 3)[code >> 13]
-    return False
 
 
 def _pieces(word: bytes | bytearray, table: bytes) -> Iterator[tuple[int, int, bool]]:
@@ -112,6 +125,8 @@ def _doc_asides(file: Any, draft: Draft) -> Iterator[str]:
         return
     draft.has_pictures |= bool(flags & 8)
     table = file.openstream("1Table" if flags & 0x200 else "0Table").read()
+    inline = file.openstream("Data").read() if file.exists("Data") else b""
+    scans.check_pages(scans.doc_sizes(word, table, inline), draft)
     body, footnotes, margins, _, comments, endnotes, boxes, margin_boxes = struct.unpack_from("<8I", word, 76)
     pieces = [_string(word, *piece).encode("utf-16-le") for piece in _pieces(word, table)]
     units, first = b"".join(pieces), body + footnotes
@@ -178,6 +193,15 @@ class _Records:
             yield kind, head >> 4, self.data[at + 8 : at + 8 + size]
             at += 8 + size
 
+    def shown(self, at: int) -> Iterator[tuple[int, int, bytes]]:
+        """The same, with each text in UTF-16 and its superscripts set apart."""
+        for (kind, instance, content), after in pairwise(chain(self.within(at), [(0, 0, b"")])):
+            if kind in (4000, 4008):
+                units = _string(content, 0, len(content), kind == 4000).encode("utf-16-le")
+                yield 4000, instance, with_superscripts_apart(units, after[2]) if after[0] == 4001 else units
+            else:
+                yield kind, instance, content
+
     def places(self, edit: int) -> tuple[dict[int, int], int]:
         """Where the latest version of each object is, and the id of the document's own."""
         places: dict[int, int] = {}
@@ -192,8 +216,8 @@ class _Records:
         return places, document
 
 
-def _ppt_text(kind: int, content: bytes) -> str:
-    text = _string(content, 0, len(content), kind != 4008).translate(_CONTROLS)
+def _ppt_text(content: bytes) -> str:
+    text = _string(content, 0, len(content), True).translate(_CONTROLS)
     return "" if text.strip() == "*" else text  # the stand-in for a slide's number or footer
 
 
@@ -207,29 +231,36 @@ def _read_ppt(file: Any, draft: Draft) -> None:
     slides: dict[int, list[str]] = {}
     pages: list[tuple[int, int, list[str]]] = []
     margins: list[str] = []
-    listing, container = -1, 0
-    for kind, instance, content in records.within(places[document]):
+    listing, container, size, is_picture = -1, 0, (0, 0), False
+    for kind, instance, content in records.shown(places[document]):
         container = container if content else kind
         if kind == 4080:  # the list of slides (0), masters (1) or notes (2)
             listing = instance
+        elif kind == 1001:
+            size = struct.unpack_from("<ii", content)
         elif kind == 1011:
             reference, slide_id = struct.unpack_from("<I8xI", content)
             pages.append((listing, places[reference], slides.setdefault(slide_id, []) if not listing else []))
-        elif kind in (4000, 4008) and pages:
-            pages[-1][2].append(_ppt_text(kind, content))
+        elif kind == 4000 and pages:
+            pages[-1][2].append(_ppt_text(content))
         elif kind == 4026 and container == 4057:
-            margins.append(_ppt_text(kind, content))
+            margins.append(_ppt_text(content))
         elif kind == 4035:
             draft.leave_out("embedded objects")
     for listing, place, texts in sorted(pages, key=lambda page: page[0]):
-        for kind, instance, content in records.within(place) if listing != 1 else ():
+        for kind, instance, content in records.shown(place) if listing != 1 else ():
             container = container if content else kind
             if kind == 1009:  # a notes page names its slide
                 texts = slides.get(struct.unpack_from("<I", content)[0], margins)
-            elif kind in (4000, 4008) or (
+            elif kind == 0xF00A:  # a shape: a picture frame that is no OLE object
+                is_picture = instance == 75 and not content[4] & 0x10
+            elif kind == 0xF010 and is_picture and not listing:
+                top, left, right, bottom = struct.unpack_from("<4h" if len(content) < 16 else "<4i", content)
+                scans.check_slide([(right - left, bottom - top)], size, draft)
+            elif kind == 4000 or (
                 kind == 4026 and (container, instance) in ((12000, 1), (4057, 1), (4057, 2))
             ):
-                texts.append(_ppt_text(kind, content))
+                texts.append(_ppt_text(content))
     for number, texts in enumerate(slides.values(), 1):
         draft.begin("slide", number)
         draft.add(texts + margins if number == 1 else texts)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import anydoc
 
+from semiont_jobs.formats.markup import is_word_ending
 from semiont_jobs.formats.office.draft import Draft, damaged, encrypted, over_limit
 
 _LIMITS = {
@@ -41,46 +42,62 @@ def convert(data: bytes, kind: anydoc.Format) -> anydoc.Document:
 
 
 def add_converted(data: bytes, kind: anydoc.Format, draft: Draft) -> None:
+    """In a DOC file, the caller has made struck-out text stand for superscripts, which anydoc ignores."""
     document = convert(data, kind)
     draft.has_pictures |= bool(document.assets)
-    draft.add(paragraphs(document.blocks))
+    draft.add(paragraphs(document.blocks, kind == "doc"))
     for note in document.notes:
-        draft.add(paragraphs(note.blocks))
+        draft.add(paragraphs(note.blocks, kind == "doc"))
 
 
-def paragraphs(blocks: Sequence[anydoc.Block]) -> Iterator[str]:
+def paragraphs(blocks: Sequence[anydoc.Block], struck_is_raised: bool = False) -> Iterator[str]:
     for block in blocks:
         if block.kind == "table" and (table := block.table):
-            yield "\n".join(filter(None, map(_row, table.grid)))
+            yield "\n".join(filter(None, (_row(slots, struck_is_raised) for slots in table.grid)))
         elif block.kind == "list" and (items := block.list):
             yield "\n".join(
-                " ".join([item.marker_label or _marker(items.marker, number), _lines(item.blocks)]).strip()
+                " ".join(
+                    [
+                        item.marker_label or _marker(items.marker, number),
+                        _lines(item.blocks, "\n", struck_is_raised),
+                    ]
+                ).strip()
                 for number, item in enumerate(items.items, items.start)
             )
         elif block.kind == "block_quote":
-            yield from paragraphs(block.blocks or ())
+            yield from paragraphs(block.blocks or (), struck_is_raised)
         else:
-            yield block.text or _words(block.content or ())
+            yield block.text or _words(block.content or (), struck_is_raised)
 
 
-def _lines(blocks: Sequence[anydoc.Block], between: str = "\n") -> str:
-    return between.join(filter(None, paragraphs(blocks)))
+def _lines(blocks: Sequence[anydoc.Block], between: str, struck_is_raised: bool) -> str:
+    return between.join(filter(None, paragraphs(blocks, struck_is_raised)))
 
 
-def _row(slots: Sequence[anydoc.CellSlot]) -> str:
-    return "\t".join(text for slot in slots if (cell := slot.cell) and (text := _lines(cell.blocks, " ")))
+def _row(slots: Sequence[anydoc.CellSlot], struck_is_raised: bool) -> str:
+    return "\t".join(
+        text for slot in slots if (cell := slot.cell) and (text := _lines(cell.blocks, " ", struck_is_raised))
+    )
 
 
-def _words(inlines: Sequence[anydoc.Inline]) -> str:
+def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:
     parts: list[str] = []
     is_apart = False
     for inline in inlines:
-        text = "\n" if inline.kind == "line_break" else inline.text or _words(inline.content or ())
+        text = (
+            "\n"
+            if inline.kind == "line_break"
+            else inline.text or _words(inline.content or (), struck_is_raised)
+        )
+        is_raised = (
+            struck_is_raised and bool(inline.style and inline.style.strike) and not is_word_ending(text)
+        )
+        is_apart |= is_raised
         if text:
             parts.append(
                 " " + text if is_apart and parts and text[0].isalnum() and parts[-1][-1].isalnum() else text
             )
-        is_apart = not text and (is_apart or inline.kind in ("note_ref", "image", "checkbox"))
+        is_apart = is_raised or (not text and (is_apart or inline.kind in ("note_ref", "image", "checkbox")))
     return "".join(parts)
 
 

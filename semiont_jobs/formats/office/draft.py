@@ -24,6 +24,7 @@ def over_limit(limit: str) -> DeclinedError:
 class Draft:
     def __init__(self) -> None:
         self.has_pictures = False
+        self.has_scans = False
         self._paragraphs: list[str] = []
         self._length = 0
         self._sections: list[Section] = []
@@ -46,6 +47,8 @@ class Draft:
         text, unread = "\n\n".join(self._paragraphs), list(self._unread)
         if self.has_pictures and not text:
             unread.append("it holds only pictures, which were not read. Save it as a PDF to have them read")
+        elif self.has_scans:
+            unread.append("its page-sized pictures were not read. Save it as a PDF to have them read")
         return Document(
             text,
             media_type,

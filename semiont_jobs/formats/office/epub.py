@@ -1,11 +1,13 @@
 """EPUB."""
 
 import re
+from contextlib import suppress
 
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.markup import visible_text
 from semiont_jobs.formats.office.draft import Draft, damaged, encrypted
-from semiont_jobs.formats.office.package import Package, each, resolve
+from semiont_jobs.formats.office.package import Element, Package, each, resolve
+from semiont_jobs.formats.office.scans import has_page_of_pixels
 from semiont_jobs.text_files import decode_text
 
 # An HTML parser takes XHTML's <title/> for a start tag, and the whole chapter for its content.
@@ -26,6 +28,7 @@ def read_epub(package: Package, draft: Draft) -> None:
         if locked.intersection(chapters):
             raise encrypted()
     draft.has_pictures = any(item.get("media-type", "").startswith("image/") for item in each(book, "item"))
+    draft.has_scans = _has_scans(package, path, book)
     for name in dict.fromkeys(chapters):
         if name not in package:
             draft.leave_out("missing chapters")
@@ -37,3 +40,20 @@ def read_epub(package: Package, draft: Draft) -> None:
             draft.add([visible_text(f"{html}<style>{css.decode(errors='replace')}</style>")])
         except InputError:
             draft.leave_out("chapters that are neither UTF-8 nor UTF-16")
+
+
+def _has_scans(package: Package, path: str, book: Element) -> bool:
+    """Whether one of the largest pictures is page-sized. The cover does not count: every book has one."""
+    covers = {meta.get("content") for meta in each(book, "meta") if meta.get("name") == "cover"}
+    names = {
+        resolve(path, item.get("href", "")).lower()
+        for item in each(book, "item")
+        if item.get("media-type", "").startswith("image/")
+        and item.get("id") not in covers
+        and "cover-image" not in item.get("properties", "")
+    }
+    for name in sorted(names & package.parts.keys(), key=lambda name: -package.parts[name].file_size)[:50]:
+        with suppress(DeclinedError):
+            if has_page_of_pixels(package.unpacked(name, 2**17)):
+                return True
+    return False

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
 from lxml import etree
 
+from semiont_jobs.errors import DeclinedError
 from semiont_jobs.formats.markup import is_word_ending
+from semiont_jobs.formats.office import large_sheets, scans
 from semiont_jobs.formats.office.conversion import add_converted, convert
-from semiont_jobs.formats.office.draft import Draft, damaged, over_limit
+from semiont_jobs.formats.office.draft import Draft, damaged
 from semiont_jobs.formats.office.package import Element, Package, attribute, each, name_of
-from semiont_jobs.formats.office.sheets import add_sheets, header_text
-
-MAX_CELLS = 450_000
-"""Each takes about 2 kB while it is read."""
+from semiont_jobs.formats.office.sheets import add_sheets, converted_cells, header_text
 
 _DRAWN = ("chart", "chartEx", "diagramData")
 _HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\shidden=["']\w+["']""")
@@ -27,14 +27,24 @@ def read_ooxml(package: Package, draft: Draft) -> None:
     if not read:
         raise damaged("it holds no text document, workbook or presentation")
     draft.has_pictures = any("media/" in name for name in package.parts)
-    if any("/embeddings/" in name for name in package.parts) or each(root, "altChunk", "subDoc"):
+    if _has_objects(package) or each(root, "altChunk", "subDoc"):
         draft.leave_out("embedded objects")
     read(package, main, root, draft)
+
+
+def _has_objects(package: Package) -> bool:
+    """A chart's workbook does not count: the chart has its own copy of the labels, and that is read."""
+    objects = {name for name in package.parts if "/embeddings/" in name}
+    for chart in (name for name in package.parts if objects and "/charts/" in name and name.endswith(".xml")):
+        with suppress(DeclinedError):
+            objects -= {name.lower() for name in package.linked(chart, "package", "oleObject")}
+    return bool(objects)
 
 
 def _read_docx(package: Package, main: str, root: Element, draft: Draft) -> None:
     if (body := root.find("{*}body")) is None:
         raise damaged("it has no body")
+    scans.check_pages(scans.ooxml_sizes(body), draft)
     kinds = ("styles", "numbering", "footnotes", "endnotes")
     parts = {name: package.optional(name, draft) for name in package.linked(main, *kinds)} | {main: root}
     styles = {attribute(style, "styleId"): style for part in parts.values() for style in each(part, "style")}
@@ -47,8 +57,9 @@ def _read_docx(package: Package, main: str, root: Element, draft: Draft) -> None
     for part in parts.values():
         _as_shown(part, styles)
     add_converted(package.repacked(parts), "docx", draft)
-    for name in package.linked(main, *_DRAWN):
-        draft.add(_drawn_text(package.optional(name, draft)))
+    for source in (main, *package.linked(main, "header", "footer", "footnotes", "endnotes")):
+        for name in package.linked(source, *_DRAWN):
+            draft.add(_drawn_text(package.optional(name, draft)))
 
 
 def _as_shown(part: Element, styles: dict[str, Element]) -> None:
@@ -91,21 +102,24 @@ def _as_shown(part: Element, styles: dict[str, Element]) -> None:
 
 def _read_xlsx(package: Package, main: str, root: Element, draft: Draft) -> None:
     links = package.links(main)
-    parts = {name: package.read(name) for name in package.linked(main, "styles", "sharedStrings")}
+    parts = {name: package.read(name) for name in package.linked(main, "styles")}
+    strings = {name: package.unpacked(name) for name in package.linked(main, "sharedStrings")}
+    stored = _stored_sheets(package, main)
+    if is_large := large_sheets.is_large(list(stored.values()), b"".join(strings.values())):
+        large_sheets.check_limits(list(stored.values()), b"".join(strings.values()))
     sheets: dict[str, list[str]] = {}
-    count = 0
+    filled: dict[str, str] = {}
     for sheet in each(root, "sheet"):
         sheet.attrib.pop("state", None)
         _, name = links.get(attribute(sheet, "id"), ("", ""))
-        cells = package.optional(name, draft)
+        xml = stored.get(name, b"")
+        cells = package.optional(name, draft, large_sheets.without_rows(xml) if is_large else xml)
         notes = sheets[sheet.get("name", "")] = [
             header_text(line.text or "") for lines in each(cells, "headerFooter") for line in lines
         ]
-        count += int(cells.xpath("count(*/*/*[local-name() = 'c'])"))
-        if count > MAX_CELLS:
-            raise over_limit(f"{MAX_CELLS:,} stored cells")
         if name_of(cells) == "worksheet":
-            parts[name] = _HIDDEN.sub(rb"\1", etree.tostring(cells, encoding="utf-8"))
+            filled[name] = sheet.get("name", "")
+            parts[name] = xml if is_large else _HIDDEN.sub(rb"\1", etree.tostring(cells, encoding="utf-8"))
         # Each thread is also stored as a plain comment, for older programs.
         for other in package.linked(name, "comments"):
             comments = each(package.optional(other, draft), "comment")
@@ -114,11 +128,30 @@ def _read_xlsx(package: Package, main: str, root: Element, draft: Draft) -> None
             for other in (drawing, *package.linked(drawing, *_DRAWN)):
                 notes += _drawn_text(package.optional(other, draft))
         del cells
-    add_sheets(convert(package.repacked(parts | {main: root}), "xlsx"), sheets, draft)
+    book = package.repacked(parts | strings | {main: root})
+    del stored, parts
+    if is_large:
+        add_sheets(large_sheets.read_cells(book, filled.values()), sheets, draft)
+    else:
+        add_sheets(converted_cells(convert(book, "xlsx"), sheets), sheets, draft)
+
+
+def _stored_sheets(package: Package, main: str) -> dict[str, bytes]:
+    """The XML of each sheet that can be unpacked."""
+    stored = {}
+    for name in package.linked(main, "worksheet", "chartsheet", "dialogsheet", "xlMacrosheet"):
+        try:
+            stored[name] = package.unpacked(name)
+        except DeclinedError as error:
+            if error.reason != "corrupt":
+                raise
+    return stored
 
 
 def _read_pptx(package: Package, main: str, root: Element, draft: Draft) -> None:
     links, seen = package.links(main), set[str]()
+    size = scans.size_of(root.find("{*}sldSz"))
+    template_of = cache(lambda name: package.optional(name, draft))
     listed = root.findall("{*}sldIdLst/{*}sldId")
     for number, entry in enumerate(listed, 1):
         draft.begin("slide", number)
@@ -127,6 +160,11 @@ def _read_pptx(package: Package, main: str, root: Element, draft: Draft) -> None
         draft.add(texts := list(_drawn_text(slide)))
         if not any(map(str.strip, texts)) and each(slide, "pic"):
             draft.leave_out("slides that hold only pictures")
+        elif each(slide, "pic"):
+            sizes = scans.ooxml_sizes(
+                slide, next(map(template_of, package.linked(name, "slideLayout")), None)
+            )
+            scans.check_slide(sizes, size, draft)
         for other in package.linked(name, *_DRAWN, "notesSlide", "comments"):
             draft.add(_drawn_text(package.optional(other, draft)))
         for layout in package.linked(name, "slideLayout"):
@@ -134,7 +172,7 @@ def _read_pptx(package: Package, main: str, root: Element, draft: Draft) -> None
                 for template in {layout: 0, **dict.fromkeys(package.linked(layout, "slideMaster"))}:
                     if template not in seen:
                         seen.add(template)
-                        draft.add(_template_text(package.optional(template, draft)))
+                        draft.add(_template_text(template_of(template)))
 
 
 def _template_text(template: Element) -> Iterator[str]:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from lxml import etree
 
 from semiont_jobs.formats.markup import is_word_ending
+from semiont_jobs.formats.office import scans
 from semiont_jobs.formats.office.conversion import add_converted
 from semiont_jobs.formats.office.draft import Draft, damaged, encrypted, over_limit
-from semiont_jobs.formats.office.package import Element, Package, attribute, each, name_of
+from semiont_jobs.formats.office.package import Element, Package, attribute, each, name_of, resolve
 from semiont_jobs.text_files import check_size
 
 MAX_REPEATS = 4_000_000
@@ -26,7 +27,7 @@ def read_opendocument(package: Package, draft: Draft) -> None:
     if (body := content.find("{*}body/*")) is None:
         raise damaged("it has no body")
     draft.has_pictures = bool(each(body, "image"))
-    if each(body, "object", "object-ole"):
+    if each(body, "object-ole"):
         draft.leave_out("embedded objects")
     _as_shown(body, each(styles, "style") + each(content, "style"))
     margins = [
@@ -37,11 +38,13 @@ def read_opendocument(package: Package, draft: Draft) -> None:
         for text in _paragraphs(margin)
     ]
     if name_of(body) == "text":
+        scans.check_pages(scans.opendocument_sizes(body), draft)
         comments = list(_take_comments(body))
         add_converted(package.repacked({"content.xml": content, "styles.xml": styles}), "odt", draft)
-        draft.add([*dict.fromkeys(margins), *comments])
+        draft.add([*dict.fromkeys(margins), *comments, *_charts(package, body, draft)])
         return
     declared = {attribute(it, "name"): it.text or "" for it in each(body, "header-decl", "footer-decl")}
+    slides = _page_sizes(styles)
     for number, page in enumerate(body.iterchildren("{*}table", "{*}page"), 1):
         if name_of(page) == "table":
             draft.begin("sheet", attribute(page, "name"))
@@ -51,10 +54,41 @@ def read_opendocument(package: Package, draft: Draft) -> None:
         draft.add(texts := list(_paragraphs(page)))
         if name_of(page) == "page" and not any(map(str.strip, texts)) and each(page, "image"):
             draft.leave_out("slides that hold only pictures")
+        elif name_of(page) == "page":
+            size = slides.get(attribute(page, "master-page-name"), (0, 0))
+            scans.check_slide(scans.opendocument_sizes(page), size, draft)
+        draft.add(_charts(package, page, draft))
         draft.add(declared.get(attribute(page, f"use-{it}-name"), "") for it in ("header", "footer"))
         draft.add(comments)
         if number == 1:
             draft.add(dict.fromkeys(margins))
+
+
+def _page_sizes(styles: Element) -> dict[str, scans.Size]:
+    """By the name of the master page."""
+    layouts = {
+        attribute(it, "name"): it.find("{*}page-layout-properties") for it in each(styles, "page-layout")
+    }
+    return {
+        attribute(page, "name"): scans.size_of(
+            layouts.get(attribute(page, "page-layout-name")), "page-width", "page-height"
+        )
+        for page in each(styles, "master-page")
+    }
+
+
+def _charts(package: Package, element: Element, draft: Draft) -> Iterator[str]:
+    """The titles and labels of the objects that are charts. Other objects are named as not read."""
+    for embedded in each(element, "object"):
+        name = resolve("", attribute(embedded, "href") + "/content.xml")
+        chart = package.optional(name, draft).find("{*}body/{*}chart") if name in package else None
+        if chart is None:
+            draft.leave_out("embedded objects")
+            continue
+        for cell in each(chart, "table-cell"):
+            if attribute(cell, "value-type") != "string":
+                cell.clear()
+        yield from _paragraphs(chart)
 
 
 def _as_shown(body: Element, styles: list[Element]) -> None:

@@ -40,6 +40,35 @@ def resolve(part: str, target: str) -> str:
     return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), unquote(target))).lstrip("/")
 
 
+def parse_xml(data: bytes) -> Element:
+    """An XML file that is in no package."""
+    _check_tags(_tags(data))
+    return _parsed(data)
+
+
+def _tags(data: bytes) -> int:
+    return data.count(b"<") - data.count(b"</")
+
+
+def _check_tags(count: int) -> None:
+    if count > MAX_TAGS:
+        raise over_limit(f"{MAX_TAGS:,} XML elements")
+
+
+def _parsed(data: bytes) -> Element:
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise over_limit("0 declared XML entities")
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    try:
+        return etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            raise over_limit("256 levels of XML") from None
+        if "XML_PARSE_HUGE" in str(error):
+            raise over_limit("10 MB in one XML node") from None
+        raise damaged("a part is not valid XML") from None
+
+
 class Package:
     def __init__(self, data: bytes) -> None:
         try:
@@ -55,45 +84,37 @@ class Package:
         return name.lower() in self.parts
 
     def read(self, name: str) -> bytes:
+        return self._counted(self.unpacked(name))
+
+    def _counted(self, data: bytes) -> bytes:
+        self._tags += _tags(data)
+        _check_tags(self._tags)
+        return data
+
+    def unpacked(self, name: str, most: int = MAX_XML_BYTES + 1) -> bytes:
+        """A part, or its start, whose elements the caller limits."""
         if not (part := self.parts.get(name.lower())):
             raise damaged("a part is missing")
         if part.flag_bits & 1:
             raise encrypted()
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise damaged("a part is packed in a way that the format does not allow")
-        self._bytes += part.file_size
+        self._bytes += (size := min(part.file_size, most))
         if self._bytes > MAX_XML_BYTES:
             raise over_limit(f"{MAX_XML_BYTES // 1_000_000} MB of unpacked XML")
         try:
             with self._zip.open(part) as stream:
-                data = stream.read(part.file_size)
+                return stream.read(size)
         except _ZIP_ERRORS:
             raise damaged("a part cannot be unpacked") from None
-        self._tags += data.count(b"<") - data.count(b"</")
-        if self._tags > MAX_TAGS:
-            raise over_limit(f"{MAX_TAGS:,} XML elements")
-        return data
 
     def xml(self, name: str) -> Element:
-        data = self.read(name)
-        if b"<!ENTITY" in data.replace(b"\0", b""):
-            raise over_limit("0 declared XML entities")
-        parser = etree.XMLParser(
-            resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-        )
-        try:
-            return etree.fromstring(data, parser)
-        except etree.XMLSyntaxError as error:
-            if "Excessive depth" in str(error):
-                raise over_limit("256 levels of XML") from None
-            if "XML_PARSE_HUGE" in str(error):
-                raise over_limit("10 MB in one XML node") from None
-            raise damaged("a part is not valid XML") from None
+        return _parsed(self.read(name))
 
-    def optional(self, name: str, draft: Draft) -> Element:
+    def optional(self, name: str, draft: Draft, data: bytes | None = None) -> Element:
         """A part whose damage must not cost the rest. A damaged one is named, and is empty."""
         try:
-            return self.xml(name)
+            return self.xml(name) if data is None else _parsed(self._counted(data))
         except DeclinedError as error:
             if error.reason != "corrupt":
                 raise

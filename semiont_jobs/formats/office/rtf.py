@@ -4,6 +4,7 @@ import re
 
 from semiont_jobs.formats.office.conversion import add_converted
 from semiont_jobs.formats.office.draft import Draft, over_limit
+from semiont_jobs.formats.office.scans import check_pages, rtf_size
 
 MAX_DEPTH = 1000
 MAX_CONTROL_WORDS = 2_000_000
@@ -26,6 +27,7 @@ def _as_shown(data: bytes, draft: Draft) -> bytes:
     """Without hidden and deleted text, and with headers, footers and comments as the last paragraphs."""
     out = body = bytearray()
     marks: set[int] = set()
+    picture: dict[bytes, int] = {}
     asides: list[bytearray] = []
     stack: list[tuple[bytearray, frozenset[bytes]]] = []
     hidden, at = frozenset[bytes](), data.index(b"{")
@@ -41,9 +43,14 @@ def _as_shown(data: bytes, draft: Draft) -> bytes:
         elif text == b"}":
             if len(stack) == 1:
                 break
+            if b"picw" in picture or b"picwgoal" in picture:
+                check_pages([rtf_size(picture)] if out is body else [], draft)
+                picture = {}
             out += text
             out, hidden = stack.pop()
             continue
+        elif word and word.startswith(b"pic") and token[2]:
+            picture[word] = int(token[2])
         elif word == b"bin":
             at += max(0, int(token[2] or 0))
             text = data[token.start() : at]

@@ -1,6 +1,7 @@
 """What XLSX and XLS share."""
 
 import re
+from collections.abc import Iterable
 
 import anydoc
 
@@ -15,15 +16,19 @@ def header_text(header: str) -> str:
     return _CODE.sub(lambda code: {"&&": "&", "&L": "\t", "&C": "\t", "&R": "\t"}.get(code[0], ""), header)
 
 
-def add_sheets(book: anydoc.Document, notes: dict[str, list[str]], draft: Draft) -> None:
-    """`notes` has what each sheet holds beside its cells, by the sheet's name and in the book's order."""
-    cells: dict[str, list[str]] = {name: [] for name in notes}
-    name = next(iter(notes), "")
+def converted_cells(book: anydoc.Document, names: Iterable[str]) -> dict[str, list[str]]:
+    cells: dict[str, list[str]] = {}
+    name = next(iter(names), "")
     for block in book.blocks:
         if block.kind == "heading":
             name = "".join(paragraphs([block]))
         else:
             cells.setdefault(name, []).extend(paragraphs([block]))
-    for name, texts in cells.items():
+    return cells
+
+
+def add_sheets(cells: dict[str, list[str]], notes: dict[str, list[str]], draft: Draft) -> None:
+    """`notes` has what each sheet holds beside its cells, by the sheet's name and in the book's order."""
+    for name in notes | cells:
         draft.begin("sheet", name)
-        draft.add([*texts, *dict.fromkeys(notes.get(name, ()))])
+        draft.add([*cells.get(name, ()), *dict.fromkeys(notes.get(name, ()))])
