@@ -46,7 +46,13 @@ class Runner(JobOptions):
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         params = super().prepare(job_type, params)
         model, types = ModelName.parse(params["model"]), params.get("entityTypes", ())
-        defined = [one for one in types if isinstance(one, dict) and (one["description"] or one["examples"])]
+        defined = [
+            one
+            for one in types
+            if isinstance(one, dict)
+            and (one.get("description") or one.get("examples"))
+            and not {"pattern", "terms"} & one.keys()
+        ]
         if model.finds_spans and defined:
             complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
         return params

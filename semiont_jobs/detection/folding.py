@@ -1,5 +1,6 @@
 """Folding: one spelling for the forms of a text that read the same, and the way back to its offsets."""
 
+import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
@@ -20,6 +21,7 @@ _FOLDABLE = regex.compile(
     rf"|(?P<dash>{_DASH}+)|(?P<blank>{_BLANK}+)|.{MARK}+|[^ -~]|[\"`]",
     regex.V1 | regex.DOTALL,
 )
+_PLAIN = re.compile(r"[A-Za-z0-9]+(?: [A-Za-z0-9]+)*")
 _LINE_END_HYPHEN = regex.compile(r"[-\u2010][ \t]*[\r\n]\s*")
 _ONLY_INVISIBLE = regex.compile(rf"[{INVISIBLE}]+")
 _AFTER_LETTER = regex.compile(rf"(?<={LETTER}{MARK}*)", regex.V1)
@@ -81,11 +83,14 @@ class Folded:
     def find(self, needle: str) -> Iterator[tuple[int, int]]:
         """The stretches of the original that fold to `needle`, in order."""
         for at in self._offsets(needle):
-            stop = at + len(needle)
-            start = self._original(at, bisect_right(self._starts, at) - 1)
-            end = self._original(stop, bisect_left(self._starts, stop) - 1)
-            if start is not None and end is not None:
-                yield start, end
+            if span := self.original(at, at + len(needle)):
+                yield span
+
+    def original(self, at: int, stop: int) -> tuple[int, int] | None:
+        """The stretch of the original that folds to `text[at:stop]`, unless that splits a character."""
+        start = self._original(at, bisect_right(self._starts, at) - 1)
+        end = self._original(stop, bisect_left(self._starts, stop) - 1)
+        return None if start is None or end is None else (start, end)
 
     def _original(self, offset: int, stretch: int) -> int | None:
         if offset >= self._ends[stretch]:
@@ -113,7 +118,7 @@ def occurrences(text: str, needle: str) -> Iterator[int]:
 
 
 def fold(text: str) -> str:
-    return text.lower() if text.isascii() and text.isalnum() else Folded(text).text
+    return text.lower() if _PLAIN.fullmatch(text) else Folded(text).text
 
 
 def _separates(text: str, start: int, end: int) -> bool:

@@ -6,23 +6,23 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.jobs.types.common import Definition
+from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.text_files import parse_toml, read_text_file
 from semiont_jobs.wire import describe
 
 
-def read_definitions(path: Path) -> tuple[list[Definition], str | None]:
+def read_definitions(path: Path) -> tuple[list[EntityType], str | None]:
     """The types and the instructions. A type is a table under its name, or an item of an array of tables."""
     text = read_text_file(path)
     fields = parse_toml(text, path)
     instructions = [fields.pop(key) for key in [*fields] if key.lower() == "instructions"]
     if not all(isinstance(one, str) for one in instructions):
         raise InputError(f"{path}, line {_line(text, 'instructions', 0)}: instructions must be a string")
-    definitions: dict[str, Definition] = {}
+    definitions: dict[str, EntityType] = {}
     for key, value in fields.items():
         for number, entry in enumerate(value if isinstance(value, list) else [value]):
             try:
-                one = Definition.model_validate(_fields(entry, None if isinstance(value, list) else key))
+                one = EntityType.model_validate(_fields(entry, None if isinstance(value, list) else key))
                 if definitions.setdefault(one.name.casefold(), one) is not one:
                     raise InputError(
                         f"{path}, line {_line(text, key, number)}: {one.name!r} is defined twice"
@@ -30,7 +30,8 @@ def read_definitions(path: Path) -> tuple[list[Definition], str | None]:
             except ValidationError as error:
                 line = _line(text, key, number, *map(str, error.errors()[0]["loc"][:1]))
                 raise InputError(
-                    f"{path}, line {line}: {describe(error)}. A type has a name, a description and examples"
+                    f"{path}, line {line}: {describe(error)}. A type has a name, and a description and "
+                    "examples, or a pattern, or terms"
                 ) from None
     if not definitions:
         raise InputError(f"{path} defines no entity type. Give each a table, such as [Gene]")

@@ -9,6 +9,7 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
+from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.settings import Settings
 
@@ -23,6 +24,7 @@ def record(
     job_id = _fresh_id(records, submission, follower) if submission.metadata.fresh else submission.job_id
 
     trace = telemetry.traceparent()
+    store_lists(records.store, submission.lists)
 
     def change(old: Job | None, now: datetime) -> Job:
         if old is None:

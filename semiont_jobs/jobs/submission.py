@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, SerializeAsAny, ValidationError
@@ -11,6 +11,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import SubmittedMetadata
+from semiont_jobs.jobs.stored_lists import without_long_lists
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.wire import JsonObject, WireModel, describe
 
@@ -36,6 +37,8 @@ class Submission:
     metadata: SubmittedMetadata
     params: JsonObject
     """Without defaults, so that a param added by a later release changes no job's identity."""
+    lists: Mapping[str, list[Any]] = field(default_factory=dict)
+    """The long lists that `params` names by their digests."""
 
     @property
     def job_id(self) -> str:
@@ -68,7 +71,9 @@ def read_submission(job: object, job_type: str | None = None, *, check_params: b
     if not check_params:
         return Submission(job_type, metadata, fields["params"])
     params = _validated(params_class(job_type), fields["params"], "params")
-    return Submission(job_type, metadata, params.model_dump(mode="json", exclude_defaults=True))
+    return Submission(
+        job_type, metadata, *without_long_lists(params.model_dump(mode="json", exclude_defaults=True))
+    )
 
 
 def _validated(model: type[M], fields: object, under: str) -> M:

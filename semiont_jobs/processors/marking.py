@@ -12,8 +12,9 @@ from semiont_jobs.detection.model_asker import ModelAsker
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call
 from semiont_jobs.formats.document import Document
+from semiont_jobs.inference.registry import finder_warnings
 from semiont_jobs.jobs.states import Progress
-from semiont_jobs.knowledge.annotations import annotate_span, software_agent
+from semiont_jobs.knowledge.annotations import software_agent
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
@@ -52,6 +53,9 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
             capacity = work.settings.max_concurrency or finder.max_concurrency
             asker = FinderAsker(text, finder, str(work.model_name), capacity)
         await Detector(text, asker, keeper).run(calls)
+    if work.model_name.finds_spans and plan.question.units:
+        warnings = await abandonable(partial(finder_warnings, work.model_name, text, marking.source_language))
+        work.checkpoint = work.checkpoint.warn(*warnings)
     if pieces := work.checkpoint.total.under_reported:
         log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
     return work.checkpoint
@@ -119,20 +123,8 @@ class _Keeper:
 
     def _annotations(self, answer: PieceAnswer) -> list[JsonObject]:
         model = ModelName.parse(answer.model)
-        generator = software_agent(model.provider, model.name)
-        return [
-            annotate_span(
-                self._document,
-                mark.start,
-                mark.end,
-                resource_id=self._resource_id,
-                motivation=self._marking.motivation,
-                body=self._marking.body(mark),
-                creator=self._work.creator,
-                generator=generator,
-            )
-            for mark in answer.marks
-        ]
+        agents = self._work.creator, software_agent(model.provider, model.name)
+        return self._marking.annotations(answer.marks, self._document, self._resource_id, *agents)
 
     def _report(self) -> None:
         checkpoint = self._work.checkpoint

@@ -11,7 +11,9 @@ from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
+from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.knowledge.annotations import annotate_span
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.work import Setup
 from semiont_jobs.settings import LEAST
@@ -28,6 +30,29 @@ class Marking:
     progress: Callable[[Checkpoint], JsonObject] = lambda checkpoint: {}
     """The job type's own progress fields."""
     density: Density | None = None
+    source_language: str | None = None
+
+    def annotations(
+        self,
+        marks: Iterable[Mark],
+        document: Document,
+        resource_id: str,
+        creator: JsonObject | None,
+        generator: JsonObject,
+    ) -> list[JsonObject]:
+        return [
+            annotate_span(
+                document,
+                mark.start,
+                mark.end,
+                resource_id=resource_id,
+                motivation=self.motivation,
+                body=self.body(mark),
+                creator=creator,
+                generator=generator,
+            )
+            for mark in marks
+        ]
 
 
 class Plan:

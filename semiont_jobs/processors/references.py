@@ -10,6 +10,7 @@ from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.languages import source_sentence
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.planning import Marking
+from semiont_jobs.processors.rules import mark_by_rules
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 
@@ -22,7 +23,11 @@ SHAPE = (
 
 
 async def process_references(params: ReferenceParams, work: Work) -> ReferenceResult:
-    total = (await mark(params.resource_id, reference_marking(params), work)).total
+    marking = reference_marking(params, finds_spans=work.model_name.finds_spans)
+    # First, so that a pattern that runs away fails the job before anything is paid for.
+    if by_rule := [one for one in params.definitions if one.name not in marking.question.units]:
+        await mark_by_rules(params, by_rule, marking, work)
+    total = (await mark(params.resource_id, marking, work)).total
     return ReferenceResult(
         total_found=total.found,
         total_emitted=total.emitted,
@@ -32,7 +37,7 @@ async def process_references(params: ReferenceParams, work: Work) -> ReferenceRe
     )
 
 
-def reference_marking(params: ReferenceParams) -> Marking:
+def reference_marking(params: ReferenceParams, *, finds_spans: bool = False) -> Marking:
     scope = DESCRIPTIONS if params.include_descriptive_references else NAMES
     source = source_sentence(params.source_language)
 
@@ -56,8 +61,9 @@ def reference_marking(params: ReferenceParams) -> Marking:
         }
 
     return Marking(
-        Question(params.units, finding, count_instructions=counting),
+        Question(params.model_units(finds_spans=finds_spans), finding, count_instructions=counting),
         motivation="linking",
         body=lambda mark: [textual_body(mark.unit, "tagging", params.language or "en")],
         progress=progress,
+        source_language=params.source_language,
     )

@@ -21,6 +21,7 @@ from semiont_jobs.inference.registry import check_ability, open_client, open_fin
 from semiont_jobs.inference.worst_case import SpendingBound
 from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.states import Progress, RunningJob
+from semiont_jobs.jobs.stored_lists import with_long_lists
 from semiont_jobs.jobs.types.common import params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.port import (
@@ -75,7 +76,13 @@ class JobWork:
         async with self._clients:
             if earlier := await abandonable(self._begin):
                 return earlier
-            result = (await processor(self.params, self)).wire()
+            params = self.params
+            if "listDigest" in str(self._job.params):
+                whole = await abandonable(
+                    partial(with_long_lists, self._job.params, self._runtime.records.store)
+                )
+                params = params.model_validate(whole)
+            result = (await processor(params, self)).wire()
             if self._check_text_at is not None:
                 await self.document()
             warnings = [one.wire() for one in (*self.checkpoint.warnings, *warnings_of(result))]

@@ -17,6 +17,7 @@ from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
+from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Duty
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
@@ -47,7 +48,7 @@ class Upkeep:
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
             (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
-            (partial(expire_caps, self._runtime.records, retention), min(CAP_EXPIRY_SECONDS, retention)),
+            (partial(expire_shared, self._runtime), min(CAP_EXPIRY_SECONDS, retention)),
         ):
             threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
         repeat(self.rescue, TICK_SECONDS, stopped)
@@ -107,6 +108,11 @@ def _with_next_try(job: Job, now: datetime) -> Job:
 def expire(runtime: Runtime) -> None:
     for job in runtime.records.expire(runtime.settings.retention_seconds):
         runtime.transport.forget(job)
+
+
+def expire_shared(runtime: Runtime) -> None:
+    expire_caps(runtime.records, runtime.settings.retention_seconds)
+    expire_lists(runtime.records.store, runtime.records.now().timestamp())
 
 
 def repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:

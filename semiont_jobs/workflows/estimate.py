@@ -21,6 +21,7 @@ from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.inference.worst_case import FACTOR, most_tokens, with_room
 from semiont_jobs.jobs.states import CompleteJob, EndedJob
+from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams, PassageParams, ReferenceParams
 from semiont_jobs.jobs.types.common import Params, params_class
@@ -66,10 +67,17 @@ class Estimator:
     def estimate(self, submission: Submission) -> Estimate:
         """Estimate one job: only what is left of it, if it is already on record."""
         runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
+        store_lists(runtime.records.store, submission.lists)
         job = None if is_fresh else runtime.records.get(submission.job_id)
-        params = params_class(submission.job_type).model_validate(submission.params)
+        params = params_class(submission.job_type).model_validate(
+            with_long_lists(submission.params, runtime.records.store)
+        )
         model = settings.model_for(submission.job_type, params.model)
-        if isinstance(job, CompleteJob) or (model.finds_spans and not params.embeds):
+        if (
+            isinstance(job, CompleteJob)
+            or (model.finds_spans and not params.embeds)
+            or not params.needs_model(finds_spans=False)
+        ):
             return Estimate()
         setup = _Setup(
             settings,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.inference.registry import api_key, check_ability, check_embedder
 from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.settings import LEAST
@@ -37,12 +38,16 @@ class JobOptions:
         params = {**params, "model": str(model)}
         if app.settings.reasoning != LEAST and not (model.finds_spans or params_class(job_type).embeds):
             params["reasoning"] = app.settings.reasoning
-        checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type).params
-        if (wanted := params_class(job_type).model_validate(checked)).embeds:
+        checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type)
+        if checked.lists:
+            # So that they are checked and stored once, and not for each document.
+            store_lists(app.records.store, checked.lists)
+            params = {name: value for name, value in checked.params.items() if name != "resourceId"}
+        if (wanted := params_class(job_type).model_validate(checked.params)).embeds:
             check_embedder(model)
         else:
             check_ability(model, wanted.entity_types_needed())
-        if self.runs_here and not self.estimate:
+        if self.runs_here and not self.estimate and wanted.needs_model(finds_spans=model.finds_spans):
             api_key(model)
             if self.max_cost is not None:
                 check_cap(model, app.settings.price)

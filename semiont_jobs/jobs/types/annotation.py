@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
+from semiont_jobs.detection.built_in_rules import built_in_rule
 from semiont_jobs.jobs.types.common import (
     MAX_UNITS,
     Definition,
@@ -12,14 +13,17 @@ from semiont_jobs.jobs.types.common import (
     Language,
     Result,
 )
+from semiont_jobs.jobs.types.entity_types import EntityType
 
 Caseless = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 CommentTone = Literal["scholarly", "explanatory", "conversational", "technical"]
 AssessmentTone = Literal["analytical", "critical", "balanced", "constructive"]
 
 
-def _definition(given: object) -> Definition:
-    return Definition.model_validate({"name": given} if isinstance(given, str) else given)
+def _definition(given: object) -> EntityType:
+    if type(given) is Definition:
+        given = dict(given)
+    return EntityType.model_validate({"name": given} if isinstance(given, str) else given)
 
 
 class AnnotationParams(DocumentParams):
@@ -41,12 +45,12 @@ class ReferenceParams(AnnotationParams):
         """A type that has only a name is kept as that name, so both spellings make the same job."""
         if not isinstance(given, list | tuple) or not 1 <= len(given) <= MAX_UNITS:
             raise ValueError(f"must be a list of 1 to {MAX_UNITS} types")
-        first: dict[str, Definition] = {}
+        first: dict[str, EntityType] = {}
         for one in map(_definition, given):
             earlier = first.setdefault(one.name.casefold(), one)
-            if (earlier.description, earlier.examples) != (one.description, one.examples):
+            if earlier.model_copy(update={"name": one.name}) != one:
                 raise ValueError(f"{one.name!r} is defined twice")
-        return tuple(one if one.description or one.examples else one.name for one in first.values())
+        return tuple(one if one.is_defined else one.name for one in first.values())
 
     @field_serializer("entity_types")
     def _listed(self, types: tuple[str | Definition, ...]) -> list[object]:
@@ -56,7 +60,7 @@ class ReferenceParams(AnnotationParams):
         ]
 
     @property
-    def definitions(self) -> list[Definition]:
+    def definitions(self) -> list[EntityType]:
         return [*map(_definition, self.entity_types)]
 
     @property
@@ -64,7 +68,19 @@ class ReferenceParams(AnnotationParams):
         return tuple(one if isinstance(one, str) else one.name for one in self.entity_types)
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
-        return None if self.include_descriptive_references or self.instructions else self.units
+        units = self.model_units(finds_spans=True)
+        return None if units and (self.include_descriptive_references or self.instructions) else units
+
+    def needs_model(self, *, finds_spans: bool) -> bool:
+        return bool(self.model_units(finds_spans=finds_spans))
+
+    def model_units(self, *, finds_spans: bool) -> tuple[str, ...]:
+        """The types that no rule finds. Beside a finder of spans, built-in rules find some."""
+        return tuple(
+            one.name
+            for one in self.definitions
+            if not (one.has_rule or (finds_spans and built_in_rule(one.name)))
+        )
 
 
 class ReferenceResult(Result):

@@ -39,6 +39,14 @@ class Definition(WireModel):
     examples: tuple[Instructions, ...] = Field((), max_length=100)
 
 
+class StoredList(WireModel):
+    """Stands in a job's params for a long list, which the store holds once for all jobs."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    list_digest: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+
+
 _PARAMS: dict[str, type["Params"]] = {}
 
 
@@ -64,6 +72,10 @@ class Params(InputModel, WireModel):
     def other_sources(self) -> set[str]:
         """The resources, beside `resource_id`, whose text the job holds."""
         return set()
+
+    def needs_model(self, *, finds_spans: bool) -> bool:
+        """Whether any of the job is left to its model, which may be a finder of spans."""
+        return True
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
         """The types that an entity recogniser must know to do this job; None if it takes a language model."""

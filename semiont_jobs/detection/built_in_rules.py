@@ -1,0 +1,78 @@
+"""The types that rules find beside a finder of spans: Email, Phone, IBAN and URL."""
+
+import sys
+from collections.abc import Callable, Iterator
+
+import regex
+
+from semiont_jobs.checkpoint import Range, merged, without
+from semiont_jobs.detection.rules import without_overlaps
+
+_EMAIL = (
+    r"(?<![\w.%+'-])\w[\w.%+'-]{0,63}@(?:[\p{L}\d](?:[\p{L}\d-]{0,61}[\p{L}\d])?\.){1,10}\p{L}{2,24}(?![\w-])"
+)
+_URL = (
+    r"""(?i)(?<![\w@.])(?:(?:https?|ftp)://|www\.)[\p{L}\d\[](?:[^\s<>"“”«»()|`，。、]|\([^\s<>"()]*+\))*+"""
+)
+_IBAN = r"(?i)(?<![a-z0-9])[a-z]{2}[0-9]{2}(?=((?:(?:[ \u00a0-]|\r?\n)?[a-z0-9]){11,30}))"
+_REGIONS = {"": ("US", "GB"), "en": ("US", "GB")}
+"""Where a number without a country code may be, for a language tag that names no region."""
+
+Rule = Callable[[str, str | None], Iterator[Range]]
+"""Takes the text and its language tag."""
+
+
+def built_in_rule(type_name: str) -> Rule | None:
+    return _RULES.get(type_name.casefold().replace("-", ""))
+
+
+def _emails(text: str, language: str | None) -> Iterator[Range]:
+    return (match.span() for match in regex.finditer(_EMAIL, text))
+
+
+def _urls(text: str, language: str | None) -> Iterator[Range]:
+    for match in regex.finditer(_URL, text):
+        # In Markdown, an address may be its own link's text.
+        yield match.start(), match.start() + len(match[0].partition("](")[0].rstrip(".,;:!?'’*_]}"))
+
+
+def _ibans(text: str, language: str | None) -> Iterator[Range]:
+    """Its country fixes its length, so of the places where it could end only one passes the checks."""
+    from stdnum import iban
+
+    reached = 0
+    for match in regex.finditer(_IBAN, text):
+        for end in range(match.end() + 11, match.end(1) + 1) if match.start() >= reached else ():
+            number = regex.sub(r"[\s-]", "", text[match.start() : end])
+            if (
+                text[end - 1].isalnum()
+                and not text[end : end + 1].isalnum()
+                and iban.is_valid(number, check_country=False)
+            ):
+                yield match.start(), (reached := end)
+                break
+
+
+def _phones(text: str, language: str | None) -> Iterator[Range]:
+    """Numbers that are valid in their country."""
+    from phonenumbers import Leniency, PhoneNumberMatcher
+
+    ibans, spans = merged(_ibans(text, language)), set[Range]()
+    for region in _regions(language or ""):
+        for match in PhoneNumberMatcher(text, region, Leniency.VALID, sys.maxsize):
+            # A bare run of figures is more often an order's number.
+            if not match.raw_string.isdigit() or match.raw_string.startswith("0"):
+                spans.add((match.start, match.end))
+    return (span for span in without_overlaps(spans) if without([span], ibans) == [span])
+
+
+def _regions(language: str) -> tuple[str, ...]:
+    from babel.core import get_global
+
+    first, *rest = language.lower().split("-")
+    if named := [part.upper() for part in rest if len(part) == 2]:
+        return (named[0],)
+    return _REGIONS.get(first) or (str(get_global("likely_subtags").get(first, "ZZ")).rpartition("_")[2],)
+
+
+_RULES: dict[str, Rule] = {"email": _emails, "phone": _phones, "iban": _ibans, "url": _urls}

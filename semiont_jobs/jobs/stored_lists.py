@@ -1,0 +1,92 @@
+"""Long lists of terms and examples. The store holds each once, and a job's record only its digest."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from semiont_jobs.coordination.store import SharedStore, update_shared
+from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.stores.contract import JobStore
+from semiont_jobs.wire import JsonObject, WireModel
+
+LONG_CHARACTERS = 2000
+"""Of a list as JSON. It decides a job's derived id, so it never changes."""
+UNUSED_SECONDS = 3600
+"""For so long a list is kept that no job on record names."""
+_NAMED = re.compile(rb'"listDigest":"([0-9a-f]{32})"')
+
+
+class _List(WireModel):
+    list_digest: str = ""
+    used_at: float = 0
+    items: list[Any] = []
+
+
+def without_long_lists(params: JsonObject) -> tuple[JsonObject, dict[str, list[Any]]]:
+    """The params with a digest in place of each long list, and those lists by digest."""
+    lists = {}
+
+    def shortened(items: Any) -> Any:
+        if not isinstance(items, list) or len(text := json.dumps(items, sort_keys=True)) < LONG_CHARACTERS:
+            return items
+        lists[digest := hashlib.sha256(text.encode()).hexdigest()[:32]] = items
+        return {"listDigest": digest}
+
+    return _mapped(params, shortened), lists
+
+
+def store_lists(store: SharedStore, lists: Mapping[str, list[Any]]) -> None:
+    for digest, items in lists.items():
+        new = _List(list_digest=digest, items=items)
+
+        def touched(old: _List, now: float, new: _List = new) -> _List:
+            return old if now - old.used_at < UNUSED_SECONDS / 2 else new.model_copy(update={"used_at": now})
+
+        update_shared(store, _name(digest), _List, touched)
+
+
+def with_long_lists(params: JsonObject, store: SharedStore) -> JsonObject:
+    def whole(items: Any) -> Any:
+        if not (isinstance(items, dict) and "listDigest" in items):
+            return items
+        if (stored := store.read_shared(_name(items["listDigest"]))[0]) is None:
+            raise InputError(
+                "the job's list of terms or examples is not in the store. Submit the job with the list"
+            )
+        return _List.model_validate_json(stored).items
+
+    return _mapped(params, whole)
+
+
+def expire_lists(store: JobStore, now: float) -> None:
+    idle = {}
+    for key, stored in store.stored_shared("list:"):
+        with suppress(ValidationError):
+            if (one := _List.model_validate_json(stored)).list_digest and now - one.used_at > UNUSED_SECONDS:
+                idle[one.list_digest.encode()] = key, stored
+    for job in store.stored_jobs() if idle else ():
+        for digest in _NAMED.findall(job):
+            idle.pop(digest, None)
+    for key, stored in idle.values():
+        store.delete_shared(key, stored)
+
+
+def _mapped(params: JsonObject, change: Callable[[Any], Any]) -> JsonObject:
+    """Apply the change to a reference job's worked examples, and to each type's terms."""
+    if not isinstance(types := params.get("entityTypes"), list):
+        return params
+    types = [
+        one | {"terms": change(one["terms"])} if isinstance(one, dict) and "terms" in one else one
+        for one in types
+    ]
+    examples = {"examples": change(params["examples"])} if "examples" in params else {}
+    return params | {"entityTypes": types} | examples
+
+
+def _name(digest: str) -> str:
+    return f"list:{digest}:1"

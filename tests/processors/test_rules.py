@@ -1,0 +1,62 @@
+import json
+
+import pytest
+
+from semiont_jobs.jobs.stored_lists import UNUSED_SECONDS, expire_lists
+
+TEXT = "Ada Lovelace filed 21-cv-0042 about the Halden Star, from ada@example.org."
+CASE = {"name": "Case", "pattern": r"\d{2}-cv-\d{4}"}
+VESSEL = {"name": "Vessel", "terms": ["Halden Star", *(f"Boat {number}" for number in range(5000))]}
+
+
+def found(site, job):
+    return [
+        (one["body"][0]["value"], one["target"]["selector"][-1]["exact"]) for one in site.annotations(job)
+    ]
+
+
+def test_rules_run_beside_a_models_types_and_it_hears_nothing_of_them(site, model):
+    job = site.run(site.job(TEXT, ["Person", CASE, VESSEL]))
+    assert found(site, job) == [("Person", "Ada Lovelace"), ("Case", "21-cv-0042"), ("Vessel", "Halden Star")]
+    [call] = model.calls
+    assert (call.units, "Vessel" in call.instructions, job.result["totalEmitted"]) == (["Person"], False, 3)
+
+
+def test_a_long_list_is_stored_once_and_goes_after_its_last_job(any_site):
+    site, store = any_site, any_site.app.records.store
+    jobs = [site.run(site.job(TEXT + more, [VESSEL])) for more in ("", " More.")]
+    assert max(len(json.dumps(job.wire())) for job in jobs) < 5000
+    assert (
+        site.queue.create({"metadata": {"type": "reference-annotation"}, "params": jobs[0].params}).id
+        == jobs[0].id
+    )
+
+    def held():
+        expire_lists(store, site.app.records.now().timestamp() + 2 * UNUSED_SECONDS)
+        return sum(b"Halden Star" in stored for _, stored in store.stored_shared("list:"))
+
+    assert [site.queue.purge(job.id) and held() for job in jobs] == [1, 0]
+
+
+def test_the_command_needs_no_key_and_no_download_for_rules(site, model, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    site.file("types.toml", f"[Case]\npattern = '{CASE['pattern']}'\n[Vessel]\nterms = {VESSEL['terms']}")
+    command = "annotate", site.file("a.txt", TEXT), "--entities"
+    assert len(site.cli_json(*command, "@types.toml", "--model", "openai:scripted", "--max-cost", "0")) == 2
+    assert site.cli_json(*command, "@types.toml", "--estimate")["calls"] == len(model.calls) == 0
+    assert "ada@example.org" in site.cli(*command, "Email", "--model", "local:dslim/bert-base-NER").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("pattern = '(a'", "not a regular expression"),
+        ("pattern = '(a{999}){999}'", "repeats more"),
+        ("terms = []", "terms"),
+        ("terms = 'a'", "terms"),
+    ],
+)
+def test_a_malformed_rule_is_named_with_its_file_and_line(site, line, cause):
+    site.file("types.toml", f"[Person]\n\n[Case]\ndescription = 'A case.'\n{line}")
+    said = site.cli("annotate", site.file("a.txt", TEXT), "--entities", "@types.toml", status=2).stderr
+    assert ("types.toml, line 5" in said, cause in said) == (True, True)
