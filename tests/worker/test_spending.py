@@ -168,3 +168,10 @@ def test_the_bill_is_never_over_the_cap(site, model, seed):
     assert job.status != "complete"
     assert till.bill <= job.usage.cost + 1e-9
     assert job.usage.cost <= cap
+
+
+@pytest.mark.parametrize("entries", [1, 120])
+def test_a_model_that_was_not_known_to_think_is_given_room(site, model, entries):
+    model.script = Till(perfect, thinks=600)
+    job = site.run(site.job(text := diary(entries), maxRetries=0))
+    assert (site.spans(job), "warnings" in job.result) == (right_spans(text), False)
