@@ -13,7 +13,7 @@ from semiont_jobs.coordination.store import InProcess
 from semiont_jobs.detection.answers import read_answer, read_counts
 from semiont_jobs.detection.marks import place
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.errors import DeterministicError, JobError, WaitError
 from semiont_jobs.inference.bounded import Model, overridden
 from semiont_jobs.inference.client import Profile, Request, Tokens
@@ -112,8 +112,8 @@ async def _try_calls(name: ModelName, settings: Settings, findings: Findings) ->
     kind, began, profile = "profile", time.monotonic(), None
     try:
         await model.open()
-        profile = model.profile
-        for test in _tests(profile):
+        kind, profile = "limits", model.profile
+        for test in _tests(profile, model.bound_seconds):
             kind, began = test.kind, time.monotonic()
             trials.append(await _try(model, test))
         # The server's refusals may have taught the client something.
@@ -155,11 +155,15 @@ async def _try(model: Model, test: _Test) -> Trial:
     return Trial(kind=test.kind, seconds=_since(began), answer=answer, right=right)
 
 
-def _tests(profile: Profile) -> Iterator[_Test]:
+def _tests(profile: Profile, bound_seconds: float) -> Iterator[_Test]:
+    """Raises, as a job would, if the limits leave no room for text."""
     limit = min(OUTPUT_TOKENS, profile.max_output_tokens)
     entities = reference_marking(ReferenceParams(resource_id="check", entity_types=[*NAMES])).question
     params = params_class("comment-annotation").model_validate({"resourceId": "check"})
     comments = passage_marking(cast(PassageParams, params)).question
+    for question in (entities, comments):
+        whole = dict.fromkeys(question.units, ((PIECE.start, PIECE.end),))
+        Planner(question, profile, bound_seconds, 1).plan(SENTENCE, whole)
     call = Call(entities.units, PIECE, limit)
 
     def spans(question: Question, text: str) -> dict[str, list[Range]]:

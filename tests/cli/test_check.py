@@ -1,3 +1,5 @@
+import pytest
+
 from semiont_jobs.testing import Status, mentions
 from semiont_jobs.workflows.check import NAMES
 
@@ -18,6 +20,13 @@ def test_a_good_model_is_usable_after_one_call_of_each_kind(site, model):
 def test_a_model_that_gets_the_sentence_wrong_is_not_usable(site, model):
     model.script = knowing({"Person": ["Warsaw"]})
     assert "wrong: Person: Warsaw" in site.cli("check", status=1).stdout
+
+
+@pytest.mark.parametrize("limit", [{"max_output_tokens": 60}, {"context_tokens": 200}])
+def test_limits_that_would_fail_every_job_are_named_before_any_call(site, model, limit):
+    site.configure(**limit)
+    model.script = knowing(NAMES)
+    assert ("no text fits a call" in site.cli("check", status=1).stdout, model.calls) == (True, [])
 
 
 def test_a_refused_key_takes_one_call_and_is_not_printed(site, model):
