@@ -18,6 +18,7 @@ need pgvector postgresql pgvector
 need redis-server redis-server
 need rabbitmq-server rabbitmq-server
 need ollama 'ollama=*=cpu*'
+need llama-server 'llama.cpp=*=cpu*'
 need tesseract tesseract
 
 # conda-forge has no Chromium.
