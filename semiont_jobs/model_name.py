@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from semiont_jobs.errors import InputError
@@ -31,6 +32,7 @@ PROVIDERS = {
     ),
     "ollama": Provider(".providers.ollama", "OLLAMA_HOST"),
     "local": Provider(".local.finder", finds_spans=True),
+    "spacy": Provider(".local.spacy_finder", finds_spans=True),
 }
 
 
@@ -42,6 +44,9 @@ class ModelName:
     @classmethod
     def parse(cls, text: str) -> Self:
         provider, _, name = (part.strip() for part in text.partition(":"))
+        if provider.lower() == "spacy" and name and _is_folder(name):
+            # A worker has another working directory.
+            name = str(Path(name).absolute())
         if provider.lower() not in PROVIDERS or not re.fullmatch(r".{1,300}", name) or not name.isprintable():
             forms = ", ".join(f"{known}:NAME" for known in PROVIDERS)
             raise InputError(f"unknown model {text[:60]!r}; write one of {forms}")
@@ -50,7 +55,7 @@ class ModelName:
     @property
     def is_local(self) -> bool:
         """Whether it runs in this process, at no price and under no shared limit."""
-        return self.provider == "local"
+        return self.provider in ("local", "spacy")
 
     @property
     def finds_spans(self) -> bool:
@@ -59,3 +64,10 @@ class ModelName:
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
+
+
+def _is_folder(name: str) -> bool:
+    try:
+        return (Path(name) / "meta.json").is_file()
+    except OSError:
+        return False

@@ -21,6 +21,14 @@ need ollama 'ollama=*=cpu*'
 need llama-server 'llama.cpp=*=cpu*'
 need tesseract tesseract
 
+# Only their folders: spaCy itself is in the virtual environment.
+if [ ! -d "$tools/spacy-pipelines/conda-meta" ]; then
+    [ -n "$conda" ] && "$conda" create --quiet --yes --prefix "$tools/spacy-pipelines" --no-deps \
+        --override-channels --channel conda-forge \
+        'spacy-model-de_core_news_sm=3.8' 'spacy-model-en_core_web_sm=3.8' >/dev/null 2>&1 ||
+        echo "spaCy's pipelines could not be installed with micromamba or conda: their tests are skipped."
+fi
+
 # conda-forge has no Chromium.
 if ! command -v chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
     (apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core) >/dev/null 2>&1

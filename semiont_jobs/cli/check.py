@@ -10,7 +10,7 @@ VERDICTS = {True: "right: ", False: "wrong: ", None: ""}
 
 
 @click.command()
-@click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME or local:NAME.")
+@click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME.")
 @options.as_json
 def check(model: str | None, as_json: bool) -> int:
     """Try a model with a few small calls. Exits 1 if it is not usable."""

@@ -100,7 +100,7 @@ def work_options(command: F) -> F:
     """The fields of `Runner`."""
     return _with(
         command,
-        click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME or local:NAME."),
+        click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME."),
         click.option(
             "--max-retries", type=click.IntRange(0, 1000), help="Retries after a failure.  [default: 1]"
         ),

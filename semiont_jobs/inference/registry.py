@@ -8,7 +8,7 @@ from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.inference.lessons import Lessons
-from semiont_jobs.model_name import PROVIDERS, ModelName
+from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JobWarning
 
@@ -40,10 +40,17 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         return
     if entity_types is None:
         raise InputError(f"{model} only finds names, and this job needs a language model. {CHOOSING}")
-    from semiont_jobs.inference.local.labels import known_types, type_of
+    from semiont_jobs.inference.local.labels import is_of_type, known_types, type_of
+    from semiont_jobs.inference.local.spacy_pipelines import pipeline
 
-    known = known_types(model.name)
-    if unknown := [name for name in entity_types if type_of(name) not in known]:
+    if model.provider == "spacy":
+        found = pipeline(model.name)
+        known = found.types
+        unknown = [name for name in entity_types if not any(is_of_type(one, name) for one in found.labels)]
+    else:
+        known = known_types(model.name)
+        unknown = [name for name in entity_types if type_of(name) not in known]
+    if unknown:
         raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {CHOOSING}")
 
 
@@ -77,5 +84,14 @@ def open_finder(model: ModelName) -> SpanFinder:
 
 
 def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
-    """Why this finder would read the text badly."""
+    """Why this finder would read the text badly. It loads no weights."""
+    from semiont_jobs.inference.local.casing import casing_warnings
+    from semiont_jobs.inference.local.language_warning import language_warnings
+    from semiont_jobs.inference.local.spacy_pipelines import pipeline
+
+    if model.provider == "spacy":
+        return language_warnings(model, pipeline(model.name).language, text, source_language)
+    # Another recogniser's files do not name its language, and it may have learned without capitals.
+    if str(model) == DEFAULT_MODEL:
+        return language_warnings(model, "en", text, source_language) + casing_warnings(text)
     return []

@@ -88,7 +88,7 @@ def check_model(name: ModelName, settings: Settings) -> Findings:
         findings = asyncio.run(
             _try_calls(name, settings.model_copy(update={"throttle_wait": wait}), findings)
         )
-    usable = bool(findings.trials[0].right) and not any(trial.error for trial in findings.trials)
+    usable = findings.trials[0].right is not False and not any(trial.error for trial in findings.trials)
     return findings.model_copy(update={"usable": usable})
 
 
@@ -100,7 +100,9 @@ def _try_finder(name: ModelName) -> Trial:
         answer, right = _judged(finder.find(SENTENCE, [*NAMES]))
     except JobError as error:
         return Trial(kind="entities", seconds=_since(began), error=error.explanation)
-    return Trial(kind="entities", seconds=_since(began), answer=answer, right=right)
+    # A pipeline may be made for another language than the sentence's, or for other types.
+    verdict = (right or None) if name.provider == "spacy" else right
+    return Trial(kind="entities", seconds=_since(began), answer=answer, right=verdict)
 
 
 async def _try_calls(name: ModelName, settings: Settings, findings: Findings) -> Findings:

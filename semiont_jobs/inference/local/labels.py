@@ -14,6 +14,12 @@ _NAMES = {
     "loc": "Location",
     "misc": "Miscellaneous",
 }
+_PIPELINE_LABELS = {
+    "Person": ("persname", "prs", "ps"),
+    "Organization": ("gpeorg", "og", "orgname"),
+    "Location": ("fac", "facility", "geogname", "gpe", "gpeloc", "lc", "placename"),
+}
+"""What spaCy's pipelines call them beside the above, as `_bare` spells it."""
 _KNOWN = {"dslim/bert-base-NER": ("Person", "Organization", "Location", "Miscellaneous")}
 """So that a job can be checked before anything is downloaded."""
 
@@ -21,6 +27,24 @@ _KNOWN = {"dslim/bert-base-NER": ("Person", "Organization", "Location", "Miscell
 def type_of(name: str) -> str:
     """One spelling for a user's entity type and a model's label."""
     return _NAMES.get(name.lower(), name.capitalize())
+
+
+def pipeline_type_of(label: str) -> str:
+    """Our type for a spaCy pipeline's label, or else the label itself."""
+    for kind, names in _PIPELINE_LABELS.items():
+        if _bare(label) in names or type_of(label) == kind:
+            return kind
+    return _NAMES.get(label.lower(), label)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_of_type(label: str, name: str) -> bool:
+    """Whether a user's entity type takes in a pipeline's label. `Location` and `GPE` both take in `GPE`."""
+    return _bare(type_of(name)) in (_bare(label), _bare(pipeline_type_of(label)))
+
+
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
 
 
 def known_types(model: str) -> tuple[str, ...]:
