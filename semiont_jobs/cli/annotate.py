@@ -121,13 +121,13 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
     click.echo(f"{one_line(path)}: {counted(len(spans), 'annotation')}")
     if not (in_full and spans):
         return
-    place, has_notes = document.place_at(spans[0].start), any(marked.note for marked in spans)
+    place, has_notes = document.place_at(spans[0].start), any(marked.remark for marked in spans)
     rows = [
         [
             *((document.place_at(marked.start) or place)[1:] if place else [marked.start, marked.end]),
             marked.label,
             _shortened(document.text[marked.start : marked.end]),
-            *([marked.note] if has_notes else []),
+            *([marked.remark] if has_notes else []),
         ]
         for marked in spans
     ]

@@ -1,5 +1,8 @@
 """`eval`."""
 
+import itertools
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,59 +22,92 @@ JOB_TYPE = "reference-annotation"
 )
 @options.as_json
 @click.option("--project", default="eval", show_default=True, help="The library project that gets the texts.")
-@options.work_options
+@partial(options.work_options, several_models=True)
 def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -> int:
-    """Score a model on your own labels. Without --entities, the types are those in the file."""
+    """Score models on your own labels. Without --entities, the types are those in the file."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.labelled import read_gold
-    from semiont_jobs.inference.usage import NOTHING
-    from semiont_jobs.jobs.types.annotation import ReferenceParams
-    from semiont_jobs.knowledge.scoring import Score
     from semiont_jobs.workflows.documents import open_library
+    from semiont_jobs.workflows.evaluate import add_labelled, report_on
 
+    models = given["model"] or (None,)
+    # The command's cap is named for its options, in which one model is no list.
+    click.get_current_context().params["model"] = models if len(models) > 1 else models[0]
     runner, library = Runner.taken_from(given), open_library()
-    documents = [one for one in read_gold(gold) if one.text.strip()]
+    labelled = [one for one in read_gold(gold) if one.text.strip()]
     named = given.pop("entities")
-    params = params_by_job_type(entities=named or "", **given)[JOB_TYPE]
+    wanted = params_by_job_type(entities=named or "", **given)[JOB_TYPE]
     if named is None:
-        params["entityTypes"] = [
-            *{mention.type.casefold(): mention.type for one in documents for mention in one.entities}.values()
-        ]
-    params = runner.prepare(JOB_TYPE, params)
-    by_resource = {
-        library.add(one.text, name=f"{gold.name} {number}", project=project): one
-        for number, one in enumerate(documents, 1)
-    }
-    ended = runner.run(
-        ((runner.job(JOB_TYPE, params | {"resourceId": key}), one.id) for key, one in by_resource.items()),
-        as_json,
+        types = {mention.type.casefold(): mention.type for one in labelled for mention in one.entities}
+        wanted["entityTypes"] = [*types.values()]
+    prepared = (replace(runner, model=model).prepare(JOB_TYPE, wanted) for model in models)
+    runs, documents = (
+        [*{params["model"]: params for params in prepared}.values()],
+        add_labelled(library, labelled, project),
     )
-    if ended is None:
+    jobs = (
+        (runner.job(JOB_TYPE, params | {"resourceId": key}), one.id)
+        for params in runs
+        for key, one in documents.items()
+    )
+    if (ended := runner.run(jobs, as_json)) is None:
         return 0
-    score = Score(ReferenceParams(resource_id="any", entity_types=params["entityTypes"]).units)
-    for job in (scored := [job for job in ended if not job.problem]):
-        score.add(by_resource[job.resource_id], library.marks(job.resource_id, job=job.id))
-    report = {"model": params["model"], "documents": len(scored)}
-    report |= score.report(sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored))
-    print_json(report) if as_json else _print(report, show)
+    size = len(documents)
+    reports = [
+        report_on(library, documents, params, ended[at * size : (at + 1) * size])
+        for at, params in enumerate(runs)
+    ]
+    if as_json:
+        print_json({"models": reports} if len(reports) > 1 else reports[0])
+    else:
+        _print(reports, show)
     runner.summarise(ended)
-    if len(scored) < len(ended):
-        complain(f"only {len(scored):,} of the {len(ended):,} documents are scored", "warning")
-    return int(len(scored) < len(ended))
+    for report in (partial_reports := [one for one in reports if one["documents"] < size]):
+        complain(
+            f"only {report['documents']:,} of the {size:,} documents are scored for {report['model']}",
+            "warning",
+        )
+    return int(bool(partial_reports))
 
 
-def _print(report: dict[str, Any], show: int) -> None:
+def _print(reports: list[dict[str, Any]], show: int) -> None:
     from semiont_jobs.inference.usage import dollars
 
-    def cells(row: dict[str, Any]) -> list[object]:
-        shares = ("-" if row[name] is None else f"{row[name]:.1%}" for name in ("precision", "recall", "f1"))
-        return [row["labelled"], row["found"], *shares, dollars(row["cost"]), f"{row['seconds']:.1f} s"]
+    def scores(row: dict[str, Any]) -> list[object]:
+        return [row["labelled"], row["found"], *(_share(row[name]) for name in ("precision", "recall", "f1"))]
 
-    click.echo(f"{report['model']} on {report['documents']:,} documents")
-    rows = [[name, *cells(row)] for name, row in [*report["types"].items(), ("All", report["overall"])]]
-    print_table(["Type", "Labelled", "Found", "Precision", "Recall", "F1", "Cost", "Time"], rows)
-    for name in ("missed", "wrong"):
+    for report in reports:
+        click.echo(f"{report['model']} on {report['documents']:,} documents")
+    several, headings = len(reports) > 1, ["Labelled", "Found", "Precision", "Recall", "F1"]
+    rows = [
+        [
+            name,
+            *[one["model"]] * several,
+            *scores(row),
+            _share(row["overlap"]["f1"]),
+            dollars(row["cost"]),
+            f"{row['seconds']:.1f} s",
+        ]
+        for name, of_type in [*((name, True) for name in reports[0]["types"]), ("All", False)]
+        for one in reports
+        for row in [one["types"][name] if of_type else one["overall"]]
+    ]
+    print_table(["Type", *["Model"] * several, *headings, "Overlap F1", "Cost", "Time"], rows)
+    if rows := [
+        [name, *[one["model"]] * several, *scores(row)]
+        for one in reports
+        for name, row in one["attributes"].items()
+    ]:
+        click.echo()
+        print_table(["Attribute", *["Model"] * several, *headings], sorted(rows, key=lambda row: str(row[0])))
+    for report, name in itertools.product(reports, ("missed", "wrong")):
         if listed := report[name][:show]:
-            click.echo(f"\n{name.capitalize()}: {len(listed):,} of {len(report[name]):,}")
-            print_table(["Document", "Type", "Start", "End", "Text"], [[*one.values()] for one in listed])
+            whose = f" by {report['model']}" * several
+            click.echo(f"\n{name.capitalize()}{whose}: {len(listed):,} of {len(report[name]):,}")
+            cells = [[cell if cell is not None else "" for cell in one.values()] for one in listed]
+            print_table(["Document", "Type", "Start", "End", "Text", "Overlaps", "Sentence"], cells)
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

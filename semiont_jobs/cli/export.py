@@ -25,7 +25,7 @@ def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool
     from semiont_jobs.formats import exports
     from semiont_jobs.formats.writing import check_output, write_file, write_pages
     from semiont_jobs.workflows.documents import named_resources, open_library
-    from semiont_jobs.workflows.export import exportable, gather
+    from semiont_jobs.workflows.export import attribute_names, exportable, gather
 
     library = open_library()
     named = (
@@ -49,7 +49,8 @@ def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool
         written = write_pages(output or Path("annotations"), documents, several=len(jobs) > 1 or not targets)
         return complain(f"wrote {written}", "note")
     has_notes = any(NOTED & {*chosen.values()} for chosen in jobs.values())
-    parts = exports.export(form, documents, with_notes=has_notes)
+    attributes = attribute_names(library, jobs) if form == "csv" else []
+    parts = exports.export(form, documents, with_notes=has_notes, attributes=attributes)
     return (
         write_file(output, (part.encode(errors="replace") for part in parts))
         if output

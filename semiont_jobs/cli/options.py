@@ -96,11 +96,15 @@ def take_reading(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given.pop(name) for name in READING} | {"source_language": given["source_language"]}
 
 
-def work_options(command: F) -> F:
+def work_options(command: F, *, several_models: bool = False) -> F:
     """The fields of `Runner`."""
     return _with(
         command,
-        click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME."),
+        click.option(
+            "--model",
+            multiple=several_models,
+            help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME.",
+        ),
         click.option(
             "--max-retries", type=click.IntRange(0, 1000), help="Retries after a failure.  [default: 1]"
         ),

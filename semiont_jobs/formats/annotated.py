@@ -37,8 +37,26 @@ class Marked(NamedTuple):
     @property
     def note(self) -> str:
         """What was written about the span, or the resource that it links to."""
-        said = [body for body in self._bodies if body.get("purpose") not in ("tagging", "classifying")]
+        said = [
+            body
+            for body in self._bodies
+            if body.get("purpose") not in ("tagging", "classifying") and "attribute" not in body
+        ]
         return " ".join(str(body.get("value") or body.get("source", "")) for body in said)
+
+    @property
+    def attributes(self) -> dict[str, JsonObject]:
+        """By name: its `value`, and if that is quoted from the text its `start` and `end`."""
+        return {
+            body["attribute"]: {key: body[key] for key in ("value", "start", "end") if key in body}
+            for body in self._bodies
+            if "attribute" in body
+        }
+
+    @property
+    def remark(self) -> str:
+        """The note, or else the attributes, as a reader is shown them."""
+        return self.note or "; ".join(f"{name}: {one['value']}" for name, one in self.attributes.items())
 
     @property
     def model(self) -> str:

@@ -4,11 +4,12 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from semiont_jobs.formats.annotated import Annotated
+from semiont_jobs.formats.annotated import Annotated, Marked
 from semiont_jobs.formats.html_page import page
 from semiont_jobs.formats.w3c import conforming
+from semiont_jobs.wire import JsonObject
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 REACH = 500
@@ -22,11 +23,17 @@ _SENTENCE_END = re.compile(
 _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
-def export(form: str, documents: Iterable[Annotated], *, with_notes: bool) -> Iterator[str]:
+def export(
+    form: str, documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str]
+) -> Iterator[str]:
     if form == "html":
         return map(page, documents)
     writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio}
-    return as_csv(documents, with_notes=with_notes) if form == "csv" else writers[form](documents)
+    return (
+        as_csv(documents, with_notes=with_notes, attributes=attributes)
+        if form == "csv"
+        else writers[form](documents)
+    )
 
 
 def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -38,17 +45,23 @@ def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(marked.annotation for annotated in documents for marked in annotated.marks)
 
 
-def as_csv(documents: Iterable[Annotated], *, with_notes: bool) -> Iterator[str]:
+def as_csv(
+    documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str] = ()
+) -> Iterator[str]:
+    """With a column for each of these attributes."""
+    fixed = [*COLUMNS, *["note"] * with_notes]
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _csv_line([*COLUMNS, *["note"] * with_notes])
+    yield "\ufeff" + _csv_line(
+        [*fixed, *(f"attribute {name}" if name in fixed else name for name in attributes)]
+    )
     for annotated in documents:
         document = annotated.document
         for marked in annotated.spans:
             start, end = marked.start, marked.end
             _, place = document.place_at(start) or (None, None)
-            cells = [annotated.name, place, marked.label, document.text[start:end]]
-            sentence = sentence_around(document.text, start, end)
-            yield _csv_line([*cells, start, end, sentence, marked.model, *[marked.note] * with_notes])
+            cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
+            cells += [sentence_around(document.text, start, end), marked.model, *[marked.note] * with_notes]
+            yield _csv_line([*cells, *(marked.attributes.get(name, {}).get("value") for name in attributes)])
 
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -56,6 +69,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
         entities = [
             {"start": one.start, "end": one.end, "type": one.label}
             | dict(filter(None, [annotated.document.place_at(one.start)]))
+            | ({"attributes": one.attributes} if one.attributes else {})
             for one in annotated.spans
             if one.is_entity
         ]
@@ -67,21 +81,7 @@ def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
 
     def task(annotated: Annotated) -> object:
         text = annotated.document.text
-        regions = [
-            {
-                "id": one.annotation["id"],
-                "from_name": "label",
-                "to_name": "text",
-                "type": "labels",
-                "value": {
-                    "start": one.start,
-                    "end": one.end,
-                    "text": text[one.start : one.end],
-                    "labels": [one.label],
-                },
-            }
-            for one in annotated.spans
-        ]
+        regions = [result for one in annotated.spans for result in _region(one, text)]
         version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
         return {
             "data": {"text": text, "file": annotated.name},
@@ -89,6 +89,23 @@ def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
         }
 
     return _array(map(task, documents))
+
+
+def _region(marked: Marked, text: str) -> Iterator[JsonObject]:
+    """Label Studio's results for one span: its label, then each attribute under the same id."""
+    span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
+    results: list[tuple[str, str, JsonObject]] = [("label", "labels", {"labels": [marked.label]})]
+    for name, one in marked.attributes.items():
+        kind, key = ("textarea", "text") if "start" in one else ("choices", "choices")
+        results.append((name, kind, {key: [one["value"]]}))
+    for name, kind, value in results:
+        yield {
+            "id": marked.annotation["id"],
+            "from_name": name,
+            "to_name": "text",
+            "type": kind,
+            "value": span | value,
+        }
 
 
 def sentence_around(text: str, start: int, end: int) -> str:

@@ -116,7 +116,7 @@ def _rows(annotated: Annotated, items: list[Item]) -> Iterator[Row]:
         for item in items:
             for number, box in enumerate(layout.boxes(item.marked.start, item.marked.end)):
                 boxes[box.page].append((item, box, number == 0))
-                if number == 0 and item.marked.note:
+                if number == 0 and item.marked.remark:
                     notes[box.page].append(item)
         for number, (image, width, height, matrix) in enumerate(pictures, 1):
             end = layout.page_start(number + 1)
@@ -154,7 +154,7 @@ def _paragraphs(text: str, start: int, items: list[Item]) -> Iterator[Row]:
         row.segments.append(
             Segment(text[at:end], sorted(covering, key=lambda kind: -kind.number), starting[at])
         )
-        row.notes += [item for item in starting[at] if item.marked.note]
+        row.notes += [item for item in starting[at] if item.marked.remark]
         if end in breaks:
             row.segments[-1] = row.segments[-1]._replace(text=text[at:end].rstrip())
             row.style = _style(text[row_start:end])

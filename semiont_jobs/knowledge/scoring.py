@@ -1,71 +1,130 @@
-"""Holding a model's mentions against labelled ones. One is right only with the exact span and type."""
+"""Holding a model's mentions against labelled ones: by exact span, by overlap, and by attribute."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import astuple, dataclass
 
 from semiont_jobs.formats.annotated import Marked
+from semiont_jobs.formats.exports import sentence_around
 from semiont_jobs.formats.labelled import Labelled
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.wire import JsonObject
 
 OUTPUT_PRICE_RATIO = 5
 
+_Key = tuple[int, int, str]
+
+
+@dataclass
+class _Counts:
+    labelled: int = 0
+    found: int = 0
+    right: int = 0
+    overlapping: int = 0
+
+    def rates(self, right: int) -> JsonObject:
+        return {
+            "precision": right / self.found if self.found else None,
+            "recall": right / self.labelled if self.labelled else None,
+            "f1": 2 * right / (self.found + self.labelled) if self.found + self.labelled else None,
+        }
+
+    def row(self) -> JsonObject:
+        return {"labelled": self.labelled, "found": self.found, **self.rates(self.right)}
+
 
 class Score:
     def __init__(self, types: Sequence[str]) -> None:
-        self._types = {name.casefold(): name for name in types}
-        self._right = Counter[str]()
+        self._names = {name.casefold(): name for name in types}
+        self._types = {name: _Counts() for name in types}
+        self._attributes = defaultdict[str, _Counts](_Counts)
         self._missed: list[JsonObject] = []
         self._wrong: list[JsonObject] = []
 
     def add(self, document: Labelled, marks: Iterable[Marked]) -> None:
         """Labels of a type that was not asked for are left out."""
         wanted = {
-            (one.start, one.end, self._types[one.type.casefold()])
+            (one.start, one.end, self._names[one.type.casefold()]): {
+                name: value.value for name, value in one.attributes.items()
+            }
             for one in document.entities
-            if one.type.casefold() in self._types
+            if one.type.casefold() in self._names
         }
-        found = {(one.start, one.end, one.label) for one in marks}
-        self._right.update(kind for _, _, kind in wanted & found)
-        for listed, spans in ((self._missed, wanted - found), (self._wrong, found - wanted)):
-            listed += [
-                {
-                    "document": document.id,
-                    "type": kind,
-                    "start": start,
-                    "end": end,
-                    "quote": document.text[start:end],
-                }
-                for start, end, kind in sorted(spans)
-            ]
+        found = {
+            (one.start, one.end, one.label): {name: value["value"] for name, value in one.attributes.items()}
+            for one in marks
+        }
+        pairs = _pairs(wanted.keys(), found.keys())
+        for side, mentions in (("labelled", wanted), ("found", found)):
+            for (_, _, kind), attributes in mentions.items():
+                for counts in (self._types[kind], *(self._attribute(kind, name) for name in attributes)):
+                    setattr(counts, side, getattr(counts, side) + 1)
+        for label, mention in pairs.items():
+            self._types[label[2]].right += label == mention
+            self._types[label[2]].overlapping += 1
+            for name, _ in _plain(wanted[label]) & _plain(found[mention]):
+                self._attribute(label[2], name).right += 1
+        self._missed += _listed(document, wanted.keys() - found.keys(), pairs)
+        self._wrong += _listed(document, found.keys() - wanted.keys(), {b: a for a, b in pairs.items()})
 
     def report(self, usage: Usage, seconds: float) -> JsonObject:
         """Types share calls, so each bears an equal part of the input, and of the output by its mentions."""
-        missed, wrong = (Counter(one["type"] for one in listed) for listed in (self._missed, self._wrong))
-        found, output = self._right + wrong, OUTPUT_PRICE_RATIO * usage.output_tokens
-        by_mentions = output / (usage.input_tokens + output) if output and found else 0
+        total = _Counts(*map(sum, zip(*map(astuple, self._types.values()), strict=True)))
+        output = OUTPUT_PRICE_RATIO * usage.output_tokens
+        by_mentions = output / (usage.input_tokens + output) if output and total.found else 0
 
-        def row(right: int, lacking: int, extra: int, share: float) -> JsonObject:
-            return {
-                "labelled": right + lacking,
-                "found": right + extra,
-                "precision": right / (right + extra) if right + extra else None,
-                "recall": right / (right + lacking) if right + lacking else None,
-                "f1": 2 * right / (2 * right + lacking + extra) if right + lacking + extra else None,
-                "cost": None if usage.cost is None else share * usage.cost,
+        def row(counts: _Counts, share: float) -> JsonObject:
+            cost = None if usage.cost is None else share * usage.cost
+            return counts.row() | {
+                "overlap": counts.rates(counts.overlapping),
+                "cost": cost,
                 "seconds": share * seconds,
             }
 
-        def share(kind: str) -> float:
-            return (1 - by_mentions) / len(self._types) + by_mentions * found[kind] / (found.total() or 1)
+        def share(counts: _Counts) -> float:
+            return (1 - by_mentions) / len(self._types) + by_mentions * counts.found / (total.found or 1)
 
         return {
-            "types": {
-                kind: row(self._right[kind], missed[kind], wrong[kind], share(kind))
-                for kind in self._types.values()
-            },
-            "overall": row(self._right.total(), missed.total(), wrong.total(), 1),
+            "types": {kind: row(counts, share(counts)) for kind, counts in self._types.items()},
+            "overall": row(total, 1),
+            "attributes": {name: counts.row() for name, counts in sorted(self._attributes.items())},
             "usage": usage.wire(),
             "missed": self._missed,
             "wrong": self._wrong,
+        }
+
+    def _attribute(self, kind: str, name: str) -> _Counts:
+        return self._attributes[f"{kind}.{name.casefold()}"]
+
+
+def _pairs(wanted: Set[_Key], found: Set[_Key]) -> dict[_Key, _Key]:
+    """Each label's mention: the exact one, or else one of its type that overlaps it. None is used twice."""
+    pairs, spare = {key: key for key in wanted & found}, defaultdict[str, deque[_Key]](deque)
+    for key in sorted(found - wanted):
+        spare[key[2]].append(key)
+    for start, end, kind in sorted(wanted - found):
+        others = spare[kind]
+        while others and others[0][1] <= start:
+            others.popleft()
+        if others and others[0][0] < end:
+            pairs[start, end, kind] = others.popleft()
+    return pairs
+
+
+def _plain(attributes: Mapping[str, str]) -> set[tuple[str, str]]:
+    return {(name.casefold(), " ".join(value.casefold().split())) for name, value in attributes.items()}
+
+
+def _listed(document: Labelled, spans: Iterable[_Key], partners: Mapping[_Key, _Key]) -> Iterator[JsonObject]:
+    text = document.text
+    for start, end, kind in sorted(spans):
+        other = partners.get((start, end, kind))
+        yield {
+            "document": document.id,
+            "type": kind,
+            "start": start,
+            "end": end,
+            "quote": text[start:end],
+            "overlaps": other and text[other[0] : other[1]],
+            "sentence": sentence_around(text, start, end),
         }

@@ -1,6 +1,6 @@
 """Choosing what to export, and gathering it. That needs no job record, since those expire."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from semiont_jobs.formats.annotated import Annotated, JobNote, Marked
 from semiont_jobs.inference.usage import Usage
@@ -45,3 +45,9 @@ def exportable(library: Library, resources: Iterable[Resource], *, every: bool) 
     """The chosen jobs of each resource that has any, and is not withheld."""
     shown = [one for one in resources if one.status not in ("Quarantined", "Rejected")]
     return {one.id: chosen for one in shown if (chosen := chosen_jobs(library, one.id, every=every))}
+
+
+def attribute_names(library: Library, jobs: Mapping[str, Iterable[str]]) -> list[str]:
+    """Of the annotations that these jobs, by resource, have made."""
+    marks = (one for key, job_ids in jobs.items() for job in job_ids for one in library.marks(key, job=job))
+    return [*dict.fromkeys(name for marked in marks for name in marked.attributes)]

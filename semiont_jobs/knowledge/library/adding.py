@@ -11,7 +11,17 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
-from semiont_jobs.formats.media_types import HTML, MAIL, OUTLOOK, PDF, PICTURES, TEXTS
+from semiont_jobs.formats.media_types import (
+    COMPOUND_FILE,
+    HTML,
+    MAIL,
+    MEDIA_TYPES,
+    OUTLOOK,
+    PDF,
+    PICTURES,
+    TEXTS,
+    XLSX,
+)
 from semiont_jobs.formats.opening import files_under, open_file
 from semiont_jobs.formats.options import OpenOptions, ReadOptions
 from semiont_jobs.formats.parts import Part, Unread
@@ -126,7 +136,7 @@ class Adder:
         options, warnings = ReadOptions(), part.warnings
         if part.media_type in (PDF, *PICTURES):
             options = ReadOptions(ocr=self.options.ocr, language=self.options.language)
-        elif part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) and not part.is_decoded:
+        elif _may_be_text(part) and not part.is_decoded:
             options = ReadOptions(encoding=self.options.encoding)
         if (
             options.encoding not in (None, "utf-8")
@@ -198,6 +208,13 @@ def _set_reading(connection: sa.Connection, resource_id: str, reading: Reading, 
     connection.execute(
         readings.insert(), {"resource_id": resource_id, "details": reading.wire(), "stands_for": stands_for}
     )
+
+
+def _may_be_text(part: Part) -> bool:
+    """Many a bank's `.xls` is text or HTML."""
+    is_workbook = part.media_type in (XLSX, MEDIA_TYPES[".xls"])
+    is_binary = part.data.startswith((b"PK", COMPOUND_FILE))
+    return part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)
 
 
 def _looks_like_utf8(data: bytes) -> bool:

@@ -1,0 +1,33 @@
+"""Scoring models on labelled documents."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from semiont_jobs.formats.labelled import Labelled
+from semiont_jobs.inference.usage import NOTHING
+from semiont_jobs.jobs.types.annotation import ReferenceParams
+from semiont_jobs.knowledge.library import Library
+from semiont_jobs.knowledge.scoring import Score
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.outcomes import Outcome
+
+
+def add_labelled(library: Library, documents: Sequence[Labelled], project: str) -> dict[str, Labelled]:
+    """The documents by resource id. Each is named by its own id, and a repeat of one by its number too."""
+    seen, added = Counter[str](), {}
+    for one in documents:
+        seen[one.id] += 1
+        name = one.id if seen[one.id] == 1 else f"{one.id} ({seen[one.id]})"
+        added[library.add(one.text, name=name, project=project)] = one
+    return added
+
+
+def report_on(
+    library: Library, documents: Mapping[str, Labelled], params: JsonObject, ended: Sequence[Outcome]
+) -> JsonObject:
+    """The scores of one model's jobs, of which those that failed are left out."""
+    score = Score(ReferenceParams(resource_id="any", entity_types=params["entityTypes"]).units)
+    for job in (scored := [job for job in ended if not job.problem]):
+        score.add(documents[job.resource_id], library.marks(job.resource_id, job=job.id))
+    usage, seconds = sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored)
+    return {"model": params["model"], "documents": len(scored), **score.report(usage, seconds)}
