@@ -91,21 +91,28 @@ def _index(
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @click.option("--limit", type=int, default=5, show_default=True)
+@click.option("--exact", is_flag=True, help="Only passages that have these words, in this order.")
 @options.as_json
 @options.project
-def search(words: tuple[str, ...], limit: int, as_json: bool, project: str) -> None:
+def search(words: tuple[str, ...], limit: int, exact: bool, as_json: bool, project: str) -> None:
     """Find passages, by their words and by their meaning."""
     from semiont_jobs.workflows.documents import open_library
 
-    library = open_library()
-    hits = library.search(" ".join(words), project=project, limit=limit)
-    if not hits:
+    library, query = open_library(), " ".join(words)
+    hits = library.search(query, project=project, limit=limit, exact=exact)
+    if not hits and library.index.is_empty(project):
         complain(f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first", "note")
+    elif exact and not hits:
+        complain("no passage has these words in this order", "note")
+    elif not any(hit.has_words for hit in hits) and not library.index.has_words(project, query):
+        complain("no passage has the query's words; these are only the nearest in meaning", "note")
     if as_json:
         print_json([camel(asdict(hit)) for hit in hits])
         return
     for hit in hits:
         place = library.content(hit.resource_id).place_at(hit.start)
         page = f", {place[0]} {place[1]}" if place else ""
-        click.secho(one_line(f"{hit.name}{page}, {hit.start}-{hit.end} (score {hit.score:.2f})"), bold=True)
+        found_by = "with the query's words" if hit.has_words else "by meaning only"
+        how = "exact" if exact else f"score {hit.score:.2f}, {found_by}"
+        click.secho(one_line(f"{hit.name}{page}, {hit.start}-{hit.end} ({how})"), bold=True)
         click.echo(click.wrap_text(one_line(hit.text), 100, "    ", "    ") + "\n")

@@ -2,25 +2,43 @@
 
 import asyncio
 import bisect
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any, Protocol, runtime_checkable
 
 from semiont_jobs.checkpoint import Range, merged
 from semiont_jobs.detection.pieces import Piece, cut, halves
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.inference.embedders import (
+    HOSTED_EMBEDDER,
+    MULTILINGUAL_EMBEDDER,
+    is_english_only,
+    knows_language,
+)
 from semiont_jobs.inference.errors import PromptTooLongError
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
 from semiont_jobs.knowledge.port import Chunk, Index, Searchable
+from semiont_jobs.language import detect_language
+from semiont_jobs.processors.languages import language_name
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
+from semiont_jobs.wire import JobWarning
 
 CHUNK_TOKENS = 200
 """About a paragraph. A longer chunk blurs what each of its sentences is about."""
 BATCH = 32
 SHORTEST_CHUNK = 16
+
+
+@runtime_checkable
+class _Filed(Protocol):
+    """A knowledge base whose resources name their project."""
+
+    def resource(self, resource_id: str) -> Any: ...
 
 
 async def process_document(params: ParseParams, work: Work) -> ParseResult:
@@ -29,6 +47,8 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     done = await abandonable(partial(index.begin, resource_id, embedder))
     work.progress = Progress.of(0, 0, {"stage": "extracting"})
     document, model = await work.document(), await work.model()
+    if warning := await abandonable(partial(_language_warning, document, resource_id, work)):
+        work.checkpoint = work.checkpoint.warn(warning)
     pieces = await abandonable(lambda: [*chunks_of(document.text, done, model.profile)])
     batches = in_batches(pieces)
     failures: list[Exception] = []
@@ -56,6 +76,26 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
         raise failures[0]
     return ParseResult(
         chunks=await abandonable(partial(index.publish, resource_id, embedder)), embedder=embedder
+    )
+
+
+def _language_warning(document: Document, resource_id: str, work: Work) -> JobWarning | None:
+    embedder = str(work.model_name)
+    if not work.model_name.is_local and not is_english_only(embedder):
+        return None
+    language = detect_language(document.text)
+    if language is None or knows_language(embedder, language):
+        return None
+    better = MULTILINGUAL_EMBEDDER if knows_language(MULTILINGUAL_EMBEDDER, language) else HOSTED_EMBEDDER
+    base = work.knowledge_base(Searchable)
+    project = (
+        f" --project {shlex.quote(base.resource(resource_id).project)}" if isinstance(base, _Filed) else ""
+    )
+    return JobWarning(
+        code="language-unknown-to-model",
+        message=f"the text is in {language_name(language)}, which {embedder} does not know, so search "
+        "finds it by its words alone. To search by meaning too, run: "
+        f"export SEMIONT_JOBS_EMBEDDER={better}; semiont-jobs reindex{project}",
     )
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.embedders import MULTILINGUAL_EMBEDDER
+from semiont_jobs.inference.local.graph_cache import built_graph
 from semiont_jobs.inference.local.hub import fetch
 from semiont_jobs.inference.local.sessions import open_session, usable_cores
 from semiont_jobs.model_name import ModelName
@@ -23,13 +25,21 @@ _loading = threading.Lock()
 
 class Embedder:
     def __init__(self, model: str) -> None:
-        stated = json.loads(fetch(model, "tokenizer_config.json").read_bytes()).get("model_max_length")
+        has_graph = f"local:{model}" != MULTILINGUAL_EMBEDDER
+        file, key = (
+            ("tokenizer_config.json", "model_max_length")
+            if has_graph
+            else ("sentence_bert_config.json", "max_seq_length")
+        )
+        stated = json.loads(fetch(model, file).read_bytes()).get(key)
         self.limit = min(TRAINED_TOKENS, stated or TRAINED_TOKENS)
         # The file's own settings would cut every text at 128 tokens, and pad it to as many.
         self._tokenizer = Tokenizer.from_file(str(fetch(model, "tokenizer.json")))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        self._session = open_session(fetch(model, "onnx/model_quantized.onnx"))
+        self._session = open_session(
+            fetch(model, "onnx/model_quantized.onnx") if has_graph else built_graph(model)
+        )
 
     def count(self, text: str) -> int:
         return len(self._tokenizer.encode(text))
@@ -42,6 +52,7 @@ class Embedder:
     def _vector(self, tokens: list[int]) -> Any:
         ids = np.array([tokens], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs |= {"ids": ids, "positions": np.arange(len(tokens), dtype=np.int64)[None]}
         wanted = {one.name: inputs[one.name] for one in self._session.get_inputs()}
         return self._session.run(None, wanted)[0][0].mean(axis=0)
 

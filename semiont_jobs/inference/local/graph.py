@@ -1,4 +1,4 @@
-"""Building an int8 ONNX graph from a BERT recogniser's weights, which takes no torch.
+"""Building an int8 ONNX graph from the weights of a BERT recogniser or embedder, which takes no torch.
 
 It runs once, as `python -m ... CONFIG WEIGHTS TARGET`, in a process of its own that gives its memory back.
 """
@@ -25,17 +25,22 @@ class _Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def logits(self, ids: str, positions: str) -> str:
-        words = self._constant(self._weight("bert.embeddings.word_embeddings.weight").astype(np.float16))
-        places = self._weight("bert.embeddings.position_embeddings.weight")
-        places = places + self._weight("bert.embeddings.token_type_embeddings.weight")[0]
+    def encoded(self, ids: str, positions: str, prefix: str = "") -> str:
+        """Each token's last state."""
+        words = self._constant(self._weight(f"{prefix}embeddings.word_embeddings.weight").astype(np.float16))
+        places = self._weight(f"{prefix}embeddings.position_embeddings.weight")
+        places = places + self._weight(f"{prefix}embeddings.token_type_embeddings.weight")[0]
         state = self._normalised(
             self._node("Cast", self._node("Gather", words, ids), to=TensorProto.FLOAT),
             self._node("Gather", self._constant(places), positions),
-            "bert.embeddings",
+            f"{prefix}embeddings",
         )
         for number in range(self._config["num_hidden_layers"]):
-            state = self._layer(state, f"bert.encoder.layer.{number}")
+            state = self._layer(state, f"{prefix}encoder.layer.{number}")
+        return state
+
+    def logits(self, ids: str, positions: str) -> str:
+        state = self.encoded(ids, positions, "bert.")
         scores = self._node("MatMul", state, self._constant(self._weight("classifier.weight").T))
         return self._node("Add", scores, self._constant(self._weight("classifier.bias")))
 
@@ -77,13 +82,13 @@ class _Graph:
 def build(config: Path, weights: Path, target: Path) -> None:
     with safe_open(weights, "numpy") as tensors:
         graph = _Graph(tensors, json.loads(config.read_bytes()))
-        output = graph.logits("ids", "positions")
-    inputs = [
-        helper.make_tensor_value_info(name, TensorProto.INT64, [1, "n"]) for name in ("ids", "positions")
-    ]
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "n", "labels"])]
+        is_recogniser = "classifier.weight" in tensors.keys()  # noqa: SIM118 (it is no mapping)
+        output = (graph.logits if is_recogniser else graph.encoded)("ids", "positions")
+    name, width = ("recogniser", "labels") if is_recogniser else ("embedder", "width")
+    inputs = [helper.make_tensor_value_info(one, TensorProto.INT64, [1, "n"]) for one in ("ids", "positions")]
+    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "n", width])]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "recogniser", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, name, inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)],
         ir_version=9,
     )

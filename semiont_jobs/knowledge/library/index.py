@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.library import matching, tables
 from semiont_jobs.knowledge.library.database import Database
+from semiont_jobs.knowledge.library.keywords import Keywords
 from semiont_jobs.knowledge.library.rows import (
     find_resource,
     guard,
@@ -16,6 +17,7 @@ from semiont_jobs.knowledge.library.rows import (
     lock_project,
     show_current_version,
 )
+from semiont_jobs.knowledge.library.terms import Passage, term_rows
 from semiont_jobs.knowledge.port import Chunk
 
 _chunks, _resources, _projects = tables.chunks.c, tables.resources.c, tables.projects.c
@@ -54,12 +56,18 @@ class Index:
             for one in chunks
         ]
         by_range = {(one.start, one.end): one for one in chunks}
+        passages = [Passage(one.start, one.text, one.end - one.shown_start) for one in by_range.values()]
+        terms = dict(zip(by_range, term_rows(resource_id, passages), strict=True))
         with self._database.writing() as connection:
             _guard(connection, resource_id, embedder)
             made = insert_missing(
                 connection, tables.chunks, rows, _chunks.id, _chunks.own_start, _chunks.own_end
             )
-            matching.store(connection, {chunk_id: by_range[start, end] for chunk_id, start, end in made})
+            matching.store(
+                connection,
+                {chunk_id: by_range[start, end] for chunk_id, start, end in made},
+                {chunk_id: terms[start, end] for chunk_id, start, end in made},
+            )
 
     def publish(self, resource_id: str, embedder: str) -> int:
         with self._database.writing() as connection:
@@ -70,6 +78,7 @@ class Index:
                 .where(_resources.id == resource_id)
                 .values(stage="Ready", last_error=None)
             )
+            matching.store_counts(connection, resource_id)
             show_current_version(connection, resource_id)
             return connection.execute(
                 sa.select(sa.func.count()).where(_chunks.resource_id == resource_id)
@@ -86,6 +95,16 @@ class Index:
             if is_in_use := recorded is not None and _is_in_use(connection, project):
                 check_embedder(project, recorded, embedder)
         return is_in_use
+
+    def is_empty(self, project: str) -> bool:
+        """Whether a search has nothing to look in."""
+        with self._database.reading() as connection:
+            return not matching.counts(connection, project)
+
+    def has_words(self, project: str, query: str) -> bool:
+        """Whether any chunk has words of the query, as `Hit.has_words` counts them."""
+        with self._database.reading() as connection:
+            return Keywords(connection, project, query).are_anywhere
 
     def reset(self, project: str, embedder: str, *, always: bool = False) -> None:
         """Drop the project's index, if it is another embedder's."""

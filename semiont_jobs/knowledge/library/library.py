@@ -20,6 +20,7 @@ from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.events import AUDITED, action_of, record
 from semiont_jobs.knowledge.library.index import Index
 from semiont_jobs.knowledge.library.memory import Memory
+from semiont_jobs.knowledge.library.phrases import find_phrase
 from semiont_jobs.knowledge.library.projects import Projects, needs_extending
 from semiont_jobs.knowledge.library.ranking import Hit, rank
 from semiont_jobs.knowledge.library.rows import (
@@ -150,8 +151,13 @@ class Library:
                 tables.resources.update().where(tables.resources.c.id == resource_id).values(withheld=status)
             )
 
-    def search(self, query: str, *, project: str = "default", limit: int = 10) -> list[Hit]:
-        """The project's best passages, by keywords and by meaning, with the embedder in the settings."""
+    def search(
+        self, query: str, *, project: str = "default", limit: int = 10, exact: bool = False
+    ) -> list[Hit]:
+        """The project's best passages, by keywords and by meaning, with the embedder in the settings.
+
+        With `exact`, the first passages that have the query's words in their order. That needs no embedder.
+        """
         from semiont_jobs.inference.query_embedding import embed_query
         from semiont_jobs.settings import load_settings
 
@@ -160,14 +166,19 @@ class Library:
                 f"a search takes a query of 1 to {MAX_QUERY_CHARACTERS:,} characters, and gives 1 to "
                 f"{MAX_HITS:,} hits"
             )
-        settings, query = load_settings(), query.encode(errors="replace").decode()
+        query = query.encode(errors="replace").decode()
+        if exact:
+            self.projects.note_activity(project)
+            with self._database.reading() as connection:
+                return find_phrase(connection, project, query, limit)
+        settings = load_settings()
         embedder = settings.model_for("parse-document")
         if not self.index.check(project, str(embedder)):
             return []
         vector = embed_query(query, embedder, settings)
         self.projects.note_activity(project)
         with self._database.reading() as connection:
-            hits = rank(connection, project, query, vector, limit)
+            hits = rank(connection, project, query, str(embedder), vector, limit)
         # A reindex may have begun meanwhile.
         self.index.check(project, str(embedder))
         return hits

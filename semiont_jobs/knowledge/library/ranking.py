@@ -1,21 +1,25 @@
 """Fusing keyword and vector matches into one ranking."""
 
 import heapq
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import regex
 import sqlalchemy as sa
 
-from semiont_jobs.knowledge.library import matching, tables
+from semiont_jobs.inference.embedders import is_english_only, knows_language
+from semiont_jobs.knowledge.library import matching
+from semiont_jobs.knowledge.library.keywords import Keywords
+from semiont_jobs.knowledge.library.matching import Candidate
 
-CANDIDATES = 200
-MAX_TERMS = 32
-COMMON = 5000
-"""A term in more chunks than this says too little to be worth listing them."""
-KEYWORD_WEIGHT = 0.5
-"""What having every term adds to a cosine: enough for a rare name, which embedders do not know, to win."""
+CANDIDATES = 100
+"""Scored in full: so many by their words, and so many by their vectors."""
+MEANING = 0.6
+"""The cosine's part of a score. The rest is enough for a rare name, which embedders do not know, to win."""
+UNTRUSTED_MEANING = 0.02
+"""Its part in a language that the embedder does not know, where it only settles ties."""
+
+_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 
 @dataclass(frozen=True)
@@ -28,43 +32,41 @@ class Hit:
     text: str
     """The resource's `text[start:end]`."""
     score: float
+    has_words: bool = False
+    """Whether it has a word of the query, in any form. One that most chunks have is not enough."""
 
 
 def rank(
-    connection: sa.Connection, project: str, query: str, vector: Sequence[float], limit: int
+    connection: sa.Connection, project: str, query: str, embedder: str, vector: Sequence[float], limit: int
 ) -> list[Hit]:
-    coverage = _coverage(connection, project, matching.terms_of(query)[:MAX_TERMS])
-    most = max(CANDIDATES, limit)
-    cosines = matching.nearness(
-        connection, project, vector, most, set(heapq.nlargest(most, coverage, key=coverage.__getitem__))
-    )
-    # Squared, so that the few words that a paraphrase happens to share count for little.
-    scores = {
-        chunk: cosine + KEYWORD_WEIGHT * coverage.get(chunk, 0) ** 2 for chunk, cosine in cosines.items()
-    }
-    best = heapq.nlargest(limit, scores, key=lambda chunk: (round(scores[chunk], 5), -chunk))
-    chunks, resources = tables.chunks.c, tables.resources.c
-    place = chunks.page, chunks.span_start, chunks.span_end
-    found = (
-        sa.select(chunks.id, resources.id, resources.name, *place, tables.chunk_texts.c.text)
-        .select_from(tables.chunks.join(tables.resources).join(tables.chunk_texts))
-        .where(chunks.id.in_(best))
-    )
-    hits = {
-        chunk: Hit(resource_id, name, page, start, end, text, round(scores[chunk], 4))
-        for chunk, resource_id, name, page, start, end, text in connection.execute(found)
-    }
-    return [hits[chunk] for chunk in best if chunk in hits]
+    keywords, most = Keywords(connection, project, query), max(CANDIDATES, limit)
+    by_words = keywords.candidates(most)
+    cosines = matching.nearness(connection, project, vector, most, by_words)
+    nearest = heapq.nlargest(most, cosines, key=lambda chunk: (round(cosines[chunk], 5), -chunk))
+    chunks = matching.read(connection, by_words.union(nearest) & cosines.keys())
+
+    def score(chunk: Candidate) -> float:
+        meaning = MEANING if _is_understood(chunk, embedder) else UNTRUSTED_MEANING
+        return meaning * cosines[chunk.id] + (1 - meaning) * keywords.share(chunk)
+
+    scores = {chunk.id: score(chunk) for chunk in chunks}
+    return [
+        Hit(
+            one.resource_id,
+            one.name,
+            one.page,
+            one.span_start,
+            one.span_end,
+            one.text,
+            round(scores[one.id], 4),
+            keywords.are_in(one),
+        )
+        for one in heapq.nlargest(limit, chunks, key=lambda chunk: (round(scores[chunk.id], 5), -chunk.id))
+    ]
 
 
-def _coverage(connection: sa.Connection, project: str, terms: Sequence[str]) -> dict[int, float]:
-    """For each chunk, the share of the terms that it has, with rare ones weighing more."""
-    chunks, whole = matching.count(connection, project), 0.0
-    weights: defaultdict[int, float] = defaultdict(float)
-    for term in terms:
-        holders = matching.holding(connection, project, term, COMMON + 1)
-        if len(holders) <= COMMON:
-            whole += (weight := math.log((chunks + 1) / (len(holders) + 0.5)))
-            for chunk in holders:
-                weights[chunk] += weight
-    return {chunk: weight / whole for chunk, weight in weights.items() if whole > 0}
+def _is_understood(chunk: Candidate, embedder: str) -> bool:
+    if chunk.language:
+        return knows_language(embedder, chunk.language)
+    # Too short to tell, but another script is enough to tell that it is not English.
+    return not is_english_only(embedder) or len(_NOT_LATIN.findall(chunk.text)) < len(chunk.text) / 4

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -154,6 +154,29 @@ chunk_texts = sa.Table(
     metadata,
     sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("text", WholeText, nullable=False),
+)
+
+chunk_terms = sa.Table(
+    "chunk_terms",
+    metadata,
+    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
+    # Empty where the text is too short to tell.
+    sa.Column("language", sa.Text, nullable=False),
+    sa.Column("length", sa.Integer, nullable=False),
+    # As good as random, but the same in every database, for taking a sample of a project's chunks.
+    sa.Column("draw", sa.Integer, nullable=False, index=True),
+    # The terms in order, which `chunk_words` indexes.
+    sa.Column("words", sa.Text, nullable=False),
+)
+
+# The sums of a resource's `chunk_terms`, written when it becomes ready.
+term_counts = sa.Table(
+    "term_counts",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("language", sa.Text, primary_key=True),
+    sa.Column("chunks", sa.Integer, nullable=False),
+    sa.Column("terms", sa.BigInteger, nullable=False),
 )
 
 chunk_vectors = sa.Table(
