@@ -10,6 +10,20 @@ from semiont_jobs.wire import JobWarning, WireModel
 Range = tuple[int, int]
 
 
+class Value(WireModel):
+    """Of one attribute of a mention. A quoted one has its span."""
+
+    name: str
+    value: str
+    start: int | None = None
+    end: int | None = None
+
+    def moved(self, by: int) -> Self:
+        if self.start is None or self.end is None:
+            return self
+        return self.model_copy(update={"start": self.start + by, "end": self.end + by})
+
+
 class Mark(WireModel):
     """An anchored span: an annotation, less what the job and the document supply."""
 
@@ -17,6 +31,9 @@ class Mark(WireModel):
     start: int
     end: int
     note: str | None = None
+    attributes: tuple[Value, ...] | None = None
+    dropped: int | None = None
+    """Its share of `Tally.attributes_dropped`, for when it joins another answer."""
 
 
 class Tally(WireModel):
@@ -30,6 +47,8 @@ class Tally(WireModel):
     """Pieces that, even at the floor, had under half of the mentions that the model counted in them."""
     unverified: int = 0
     """Pieces whose count call failed."""
+    attributes_dropped: int = 0
+    """Values that were neither listed nor in the text near their mention."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in self})

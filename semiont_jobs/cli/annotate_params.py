@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import get_args
 
 import click
+from pydantic import ValidationError
 
+from semiont_jobs.cli.output import complain_once
 from semiont_jobs.formats.definitions import read_definitions
+from semiont_jobs.formats.examples import read_examples
 from semiont_jobs.formats.schemas import read_schema
-from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone
+from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone, ReferenceParams
 from semiont_jobs.wire import JsonObject
 
 
@@ -19,6 +22,7 @@ def params_by_job_type(
     instructions: str | None,
     language: str | None,
     source_language: str | None,
+    examples: Path | None = None,
     highlights: bool = False,
     comments: bool = False,
     assessments: bool = False,
@@ -36,7 +40,7 @@ def params_by_job_type(
             "entityTypes": types,
             "instructions": " ".join(filter(None, [from_file, instructions])) or None,
             "includeDescriptiveReferences": descriptive,
-        }
+        } | ({"examples": _examples(examples, types)} if examples else {})
     if highlights:
         jobs["highlight-annotation"] = {"density": density}
     for job_type, known in (
@@ -70,6 +74,7 @@ def params_by_job_type(
             "--highlights, --comments or --assessments",
         ),
         ("--categories", categories is not None and tags is None, "--tags"),
+        ("--examples", examples is not None and entities is None, "--entities"),
         ("--descriptive", descriptive and entities is None, "--entities"),
     ):
         if is_idle:
@@ -85,6 +90,18 @@ def _entity_types(given: str) -> tuple[Sequence[object], str | None]:
     if given.strip().lower().endswith(".toml"):
         raise click.UsageError(f"to read the types from a file, write --entities @{given.strip()}")
     return _listed(given), None
+
+
+def _examples(path: Path, types: Sequence[object]) -> list[JsonObject]:
+    try:
+        definitions = ReferenceParams(resource_id="any", entity_types=types).definitions
+    except ValidationError:
+        # `eval` takes its types from the gold later, and a wrong type is named when the job is checked.
+        definitions = []
+    examples, warnings = read_examples(path.expanduser(), definitions)
+    for warning in warnings:
+        complain_once(warning, "warning")
+    return examples
 
 
 def _listed(names: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -45,6 +46,9 @@ def entities(command: F) -> F:
         command,
         click.option(
             "--entities", metavar="A,B|@FILE", help="Entity types to mark, or a TOML file that defines them."
+        ),
+        click.option(
+            "--examples", type=Path, metavar="FILE", help="Labelled texts in JSONL, to show the model."
         ),
         click.option(
             "--descriptive", is_flag=True, help="Also mark descriptions of an entity, such as a role."

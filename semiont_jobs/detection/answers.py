@@ -3,14 +3,18 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.detection.anchoring import Quote
+from semiont_jobs.detection.attributes import MENTION, RESERVED, UNSTATED, Attributes, loosely
 from semiont_jobs.errors import UnknownError
 from semiont_jobs.wire import JsonObject
 
 MAX_COUNT = 10**9
+MAX_ENUM_VALUES = 250
+"""In one schema, of `MAX_ENUM_CHARACTERS` in all: within OpenAI's limits. The prompt alone lists others."""
+MAX_ENUM_CHARACTERS = 7500
 
 _THINKING_OPENS = re.compile(r"\s*<(think|thinking)>", re.IGNORECASE)
 _THINKING_CLOSES = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
@@ -26,6 +30,8 @@ class UnreadableAnswerError(UnknownError):
 class Item:
     quote: Quote
     note: str | None = None
+    attributes: tuple[tuple[str, Quote | None], ...] = ()
+    """What the model gave for each. None is of a wrong shape, or for an attribute that was not asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,9 @@ class _Object:
 _DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_int=float, strict=False)
 
 
-def answer_schema(units: Sequence[str], note_key: str | None = None) -> JsonObject:
+def answer_schema(
+    units: Sequence[str], note_key: str | None = None, attributes: Mapping[str, Attributes] | None = None
+) -> JsonObject:
     string = {"type": "string"}
     # The three strings of [before, quote, after] are counted on reading: not every provider takes bounds.
     item = (
@@ -55,14 +63,41 @@ def answer_schema(units: Sequence[str], note_key: str | None = None) -> JsonObje
         if note_key
         else {"anyOf": [string, {"type": "array", "items": string}]}
     )
-    return _closed({unit: {"type": "array", "items": item} for unit in units})
+    items = dict.fromkeys(units, item)
+    enumerated: list[str] = []
+    for unit, own in (attributes or {}).items():
+        # Each unit keeps to one union, since Anthropic allows few. So a quoted value is always a list.
+        fields: JsonObject = {MENTION: item}
+        for name, listed in own.items():
+            values = [*dict.fromkeys([*listed, UNSTATED])]
+            if not listed:
+                fields[name] = {"type": "array", "items": string}
+            elif _can_enumerate([*enumerated, *values]):
+                fields[name] = string | {"enum": values}
+                enumerated += values
+            else:
+                fields[name] = string
+        items[unit] = _closed(fields)
+    return _closed({unit: {"type": "array", "items": items[unit]} for unit in units})
+
+
+def _can_enumerate(values: Sequence[str]) -> bool:
+    """Strict schemas also refuse a literal that needs an escape."""
+    joined = "".join(values)
+    is_small = len(values) <= MAX_ENUM_VALUES and len(joined) <= MAX_ENUM_CHARACTERS
+    return is_small and not {'"', "\\"} & {*joined}
 
 
 def count_schema(units: Sequence[str]) -> JsonObject:
     return _closed({unit: {"type": "integer"} for unit in units})
 
 
-def read_answer(text: str, units: Sequence[str], note_key: str | None = None) -> Answer:
+def read_answer(
+    text: str,
+    units: Sequence[str],
+    note_key: str | None = None,
+    attributes: Mapping[str, Attributes] | None = None,
+) -> Answer:
     value = _decode(text)
     if isinstance(value, list) and len(units) == 1:
         value = _Object([(units[0], value)])
@@ -74,7 +109,9 @@ def read_answer(text: str, units: Sequence[str], note_key: str | None = None) ->
             continue
         if not isinstance(entries, list):
             raise UnreadableAnswerError("the model's answer has something other than a list of quotes")
-        good = [item for entry in entries if (item := _item(entry, note_key))]
+        own = (attributes or {}).get(unit)
+        read = (_item_with(own, entry) if own else _item(entry, note_key) for entry in entries)
+        good = [item for item in read if item]
         if entries and not good:
             raise UnreadableAnswerError(
                 "the model's answer has a list in which no item has the shape asked for"
@@ -192,6 +229,36 @@ def _item(entry: object, note_key: str | None) -> Item | None:
         return Item(quote)
     note = _storable(note).strip() if isinstance(note, str) else ""
     return Item(quote, note) if note else None
+
+
+def _item_with(attributes: Attributes, entry: object) -> Item | None:
+    if not isinstance(entry, _Object):
+        return _item(entry, None)
+    names = {loosely(name): name for name in attributes}
+    pairs = [(loosely(key), value) for key, value in entry.pairs]
+    mentions = [value for key, value in pairs if key == MENTION]
+    if len(mentions) != 1 or not (item := _item(mentions[0], None)):
+        return None
+    said = [
+        (names[key], _said(value)) if key in names else (key, None)
+        for key, value in pairs
+        if key not in RESERVED and not _is_absent(value, attributes.get(names.get(key, ""), ()))
+    ]
+    return Item(item.quote, attributes=tuple(said))
+
+
+def _is_absent(value: object, listed: Sequence[str]) -> bool:
+    if isinstance(value, list):
+        return all(one is None or (isinstance(one, str) and _is_absent(one, listed)) for one in value)
+    if isinstance(value, str):
+        return not value.strip() or (loosely(value) == UNSTATED and UNSTATED not in map(loosely, listed))
+    return value is None
+
+
+def _said(value: object) -> Quote | None:
+    if isinstance(value, bool | float):
+        value = json.dumps(value).removesuffix(".0")
+    return item.quote if (item := _item(value, None)) else None
 
 
 def _storable(text: str) -> str:

@@ -151,7 +151,9 @@ class ModelAsker:
                 )
             return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
         try:
-            return self._place(read_answer(reply.text, call.units, self.question.note_key), call)
+            return self._place(
+                read_answer(reply.text, call.units, self.question.note_key, call.attributes), call
+            )
         except UnreadableAnswerError as error:
             if reply.stop != "unknown":
                 raise
@@ -175,7 +177,14 @@ class ModelAsker:
         return counts
 
     def _place(self, answer: Answer, call: Call) -> Placed:
-        placed = place(answer, self.text, call.piece, str(self.model.name), self.question.quota)
+        placed = place(
+            answer,
+            self.text,
+            call.as_shown(self.text),
+            str(self.model.name),
+            self.question.quota,
+            call.attributes,
+        )
         for method, quotes in placed.methods.items():
             telemetry.count(
                 "semiont.detection.anchors", {"model": str(self.model.name), "method": method}, quotes

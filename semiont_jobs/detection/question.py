@@ -3,12 +3,14 @@
 import functools
 import itertools
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from semiont_jobs.checkpoint import History, OpenPiece, Range
 from semiont_jobs.detection.answers import answer_schema, count_schema
+from semiont_jobs.detection.attributes import MARGIN, Attributes, widened
 from semiont_jobs.detection.budget import (
     SMALLEST_INPUT_TOKENS,
     SMALLEST_OUTPUT_TOKENS,
@@ -18,11 +20,14 @@ from semiont_jobs.detection.budget import (
 )
 from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.pieces import Piece, cut, within
+from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
 
 COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but a model may put words round it."""
+ATTRIBUTES_A_SHARE = 3
+"""So many attributes get as much room in an answer as one more unit does."""
 
 Units = tuple[str, ...]
 
@@ -39,6 +44,15 @@ class Question:
     quota: Quota | None = None
     keys_sentence: str = ""
     """Names the answer's keys. It only repeats the schema, so it is no part of a kept answer's key."""
+    reminder: Callable[[Units], str] = lambda units: ""
+    """Points to what the instructions say already, so it is no part of that key either."""
+    examples: Callable[[Units], str] = lambda units: ""
+    """The worked examples, as they follow the instructions."""
+    attributes: Mapping[str, Attributes] = field(default_factory=dict)
+    """Of the units that have any."""
+
+    def attributes_of(self, units: Units) -> dict[str, Attributes]:
+        return {unit: self.attributes[unit] for unit in units if unit in self.attributes}
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,11 @@ class Call:
     output_tokens: int
     """The budget's, which a piece of the full size needs."""
     history: History = field(default_factory=History)
+    attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
+    """Of its units that have any."""
+
+    def as_shown(self, text: str) -> Piece:
+        return widened(text, self.piece) if self.attributes else self.piece
 
     def after(self, **changes: object) -> "Call":
         return replace(self, history=self.history.model_copy(update=changes))
@@ -64,24 +83,29 @@ class Call:
             yield self.count_request(question.count_instructions(self.units), text)
 
     def request(self, question: Question, text: str) -> Request:
-        shown = self.piece.shown(text)
+        shown = self.as_shown(text).shown(text)
         # Providers count the limit against a rate, so a small piece asks for less: twice its share,
         # which spares a dense one a round. Halves of a piece that was cut off keep its limit.
-        needed = 4 * len(self.units) * estimate_tokens(shown) * 2**self.history.truncations
-        limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key else 1))
+        needed = (
+            4 * _shares(self.units, self.attributes) * estimate_tokens(shown) * 2**self.history.truncations
+        )
+        limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key or self.attributes else 1))
         return Request(
             instructions=question.instructions(self.units)
+            + question.reminder(self.units)
+            + question.examples(self.units)
             + question.keys_sentence
             + (question.quota.sentence(self.piece) if question.quota else ""),
             text=shown,
             max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
-            schema=answer_schema(self.units, question.note_key),
+            schema=answer_schema(self.units, question.note_key, self.attributes),
             temperature=0,
         )
 
     def count_request(self, instructions: str, text: str) -> Request:
         limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
-        return Request(instructions, self.piece.shown(text), limit, count_schema(self.units), temperature=0)
+        shown = self.as_shown(text).shown(text)
+        return Request(instructions, shown, limit, count_schema(self.units), temperature=0)
 
 
 @dataclass(frozen=True)
@@ -95,14 +119,15 @@ class Planner:
         """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
         cuts = functools.cache(lambda tokens: [*cut(text, 0, len(text), tokens)])
         return [
-            Call(group, piece, budget.output_tokens)
+            Call(group, piece, budget.output_tokens, attributes=self.question.attributes_of(group))
             for units, ranges in shared_gaps(gaps).items()
             for group, budget in self._groups(units)
             for piece in within(text, cuts(budget.input_tokens), ranges, budget.input_tokens)
         ]
 
     def resume(self, piece: OpenPiece) -> Call:
-        return Call(piece.units, Piece(*piece.bounds), self._budget(piece.units).output_tokens, piece.history)
+        limit, attributes = self._budget(piece.units).output_tokens, self.question.attributes_of(piece.units)
+        return Call(piece.units, Piece(*piece.bounds), limit, piece.history, attributes)
 
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
@@ -110,17 +135,36 @@ class Planner:
             for size in range(
                 min(self.units_per_call, self.profile.max_units or len(units), len(units)), 0, -1
             ):
-                if (budget := self._budget(units[:size])).input_tokens >= SMALLEST_INPUT_TOKENS:
+                budget, examples = self._budget(units[:size]), self.question.examples(units[:size])
+                # More would leave tiny pieces, each of which pays for all the examples.
+                has_too_many = (tokens := estimate_tokens(examples)) > self.profile.context_tokens // 2
+                if budget.input_tokens >= SMALLEST_INPUT_TOKENS and not has_too_many:
                     break
             else:
+                if examples and (
+                    has_too_many
+                    or self._budget(units[:1], with_examples=False).input_tokens >= SMALLEST_INPUT_TOKENS
+                ):
+                    raise DeterministicError(
+                        f"the worked examples take about {tokens:,} tokens, too many for the model's window "
+                        f"of {self.profile.context_tokens:,}: they may take half at most. Give fewer or "
+                        "shorter examples, or raise SEMIONT_JOBS_CONTEXT_TOKENS if the model has more room"
+                    )
                 raise no_room_error(self.profile, self.bound_seconds)
             yield units[:size], budget
             units = units[size:]
 
-    def _budget(self, units: Units) -> Budget:
-        schema = json.dumps(answer_schema(units, self.question.note_key), ensure_ascii=False)
-        prompt_tokens = estimate_tokens(self.question.instructions(units) + schema) + FRAMING_TOKENS
-        return derive_budget(self.profile, self.bound_seconds, prompt_tokens, len(units))
+    def _budget(self, units: Units, *, with_examples: bool = True) -> Budget:
+        asked, attributes = self.question, self.question.attributes_of(units)
+        schema = json.dumps(answer_schema(units, asked.note_key, attributes), ensure_ascii=False)
+        prompt = asked.instructions(units) + (asked.examples(units) if with_examples else "") + schema
+        # A token for each character of the margins, since few scripts take more.
+        prompt_tokens = estimate_tokens(prompt) + FRAMING_TOKENS + 2 * MARGIN * bool(attributes)
+        return derive_budget(self.profile, self.bound_seconds, prompt_tokens, _shares(units, attributes))
+
+
+def _shares(units: Units, attributes: Mapping[str, Attributes]) -> int:
+    return len(units) + sum(math.ceil(len(own) / ATTRIBUTES_A_SHARE) for own in attributes.values())
 
 
 def shared_gaps(gaps: Mapping[str, Sequence[Range]]) -> dict[Units, list[Range]]:

@@ -10,6 +10,9 @@ from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.text_files import parse_toml, read_text_file
 from semiont_jobs.wire import describe
 
+_TYPE = "A type has a name, and a description, examples and attributes, or a pattern, or terms"
+_ATTRIBUTE = 'Write attributes.NAME = { description = "...", values = ["..."] }; a quoted one has no values'
+
 
 def read_definitions(path: Path) -> tuple[list[EntityType], str | None]:
     """The types and the instructions. A type is a table under its name, or an item of an array of tables."""
@@ -28,11 +31,10 @@ def read_definitions(path: Path) -> tuple[list[EntityType], str | None]:
                         f"{path}, line {_line(text, key, number)}: {one.name!r} is defined twice"
                     )
             except ValidationError as error:
-                line = _line(text, key, number, *map(str, error.errors()[0]["loc"][:1]))
-                raise InputError(
-                    f"{path}, line {line}: {describe(error)}. A type has a name, and a description and "
-                    "examples, or a pattern, or terms"
-                ) from None
+                place = [*map(str, error.errors()[0]["loc"])]
+                shape = _ATTRIBUTE if place[:1] == ["attributes"] else _TYPE
+                line = _line(text, key, number, *place)
+                raise InputError(f"{path}, line {line}: {describe(error)}. {shape}") from None
     if not definitions:
         raise InputError(f"{path} defines no entity type. Give each a table, such as [Gene]")
     return [*definitions.values()], " ".join(instructions) or None
@@ -46,10 +48,18 @@ def _fields(entry: object, name: str | None) -> object:
     return entry
 
 
-def _line(text: str, key: str, number: int, field: str = "") -> int:
+def _line(text: str, key: str, number: int, field: str = "", *inner: str) -> int:
     """Where that entry begins, or has that field. The parser keeps no positions."""
     starts = [*re.finditer(rf"""(?im)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[\]=.]""", text)]
     at = starts[min(number, len(starts) - 1)].start() if starts else 0
+    if field == "attributes":
+        # Each key of the path may be dotted, inline or in a table's header.
+        for part in (field, *inner[:2]):
+            written = rf"""(?im)(?:^|[.{{,])[ \t]*["']?[ ]*{re.escape(part)}[ ]*["']?[ \t]*[\]=.]"""
+            if not (found := re.compile(written).search(text, at)):
+                break
+            at = found.end() - 1
+        return text.count("\n", 0, at) + 1
     own = re.match(r"(?s).*?(?=\n[ \t]*\[|\Z)", text[at:])
     if field and own and (found := re.search(rf"(?im)^[ \t]*{re.escape(field)}[ \t]*=", own[0])):
         at += found.start()

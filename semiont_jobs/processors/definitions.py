@@ -3,11 +3,34 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from semiont_jobs.detection.attributes import MENTION, UNSTATED
 from semiont_jobs.jobs.types.common import Definition
+from semiont_jobs.jobs.types.entity_types import Attribute, EntityType
+
+WITH_ATTRIBUTES = (
+    f'For these types, each item is an object: "{MENTION}", given as above, and its attributes. A quoted '
+    "attribute is [words] copied exactly from near that mention, or [word before, words, word after] if they "
+    f'occur more than once. If the text does not say, give [], or "{UNSTATED}" for a choice.'
+)
 
 
 def explain(definitions: Iterable[Definition], units: Sequence[str]) -> str:
     return "".join(f"\n{_line(one)}" for one in definitions if one.name in units)
+
+
+def explain_attributes(types: Iterable[EntityType], units: Sequence[str]) -> str:
+    lines = [
+        _attribute_line(one.name, name, attribute)
+        for one in types
+        if one.name in units
+        for name, attribute in (one.attributes or {}).items()
+    ]
+    return "\n".join(["", WITH_ATTRIBUTES, *lines]) if lines else ""
+
+
+def _attribute_line(unit: str, name: str, one: Attribute) -> str:
+    kind = f"one of {json.dumps(one.values, ensure_ascii=False)}" if one.values else "quoted"
+    return f'{unit}, "{name}" ({kind}){one.description and ": "}{one.description}'
 
 
 def _line(one: Definition) -> str:

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally
+from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally, Value
+from semiont_jobs.detection.attributes import widened
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.knowledge.port import KeptAnswer, Memory
@@ -25,7 +26,13 @@ class KeptAnswers:
     def __post_init__(self) -> None:
         asked = self.question
         self._keys = {
-            unit: _digest(self.model, asked.instructions((unit,)), unit, asked.note_key, self.options)
+            unit: _digest(
+                self.model,
+                asked.instructions((unit,)) + asked.examples((unit,)),
+                unit,
+                asked.note_key,
+                self.options,
+            )
             for unit in asked.units
         }
         self._units = {key: unit for unit, key in self._keys.items()}
@@ -44,34 +51,42 @@ class KeptAnswers:
 
     def about_pieces(self, calls: Sequence[Call]) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
         """Answers about pieces with the same text anywhere in the project, and the calls left."""
-        digests = [self._piece_key(call.piece) for call in calls]
+        digests = [self._piece_keys(call.piece, call.units) for call in calls]
+        pieces = [*dict.fromkeys(digest for own in digests for digest in own.values())]
         known = {
             (kept.question, kept.piece): kept
-            for kept in reversed(self.memory.recall(self.resource_id, [*self._units], digests))
+            for kept in reversed(self.memory.recall(self.resource_id, [*self._units], pieces))
         }
         answers, left = [], []
-        for call, digest in zip(calls, digests, strict=True):
-            if parts := [
-                known[self._keys[unit], digest] for unit in call.units if (self._keys[unit], digest) in known
-            ]:
+        for call, own in zip(calls, digests, strict=True):
+            keys = {unit: (self._keys[unit], digest) for unit, digest in own.items()}
+            if parts := [known[key] for key in keys.values() if key in known]:
                 answers.append((self._answer(parts, call.piece.start, call.piece.end), call.piece))
-            if units := tuple(unit for unit in call.units if (self._keys[unit], digest) not in known):
-                left.append(replace(call, units=units))
+            if units := tuple(unit for unit in call.units if keys[unit] not in known):
+                left.append(replace(call, units=units, attributes=self.question.attributes_of(units)))
         return answers, left
 
     def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
-        """Store the verified answers, with offsets from the start of the piece, which an edit may move."""
+        """Store the verified answers, with offsets from the start of the piece, which an edit may move.
+
+        In version 2, a mark's note is followed by its attributes. Only a type that has some uses it.
+        """
         kept = [
             KeptAnswer(
                 self._keys[unit],
-                self._piece_key(piece),
+                digest,
                 piece.start,
                 piece.end,
                 {
-                    "version": 1,
-                    "tally": tally.model_dump(exclude_defaults=True),
+                    "version": 2 if unit in self.question.attributes else 1,
+                    "tally": answer.tallies[unit].model_dump(exclude_defaults=True),
                     "marks": [
-                        [one.start - piece.start, one.end - piece.start, one.note]
+                        [
+                            one.start - piece.start,
+                            one.end - piece.start,
+                            one.note,
+                            *(value.moved(-piece.start).wire() for value in one.attributes or ()),
+                        ]
                         for one in answer.marks
                         if one.unit == unit
                     ],
@@ -80,10 +95,16 @@ class KeptAnswers:
             for answer, piece in answers
             if answer.model == self.model
             and not any(tally.unverified or tally.under_reported for tally in answer.tallies.values())
-            for unit, tally in answer.tallies.items()
+            for unit, digest in self._piece_keys(piece, answer.tallies).items()
         ]
         if kept:
             self.memory.keep(self.resource_id, kept, limit_bytes)
+
+    def _piece_keys(self, piece: Piece, units: Iterable[str]) -> dict[str, str]:
+        """Attributes also depend on the piece's margins."""
+        plain, attributes = self._piece_key(piece), self.question.attributes
+        wide = self._piece_key(widened(self.text, piece)) if attributes else plain
+        return {unit: wide if unit in attributes else plain for unit in units}
 
     def _piece_key(self, piece: Piece) -> str:
         most = self.question.quota.most(piece) if self.question.quota else None
@@ -91,9 +112,15 @@ class KeptAnswers:
 
     def _answer(self, parts: Sequence[KeptAnswer], start: int, end: int) -> PieceAnswer:
         marks = [
-            Mark(unit=self._units[kept.question], start=start + first, end=start + last, note=note)
+            Mark(
+                unit=self._units[kept.question],
+                start=start + first,
+                end=start + last,
+                note=note,
+                attributes=tuple(Value.model_validate(one).moved(start) for one in values) or None,
+            )
             for kept in parts
-            for first, last, note in kept.answer["marks"]
+            for first, last, note, *values in kept.answer["marks"]
         ]
         tallies = {self._units[kept.question]: Tally.model_validate(kept.answer["tally"]) for kept in parts}
         return PieceAnswer(start=start, end=end, model=self.model, marks=tuple(marks), tallies=tallies)

@@ -8,7 +8,9 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from semiont_jobs.checkpoint import Value
 from semiont_jobs.detection.anchoring import quotes_for
+from semiont_jobs.detection.attributes import MENTION, Attributes, written
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.wire import JsonObject
 
@@ -42,6 +44,15 @@ class Call:
         """Whether it asks how many mentions there are, and not for the mentions."""
         properties = (self.schema or {}).get("properties", {}).values()
         return any(shape.get("type") == "integer" for shape in properties)
+
+    def attributes(self, unit: str) -> Attributes:
+        """Those that it asks for with this unit: each one's choices, or none if it is quoted."""
+        fields = (self.schema or {})["properties"][unit].get("items", {}).get("properties", {})
+        return {
+            name: () if shape["type"] == "array" else shape.get("enum", [""])
+            for name, shape in fields.items()
+            if MENTION in fields and name != MENTION and shape["type"] != "boolean"
+        }
 
 
 @dataclass(frozen=True)
@@ -77,8 +88,11 @@ class Fault(enum.Enum):
 Script = Callable[[Call], str | JsonObject | list[object] | Answer | Status | Fault]
 
 
-def mentions(names: Mapping[str, Sequence[str]]) -> Script:
-    """A script that finds, or counts, every occurrence of the names that are given for each type."""
+def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]]) -> Script:
+    """A script that finds, or counts, every occurrence of the names that are given for each type.
+
+    With attributes: `mentions({"Medication": {"aspirin": {"dose": "75 mg"}}})`.
+    """
 
     def script(call: Call) -> JsonObject:
         answer: JsonObject = {}
@@ -87,7 +101,47 @@ def mentions(names: Mapping[str, Sequence[str]]) -> Script:
             wanted = names.get(unit) or names.get(unicodedata.normalize("NFKC", unit), ())
             pattern = "|".join(map(re.escape, sorted(wanted, key=len, reverse=True)))
             spans = [match.span() for match in re.finditer(pattern, call.text)] if pattern else []
-            answer[unit] = len(spans) if call.is_count else quoted(call.text, spans)
+            values = wanted if isinstance(wanted, Mapping) else {}
+            found = [
+                (
+                    (start, end),
+                    [
+                        Value(name=name, value=value)
+                        for name, value in values.get(call.text[start:end], {}).items()
+                    ],
+                )
+                for start, end in spans
+            ]
+            answer[unit] = len(found) if call.is_count else written(call.text, found, call.attributes(unit))
+        return answer
+
+    return script
+
+
+def labelled(documents: Sequence[JsonObject]) -> Script:
+    """A script that answers perfectly about these documents, which have the shape that `eval` reads."""
+
+    def script(call: Call) -> JsonObject:
+        document = next(one for one in documents if call.text in one["text"])
+        at = document["text"].index(call.text)
+
+        def is_shown(span: JsonObject) -> bool:
+            return "start" not in span or bool(at <= span["start"] and span["end"] <= at + len(call.text))
+
+        def values(mention: JsonObject) -> list[Value]:
+            given = mention.get("attributes", {}).items()
+            fields = [
+                {"name": name} | ({"value": one} if isinstance(one, str) else one) for name, one in given
+            ]
+            return [Value.model_validate(one).moved(-at) for one in fields if is_shown(one)]
+
+        shown = sorted(filter(is_shown, document["entities"]), key=lambda one: one["start"])
+        answer: JsonObject = {}
+        for unit in call.units:
+            found = [
+                ((one["start"] - at, one["end"] - at), values(one)) for one in shown if one["type"] == unit
+            ]
+            answer[unit] = len(found) if call.is_count else written(call.text, found, call.attributes(unit))
         return answer
 
     return script

@@ -1,8 +1,8 @@
 """References, highlights, comments and assessments."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_serializer, field_validator, model_validator
 
 from semiont_jobs.detection.built_in_rules import built_in_rule
 from semiont_jobs.jobs.types.common import (
@@ -12,8 +12,10 @@ from semiont_jobs.jobs.types.common import (
     Instructions,
     Language,
     Result,
+    StoredList,
 )
 from semiont_jobs.jobs.types.entity_types import EntityType
+from semiont_jobs.jobs.types.examples import MAX_EXAMPLES, Example
 
 Caseless = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 CommentTone = Literal["scholarly", "explanatory", "conversational", "technical"]
@@ -38,6 +40,38 @@ class ReferenceParams(AnnotationParams):
 
     entity_types: tuple[str | Definition, ...]
     include_descriptive_references: bool = False
+    examples: tuple[Example, ...] | StoredList | None = None
+
+    @field_validator("examples", mode="before")
+    @classmethod
+    def _one_kind(cls, given: object) -> object:
+        """Validated here, so that an error names one field and not each side of the union."""
+        if (
+            given is None
+            or isinstance(given, StoredList)
+            or (isinstance(given, dict) and "listDigest" in given)
+        ):
+            return given
+        if not isinstance(given, list | tuple) or len(given) > MAX_EXAMPLES:
+            raise ValueError(f"must be a list of at most {MAX_EXAMPLES:,} labelled texts")
+        return TypeAdapter(tuple[Example, ...]).validate_python(given) or None
+
+    @model_validator(mode="after")
+    def _examples_fit(self) -> Self:
+        if not self.examples:
+            return self
+        if not (asked := [one for one in self.definitions if not one.has_rule]):
+            raise ValueError("examples are for a language model, and every type here has a pattern or terms")
+        if isinstance(self.examples, tuple):
+            marked = 0
+            for number, example in enumerate(self.examples):
+                try:
+                    marked += len(example.marks(asked)[0])
+                except ValueError as error:
+                    raise ValueError(f"examples.{number}: {error}") from None
+            if not marked and any(one.entities for one in self.examples):
+                raise ValueError("no example has a type that the model is asked for")
+        return self
 
     @field_validator("entity_types", mode="plain")
     @classmethod
@@ -68,6 +102,8 @@ class ReferenceParams(AnnotationParams):
         return tuple(one if isinstance(one, str) else one.name for one in self.entity_types)
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
+        if self.examples or any(one.attributes for one in self.definitions):
+            return None
         units = self.model_units(finds_spans=True)
         return None if units and (self.include_descriptive_references or self.instructions) else units
 
@@ -90,6 +126,7 @@ class ReferenceResult(Result):
     errors: int
     under_reported_pieces: int | None = None
     unverified_pieces: int | None = None
+    attributes_dropped: int | None = None
 
 
 class PassageParams(AnnotationParams):
