@@ -61,11 +61,11 @@ def test_values_survive_subdivision_a_retry_and_being_kept(site, model):
 def test_kept_values_move_with_their_piece(site, model):
     site.configure(max_output_tokens=1000)
     model.script = mentions({"Medication": {"aspirin": {"dose": "75 mg"}}})
-    text = "".join(f"On day {day} she took 75 mg of aspirin.\n\n" for day in range(120))
+    text = "".join(f"On day {day} she took 75 mg of aspirin.\n\n" for day in range(240))
     site.run(site.job(text, [MEDICATION]))
     first = len(model.calls)
     labels = as_labels(site.annotations(site.run(site.job("A title. " + text, [MEDICATION]))))
-    assert [one["start"] - one["attributes"]["dose"]["start"] for one in labels] == [9] * 120
+    assert [one["start"] - one["attributes"]["dose"]["start"] for one in labels] == [9] * 240
     assert len(model.calls) - first < first / 2
 
 
