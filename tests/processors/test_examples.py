@@ -43,6 +43,7 @@ def test_a_type_that_no_example_labels_is_not_shown_as_empty_and_keeps_its_answe
 
 def test_many_examples_are_stored_once_and_too_many_for_the_window_cost_nothing(site, model):
     model.script, examples = mentions({}), [notes(3, seed) for seed in range(20)]
+    site.configure(context_tokens=16384)
     job = site.run(taught(site, examples))
     assert ([*job.params["examples"]], model.calls[0].instructions.count("\nText: ")) == (["listDigest"], 20)
     site.configure(context_tokens=4096)

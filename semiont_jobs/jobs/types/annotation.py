@@ -115,7 +115,7 @@ class ReferenceParams(AnnotationParams):
         return tuple(
             one.name
             for one in self.definitions
-            if not (one.has_rule or (finds_spans and built_in_rule(one.name)))
+            if not (one.has_rule or (finds_spans and built_in_rule(one.name) and not one.attributes))
         )
 
 
