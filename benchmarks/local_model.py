@@ -49,6 +49,11 @@ def pipeline_spans(pipeline, text, batch_size=1):
     return {span for span in spans if span[2] in TYPES}
 
 
+def in_capitals(text):
+    """With the same length, so that the gold's offsets hold."""
+    return "".join(letter if len(letter.upper()) > 1 else letter.upper() for letter in text)
+
+
 def scores(found, corpus):
     wanted = {*corpus.within(0, len(corpus.text), TYPES)}
     right = len(found & wanted)
@@ -63,6 +68,7 @@ def main():
     parser.add_argument("gold", nargs="*", type=Path)
     parser.add_argument("--book", type=Path)
     parser.add_argument("--transformers", action="store_true")
+    parser.add_argument("--capitals", action="store_true", help="put the gold sets in capitals")
     options, pipeline = parser.parse_args(), None
     if options.transformers:
         import transformers
@@ -73,6 +79,8 @@ def main():
     annotate("The first run prepares the model.")
     for gold in options.gold:
         corpus = Corpus([gold])
+        if options.capitals:
+            corpus.text = in_capitals(corpus.text)
         print(f"{gold.stem}: {scores(annotate(corpus.text)[0], corpus)}", flush=True)
         if pipeline:
             print(f"  transformers: {scores(pipeline_spans(pipeline, corpus.text), corpus)}", flush=True)
