@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import functools
+import gc
 import re
 import shlex
 import threading
@@ -59,13 +60,27 @@ def _forgetting(nlp: Any) -> Any:
     return nlp.memory_zone() if is_plain else contextlib.nullcontext()
 
 
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Keeps the garbage collector from walking a pipeline's objects, which last as long as the process."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @functools.cache
 def _loaded(name: str) -> Any:
     found = pipeline(name)
     try:
-        import spacy
+        with _uncollected():
+            import spacy
 
-        return spacy.load(found.source, exclude=found.unneeded)
+            return spacy.load(found.source, exclude=found.unneeded)
     except MemoryError:
         raise
     except Exception as error:
