@@ -41,7 +41,7 @@ def addresses(text: str) -> list[tuple[int, int]]:
 
 def edges(text: str) -> list[int]:
     """The offsets at which a paragraph, a list item or a cell ends, in order."""
-    found = []
+    found: list[int] = []
     for block in _blocks(text):
         lines = [_unjustified(line[0]) for line in block]
         is_prose = len(lines) < 3 or any(_FULL_STOP.search(line) for line in lines)

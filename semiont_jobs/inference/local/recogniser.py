@@ -1,32 +1,25 @@
 """A BERT entity recogniser: text in, typed spans out."""
 
 import bisect
-import fcntl
 import functools
-import hashlib
 import itertools
 import json
 import re
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import platformdirs
 from tokenizers import BertWordPieceTokenizer
 
-from semiont_jobs.errors import UnknownError
+from semiont_jobs.inference.local.graph_cache import built_graph
 from semiont_jobs.inference.local.hub import fetch
 from semiont_jobs.inference.local.initials import is_numbering, start_with_initials
-from semiont_jobs.inference.local.labels import configuration, labels
+from semiont_jobs.inference.local.labels import labels
 from semiont_jobs.inference.local.layout import addresses, edges
 from semiont_jobs.inference.local.sessions import open_session
 from semiont_jobs.inference.local.spelling import is_common, respellings
 
-GRAPH_VERSION = 1
 WINDOW_TOKENS = 128
 """The model learned on single sentences. In longer windows it splits names in two."""
 SURE = 0.99
@@ -62,7 +55,7 @@ class Recogniser:
         self._tokenizer = BertWordPieceTokenizer(str(fetch(model, "vocab.txt")), lowercase=lower)
         self._ends = [self._tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]")]
         self._comma, self._stop, self._address = map(self._ids, (",", ".", "link"))
-        self._session = open_session(_graph(model))
+        self._session = open_session(built_graph(model))
 
     def entities(self, text: str) -> Iterator[Entity]:
         ends = edges(text)
@@ -171,7 +164,7 @@ def recogniser(model: str) -> Recogniser:
 _loaded = functools.cache(Recogniser)
 
 
-def _with_initials(text: str, entities: list[Entity], ends: list[int]) -> list[Entity]:
+def _with_initials(text: str, entities: Iterator[Entity], ends: list[int]) -> list[Entity]:
     """Join each person's name to its initials, and to a first name before them."""
     joined: list[Entity] = []
     for entity in entities:
@@ -207,20 +200,3 @@ def _windows(text: str, words: list[_Word]) -> Iterator[list[_Word]]:
         tokens += len(word.ids)
     if words:
         yield words[first:]
-
-
-def _graph(model: str) -> Path:
-    configuration(model)
-    config, weights = fetch(model, "config.json"), fetch(model, "model.safetensors")
-    identity = f"{GRAPH_VERSION} {weights.resolve()} {weights.stat().st_mtime_ns}"
-    folder = platformdirs.user_cache_path("semiont-jobs", ensure_exists=True)
-    graph = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.onnx"
-    with (folder / "lock").open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not graph.exists():
-            command = [sys.executable, "-m", f"{__package__}.graph", str(config), str(weights), str(graph)]
-            built = subprocess.run(command, capture_output=True, text=True, check=False)
-            if built.returncode:
-                cause = built.stderr.strip().rpartition("\n")[2]
-                raise UnknownError(f"could not prepare local:{model}; it takes 1 GB of memory", detail=cause)
-    return graph
