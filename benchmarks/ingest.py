@@ -1,26 +1,14 @@
-"""Ingest against the bare embedder, its memory for ten times the documents, and search at 100,000 chunks."""
+"""Ingest against the bare embedder, and its memory for ten times the documents."""
 
 import argparse
-import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.rig import installation, peak_megabytes
 from semiont_jobs.inference.local.embedder import embedder
 from semiont_jobs.inference.local.sessions import usable_cores
-from semiont_jobs.knowledge.port import Chunk
 from semiont_jobs.model_name import DEFAULT_EMBEDDER
-from tests.servers import PostgreSQL
-
-QUERIES = [
-    "a proposal of marriage is refused",
-    "Hunsford",
-    "what is his income?",
-    "the letter from her sister",
-]
 
 
 def ingest(site, folder):
@@ -49,43 +37,9 @@ def speed_and_memory(text):
                 site.file(f"{count}/{number}.txt", text[2000 * number :][:4000])
         (_, few), (_, many) = ingest(site, "30"), ingest(site, "300")
         print(f"Memory: {many:.0f} MB for 300 documents, {many / few:.2f} times that for 30", flush=True)
-    return chunks
-
-
-def search_time(name, chunks, **settings):
-    """The chunks are the book's, over and over, with random vectors."""
-    chance = np.random.default_rng(1)
-    with installation(**settings) as site:
-        index = site.library.index
-        for number in range(100):
-            index.begin(resource_id := site.library.add(str(number), name=str(number)), DEFAULT_EMBEDDER)
-            texts = [chunks[(1000 * number + at) % len(chunks)] for at in range(1000)]
-            index.add(
-                resource_id,
-                DEFAULT_EMBEDDER,
-                [
-                    Chunk(at, at + 1, at, at + 1, None, text, chance.normal(size=384))
-                    for at, text in enumerate(texts)
-                ],
-            )
-            index.publish(resource_id, DEFAULT_EMBEDDER)
-        with site.library._database.writing() as connection:
-            connection.exec_driver_sql("ANALYZE" if settings else "SELECT 1")
-        times = []
-        for query in QUERIES * 3:
-            began = time.perf_counter()
-            site.library.search(query)
-            times.append(time.perf_counter() - began)
-        print(f"Search of 100,000 chunks on {name}: {statistics.median(times):.2f} s", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("book", type=Path, help="a text of 600,000 characters or more")
-    made = speed_and_memory(parser.parse_args().book.read_text())
-    search_time("SQLite", made)
-    server = PostgreSQL().start()
-    try:
-        search_time("PostgreSQL", made, kb=server.new_database())
-    finally:
-        server.remove()
+    speed_and_memory(parser.parse_args().book.read_text())

@@ -104,6 +104,8 @@ def search(words: tuple[str, ...], limit: int, exact: bool, as_json: bool, proje
         complain(f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first", "note")
     elif exact and not hits:
         complain("no passage has these words in this order", "note")
+    elif exact and len(hits) == limit:
+        complain(f"these are the first {limit:,}; a higher --limit shows any others", "note")
     elif not any(hit.has_words for hit in hits) and not library.index.has_words(project, query):
         complain("no passage has the query's words; these are only the nearest in meaning", "note")
     if as_json:

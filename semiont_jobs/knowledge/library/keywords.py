@@ -34,6 +34,9 @@ ORDER_WEIGHT = 0.3
 """For two words that follow each other as in the query."""
 SPELLING_WEIGHT = 0.1
 """For a word with the query's own ending and accents."""
+TONAL = ("vi",)
+OTHER_TONE_WEIGHT = 0.3
+"""Where accents mark tones, a word with other accents than those that were typed is another word."""
 NEARBY_CHARACTERS = 800
 NEARBY_WEIGHT = 0.5
 """For a word that only a neighbouring chunk has: a chunk may be a small part of its paragraph."""
@@ -100,7 +103,7 @@ class Keywords:
         self._telling = rarer or whole
         self._spellings = {
             folded[0]: typed
-            for typed in regex.findall(r"\w+", unicodedata.normalize("NFC", query.lower()))[:MAX_TERMS]
+            for typed in regex.findall(r"\w+", _lower(query))[:MAX_TERMS]
             if len(folded := words_of(typed)) == 1
         }
 
@@ -124,12 +127,15 @@ class Keywords:
 
     def share(self, chunk: Candidate) -> float:
         """Its score, over that of a chunk of usual length with each term once."""
-        words, stemmer, text = _spaced(chunk.words), stemmer_for(chunk.language), chunk.text.lower()
+        words, stemmer, text = _spaced(chunk.words), stemmer_for(chunk.language), _lower(chunk.text)
         damping, score = K1 * (1 - B + B * chunk.length / self._usual_length), 0.0
         for term in self._terms:
             if count := term.count(words, stemmer):
-                is_as_typed = not term.is_prefix and self._spellings.get(term.word, term.word) in text
-                score += term.weight * (count * (K1 + 1) / (count + damping) + SPELLING_WEIGHT * is_as_typed)
+                typed = self._spellings.get(term.word, term.word)
+                is_other_word = chunk.language in TONAL and typed != term.word and typed not in text
+                weight = term.weight * (OTHER_TONE_WEIGHT if is_other_word else 1)
+                is_as_typed = not term.is_prefix and typed in text
+                score += weight * (count * (K1 + 1) / (count + damping) + SPELLING_WEIGHT * is_as_typed)
             elif term.is_near(chunk):
                 score += term.weight * NEARBY_WEIGHT
         for run in self._runs:
@@ -160,6 +166,10 @@ class Keywords:
                 sums[chunk] += term.weight
                 term.starts.setdefault(resource_id, []).append(start)
         return sums
+
+
+def _lower(text: str) -> str:
+    return unicodedata.normalize("NFC", text.lower())
 
 
 def _spaced(words: str) -> str:

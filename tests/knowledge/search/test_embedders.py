@@ -2,9 +2,7 @@
 
 from semiont_jobs.inference.embedders import MULTILINGUAL_EMBEDDER
 
-DOCTOR = (
-    "Der Arzt hat dem kranken Kind ein Mittel gegen das Fieber gegeben, und es schlief danach wieder gut."
-)
+DOCTOR = "Der Arzt hat dem kranken Kind ein Mittel gegen das Fieber gegeben, und es schlief danach sehr gut."
 TRAIN = "Der Zug fuhr wegen des starken Schnees erst sehr spät ab, und wir mussten deshalb lange warten."
 SWAHILI = "Watoto walikwenda shuleni asubuhi na mapema ili kujifunza kusoma na kuandika pamoja na walimu wao."
 

@@ -1,6 +1,7 @@
 """Words in many languages, exact phrases, and what the embedder is trusted with, on both databases."""
 
 import random
+import unicodedata
 
 import pytest
 
@@ -95,6 +96,12 @@ def test_repeats_brevity_rarity_and_order_count_by_the_projects_own_statistics(l
     assert ranked(library, "fox elk") == before
 
 
+def test_in_vietnamese_a_typed_tone_outweighs_repeats_of_another(library):
+    put(library, "other tone", TEXTS["vi"] + " Bán bán bán.")
+    put(library, "same tone", unicodedata.normalize("NFD", TEXTS["vi"] + " Bạn."))
+    assert [ranked(library, query)[0].name for query in ("bạn", "ban")] == ["same tone", "other tone"]
+
+
 def test_common_words_are_still_ranked_where_they_are_counted_from_a_sample(library, monkeypatch):
     for number in range(30):
         put(library, str(number), f"the entry {number}" + " owl" * (number % 3) + " elk" * (number == 7))
@@ -155,6 +162,7 @@ def test_the_command_says_first_when_the_words_are_nowhere(site):
         True,
     )
     assert [hit["hasWords"] for hit in site.cli_json("search", "the boats", "--exact")] == [True]
+    assert "a higher --limit" in site.cli("search", "boats", "--exact", "--limit", "1").stderr
     turned = site.cli("search", "boats the", "--exact")
     assert (turned.stdout, "in this order" in turned.stderr) == ("", True)
 
