@@ -25,7 +25,8 @@ QUERIES = [
     "in want of a wife",
     "it was not to be",
 ]
-ROUNDS = 5
+ROUNDS = 3
+OVERLAP = 60
 EMBEDDER = "local:Xenova/all-MiniLM-L6-v2"
 
 
@@ -55,13 +56,14 @@ def fill(library, book):
 
     from semiont_jobs.knowledge.port import Chunk
 
-    chance, texts = np.random.default_rng(1), textwrap.wrap(book.read_text(), 800)
+    chance, texts = np.random.default_rng(1), textwrap.wrap(book.read_text(), 740)
     for number in range(100):
         library.index.begin(resource_id := library.add(str(number), name=str(number)), EMBEDDER)
         chunks, start = [], 0
         for at in range(1000):
-            end = start + len(text := texts[(1000 * number + at) % len(texts)] + " ")
-            chunks.append(Chunk(start, end, start, end, None, text, chance.normal(size=384)))
+            own, following = (texts[(1000 * number + at + step) % len(texts)] + " " for step in (0, 1))
+            end, text = start + len(own), own + following[:OVERLAP]
+            chunks.append(Chunk(start, end, start, start + len(text), None, text, chance.normal(size=384)))
             start = end
         library.index.add(resource_id, EMBEDDER, chunks)
         library.index.publish(resource_id, EMBEDDER)
