@@ -12,6 +12,8 @@ from semiont_jobs.knowledge.port import Chunk
 from semiont_jobs.wire import JsonObject
 
 SCAN_ROWS = 500
+FIRST_ROWS = 1000
+"""On PostgreSQL, so many chunks are tried in order before the index is: enough for common words."""
 
 _IS_SEARCHED = "resources.project = :project AND resources.is_searched AND resources.withheld IS NULL"
 _SEARCHED = f"JOIN resources ON resources.id = chunks.resource_id WHERE {_IS_SEARCHED}"
@@ -140,10 +142,18 @@ def having(
     after: int = 0,
 ) -> list[int]:
     """The first chunks that meet every need. A need is met by any of its runs of terms."""
-    number = "chunk_words.rowid"
-    query = f"SELECT {number} {_matching(connection)} AND {number} > :after ORDER BY {number} LIMIT :most"
     values = {"match": _expression(connection, needs), "after": after, "most": most}
-    return [*connection.scalars(_statement(query, project), values)]
+
+    def first(number: str, bound: str = "") -> list[int]:
+        rows = f"{_matching(connection)} AND {number} > :after {bound}"
+        query = f"SELECT {number} {rows} ORDER BY 1 LIMIT :most"
+        return [*connection.scalars(_statement(query, project), values)]
+
+    if _is_sqlite(connection):
+        return first("chunk_words.rowid")
+    found = first("chunk_words.rowid", f"AND chunk_words.rowid <= {after + FIRST_ROWS}")
+    # The sum keeps PostgreSQL from walking through every chunk in order, in the hope of early matches.
+    return found if len(found) == most else first("chunk_words.rowid + 0")
 
 
 def read(connection: sa.Connection, ids: Collection[int]) -> list[Candidate]:
