@@ -1,7 +1,7 @@
 """A document with its annotations, as the writers of other formats take it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from semiont_jobs.formats.document import Document
@@ -24,7 +24,7 @@ class Marked(NamedTuple):
     @property
     def label(self) -> str:
         """The entity type or category, or else the kind of annotation."""
-        if tags := [str(body["value"]) for body in self._bodies if body.get("purpose") == "tagging"]:
+        if tags := [str(body["value"]) for body in self.bodies if body.get("purpose") == "tagging"]:
             return tags[0]
         if self.motivation == "linking":
             return "Citation" if self.end else "Link"
@@ -32,14 +32,14 @@ class Marked(NamedTuple):
 
     @property
     def is_entity(self) -> bool:
-        return self.motivation == "linking" and any(body.get("purpose") == "tagging" for body in self._bodies)
+        return self.motivation == "linking" and any(body.get("purpose") == "tagging" for body in self.bodies)
 
     @property
     def note(self) -> str:
         """What was written about the span, or the resource that it links to."""
         said = [
             body
-            for body in self._bodies
+            for body in self.bodies
             if body.get("purpose") not in ("tagging", "classifying") and "attribute" not in body
         ]
         return " ".join(str(body.get("value") or body.get("source", "")) for body in said)
@@ -49,7 +49,7 @@ class Marked(NamedTuple):
         """By name: its `value`, and if that is quoted from the text its `start` and `end`."""
         return {
             body["attribute"]: {key: body[key] for key in ("value", "start", "end") if key in body}
-            for body in self._bodies
+            for body in self.bodies
             if "attribute" in body
         }
 
@@ -59,14 +59,24 @@ class Marked(NamedTuple):
         return self.note or "; ".join(f"{name}: {one['value']}" for name, one in self.attributes.items())
 
     @property
+    def review_state(self) -> str:
+        """unreviewed, accepted, changed, added or rejected."""
+        return str(self.annotation.get("review", {}).get("state", "unreviewed"))
+
+    @property
     def model(self) -> str:
         generator = self.annotation.get("generator", {})
         return ":".join(generator[part] for part in ("provider", "model") if part in generator)
 
     @property
-    def _bodies(self) -> list[JsonObject]:
+    def bodies(self) -> list[JsonObject]:
         body = self.annotation.get("body", [])
         return body if isinstance(body, list) else [body]
+
+
+class EntityName(NamedTuple):
+    id: str
+    name: str
 
 
 class FileEntry(NamedTuple):
@@ -98,6 +108,14 @@ class Annotated:
     """In reading order."""
     jobs: Sequence[JobNote]
     data: Callable[[], bytes]
+    makers: Mapping[str, str | None] = field(default_factory=dict)
+    """The job that made each annotation, by its id."""
+    entities: Mapping[tuple[int, int, str], EntityName] = field(default_factory=dict)
+    """By a mention's start, end and type."""
+    unmoved: Sequence[str] = ()
+    """Reviews of an earlier version that have no place in this one, in words."""
+    export_id: str | None = None
+    """By which an import finds what the export held."""
 
     @property
     def spans(self) -> list[Marked]:

@@ -42,6 +42,11 @@ def textual_body(value: str, purpose: str, language: str | None) -> JsonObject:
     return {**body, "language": language} if language else body
 
 
+def attribute_body(name: str, value: str, start: int | None = None, end: int | None = None) -> JsonObject:
+    span = {} if start is None else {"start": start, "end": end}
+    return {**textual_body(value, "describing", None), "attribute": name, **span}
+
+
 def link_body(resource_id: str) -> JsonObject:
     return {"type": "SpecificResource", "source": resource_id, "purpose": "linking"}
 

@@ -6,7 +6,7 @@ from semiont_jobs.checkpoint import Checkpoint, Mark
 from semiont_jobs.detection.attributes import REACH
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
-from semiont_jobs.knowledge.annotations import textual_body
+from semiont_jobs.knowledge.annotations import attribute_body, textual_body
 from semiont_jobs.processors.definitions import explain, explain_attributes
 from semiont_jobs.processors.examples import Examples
 from semiont_jobs.processors.languages import source_sentence
@@ -77,12 +77,7 @@ def reference_marking(params: ReferenceParams, *, finds_spans: bool = False) -> 
         return prompt(task, types) + reminder(types) + examples.counts(types)
 
     def body(mark: Mark) -> list[JsonObject]:
-        values = [
-            textual_body(one.value, "describing", None)
-            | {"attribute": one.name}
-            | one.model_dump(include={"start", "end"}, exclude_none=True)
-            for one in mark.attributes or ()
-        ]
+        values = [attribute_body(one.name, one.value, one.start, one.end) for one in mark.attributes or ()]
         return [textual_body(mark.unit, "tagging", params.language or "en"), *values]
 
     def progress(checkpoint: Checkpoint) -> JsonObject:

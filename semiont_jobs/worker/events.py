@@ -125,6 +125,7 @@ def _event(job: Job, event: Event) -> JsonObject:
         "resourceId": job.params.get("resourceId"),
         **({"model": job.model} if job.model else {}),
         **who,
+        **({"completedUnits": [*job.metadata.completed_units]} if event.name == "job:complete" else {}),
         # A provider's own words can quote the document, so they stay in the record.
         **{name: value for name, value in event.data.items() if name != "detail"},
     }

@@ -11,6 +11,7 @@ import pytest
 from celery.exceptions import TaskRevokedError
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.knowledge.library.tables import REVISION
 from semiont_jobs.testing import Status
 from tests.servers import Redis, free_port, wait_for
 from tests.site import BIN
@@ -140,7 +141,7 @@ def test_the_fleet_example_routes_a_type_to_its_own_queue(site, model, rabbitmq_
             kb=postgresql.new_database(),
         )
         model.script = chatty
-        assert "0001" in site.cli("migrate").stdout
+        assert REVISION in site.cli("migrate").stdout
         general = site.worker("-Q", "semiont_jobs")
         writing = site.task("generation").delay({"params": {"title": "Notes"}})
         assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1

@@ -1,8 +1,10 @@
 """Resources, their annotations and their jobs' events."""
 
+import functools
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -37,6 +39,9 @@ from semiont_jobs.knowledge.library.texts import Texts
 from semiont_jobs.knowledge.port import NewResource
 from semiont_jobs.wire import JsonObject, describe
 
+if TYPE_CHECKING:
+    from semiont_jobs.knowledge.library.reviews import Reviews
+
 MAX_QUERY_CHARACTERS = 20_000
 MAX_HITS = 1000
 
@@ -57,6 +62,12 @@ class Library:
         self.index = Index(self._database)
         self.memory = Memory(self._database)
         self.projects = Projects(self._database)
+
+    @functools.cached_property
+    def reviews(self) -> "Reviews":
+        from semiont_jobs.knowledge.library.reviews import Reviews
+
+        return Reviews(self._database, self._texts.content)
 
     def add(
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"
@@ -223,6 +234,21 @@ class Library:
             rows = sorted(connection.execute(query), key=lambda row: row[:3])
         return [Marked(row.span_start, row.span_end, row.annotation) for row in rows]
 
+    def reviewed(self, resource_id: str) -> list[JsonObject]:
+        """In reading order: the latest result for each entity type and other job type, as reviewed."""
+        return [marked.annotation for marked in self.reviews.apply(resource_id).marks]
+
+    def review(self, resource_id: str, action: str, *, by: str, **fields: object) -> list[JsonObject]:
+        """Store a person's decision, and return its reviews. docs/reviews.md has the fields."""
+        from semiont_jobs.knowledge.library.deciding import Decision, decide
+        from semiont_jobs.knowledge.library.reviews import listed
+
+        try:
+            decision = Decision.model_validate({"action": action, **fields})
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+        return [*map(listed, decide(self.reviews, resource_id, decision, by))]
+
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Append events in order, skipping any whose `id` is already stored."""
         with self._database.writing() as connection:
@@ -237,15 +263,7 @@ class Library:
 
     def complete_jobs(self, resource_id: str) -> list[tuple[str, str]]:
         """The id and type of each job that has annotated the resource to its end, oldest first."""
-        columns, marks = tables.job_events.c, tables.annotations.c
-        makers = sa.select(marks.job_id).where(names(marks.resource_id, resource_id))
-        own = names(columns.resource_id, resource_id) | columns.job_id.in_(makers)
-        with self._database.reading() as connection:
-            events = connection.scalars(
-                sa.select(columns.event).where(own, columns.name == "job:complete").order_by(columns.arrival)
-            ).all()
-        done = [event for event in events if "result" in event and not event["result"].get("declined")]
-        return [(event["jobId"], event["jobType"]) for event in done if event["jobType"] != "parse-document"]
+        return [(one.job_id, one.job_type) for one in self.reviews.results(resource_id)]
 
     def audit(self, job: str | None = None, *, limit: int | None = None) -> list[JsonObject]:
         """Who had what done, oldest first. With a limit, the latest entries."""

@@ -102,6 +102,7 @@ class Projects:
                 connection.execute(tables.resources.delete().where(_resources.id.in_(some)))
                 if some:
                     continue
+                connection.execute(tables.reviews.delete().filter_by(project=name))
                 for job_id in job_ids:
                     events.scrub(connection, tables.job_events.c.job_id == job_id)
                 if connection.dialect.name == "sqlite":

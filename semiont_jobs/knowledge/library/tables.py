@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -117,6 +117,31 @@ annotations = sa.Table(
     # PostgreSQL's `json` keeps an escaped NUL, which `jsonb` refuses.
     sa.Column("annotation", sa.JSON, nullable=False),
     sa.UniqueConstraint("resource_id", "job_id", "id"),
+)
+
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    sa.Column("serial", _SERIAL, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False, index=True),
+    # Null for a review of the whole project, such as a merge.
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), index=True),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("part_of", sa.Text, index=True),
+    sa.Column("is_undone", sa.Boolean, nullable=False),
+    sa.Column("review", sa.JSON, nullable=False),
+)
+
+# The marks of one document in an export, by which an import knows what a person removed.
+exports = sa.Table(
+    "exports",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column(
+        "resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    sa.Column("held", sa.JSON, nullable=False),
 )
 
 answers = sa.Table(

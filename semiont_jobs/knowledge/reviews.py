@@ -1,0 +1,168 @@
+"""A review, and what a document's reviews make of a model's marks."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, Self
+
+from semiont_jobs.checkpoint import Range
+from semiont_jobs.errors import InputError
+from semiont_jobs.formats.annotated import Marked
+from semiont_jobs.formats.document import Document
+from semiont_jobs.knowledge.annotations import agent_of, annotate_span, attribute_body, textual_body
+from semiont_jobs.wire import JsonObject, Time, WireModel
+
+Action = Literal["accept", "reject", "change", "add", "done", "merge", "split"]
+STATES = {"accept": "accepted", "reject": "rejected", "change": "changed", "add": "added"}
+
+
+class ReviewConflictError(InputError):
+    """Another review of the same mark came first."""
+
+    def __init__(self, message: str, earlier: "Review") -> None:
+        super().__init__(message)
+        self.earlier = earlier
+
+
+class Key(NamedTuple):
+    """What makes two marks the same, whichever model or job made them."""
+
+    start: int
+    end: int
+    label: str
+    note: str = ""
+
+    @classmethod
+    def of(cls, marked: Marked) -> Self:
+        return cls(marked.start, marked.end, marked.label.casefold(), marked.note)
+
+
+class Snapshot(WireModel):
+    """An annotation as a person saw it or left it, which stands whatever later jobs find."""
+
+    start: int
+    end: int
+    job_id: str | None = None
+    annotation: JsonObject
+    """Without its target, which the document gives again."""
+
+    @classmethod
+    def of(cls, marked: Marked, job_id: str | None = None) -> Self:
+        kept = ("id", "motivation", "body", "creator", "generator", "created")
+        fields = {name: marked.annotation[name] for name in kept if name in marked.annotation}
+        return cls(start=marked.start, end=marked.end, job_id=job_id, annotation=fields)
+
+    @property
+    def marked(self) -> Marked:
+        return Marked(self.start, self.end, self.annotation)
+
+    @property
+    def key(self) -> Key:
+        return Key.of(self.marked)
+
+    def built(self, document: Document, resource_id: str) -> Marked:
+        own = self.annotation
+        annotation = annotate_span(
+            document,
+            self.start,
+            self.end,
+            resource_id=resource_id,
+            motivation=own["motivation"],
+            body=own.get("body"),
+            creator=own.get("creator"),
+            generator=own.get("generator") or own.get("creator", {}),
+        )
+        if "generator" not in own:
+            del annotation["generator"]
+        if "created" in own:
+            annotation["created"] = own["created"]
+        return Marked(self.start, self.end, annotation)
+
+    def changed(
+        self, by: str, span: Range, label: str, attributes: Mapping[str, JsonObject] | None = None
+    ) -> Self:
+        """With another span, type or attributes. None keeps the attributes."""
+        marked, fields = self.marked, dict(self.annotation)
+        attributes = marked.attributes if attributes is None else attributes
+        if label != marked.label or attributes != marked.attributes:
+            bodies = [one for one in marked.bodies if "attribute" not in one]
+            if not any(one.get("purpose") == "tagging" for one in bodies):
+                raise InputError(f"a {marked.label.lower()} has no type or attributes; only its span changes")
+            fields["body"] = [
+                *({**one, "value": label} if one.get("purpose") == "tagging" else one for one in bodies),
+                *(attribute_body(name, **one) for name, one in attributes.items()),
+            ]
+        fields.pop("created", None)
+        fields["creator"] = agent_of(by)
+        return self.model_copy(update={"start": span[0], "end": span[1], "annotation": fields})
+
+    @classmethod
+    def added(cls, by: str, span: Range, label: str, attributes: Mapping[str, JsonObject] | None) -> Self:
+        fields = {"motivation": "linking", "body": [textual_body(label, "tagging", "en")]}
+        return cls(start=span[0], end=span[1], annotation=fields).changed(by, span, label, attributes)
+
+
+class Review(WireModel):
+    version: Literal[1] = 1
+    id: str
+    action: Action
+    by: str
+    at: Time
+    resource_id: str | None = None
+    """The version of the document that the person saw. A merge or a split has none."""
+    old: Snapshot | None = None
+    """What was rejected or changed."""
+    new: Snapshot | None = None
+    """What was accepted, added or changed to."""
+    beside: tuple[Range, ...] | None = None
+    """Marks of the same type that overlapped the new one, and that the person left."""
+    part_of: str | None = None
+    """The review with which this one is undone."""
+    details: JsonObject | None = None
+    """Of a merge or a split, its names. Of an import, the export that it answered and its mentions."""
+    undone_by: str | None = None
+    undone_at: Time | None = None
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        return [one for one in (self.old, self.new) if one]
+
+    def summary(self, state: str | None = None) -> JsonObject:
+        """As an annotation's `review` has it."""
+        state = state or STATES.get(self.action, self.action)
+        return {"id": self.id, "state": state, "by": self.by, "at": self.at.isoformat()}
+
+
+class Decisions:
+    """The outcome of a document's reviews, which are given oldest first and without the undone ones."""
+
+    def __init__(self, reviews: Iterable[Review]) -> None:
+        self.reviews = [*reviews]
+        self.latest: dict[Key, Review] = {}
+        """The last review of each mark."""
+        self.confirmed: dict[Key, Snapshot] = {}
+        """What was accepted, added or changed to, and not rejected since."""
+        for review in self.reviews:
+            if review.old:
+                self.latest[key := review.old.key] = review
+                self.confirmed.pop(key, None)
+            if review.new:
+                self.latest[key := review.new.key] = review
+                self.confirmed[key] = review.new
+        self.is_done = any(review.action == "done" for review in self.reviews)
+        self._mentions: defaultdict[str, list[Key]] = defaultdict(list)
+        self._longest = 0
+        for key in sorted(key for key, one in self.confirmed.items() if one.marked.is_entity):
+            self._mentions[key.label].append(key)
+            self._longest = max(self._longest, key.end - key.start)
+
+    def hides(self, key: Key) -> bool:
+        """Whether a person has decided on this mark of a model, or on the same mention with other ends."""
+        if key in self.latest:
+            return True
+        mentions = self._mentions.get(key.label, [])
+        low, high = (bisect_left(mentions, (at,)) for at in (key.start - self._longest, key.end))
+        return any(
+            one.end > key.start and (key.start, key.end) not in (self.latest[one].beside or ())
+            for one in mentions[low:high]
+        )
