@@ -14,7 +14,7 @@ MOVED = {
     "detection.places": "detection.candidates",
     "detection.placing": "detection.marks",
     "formats.gold": "formats.labelled",
-    "formats.page": "formats.html_page",
+    "formats.page": "formats.html.page",
     "formats.text": "text_files",
     "formats.toml": "text_files",
     "inference.limits": "coordination.rate_limits",

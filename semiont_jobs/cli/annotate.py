@@ -63,7 +63,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.exports import as_stored
-    from semiont_jobs.formats.writing import check_output, write_pages
+    from semiont_jobs.formats.writing import check_pages, write_pages
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.export import gather
 
@@ -76,7 +76,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
             raise click.UsageError(
                 "--html needs the result, which --detach does not wait for. Use `export` later."
             )
-        check_output(html, paths)
+        check_pages(html, paths)
     library, account = open_library(), add_files(paths, project, reading)
     requests = (
         (runner.job(job_type, {**params, "resourceId": resource_id}), path)

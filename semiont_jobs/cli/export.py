@@ -23,6 +23,7 @@ NOTED = {"comment-annotation", "assessment-annotation"}
 def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool, project: str) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project."""
     from semiont_jobs.formats import exports
+    from semiont_jobs.formats.annotated import FileEntry
     from semiont_jobs.formats.writing import check_output, write_file, write_pages
     from semiont_jobs.workflows.documents import named_resources, open_library
     from semiont_jobs.workflows.export import attribute_names, exportable, gather
@@ -46,7 +47,8 @@ def export(targets: tuple[str, ...], form: str, output: Path | None, every: bool
     documents = (gather(library, resource_id, chosen) for resource_id, chosen in jobs.items())
 
     if form == "html" and (output or len(jobs) > 1):
-        written = write_pages(output or Path("annotations"), documents, several=len(jobs) > 1 or not targets)
+        out, files = output or Path("annotations"), [FileEntry(one.name, "read", "", one.id) for one in named]
+        written = write_pages(out, documents, several=len(jobs) > 1 or not targets, files=lambda: files)
         return complain(f"wrote {written}", "note")
     has_notes = any(NOTED & {*chosen.values()} for chosen in jobs.values())
     attributes = attribute_names(library, jobs) if form == "csv" else []

@@ -7,18 +7,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from semiont_jobs.formats.annotated import Annotated, Marked
-from semiont_jobs.formats.html_page import page
+from semiont_jobs.formats.html.page import page
+from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.formats.w3c import conforming
 from semiont_jobs.wire import JsonObject
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
-REACH = 500
-"""Characters on each side of a mention within which its sentence's ends are looked for."""
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)[.!?]["'”’)\]]?(?=\s|\Z)|[。！？]|\n\s*\n"""
-)
 # Programs that split lines in Unicode's way would break a record at these.
 _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
@@ -106,13 +102,6 @@ def _region(marked: Marked, text: str) -> Iterator[JsonObject]:
             "type": kind,
             "value": span | value,
         }
-
-
-def sentence_around(text: str, start: int, end: int) -> str:
-    low, high = max(0, start - REACH), min(len(text), end + REACH)
-    before = [match.end() for match in _SENTENCE_END.finditer(text, low, start + 1) if match.end() <= start]
-    after = _SENTENCE_END.search(text, end - 1, high)
-    return " ".join(text[before[-1] if before else low : after.end() if after else high].split())
 
 
 def _csv_line(cells: Iterable[object]) -> str:

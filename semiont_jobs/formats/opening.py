@@ -11,6 +11,7 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.containers.members import Allowance, is_hidden
 from semiont_jobs.formats.media_types import PLAIN
 from semiont_jobs.formats.options import OpenOptions
+from semiont_jobs.formats.own_pages import is_own_page
 from semiont_jobs.formats.parts import Part, Unread
 from semiont_jobs.text_files import read_bytes
 
@@ -42,7 +43,8 @@ def _seekable(path: str) -> IO[bytes]:
 
 
 def files_under(path: str) -> Iterator[str | Unread]:
-    """The files in a folder and below it."""
+    """The files in a folder and below it, but for the pages that we wrote."""
+    own: list[Path] = []
     unreadable: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=unreadable.append):
         hidden = {name for name in (*folders, *names) if is_hidden(name)}
@@ -53,8 +55,15 @@ def files_under(path: str) -> Iterator[str | Unread]:
                 yield Unread(str(file), f"{file} is hidden")
             elif name in links:
                 yield Unread(str(file), f"{file} is a link to a folder, and is read only if you name it")
+            elif file.suffix.lower() in (".html", ".htm", "") and is_own_page(file):
+                own.append(file)
             else:
                 yield str(file) if file.is_file() else Unread(str(file), f"{file} is not an ordinary file")
         folders[:] = sorted({*folders} - hidden)
+    if len(own) == 1:
+        yield Unread(str(own[0]), f"{own[0]} is a page that semiont-jobs wrote")
+    elif own:
+        shared = os.path.commonpath(own) or "."
+        yield Unread(shared, f"{shared} holds {len(own):,} pages that semiont-jobs wrote")
     for error in unreadable:
         yield Unread(str(error.filename), f"cannot read {error.filename}: {error.strerror}")

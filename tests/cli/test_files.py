@@ -26,7 +26,7 @@ def test_every_file_is_in_the_summary_and_on_the_index_page(site):
         *(f"clip{n}.mp4 has an unsupported" for n in range(7)),
     ]:
         assert (said.count(reason), index.count(reason)) == (1, 1)
-    assert len(re.findall("<a href", index)) == 3
+    assert len(re.findall(r'<a href="[\w-]+\.html', index)) == 3
 
 
 def test_a_limit_is_named_with_its_value(site):

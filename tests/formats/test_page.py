@@ -1,10 +1,16 @@
 """The page, in headless Chromium."""
 
 import io
+import itertools
+import random
+import re
 
 import pytest
 from PIL import Image
 
+from semiont_jobs.formats.html.blocks import blocks
+from semiont_jobs.formats.html.page import page
+from tests.formats.pages import document, names, passage
 from tests.pdfs import column, pdf
 from tests.texts import chatty, diary
 
@@ -40,7 +46,7 @@ def test_the_page_shows_filters_and_navigates_by_keyboard_and_markup_stays_text(
         "Highlight 1",
         "Comment 1",
     ]
-    assert browser.locator("mark.note mark.glow mark.name").inner_text() == "Lovelace"
+    assert browser.locator("mark.glow mark.name mark.note").inner_text() == "Lovelace"
     assert browser.locator(".comment p").inner_text() == MARKUP
     assert (
         abs(
@@ -94,3 +100,201 @@ def test_a_rectangle_is_drawn_over_its_words(site, browser, rotate):
     )
     drawn = (box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
     assert [edge + inner["xy"[n % 2]] for n, edge in enumerate(ink)] == pytest.approx(drawn, abs=7)
+
+
+PROSE = " ".join(diary(5).split())
+OVERLAPPING = [
+    passage(205, 326, "Comment"),
+    passage(289, 376, "Comment"),
+    passage(205, 270, "Assessment"),
+    passage(377, 534, "Method"),
+    passage(396, 444, "Result"),
+]
+PHONE = {"width": 390, "height": 800}
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def show(text, marks=()):
+        (tmp_path / "page.html").write_bytes(page(document(text, marks)).encode())
+        browser.goto((tmp_path / "page.html").as_uri())
+
+    return show
+
+
+def outlined(browser):
+    return browser.locator("main mark").evaluate_all(
+        "all => all.filter(one => getComputedStyle(one).outlineStyle != 'none').map(one => one.textContent).join('')"
+    )
+
+
+def focused(browser):
+    return browser.evaluate("document.activeElement.getAttribute('href') ?? document.activeElement.id")
+
+
+def in_view(browser, selector):
+    """Whether it is what a finger would touch at its first line."""
+    return browser.locator(selector).first.evaluate(
+        """one => {
+            const box = one.getClientRects()[0];
+            return !!box && one.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+        }"""
+    )
+
+
+def test_each_of_several_overlapping_passages_can_be_seen(browser, show):
+    show(PROSE, OVERLAPPING)
+    drawn = []
+    for number, marked in enumerate(sorted(OVERLAPPING, key=lambda one: one[:2])):
+        assert (
+            "".join(browser.locator(f"mark.m{number}").all_text_contents())
+            == PROSE[marked.start : marked.end]
+        )
+        drawn += browser.locator(f"mark.m{number}").evaluate_all(
+            "all => all.flatMap(one => [...one.getClientRects()].map(box => [box.bottom, box.left, box.right]))"
+        )
+    for (bottom, left, right), (other, other_left, other_right) in itertools.combinations(drawn, 2):
+        assert abs(bottom - other) >= 3 or min(right, other_right) - max(left, other_left) < 1
+    picture = Image.open(io.BytesIO(browser.screenshot())).convert("RGB")
+    for bottom, left, right in drawn:
+        line = picture.crop((left, bottom - 2, right + 1, bottom))
+        assert any(max(colour) - min(colour) > 40 for _, colour in line.getcolors(10**6))
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1300, "height": 800}], ids=["phone", "desktop"])
+def test_a_note_and_its_whole_passage_lead_to_each_other(browser, show, size):
+    text = f"{PROSE} {PROSE}\n\n{PROSE}"
+    marks = [*OVERLAPPING, passage(1500, 1700, "Comment"), *names(text, "Ada Lovelace")]
+    browser.set_viewport_size(size)
+    show(text, marks)
+    for number, marked in enumerate(sorted(marks, key=lambda one: one[:2])):
+        if marked.is_entity:
+            continue
+        browser.click(f'.ref[href="#n{number}"]')
+        assert (focused(browser), in_view(browser, f"#n{number}")) == (f"n{number}", True)
+        browser.keyboard.press("Tab")
+        browser.keyboard.press("Enter")
+        browser.wait_for_url(f"**/*#m{number}")
+        assert outlined(browser) == text[marked.start : marked.end].replace("\n", "")
+        assert in_view(browser, f"#m{number}")
+        browser.keyboard.press("Tab")
+        assert focused(browser) == f"#n{number}"
+
+
+def test_a_count_stays_beside_a_name_that_fills_its_line(browser, show):
+    wanted = [f"Royal Observatory {'of the Cape of Good Hope'[:length]}x" for length in range(0, 24, 2)]
+    text = ". ".join(wanted * 11)
+    show(text, names(text, r"Royal[^.]+", "Organization"))
+    assert browser.locator("summary").count() == len(wanted)
+    for summary in browser.locator("summary").all():
+        name, count = summary.locator("bdi").bounding_box(), summary.locator(".count").bounding_box()
+        assert abs(count["y"] - name["y"]) < 4
+        assert count["x"] >= name["x"] + name["width"]
+
+
+@pytest.mark.parametrize(
+    ("text", "way"),
+    [
+        ("Microsoft Corporation هي شركة أمريكية متعددة الجنسيات", "rtl"),
+        ("Ada כתבה את ההערות", "rtl"),
+        ("القاهرة is the Arabic name of Cairo.", "ltr"),
+    ],
+)
+def test_a_paragraph_runs_the_way_of_its_words_and_not_of_its_first(browser, show, text, way):
+    show(text)
+    assert browser.locator(".row > p").evaluate("one => getComputedStyle(one).direction") == way
+
+
+def test_markdown_lists_and_headings_are_shown_as_such(browser, show):
+    item = "Ada Lovelace read the notes from Turin once more, and mended a table."
+    text = f"# Title\nIt begins here.\n\n1. {item}\n2. {item}\n   And more.\n3. {item}\n## Next\n- one\n- two"
+    show(text, names(text, "Ada Lovelace"))
+    assert browser.locator("main :is(h2, h3)").all_inner_texts() == ["Title", "Next"]
+    assert browser.locator("main ol > li").all_inner_texts() == [
+        f"1.{item}",
+        f"2.{item} And more.",
+        f"3.{item}",
+    ]
+    assert browser.locator("main ul > li").all_inner_texts() == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("text", "styles"),
+    [
+        ("```sh\n# a comment\n\n- x\n```\nAfter.", ["code", "prose"]),
+        (f"{'word ' * 12}in the year\n79. Then it ended.", ["prose"]),
+        ("Steps:\r\n2. this\r\n3. that", ["prose", "numbered", "numbered"]),
+        ("* * *\n\n- - -\n\n#hashtag", ["prose"] * 3),
+        ("Roses are red,\nviolets blue.", ["lines"]),
+        (" \n\n", []),
+    ],
+)
+def test_what_only_looks_like_a_heading_or_a_list_is_not_one(text, styles):
+    assert [block.style for block in blocks(text)] == styles
+
+
+def test_on_a_phone_the_legend_and_the_entities_are_within_reach_and_out_of_the_way(browser, show):
+    text = diary(300)
+    marks = [
+        one for number in range(10) for one in names(text, rf"Entry \d*{number}\b", f"Long type {number}")
+    ]
+    browser.set_viewport_size(PHONE)
+    show(text, marks)
+    browser.evaluate("document.getElementById('m150').scrollIntoView()")
+    assert browser.locator(".bar").bounding_box()["height"] < 60
+    assert browser.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert (in_view(browser, ".legend label"), in_view(browser, "#entities")) == (True, False)
+
+    browser.click(".opener")
+    assert in_view(browser, "#entities summary")
+    browser.click(".closer")
+    assert (in_view(browser, "#entities"), in_view(browser, "#m150")) == (False, True)
+
+    browser.focus(".opener")
+    for key in ["Enter", "Tab", "Tab", "Enter", "Tab", "Enter"]:
+        browser.keyboard.press(key)
+    assert (in_view(browser, "#entities"), in_view(browser, "mark:target")) == (False, True)
+    assert browser.locator(":target").inner_text() == "Entry 0"
+
+
+def test_whatever_the_marks_each_block_holds_the_text_from_its_offset_and_each_mark_its_words(browser, show):
+    chance = random.Random(1)
+    parts = ["word ", "😀", "<b>", "&amp;", "\n", "\r\n", "\n\n", "\n# ", "\n1. ", "\n  - ", "نص ", "\t"]
+    text = "".join(chance.choices(parts, weights=[9, *[1] * 11], k=900))
+    starts = [chance.randrange(len(text) - 60) for _ in range(250)]
+    labels = ["Comment", "Highlight", "Method"]
+    marks = sorted(
+        (passage(at, at + chance.choice([1, 3, 20, 60]), chance.choice(labels)) for at in starts),
+        key=lambda one: one[:2],
+    )
+    show(text, marks)
+    shown = browser.locator("[data-start]").evaluate_all(
+        "all => all.map(one => [+one.dataset.start, one.textContent])"
+    )
+    assert all(text.startswith(words, start) for start, words in shown)
+    assert "".join("".join(words for _, words in shown).split()) == "".join(text.split())
+    found = browser.evaluate(
+        """count => [...Array(count).keys()].map(number => [
+            document.querySelectorAll(`#m${number}`).length,
+            [...document.querySelectorAll(`.m${number}`)].map(one => one.textContent).join(''),
+        ])""",
+        len(marks),
+    )
+
+    def letters(words):
+        return re.sub(r"[\s#1.-]", "", words)
+
+    assert [(ids, letters(words)) for ids, words in found] == [
+        (1, letters(text[one.start : one.end])) for one in marks
+    ]
+
+
+def test_a_review_shows_and_its_author_does_not(browser, show):
+    text, review = (
+        "Ada met Charles.",
+        {"id": "r", "state": "added", "by": "me@example.org", "at": "2026-01-01"},
+    )
+    show(text, [*names(text, "Ada", review=review), *names(text, "Charles")])
+    assert browser.locator("mark.reviewed").get_attribute("title") == "Person, added in review"
+    assert "1 of 2 annotations reviewed" in browser.inner_text("header")
+    assert "example.org" not in browser.content()

@@ -134,7 +134,7 @@ def test_w3c_html_and_label_studio_have_their_documented_shapes(annotated):
     for annotation in json.loads(annotated.cli("export", "in").stdout):
         check_annotation(annotation)
     annotated.cli("export", "--format", "html", "-o", "site")
-    assert (annotated.folder / "site/index.html").read_text().count('<a href="') == 2
+    assert (annotated.folder / "site/index.html").read_text().count('<li><p><a href="') == 2
     # As in Label Studio's guide "Import pre-annotated data", for text.
     tasks = json.loads(annotated.cli("export", "--format", "label-studio").stdout)
     assert [len(task["predictions"][0]["result"]) for task in tasks] == [3, 1]
