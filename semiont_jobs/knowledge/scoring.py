@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass
 
 from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.exports import sentence_around
 from semiont_jobs.formats.labelled import Labelled
+from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.wire import JsonObject
 

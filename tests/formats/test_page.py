@@ -124,7 +124,8 @@ def show(browser, tmp_path):
 
 def outlined(browser):
     return browser.locator("main mark").evaluate_all(
-        "all => all.filter(one => getComputedStyle(one).outlineStyle != 'none').map(one => one.textContent).join('')"
+        "all => all.filter(one => getComputedStyle(one).outlineStyle != 'none')"
+        ".map(one => one.textContent).join('')"
     )
 
 
@@ -137,7 +138,8 @@ def in_view(browser, selector):
     return browser.locator(selector).first.evaluate(
         """one => {
             const box = one.getClientRects()[0];
-            return !!box && one.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+            const top = box && document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+            return !!top && one.contains(top);
         }"""
     )
 
@@ -151,7 +153,7 @@ def test_each_of_several_overlapping_passages_can_be_seen(browser, show):
             == PROSE[marked.start : marked.end]
         )
         drawn += browser.locator(f"mark.m{number}").evaluate_all(
-            "all => all.flatMap(one => [...one.getClientRects()].map(box => [box.bottom, box.left, box.right]))"
+            "all => all.flatMap(one => [...one.getClientRects()]).map(at => [at.bottom, at.left, at.right])"
         )
     for (bottom, left, right), (other, other_left, other_right) in itertools.combinations(drawn, 2):
         assert abs(bottom - other) >= 3 or min(right, other_right) - max(left, other_left) < 1

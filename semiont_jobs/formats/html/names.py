@@ -25,7 +25,7 @@ def relative_names(names: Iterable[str]) -> dict[str, str]:
         if PurePath(name).is_absolute() or name.startswith("../")
     }
     paths = {*files.values()}
-    shared = PurePath(os.path.commonpath([Path(*parts).parent for parts in paths] or ["/"])).parts
+    shared = PurePath(os.path.commonpath([Path(*parts).parent for parts in paths] or [Path("/")])).parts
     kept = slice(len(shared), None)
     home = PurePath(os.path.expanduser("~")).parts  # noqa: PTH111 (Path raises if there is no home)
     if len(shared) < 2 or (len(shared) < len(home) and home[: len(shared)] == shared):

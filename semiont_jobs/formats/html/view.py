@@ -211,7 +211,7 @@ def _text_rows(text: str, start: int, items: list[Item]) -> Iterator[Row]:
     row = Row()
     for at, block in enumerate(found):
         own = touching[at]
-        if any(item.marked.end <= block.body for item in own):
+        if any(block.start < item.marked.end <= block.body for item in own):
             block = block._replace(body=block.start)  # The marker is marked, so it shows.
         # A list breaks after an item with notes, so that the next item's stand beside it.
         is_item = block.style in ("bulleted", "numbered")
@@ -239,8 +239,12 @@ def _tokens(text: str, block: Block, items: Sequence[Item]) -> Iterator[Token]:
 
     starting = defaultdict(list)
     for item in items:
-        starting[within(item.marked.start)].append(item)
         item.rows += 1
+        if within(item.marked.start) < within(item.marked.end):
+            starting[within(item.marked.start)].append(item)
+        elif not item.fragments:  # It is on white space between blocks, and links still need its place.
+            yield from (Token("open", item), Token("close"))
+            item.fragments += 1
     places = sorted({block.body, block.end, *starting, *(within(item.marked.end) for item in items)})
     stack: list[Item] = []
     for at, end in itertools.pairwise(places):
