@@ -130,7 +130,7 @@ def test_a_folder_with_several_types_goes_on_past_bad_files_and_each_type_has_it
     ]
     assert "locked.pdf is encrypted" in done.stderr
     assert "picture.png" in done.stderr
-    assert len([*(site.folder / "out").iterdir()]) == 3
+    assert len([*(site.folder / "out").glob("*.html")]) == 3
 
 
 @pytest.mark.parametrize(
