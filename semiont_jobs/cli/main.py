@@ -9,6 +9,7 @@ import click
 
 from semiont_jobs.cli.annotate import add, annotate
 from semiont_jobs.cli.check import check
+from semiont_jobs.cli.entities import entities
 from semiont_jobs.cli.evaluate import evaluate
 from semiont_jobs.cli.export import export
 from semiont_jobs.cli.fleet import bridge, migrate, pause, resume, status
@@ -19,7 +20,7 @@ from semiont_jobs.cli.output import complain
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 
-WORK = (annotate, generate, ingest, reindex, search, export, evaluate, add)
+WORK = (annotate, generate, ingest, reindex, search, entities, export, evaluate, add)
 UPKEEP = (jobs, resources, projects, status, check, pause, resume, migrate, bridge)
 
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import click
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SPACED = re.compile(r"  |\| | \|")
 
 
 def one_line(text: str) -> str:
@@ -63,8 +64,19 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     from rich.cells import cell_len
 
-    lines = [[one_line(str(cell)) for cell in row] for row in [headings, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        padded = [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        click.secho("  ".join(padded).rstrip(), bold=number == 0 or None)
+    columns = []
+    for column in zip(headings, *rows, strict=True):
+        cells = [*map(str, column)]
+        # Most columns are plain, and a long table is then written many times as fast.
+        if (whole := "|".join(cells)).isascii() and whole.isprintable() and not _SPACED.search(f"|{whole}|"):
+            width = max(map(len, cells))
+            columns.append([cell.ljust(width) for cell in cells])
+            continue
+        cells = [*map(one_line, cells)]
+        widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
+        width = max(widths)
+        columns.append([cell + " " * (width - own) for cell, own in zip(cells, widths, strict=True)])
+    head, *lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+    click.secho(head, bold=True)
+    if lines:
+        click.echo("\n".join(lines))

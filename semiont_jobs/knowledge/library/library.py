@@ -40,6 +40,7 @@ from semiont_jobs.knowledge.port import NewResource
 from semiont_jobs.wire import JsonObject, describe
 
 if TYPE_CHECKING:
+    from semiont_jobs.knowledge.library.entities import Entities
     from semiont_jobs.knowledge.library.reviews import Reviews
 
 MAX_QUERY_CHARACTERS = 20_000
@@ -68,6 +69,12 @@ class Library:
         from semiont_jobs.knowledge.library.reviews import Reviews
 
         return Reviews(self._database, self._texts.content)
+
+    @functools.cached_property
+    def entities(self) -> "Entities":
+        from semiont_jobs.knowledge.library.entities import Entities
+
+        return Entities(self.reviews)
 
     def add(
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"

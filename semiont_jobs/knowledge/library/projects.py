@@ -103,6 +103,7 @@ class Projects:
                 if some:
                     continue
                 connection.execute(tables.reviews.delete().filter_by(project=name))
+                connection.execute(tables.entity_lists.delete().filter_by(project=name))
                 for job_id in job_ids:
                     events.scrub(connection, tables.job_events.c.job_id == job_id)
                 if connection.dialect.name == "sqlite":

@@ -227,6 +227,8 @@ def listed(review: Review, text: str | None = None) -> JsonObject:
             | ({"attributes": marked.attributes} if marked.attributes else {})
         )
 
-    hidden = {"version", "old", "new", "beside", *(["details"] if review.resource_id else [])}
+    hidden = {"version", "old", "new", "beside", "details"}
     shown = review.model_dump(mode="json", exclude_none=True, exclude=hidden)
+    if review.action in ("merge", "split") and review.details:
+        shown["details"] = {"names": review.details["names"]}
     return shown | {name: mark(one) for name, one in (("old", review.old), ("new", review.new)) if one}

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -142,6 +142,24 @@ exports = sa.Table(
         "resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False, index=True
     ),
     sa.Column("held", sa.JSON, nullable=False),
+)
+
+# These two hold only what can be made again. The stamp is a digest of what a list was made of.
+mention_lists = sa.Table(
+    "mention_lists",
+    metadata,
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("mentions", sa.LargeBinary, nullable=False),
+)
+
+entity_lists = sa.Table(
+    "entity_lists",
+    metadata,
+    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), primary_key=True),
+    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("entities", sa.LargeBinary, nullable=False),
+    sa.Column("members", sa.LargeBinary, nullable=False),
 )
 
 answers = sa.Table(

@@ -1,0 +1,151 @@
+"""`entities`."""
+
+import getpass
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from semiont_jobs.cli import options
+from semiont_jobs.cli.output import (
+    camel,
+    complain,
+    counted,
+    one_line,
+    print_facts,
+    print_json,
+    print_parts,
+    print_table,
+)
+
+if TYPE_CHECKING:
+    from semiont_jobs.knowledge.entities.register import Entity
+    from semiont_jobs.knowledge.library.entities import Corrected
+
+_SHOWN_ALIASES = 3
+
+
+def _login_name() -> str:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "unknown"
+
+
+_by = click.option(
+    "--by", metavar="NAME", default=_login_name, help="Who decides.  [default: your login name]"
+)
+
+
+@click.group()
+def entities() -> None:
+    """See who and what a project's documents mention, and correct the grouping."""
+
+
+@entities.command("list")
+@click.option("--type", "entity_type", metavar="TYPE", help="Such as Person.")
+@options.project
+@options.as_json
+def list_entities(entity_type: str | None, project: str, as_json: bool) -> None:
+    """List the entities, the most mentioned first."""
+    from semiont_jobs.workflows.documents import open_library
+
+    known = open_library().entities
+    found = known.all(project, entity_type)
+    if not found:
+        types = ", ".join(sorted({one.type for one in known.all(project)}))
+        hint = f" of that type. Its types: {types}" if types else ". Annotate its documents with --entities"
+        complain(f"the project {project!r} has no entities{hint}", "note")
+    if as_json:
+        # One to a line, since indenting takes several times as long as all the rest.
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        lines = ",".join(f"\n  {encode(one._asdict())}" for one in found)
+        return print_parts([f"[{lines}\n]\n" if found else "[]\n"])
+    return _print_entities(found)
+
+
+@entities.command("show")
+@click.argument("name", metavar="NAME|ID")
+@options.project
+@options.as_json
+def show_entity(name: str, project: str, as_json: bool) -> None:
+    """Show an entity's aliases, documents and mentions, and what occurs with it."""
+    from semiont_jobs.workflows.documents import open_library
+
+    shown = open_library().entities.show(project, name)
+    entity = shown.entity
+    if as_json:
+        companions = [
+            {"id": one.id, "name": one.name, "type": one.type, "documents": documents, "nearby": nearby}
+            for one, documents, nearby in shown.companions
+        ]
+        documents = [camel(one._asdict()) for one in shown.documents]
+        mentions = [camel(one._asdict()) for one in shown.mentions]
+        return print_json(
+            entity._asdict() | {"documents": documents, "mentions": mentions, "occursWith": companions}
+        )
+    total = f"{entity.mentions:,} in {counted(entity.documents, 'document')}"
+    facts = {"name": entity.name, "id": entity.id, "type": entity.type, "aliases": "; ".join(entity.aliases)}
+    print_facts([*facts.items(), ("mentions", total)])
+    if shown.companions:
+        click.echo()
+        print_table(
+            ["Occurs with", "Type", "Documents", "Nearby"],
+            [(one.entity.name, one.entity.type, one.documents, one.nearby) for one in shown.companions],
+        )
+    by_document = groupby(shown.mentions, lambda one: (one.resource_id, one.document))
+    for (_, document), own in by_document:
+        lines = [f"  {one.start}-{one.end}  {one_line(one.sentence)}" for one in own]
+        click.secho(f"\n{one_line(document)}: {counted(len(lines), 'mention')}", bold=True)
+        click.echo("\n".join(lines))
+    return None
+
+
+@entities.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME|ID NAME|ID...")
+@_by
+@options.project
+@options.as_json
+def merge(names: tuple[str, ...], by: str, project: str, as_json: bool) -> None:
+    """Make one entity of several. It outlasts reruns."""
+    from semiont_jobs.workflows.documents import open_library
+
+    _report(open_library().entities.merge(project, names, by=by), project, as_json)
+
+
+@entities.command()
+@click.argument("name", metavar="NAME|ID")
+@click.option("--from", "whole", metavar="NAME|ID", help="The entity, where several have that alias.")
+@_by
+@options.project
+@options.as_json
+def split(name: str, whole: str | None, by: str, project: str, as_json: bool) -> None:
+    """Take an alias out of its entity, or a whole entity apart. It outlasts reruns."""
+    from semiont_jobs.workflows.documents import open_library
+
+    made = open_library().entities.split(project, name, by=by, entity=whole)
+    _report(made, project, as_json)
+
+
+def _report(made: "Corrected", project: str, as_json: bool) -> None:
+    import shlex
+
+    if as_json:
+        return print_json({"review": made.review.id, "entities": [one._asdict() for one in made.entities]})
+    _print_entities(made.entities)
+    where = f" --project {shlex.quote(project)}" if project != "default" else ""
+    return complain(f"to undo this: semiont-jobs reviews undo {made.review.id}{where}", "note")
+
+
+def _print_entities(found: Sequence["Entity"]) -> None:
+    def others(entity: "Entity") -> str:
+        aliases = [one for one in entity.aliases if one != entity.name]
+        more = len(aliases) - _SHOWN_ALIASES
+        return "; ".join(aliases[:_SHOWN_ALIASES]) + (f"; and {more:,} more" if more > 0 else "")
+
+    print_table(
+        ["Entity", "Type", "Mentions", "Documents", "Name", "Also"],
+        [(one.id, one.type, one.mentions, one.documents, one.name, others(one)) for one in found],
+    )

@@ -1,0 +1,1 @@
+"""Which mentions name the same thing. Pure functions, with no model and no database."""
