@@ -4,12 +4,14 @@ import io
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
 from semiont_jobs.formats.html.blocks import blocks
 from semiont_jobs.formats.html.page import page
+from semiont_jobs.formats.reading import read_document
 from tests.formats.pages import document, names, passage
 from tests.pdfs import column, pdf
 from tests.texts import chatty, diary
@@ -300,3 +302,17 @@ def test_a_review_shows_and_its_author_does_not(browser, show):
     assert browser.locator("mark.reviewed").get_attribute("title") == "Person, added in review"
     assert "1 of 2 annotations reviewed" in browser.inner_text("header")
     assert "example.org" not in browser.content()
+
+
+def test_a_passage_on_a_pdf_s_page_and_its_note_lead_to_each_other_in_the_dark(browser, tmp_path):
+    data = pdf(column("Ada Lovelace read the notes", "and mended a table."))
+    read = read_document(data, "application/pdf", name="a.pdf")
+    annotated = replace(document(read.text, [passage(4, 38, "Comment")]), document=read, data=lambda: data)
+    (tmp_path / "page.html").write_text(page(annotated))
+    browser.emulate_media(color_scheme="dark")
+    browser.goto((tmp_path / "page.html").as_uri())
+    browser.press(".comment a", "Enter")
+    outlines = browser.locator("rect").evaluate_all("all => all.map(one => getComputedStyle(one).outline)")
+    assert ["rgb(0, 0, 0) solid" in outline for outline in outlines] == [True, True]
+    browser.keyboard.press("Enter")
+    assert focused(browser) == "n0"
