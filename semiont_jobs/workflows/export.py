@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from semiont_jobs.formats.annotated import Annotated, JobNote, Marked
+from semiont_jobs.formats.annotated import Annotated, EntityName, JobNote, Marked
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.library.library import Library
@@ -28,6 +28,10 @@ def gather(library: Library, resource_id: str, job_ids: Iterable[str]) -> Annota
         sorted(marks.values(), key=lambda marked: (marked.start, marked.end)),
         notes,
         lambda: library.data(resource_id),
+        entities={
+            span: EntityName(entity.id, entity.name)
+            for span, entity in library.entities.of_mentions(resource_id).items()
+        },
     )
 
 

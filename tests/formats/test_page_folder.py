@@ -13,6 +13,7 @@ from semiont_jobs.formats.html.folder import IN_LIST, IN_PAGE
 from semiont_jobs.formats.html.names import relative_names
 from semiont_jobs.formats.opening import files_under
 from semiont_jobs.formats.writing import write_pages
+from semiont_jobs.testing import mentions
 from tests.formats.pages import document, names
 from tests.texts import diary, perfect
 
@@ -148,6 +149,18 @@ def test_the_pages_link_to_each_other_and_share_their_colours_wherever_the_folde
     )
     assert browser.locator("p:has(:target)").inner_text().endswith("Ada left.")
     assert browser.locator(":target").inner_text() == "Ada"
+
+
+def test_an_entity_s_page_has_all_its_spellings_and_only_the_folder_s_documents(site, model):
+    model.script = mentions({"Person": ["Ada Lovelace", "Lovelace"]})
+    site.file("in/a.txt", "Ada Lovelace wrote. Then Lovelace rested.")
+    site.file("in/b.txt", "It was Ada Lovelace.")
+    site.file("private.txt", "Ada Lovelace kept a secret.")
+    site.cli("annotate", "in", "private.txt", "--entities", "Person")
+    site.cli("export", "in", "--format", "html", "-o", "site")
+    [entity] = (site.folder / "site/entities").iterdir()
+    assert "3 mentions in 2 documents" in entity.read_text()
+    assert not re.search("secret|private", everything_in(site.folder / "site"))
 
 
 def test_thousands_of_entities_and_mentions_are_all_reached_through_small_pages(tmp_path):
