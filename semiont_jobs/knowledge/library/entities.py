@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.exports import sentence_around
+from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.knowledge.entities.corrections import parts_to_split
 from semiont_jobs.knowledge.entities.grouping import Span, Usage
 from semiont_jobs.knowledge.entities.names import fold, read_name
