@@ -19,14 +19,14 @@ _WINDOW = 1024
 _WAY_OUT = "If it is text, name its encoding, for example with --encoding cp1252, or save it as UTF-8."
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     file = Path(path)
     name = printable(str(file))
     try:
         with file.open("rb") as stream:
-            check_size(os.fstat(stream.fileno()).st_size, name)
+            check_size(os.fstat(stream.fileno()).st_size, name, limit)
             # Pipes and devices report no size.
-            data = stream.read(MAX_DOCUMENT_BYTES + 1)
+            data = stream.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise InputError(f"{name} does not exist. Check the path.") from None
     except IsADirectoryError:
@@ -35,7 +35,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"no permission to read {name}. Check its owner and mode.") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
-    check_size(len(data), name)
+    check_size(len(data), name, limit)
     return data
 
 
@@ -60,8 +60,8 @@ def decode_text(data: bytes, declared: str = "utf-8") -> str:
     return str(text)
 
 
-def read_text_file(path: Path) -> str:
-    data = read_bytes(path)
+def read_text_file(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    data = read_bytes(path, limit)
     try:
         return decode_text(data)
     except InputError as error:
@@ -81,10 +81,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is nested too deeply") from None
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_DOCUMENT_BYTES:
-        limit = f"{MAX_DOCUMENT_BYTES // 1_000_000} MB"
-        raise DeclinedError("too-large", f"{name} is larger than the limit of {limit}. Split it into parts.")
+def check_size(size: int, name: str, limit: int = MAX_DOCUMENT_BYTES) -> None:
+    if size > limit:
+        most = f"{limit // 1_000_000} MB"
+        raise DeclinedError("too-large", f"{name} is larger than the limit of {most}. Split it into parts.")
 
 
 def printable(name: str) -> str:

@@ -130,3 +130,24 @@ def browser():
         yield playwright.chromium.launch(executable_path=program).new_page(
             viewport={"width": 1300, "height": 800}
         )
+
+
+@pytest.fixture
+def library_file(tmp_path):
+    return tmp_path / "new folder" / "library.db"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def library_url(request, library_file):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql").new_database()
+    return f"sqlite:///{library_file}"
+
+
+@pytest.fixture
+def library(library_url):
+    from semiont_jobs.knowledge.library import Library
+
+    library = Library(library_url)
+    yield library
+    library.close()

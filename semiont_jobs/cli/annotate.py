@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, counted, one_line, print_parts, print_table
+from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
 from semiont_jobs.errors import SkippedError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
     from semiont_jobs.formats.exports import as_stored
     from semiont_jobs.formats.writing import check_pages, write_pages
     from semiont_jobs.workflows.documents import open_library
-    from semiont_jobs.workflows.export import gather
+    from semiont_jobs.workflows.export import gather, unmoved_warning
 
     runner, reading = Runner.taken_from(given), options.take_reading(given)
     wanted = {
@@ -94,11 +94,13 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
 
     annotated = len(complete)
 
-    def gathered() -> Iterator["Annotated"]:
+    def gathered(*, with_entities: bool = False) -> Iterator["Annotated"]:
         """One at a time, so that a folder's annotations need not fit in memory."""
         for resource_id, job_ids in [*complete.items()]:
             try:
-                yield gather(library, resource_id, job_ids)
+                yield (one := gather(library, resource_id, job_ids, with_entities=with_entities))
+                if warning := unmoved_warning(one):
+                    complain_once(warning, "warning")
             except SkippedError as withheld:
                 complain(f"{account.names[resource_id]}: {withheld}")
                 del complete[resource_id]
@@ -109,7 +111,9 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
         for one in gathered():
             _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
     if html and (complete or len(account.names) > 1):
-        written = write_pages(html, gathered(), several=len(account.names) > 1, files=account.entries)
+        written = write_pages(
+            html, gathered(with_entities=True), several=len(account.names) > 1, files=account.entries
+        )
         complain(f"wrote {written}", "note")
     runner.summarise(ended)
     has_failed = len(complete) < annotated or any(job.has_failed for job in ended)

@@ -17,11 +17,12 @@ from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
 from semiont_jobs.cli.library import projects, resources
 from semiont_jobs.cli.output import complain
+from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 
-WORK = (annotate, generate, ingest, reindex, search, entities, export, evaluate, add)
-UPKEEP = (jobs, resources, projects, status, check, pause, resume, migrate, bridge)
+WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add)
+UPKEEP = (jobs, resources, reviews, projects, status, check, pause, resume, migrate, bridge)
 
 
 @click.group(commands=[*WORK, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})

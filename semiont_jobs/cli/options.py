@@ -11,6 +11,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", default="default", help="The library project that holds the documents.")
+reviewer = click.option("--by", metavar="NAME", help="Who decided.  [default: your login name]")
+
+
+def login_name() -> str:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # as in a container whose user has no entry
+        return "unknown"
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]

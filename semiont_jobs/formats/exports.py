@@ -6,13 +6,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from semiont_jobs.formats import label_studio
 from semiont_jobs.formats.annotated import Annotated, Marked
 from semiont_jobs.formats.html.page import page
 from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.formats.w3c import conforming
-from semiont_jobs.wire import JsonObject
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
+LAST_COLUMNS = ("entity", "review", "annotation_id", "resource_id", "job_id")
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Programs that split lines in Unicode's way would break a record at these.
@@ -45,19 +46,20 @@ def as_csv(
     documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str] = ()
 ) -> Iterator[str]:
     """With a column for each of these attributes."""
-    fixed = [*COLUMNS, *["note"] * with_notes]
+    first = [*COLUMNS, *["note"] * with_notes]
+    own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _csv_line(
-        [*fixed, *(f"attribute {name}" if name in fixed else name for name in attributes)]
-    )
+    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS])
     for annotated in documents:
         document = annotated.document
         for marked in annotated.spans:
-            start, end = marked.start, marked.end
+            start, end, annotation_id = marked.start, marked.end, marked.annotation["id"]
             _, place = document.place_at(start) or (None, None)
             cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
             cells += [sentence_around(document.text, start, end), marked.model, *[marked.note] * with_notes]
-            yield _csv_line([*cells, *(marked.attributes.get(name, {}).get("value") for name in attributes)])
+            cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
+            cells += [_entity(annotated, marked), marked.review_state, annotation_id, annotated.resource_id]
+            yield _csv_line([*cells, annotated.makers.get(annotation_id)])
 
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -65,43 +67,24 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
         entities = [
             {"start": one.start, "end": one.end, "type": one.label}
             | dict(filter(None, [annotated.document.place_at(one.start)]))
+            | {"entity": _entity(annotated, one)}
             | ({"attributes": one.attributes} if one.attributes else {})
             for one in annotated.spans
             if one.is_entity
         ]
-        yield _json({"id": annotated.name, "text": annotated.document.text, "entities": entities}) + "\n"
+        line = {"id": annotated.name, "text": annotated.document.text, "entities": entities}
+        yield _json(line | ({"export": annotated.export_id} if annotated.export_id else {})) + "\n"
+
+
+def _entity(annotated: Annotated, marked: Marked) -> str | None:
+    """Its name. A mention that counts for none, such as one of an older job, stands for itself."""
+    if entity := annotated.entities.get((marked.start, marked.end, marked.label)):
+        return entity.name
+    return " ".join(annotated.document.text[marked.start : marked.end].split()) if marked.is_entity else None
 
 
 def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
-    """Tasks with predictions. Label Studio's editor counts code points, as we do, and not UTF-16 units."""
-
-    def task(annotated: Annotated) -> object:
-        text = annotated.document.text
-        regions = [result for one in annotated.spans for result in _region(one, text)]
-        version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
-        return {
-            "data": {"text": text, "file": annotated.name},
-            "predictions": [{"model_version": version, "result": regions}],
-        }
-
-    return _array(map(task, documents))
-
-
-def _region(marked: Marked, text: str) -> Iterator[JsonObject]:
-    """Label Studio's results for one span: its label, then each attribute under the same id."""
-    span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
-    results: list[tuple[str, str, JsonObject]] = [("label", "labels", {"labels": [marked.label]})]
-    for name, one in marked.attributes.items():
-        kind, key = ("textarea", "text") if "start" in one else ("choices", "choices")
-        results.append((name, kind, {key: [one["value"]]}))
-    for name, kind, value in results:
-        yield {
-            "id": marked.annotation["id"],
-            "from_name": name,
-            "to_name": "text",
-            "type": kind,
-            "value": span | value,
-        }
+    return _array(map(label_studio.task, documents))
 
 
 def _csv_line(cells: Iterable[object]) -> str:

@@ -1,14 +1,18 @@
 """Reading labelled documents: a line each, as `{"id", "text", "entities": [{"start", "end", "type"}]}`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.text_files import read_text_file
 from semiont_jobs.wire import InputModel, describe
+
+MAX_LABELLED_BYTES = 500_000_000
 
 
 class Value(InputModel, frozen=True, coerce_numbers_to_str=True):
@@ -45,34 +49,55 @@ class Mention(InputModel, frozen=True):
 
 
 class Labelled(BaseModel, coerce_numbers_to_str=True):
-    id: str = Field("", max_length=1000)
+    id: str = Field("", max_length=4096)
     text: str
     entities: list[Mention]
+    export: str | None = Field(None, max_length=128)
+    """The id of the export that wrote it."""
+
+    @model_validator(mode="after")
+    def _spans_fit(self) -> Self:
+        for start, end in (span for one in self.entities for span in one.spans):
+            check_span(self.text, start, end)
+        return self
+
+
+def check_span(text: str, start: int, end: int) -> None:
+    if not 0 <= start < end <= len(text):
+        raise InputError(
+            f"the span [{start}, {end}) does not fit its text of {len(text):,} characters. "
+            "Offsets count code points, and the end is exclusive"
+        )
 
 
 def read_gold(path: Path) -> list[Labelled]:
+    lines = labelled_lines(read_text_file(path, MAX_LABELLED_BYTES), path)
+    return [one.model_copy(update={"id": one.id or f"line {number}"}) for number, one in lines]
+
+
+def labelled_lines(text: str, path: Path) -> list[tuple[int, Labelled]]:
+    """Each document, with the number of its line."""
     documents = []
-    for number, line in enumerate(
-        read_text_file(path).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1
-    ):
-        if not line.strip():
-            continue
-        try:
-            document = Labelled.model_validate(json.loads(line.strip()))
-        except ValidationError as error:
-            raise InputError(f"{path}, line {number}: {describe(error)}") from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{path}, line {number}: it is not one whole JSON object "
-                f"({getattr(error, 'msg', 'too long or too deep')})"
-            ) from None
-        for start, end in (span for one in document.entities for span in one.spans):
-            if not 0 <= start < end <= len(document.text):
-                raise InputError(
-                    f"{path}, line {number}: the span [{start}, {end}) does not fit its text of "
-                    f"{len(document.text):,} characters. Offsets count code points, and the end is exclusive"
-                )
-        documents.append(document.model_copy(update={"id": document.id or f"line {number}"}))
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if line.strip():
+            with at_line(path, number):
+                documents.append((number, Labelled.model_validate(json.loads(line.strip()))))
     if not documents:
         raise InputError(f"{path} has no documents")
     return documents
+
+
+@contextmanager
+def at_line(path: Path, number: int) -> Iterator[None]:
+    """Turns whatever is wrong with a document into a message with its file and line."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}, line {number}: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}, line {number}: {describe(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}, line {number}: it is not one whole JSON object "
+            f"({getattr(error, 'msg', 'too long or too deep')})"
+        ) from None

@@ -1,57 +1,183 @@
 """Choosing what to export, and gathering it. That needs no job record, since those expire."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from semiont_jobs.formats.annotated import Annotated, EntityName, JobNote, Marked
+from semiont_jobs.errors import InputError
+from semiont_jobs.formats import exports
+from semiont_jobs.formats.annotated import Annotated, EntityName, JobNote
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.library.importing import export_row, record_exports
 from semiont_jobs.knowledge.library.library import Library
+from semiont_jobs.knowledge.library.results import Choice, latest_by_entity_type, latest_by_job_type
 from semiont_jobs.knowledge.library.rows import Resource
+from semiont_jobs.knowledge.reviews import STATES, Review
+from semiont_jobs.wire import JsonObject
+
+NOTED = ("comment-annotation", "assessment-annotation")
+RECORDED_AT_ONCE = 100
 
 
-def gather(library: Library, resource_id: str, job_ids: Iterable[str]) -> Annotated:
-    marks: dict[str, Marked] = {}
-    notes = []
-    for job_id in job_ids:
-        own = library.marks(resource_id, job=job_id)
-        marks |= {marked.annotation["id"]: marked for marked in own}
+def gather(
+    library: Library, resource_id: str, job_ids: Iterable[str], *, with_entities: bool = True
+) -> Annotated:
+    """The marks of these jobs, or of this `Choice`, as reviewed."""
+    choice: Choice = job_ids if isinstance(job_ids, Mapping) else dict.fromkeys(job_ids)
+    reviewed, notes = library.reviews.apply(resource_id, choice), []
+    for job_id in choice:
+        own = (one for one in reviewed.marks if reviewed.makers[one.annotation["id"]] == job_id)
         ends = [event for event in library.events(job_id) if event["name"] == "job:complete"]
         for event in [event for event in ends if not event["result"].get("declined")][:1]:
             models = ", ".join(dict.fromkeys(marked.model for marked in own)) or event.get("model", "")
             usage = str(Usage.model_validate(event.get("usage", {})))
             warnings = [one.message for one in warnings_of(event["result"])]
             notes.append(JobNote(event["jobType"], models, usage, warnings))
+    has_mentions = with_entities and any(one.is_entity for one in reviewed.marks)
+    entities = library.entities.of_mentions(resource_id) if has_mentions else {}
     return Annotated(
         resource_id,
         library.resource(resource_id).name,
         library.content(resource_id),
-        sorted(marks.values(), key=lambda marked: (marked.start, marked.end)),
+        reviewed.marks,
         notes,
         lambda: library.data(resource_id),
-        entities={
-            span: EntityName(entity.id, entity.name)
-            for span, entity in library.entities.of_mentions(resource_id).items()
-        },
+        makers=reviewed.makers,
+        entities={place: EntityName(one.id, one.name) for place, one in entities.items()},
+        unmoved=[_unmoved(one) for one in reviewed.unmoved],
+    )
+
+
+def _unmoved(review: Review) -> str:
+    marked = review.snapshots[-1].marked
+    return f"{review.id} ({marked.label} at {marked.start}-{marked.end}, {STATES[review.action]})"
+
+
+def unmoved_warning(annotated: Annotated) -> str | None:
+    if not (unmoved := annotated.unmoved):
+        return None
+    some = ", ".join(unmoved[:3]) + (f" and {len(unmoved) - 3:,} more" if len(unmoved) > 3 else "")
+    return (
+        f"{annotated.name}: reviews of an earlier version did not move to this one, since their words or "
+        f"context changed: {some}. `semiont-jobs reviews list` shows them"
     )
 
 
 def chosen_jobs(library: Library, resource_id: str, *, every: bool) -> dict[str, str]:
     """The types of the resource's complete jobs, by id: all of them, or the latest of each type."""
-    jobs = library.complete_jobs(resource_id)
-    return (
-        dict(jobs)
-        if every
-        else {job_id: job_type for job_type, job_id in {kind: one for one, kind in jobs}.items()}
-    )
+    results = library.reviews.results(resource_id)
+    latest = latest_by_job_type(results)
+    return {one.job_id: one.job_type for one in results if every or one.job_id in latest}
 
 
-def exportable(library: Library, resources: Iterable[Resource], *, every: bool) -> dict[str, dict[str, str]]:
-    """The chosen jobs of each resource that has any, and is not withheld."""
-    shown = [one for one in resources if one.status not in ("Quarantined", "Rejected")]
-    return {one.id: chosen for one in shown if (chosen := chosen_jobs(library, one.id, every=every))}
+def type_names(given: str | None) -> list[str] | None:
+    """From a list with commas."""
+    names = [name.strip() for name in (given or "").split(",") if name.strip()]
+    if given is not None and not names:
+        raise InputError("name at least one entity type, as in Person,Location")
+    return names or None
 
 
-def attribute_names(library: Library, jobs: Mapping[str, Iterable[str]]) -> list[str]:
-    """Of the annotations that these jobs, by resource, have made."""
-    marks = (one for key, job_ids in jobs.items() for job in job_ids for one in library.marks(key, job=job))
-    return [*dict.fromkeys(name for marked in marks for name in marked.attributes)]
+class Export:
+    """Some documents of one project, with the jobs that are taken from each."""
+
+    def __init__(
+        self,
+        library: Library,
+        resources: Sequence[Resource],
+        *,
+        every: bool = False,
+        types: Collection[str] | None = None,
+        only_reviewed: bool = False,
+    ) -> None:
+        self._library, self._only_reviewed = library, only_reviewed
+        self._types = None if types is None else {name.casefold(): name for name in types}
+        self._has_notes = False
+        self.choices: dict[str, Choice] = {}
+        self.notes: list[str] = []
+        """What was left out. Like `warnings`, it is complete once the documents have been read."""
+        self.warnings: list[str] = []
+        done: dict[str, bool] = {}
+        for project in {one.project for one in resources}:
+            done |= library.reviews.reviewed_resources(project)
+        left, older = Counter[str](), dict[str, str]()
+        self._asked: dict[str, str] = {}
+        for one in resources:
+            results = library.reviews.results(one.id)
+            if one.status in ("Quarantined", "Rejected") or not (results or one.id in done):
+                left["with no complete job, or in quarantine"] += 1
+                continue
+            if only_reviewed and not done.get(one.id):
+                left["that nobody has imported or marked as done"] += 1
+                continue
+            asked = {name.casefold(): name for result in results for name in result.types}
+            if every:
+                choice: Choice = {result.job_id: None for result in results}
+            elif self._types is not None:
+                choice = latest_by_entity_type(results, self._types)
+            else:
+                choice = latest_by_job_type(results)
+                taken = {name.casefold() for job in results if job.job_id in choice for name in job.types}
+                older |= {key: name for key, name in asked.items() if key not in taken}
+            self._asked |= asked
+            self._has_notes |= any(job.job_type in NOTED for job in results if job.job_id in choice)
+            self.choices[one.id] = choice
+        for why, count in left.items():
+            self.notes.append(f"left out {count:,} document{'s' * (count > 1)} {why}")
+        if older:
+            self.notes.append(
+                f"left out {', '.join(older.values())}, which only earlier jobs looked for. For the latest "
+                f"of each type, add --entities {','.join(self._asked.values())}"
+            )
+
+    def check_any(self, where: str) -> None:
+        if not self.choices:
+            has = "has a complete annotation job to export"
+            raise InputError(
+                f"no document {where} {'was imported or marked as done' if self._only_reviewed else has}"
+            )
+
+    def documents(self) -> Iterator[Annotated]:
+        unreviewed, seen = 0, {*self._asked}
+        for annotated in self._gathered():
+            seen |= {one.label.casefold() for one in annotated.marks}
+            unreviewed += sum(one.review_state == "unreviewed" for one in annotated.spans)
+            self.warnings += filter(None, [unmoved_warning(annotated)])
+            yield annotated
+        if unknown := [name for key, name in (self._types or {}).items() if key not in seen]:
+            self.warnings.append(f"no job has looked for {', '.join(unknown)} in these documents")
+        if self._only_reviewed and unreviewed:
+            self.notes.append(
+                f"marks that nobody has reviewed, since they came after the review: {unreviewed:,}"
+            )
+
+    def parts(self, form: str) -> Iterator[str]:
+        """The file, a part at a time."""
+        names: dict[str, None] = {}
+        for annotated in self._gathered(with_entities=False) if form == "csv" else ():
+            names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
+        documents = self._recorded(form) if form in ("jsonl", "label-studio") else self.documents()
+        return exports.export(form, documents, with_notes=self._has_notes, attributes=[*names])
+
+    def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
+        for resource_id, choice in self.choices.items():
+            annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
+            if (types := self._types) is not None:
+                marks = [one for one in annotated.marks if not one.is_entity or one.label.casefold() in types]
+                annotated = replace(annotated, marks=marks)
+            yield annotated
+
+    def _recorded(self, form: str) -> Iterator[Annotated]:
+        """An import has to know what the file held."""
+        rows: list[JsonObject] = []
+        try:
+            for annotated in self.documents():
+                held = [one for one in annotated.spans if one.is_entity or form != "jsonl"]
+                rows.append(row := export_row(annotated.resource_id, form, held))
+                yield replace(annotated, export_id=row["id"])
+                if len(rows) >= RECORDED_AT_ONCE:
+                    record_exports(self._library.reviews, rows)
+                    rows.clear()
+        finally:
+            record_exports(self._library.reviews, rows)

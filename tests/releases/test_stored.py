@@ -57,6 +57,17 @@ def test_everything_reads_as_it_did(site, released):
         assert like(released[part], today[part]) == released[part], part
 
 
+def test_a_releases_annotations_are_reviewed_and_a_rerun_respects_that(site, released):
+    library = site.library
+    resource_id = next(one.id for one in library.resources() if library.reviews.results(one.id))
+    [*_, result] = [one for one in library.reviews.results(resource_id) if one.types]
+    first, *others = library.reviewed(resource_id)
+    assert first["body"][0]["value"] in result.types
+    library.review(resource_id, "reject", by="checker", annotation_id=first["id"])
+    site.run(job(resource_id, "reference-annotation", {"entityTypes": [*result.types]}, fresh=True))
+    assert [one["id"] for one in library.reviewed(resource_id)] == [one["id"] for one in others]
+
+
 def test_the_index_ranks_as_one_that_is_made_today(site, released):
     for hit in released["search"].values():
         site.ingest(released["texts"][hit["name"]], hit["name"], project="today")

@@ -11,7 +11,7 @@ from semiont_jobs.detection.attributes import resolve
 from semiont_jobs.detection.candidates import Quote
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.labelled import Value
+from semiont_jobs.formats.labelled import Value, check_span
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.results import latest_by_entity_type, marks_of, results_of
@@ -215,11 +215,3 @@ def located(text: str, mention: Range, given: Value, earlier: JsonObject | None)
     if found and found.value.casefold().split() == given.value.casefold().split():
         return {"value": found.value, "start": found.start, "end": found.end}
     return {"value": given.value}
-
-
-def check_span(text: str, start: int, end: int) -> None:
-    if not 0 <= start < end <= len(text):
-        raise InputError(
-            f"the span [{start}, {end}) does not fit its text of {len(text):,} characters. "
-            "Offsets count code points, and the end is exclusive"
-        )

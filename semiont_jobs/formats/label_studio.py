@@ -1,0 +1,164 @@
+"""Label Studio's files: tasks with our predictions, and its own export of what people made of them.
+
+Its editor counts code points, as we do, and not UTF-16 units.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from semiont_jobs.errors import InputError
+from semiont_jobs.formats.annotated import Annotated, Marked
+from semiont_jobs.formats.labelled import Labelled, at_line, check_span
+from semiont_jobs.wire import InputModel, JsonObject
+
+_GAP = re.compile(r"[\s,]*")
+# Its editor writes a line break in a region's text as a backslash and a letter.
+_SPACING = re.compile(r"\s|\\[nr]")
+
+
+def task(annotated: Annotated) -> JsonObject:
+    text = annotated.document.text
+    regions = [result for one in annotated.spans for result in _region(one, text)]
+    version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
+    export = {"export": annotated.export_id} if annotated.export_id else {}
+    return {
+        "data": {"text": text, "file": annotated.name, **export},
+        "predictions": [{"model_version": version, "result": regions}],
+    }
+
+
+def _region(marked: Marked, text: str) -> Iterator[JsonObject]:
+    """The results for one span: its label, then each attribute under the same id."""
+    span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
+    results: list[tuple[str, str, JsonObject]] = [("label", "labels", {"labels": [marked.label]})]
+    for name, one in marked.attributes.items():
+        kind, key = ("textarea", "text") if "start" in one else ("choices", "choices")
+        results.append((name, kind, {key: [one["value"]]}))
+    for name, kind, value in results:
+        yield {
+            "id": marked.annotation["id"],
+            "from_name": name,
+            "to_name": "text",
+            "type": kind,
+            "value": span | value,
+        }
+
+
+class _Value(InputModel):
+    start: int | None = None
+    end: int | None = None
+    text: str | list[str] | None = None
+    labels: list[str] = []
+    choices: list[str] = []
+
+
+class _Result(BaseModel, coerce_numbers_to_str=True):
+    id: str = ""
+    from_name: str = ""
+    type: str = "labels"
+    value: _Value = _Value()
+
+
+class _Annotation(BaseModel):
+    result: list[_Result]
+    was_cancelled: bool | None = False
+    ground_truth: bool | None = False
+    updated_at: str | None = None
+    completed_by: int | str | dict[str, Any] | None = None
+
+    @property
+    def reviewer(self) -> str | None:
+        who = self.completed_by
+        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
+        return f"Label Studio user {who}" if isinstance(who, int) else who
+
+
+class _Data(BaseModel, coerce_numbers_to_str=True):
+    text: str
+    file: str | None = None
+    id: str | None = None
+    export: str | None = None
+
+
+class _Task(BaseModel, coerce_numbers_to_str=True):
+    id: str | None = None
+    data: _Data
+    annotations: list[_Annotation] = Field(default_factory=list)
+
+
+class Task(NamedTuple):
+    line: int
+    document: Labelled | None
+    """None if nobody has submitted it."""
+    reviewer: str | None = None
+    has_others: bool = False
+    """Whether it has more annotations than the one that was taken: the ground truth, or else the latest."""
+    unread: frozenset[str] = frozenset()
+    """The kinds of result that are no span, nor an attribute of one."""
+
+
+def read_tasks(text: str, path: Path) -> list[Task]:
+    """From an export as JSON or JSON-MIN."""
+    tasks, decoder = [], json.JSONDecoder()
+    is_array = text.lstrip().startswith("[")
+    at, line, counted = text.index("[") + 1 if is_array else 0, 1, 0
+    while (gap := _GAP.match(text, at)) and (at := gap.end()) < len(text) and text[at] != "]":
+        line, counted = line + text.count("\n", counted, at), at
+        with at_line(path, line):
+            given, at = decoder.raw_decode(text, at)
+            tasks.append(_read(_Task.model_validate(_in_full(given)), line))
+    if text[at:].strip() != "]" * is_array:
+        raise InputError(f"{path}, line {line}: the list of tasks is cut short, or followed by other text")
+    if not tasks:
+        raise InputError(f"{path} has no tasks")
+    return tasks
+
+
+def _in_full(given: Any) -> Any:
+    """JSON-MIN has a task's data and its spans side by side."""
+    if not isinstance(given, dict) or "data" in given or "annotation_id" not in given:
+        return given
+    spans = given.get("label") or []
+    results = [{"value": one} for one in spans] if isinstance(spans, list) else spans
+    annotation = {"result": results, "completed_by": given.get("annotator")}
+    return {"id": given.get("id"), "data": given | {"id": None}, "annotations": [annotation]}
+
+
+def _read(task: _Task, line: int) -> Task:
+    submitted = [one for one in task.annotations if not one.was_cancelled]
+    if not submitted:
+        return Task(line, None)
+    chosen = max(reversed(submitted), key=lambda one: (bool(one.ground_truth), one.updated_at or ""))
+    text, entities, unread = task.data.text, [], set()
+    attributes: dict[str, dict[str, str]] = {}
+    for result in chosen.result:
+        value = result.value
+        if value.start is None or value.end is None or result.type not in ("labels", "choices", "textarea"):
+            unread.add(result.type)
+        elif result.type == "labels":
+            check_span(text, value.start, value.end)
+            quote = _SPACING.sub("", text[value.start : value.end])
+            if isinstance(value.text, str) and _SPACING.sub("", value.text) != quote:
+                raise InputError(
+                    f"the span [{value.start}, {value.end}) does not fit its text: the region names other "
+                    "words than stand there. Offsets count code points, and the end is exclusive"
+                )
+            own = attributes.setdefault(result.id, {})
+            entities += [({"start": value.start, "end": value.end, "type": one}, own) for one in value.labels]
+        else:
+            said = value.choices or (value.text if isinstance(value.text, list) else [])
+            attributes.setdefault(result.id, {})[result.from_name] = ", ".join(said)
+    document = {
+        "id": task.data.file or task.data.id or (f"task {task.id}" if task.id else ""),
+        "text": text,
+        "entities": [span | ({"attributes": own} if own else {}) for span, own in entities],
+        "export": task.data.export,
+    }
+    return Task(
+        line, Labelled.model_validate(document), chosen.reviewer, len(submitted) > 1, frozenset(unread)
+    )

@@ -1,0 +1,114 @@
+"""Importing a file of corrected or labelled documents, as reviews."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.formats.label_studio import Task, read_tasks
+from semiont_jobs.formats.labelled import MAX_LABELLED_BYTES, Labelled, at_line, labelled_lines
+from semiont_jobs.formats.reading import read_document
+from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.knowledge.library.adding import MAX_NAME_CHARACTERS, encode_text
+from semiont_jobs.knowledge.library.importing import exported_resource, import_document
+from semiont_jobs.knowledge.library.reviews import MAX_REVIEWER_CHARACTERS
+from semiont_jobs.knowledge.library.rows import check_name, check_project_name
+from semiont_jobs.text_files import read_text_file
+
+
+@dataclass
+class ImportReport:
+    documents: int = 0
+    new_documents: int = 0
+    actions: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+
+def import_file(
+    library: Library, path: Path, *, project: str, form: str | None, by: str | None, user: str
+) -> ImportReport:
+    """The reviewer is `by`, or else whom the file names, or else `user`. A bad file stores nothing."""
+    check_project_name(project)
+    text = read_text_file(path, MAX_LABELLED_BYTES)
+    form = form or ("label-studio" if text.lstrip().startswith("[") else "jsonl")
+    tasks = read_tasks(text, path) if form != "jsonl" else [Task(*one) for one in labelled_lines(text, path)]
+    del text
+    given = [(task, task.document) for task in tasks if task.document]
+    if not given:
+        raise InputError(
+            f"no task in {path} has an annotation. Submit them in Label Studio, and export those"
+        )
+    finder, found = _Finder(library, project), []
+    for task, document in given:
+        with at_line(path, task.line):
+            check_name("a reviewer's name", by or task.reviewer or user, MAX_REVIEWER_CHARACTERS)
+            found.append(finder.resource_of(document, task.line))
+
+    report, overruled, unheld = ImportReport(len(given), found.count(None)), 0, 0
+    with_attributes = any(one.attributes for _, document in given for one in document.entities)
+    for (task, document), resource_id in zip(given, found, strict=True):
+        imported = import_document(
+            library.reviews,
+            resource_id or library.add(document.text, name=document.id, project=project),
+            document,
+            by or task.reviewer or user,
+            form=form,
+            with_attributes=with_attributes,
+        )
+        report.actions.update(one.action for one in imported.reviews)
+        overruled, unheld = overruled + imported.overruled, unheld + imported.unheld
+    counts = {
+        "tasks that nobody has submitted, which are left out": len(tasks) - len(given),
+        "tasks with several annotations, of which the ground truth or else the latest is taken": sum(
+            task.has_others for task in tasks
+        ),
+        "marks that were reviewed after the export, and stay as they were reviewed": overruled,
+        "mentions that the file lacks, and that stay because no export held them": unheld,
+    }
+    report.notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
+    if unread := sorted({kind for task in tasks for kind in task.unread}):
+        report.notes.append(f"results that are not about a span are left out: {', '.join(unread):.200}")
+    return report
+
+
+class _Finder:
+    """Finds the resource that each document of a file is."""
+
+    def __init__(self, library: Library, project: str) -> None:
+        self._library = library
+        self._by_id = {one.id: one for one in library.resources(project)}
+        self._by_name = defaultdict(list)
+        for one in sorted(self._by_id.values(), key=lambda one: one.superseded_by is not None):
+            self._by_name[one.name].append(one)
+        self._lines: dict[str, int] = {}
+
+    def resource_of(self, document: Labelled, line: int) -> str | None:
+        """None for one that the project does not have, and that can be added."""
+        known = self._by_id.get(exported_resource(self._library.reviews, document.export) or document.id)
+        if versions := [known] if known else self._by_name.get(document.id):
+            resource_id = self._version(versions, document)
+        else:
+            resource_id = None
+            check_name("a new document's id", document.id, MAX_NAME_CHARACTERS)
+            try:
+                read_document(encode_text(document.text, document.id), "text/plain", name=document.id)
+            except DeclinedError as error:
+                raise InputError(str(error)) from None
+        if (first := self._lines.setdefault(resource_id or document.id, line)) != line:
+            raise InputError(f"line {first} has the same document. Keep one of them")
+        return resource_id
+
+    def _version(self, versions: Sequence[Resource], document: Labelled) -> str:
+        for one in versions:
+            if one.status in ("Quarantined", "Rejected"):
+                raise InputError(f"the document is {one.status.lower()}. Release it, or remove this line")
+            try:
+                if self._library.content(one.id).text == document.text:
+                    return one.id
+            except DeclinedError:
+                continue
+        raise InputError(
+            f"the text is not that of the project's document {document.id!r:.200}, so its offsets would mark "
+            "other words. Leave the text as it was exported, or give another id for a new document"
+        )
