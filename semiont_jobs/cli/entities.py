@@ -1,9 +1,7 @@
 """`entities`."""
 
-import getpass
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -26,17 +24,6 @@ if TYPE_CHECKING:
     from semiont_jobs.knowledge.library.entities import Corrected
 
 _SHOWN_ALIASES = 3
-
-
-def _login_name() -> str:
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return "unknown"
-
-
-_by = click.option(
-    "--by", metavar="NAME", default=_login_name, help="Who decides.  [default: your login name]"
-)
 
 
 @click.group()
@@ -105,27 +92,27 @@ def show_entity(name: str, project: str, as_json: bool) -> None:
 
 @entities.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME|ID NAME|ID...")
-@_by
+@options.reviewer
 @options.project
 @options.as_json
-def merge(names: tuple[str, ...], by: str, project: str, as_json: bool) -> None:
+def merge(names: tuple[str, ...], by: str | None, project: str, as_json: bool) -> None:
     """Make one entity of several. It outlasts reruns."""
     from semiont_jobs.workflows.documents import open_library
 
-    _report(open_library().entities.merge(project, names, by=by), project, as_json)
+    _report(open_library().entities.merge(project, names, by=by or options.login_name()), project, as_json)
 
 
 @entities.command()
 @click.argument("name", metavar="NAME|ID")
 @click.option("--from", "whole", metavar="NAME|ID", help="The entity, where several have that alias.")
-@_by
+@options.reviewer
 @options.project
 @options.as_json
-def split(name: str, whole: str | None, by: str, project: str, as_json: bool) -> None:
+def split(name: str, whole: str | None, by: str | None, project: str, as_json: bool) -> None:
     """Take an alias out of its entity, or a whole entity apart. It outlasts reruns."""
     from semiont_jobs.workflows.documents import open_library
 
-    made = open_library().entities.split(project, name, by=by, entity=whole)
+    made = open_library().entities.split(project, name, by=by or options.login_name(), entity=whole)
     _report(made, project, as_json)
 
 

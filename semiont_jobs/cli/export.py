@@ -7,7 +7,7 @@ import click
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, print_parts
 
-FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio"], case_sensitive=False)
+FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio", "entities"], case_sensitive=False)
 
 
 @click.command()
@@ -43,7 +43,14 @@ def export(
     )
     if output:
         check_output(output, [one.name for one in named])
-    chosen = Export(library, named, every=every, types=type_names(entities), only_reviewed=reviewed)
+    chosen = Export(
+        library,
+        named,
+        every=every,
+        types=type_names(entities),
+        only_reviewed=reviewed,
+        of_entities=form == "entities",
+    )
     chosen.check_any("named" if targets else f"in the project {project!r}")
     if form == "html" and (output or len(chosen.choices) > 1):
         files = [FileEntry(one.name, "read", "", one.id) for one in named]

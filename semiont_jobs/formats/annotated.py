@@ -77,6 +77,8 @@ class Marked(NamedTuple):
 class EntityName(NamedTuple):
     id: str
     name: str
+    type: str = ""
+    aliases: Sequence[str] = ()
 
 
 class FileEntry(NamedTuple):

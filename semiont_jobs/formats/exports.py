@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from semiont_jobs.formats import label_studio
-from semiont_jobs.formats.annotated import Annotated, Marked
+from semiont_jobs.formats.annotated import Annotated, EntityName, Marked
 from semiont_jobs.formats.html.page import page
 from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.formats.w3c import conforming
@@ -25,7 +26,7 @@ def export(
 ) -> Iterator[str]:
     if form == "html":
         return map(page, documents)
-    writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio}
+    writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio, "entities": as_entities}
     return (
         as_csv(documents, with_notes=with_notes, attributes=attributes)
         if form == "csv"
@@ -81,6 +82,19 @@ def _entity(annotated: Annotated, marked: Marked) -> str | None:
     if entity := annotated.entities.get((marked.start, marked.end, marked.label)):
         return entity.name
     return " ".join(annotated.document.text[marked.start : marked.end].split()) if marked.is_entity else None
+
+
+def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
+    """CSV with a row for each entity, the most mentioned in these documents first."""
+    mentions, having = Counter[EntityName](), Counter[EntityName]()
+    for annotated in documents:
+        places = {(one.start, one.end, one.label) for one in annotated.spans}
+        own = [entity for place, entity in annotated.entities.items() if place in places]
+        mentions.update(own)
+        having.update({*own})
+    yield "\ufeff" + _csv_line(["id", "name", "type", "aliases", "mentions", "documents"])
+    for one in sorted(mentions, key=lambda one: (-mentions[one], one.name, one.id)):
+        yield _csv_line([one.id, one.name, one.type, "; ".join(one.aliases), mentions[one], having[one]])
 
 
 def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:

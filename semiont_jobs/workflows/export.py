@@ -44,7 +44,7 @@ def gather(
         notes,
         lambda: library.data(resource_id),
         makers=reviewed.makers,
-        entities={place: EntityName(one.id, one.name) for place, one in entities.items()},
+        entities={place: EntityName(*one[:4]) for place, one in entities.items()},
         unmoved=[_unmoved(one) for one in reviewed.unmoved],
     )
 
@@ -90,7 +90,9 @@ class Export:
         every: bool = False,
         types: Collection[str] | None = None,
         only_reviewed: bool = False,
+        of_entities: bool = False,
     ) -> None:
+        """`of_entities` takes the jobs that entities are made of: the latest for each entity type."""
         self._library, self._only_reviewed = library, only_reviewed
         self._types = None if types is None else {name.casefold(): name for name in types}
         self._has_notes = False
@@ -112,9 +114,9 @@ class Export:
                 left["that nobody has imported or marked as done"] += 1
                 continue
             asked = {name.casefold(): name for result in results for name in result.types}
-            if every:
+            if every and not of_entities:
                 choice: Choice = {result.job_id: None for result in results}
-            elif self._types is not None:
+            elif of_entities or self._types is not None:
                 choice = latest_by_entity_type(results, self._types)
             else:
                 choice = latest_by_job_type(results)

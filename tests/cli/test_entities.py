@@ -1,3 +1,5 @@
+import csv
+
 from semiont_jobs.testing import mentions
 
 NAMES = ["Sherlock Holmes", "Holmes", "Irene Adler", "the woman", "=Bond\x1b"]
@@ -29,3 +31,12 @@ def test_from_a_folder_to_corrected_entities_and_their_table(site, model):
     assert len(site.cli_json("entities", "split", "Mr. Holmes", "--by", "ada")["entities"]) == 2
     site.cli("annotate", "cases", "--entities", "Person", "--model", "openai:other")
     assert [one["mentions"] for one in site.cli_json("entities", "list")] == [2, 2, 1, 1]
+
+    site.cli("annotate", "cases", "--entities", "Location")
+    rows = [
+        *csv.reader(site.cli("export", "--format", "entities").stdout.removeprefix("\ufeff").splitlines())
+    ]
+    assert [row[0] for row in rows] == ["id", *(one["id"] for one in site.cli_json("entities", "list"))]
+    assert rows[2][1:] == ["Sherlock Holmes", "Person", "Holmes; Sherlock Holmes", "2", "1"]
+    assert rows[3][1].startswith("'=Bond")
+    assert site.cli("export", "cases/a.txt", "--format", "entities").stdout.count("\n") == 3

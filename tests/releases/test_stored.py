@@ -61,7 +61,9 @@ def test_a_releases_annotations_are_reviewed_and_a_rerun_respects_that(site, rel
     library = site.library
     resource_id = next(one.id for one in library.resources() if library.reviews.results(one.id))
     [*_, result] = [one for one in library.reviews.results(resource_id) if one.types]
-    first, *others = library.reviewed(resource_id)
+    marks = library.reviewed(resource_id)
+    first = next(one for one in marks if one["motivation"] == "linking")
+    others = [one for one in marks if one is not first]
     assert first["body"][0]["value"] in result.types
     library.review(resource_id, "reject", by="checker", annotation_id=first["id"])
     site.run(job(resource_id, "reference-annotation", {"entityTypes": [*result.types]}, fresh=True))

@@ -186,9 +186,9 @@ def submitted(task, *results):
 
 def test_label_studios_export_counts_code_points_after_an_emoji(library, note, take):
     [task] = exported(library, "label-studio")
-    with pytest.raises(InputError, match="no task in .* has an annotation"):
+    with pytest.raises(InputError, match=r"no task in .* has an annotation"):
         take([task])
-    with pytest.raises(InputError, match="line 2: .* other words"):
+    with pytest.raises(InputError, match=r"line 2: .* other words"):
         take([submitted(task, [region("Turin", "Location", shift=1)])])
     kept = task["predictions"][0]["result"][0]
     results = [kept, region("Turin", "Location"), region("Charles\nDarwin", "Person"), {"type": "relation"}]

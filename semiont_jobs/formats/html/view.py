@@ -154,7 +154,8 @@ def _entities(annotated: Annotated, items: Sequence[Item], kinds: Sequence[Kind]
         if item.marked.is_entity:
             # A mention that the project's entities do not count, such as an earlier job's, goes by its words.
             alone = f"{item.kind.label} {item.quote}", item.quote
-            key, name = annotated.entities.get((item.marked.start, item.marked.end, item.kind.label), alone)
+            place = item.marked.start, item.marked.end, item.kind.label
+            key, name = annotated.entities.get(place, alone)[:2]
             found[item.kind].setdefault(key, Listed(key, name)).items.append(item)
     return {
         kind: sorted(found[kind].values(), key=lambda one: (-len(one.items), one.name))

@@ -48,7 +48,8 @@ def record_exports(reviews: Reviews, rows: Sequence[JsonObject]) -> None:
 
 def exported_resource(reviews: Reviews, export_id: str | None) -> str | None:
     with reviews.database.reading() as connection:
-        return connection.scalar(sa.select(_exports.resource_id).where(names(_exports.id, export_id or "")))
+        found = connection.scalar(sa.select(_exports.resource_id).where(names(_exports.id, export_id or "")))
+    return str(found) if found else None
 
 
 def import_document(
