@@ -62,6 +62,14 @@ class InputError(DeterministicError, ValueError):
     """A wrong file, job or setting. The message names the cause and the way out."""
 
 
+class NotFoundError(InputError):
+    """An id or a name that stands for nothing, or for nothing that the caller may see."""
+
+
+class ForbiddenError(InputError):
+    """What a token does not allow."""
+
+
 class SkippedError(DeterministicError):
     """The resource is quarantined or rejected. Its job ends as skipped."""
 

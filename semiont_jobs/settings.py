@@ -118,6 +118,9 @@ class Settings(InputModel):
     retry_backoff: Annotated[float, Field(ge=0, le=3600)] = 2
     """Seconds before the first retry; doubled for each further one. Too short, and an outage spends them."""
 
+    server_models: tuple[ModelSetting, ...] = ()
+    """The models that callers of the server may name, beside the configured ones. They spend your money."""
+
     retention_seconds: Annotated[int, Field(ge=1, le=10**9)] = 7 * 24 * 3600
     """How long the record of an ended job is kept. After it, a failed job cannot be retried by its id."""
     purge_seconds: PositiveFloat = 300
@@ -135,6 +138,11 @@ class Settings(InputModel):
         return (
             [part.strip().removeprefix("$") for part in price.split(",")] if isinstance(price, str) else price
         )
+
+    @field_validator("server_models", mode="before")
+    @classmethod
+    def _named(cls, names: object) -> object:
+        return [one.strip() for one in names.split(",") if one.strip()] if isinstance(names, str) else names
 
     @model_validator(mode="after")
     def _known_schemes(self) -> Self:

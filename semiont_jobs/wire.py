@@ -1,6 +1,7 @@
 """The JSON conventions that records, messages and results share."""
 
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import (
@@ -56,6 +57,17 @@ class JobWarning(WireModel):
 
     code: str
     message: str
+
+
+def camel(fields: Mapping[str, object]) -> dict[str, object]:
+    """A dataclass's fields as JSON names and values. A period is in seconds."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        return value.isoformat() if isinstance(value, datetime) else value
+
+    return {to_camel(name): plain(value) for name, value in fields.items()}
 
 
 def describe(error: ValidationError, *, under: str = "") -> str:

@@ -9,7 +9,6 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import (
-    camel,
     complain,
     counted,
     one_line,
@@ -64,15 +63,7 @@ def show_entity(name: str, project: str, as_json: bool) -> None:
     shown = open_library().entities.show(project, name)
     entity = shown.entity
     if as_json:
-        companions = [
-            {"id": one.id, "name": one.name, "type": one.type, "documents": documents, "nearby": nearby}
-            for one, documents, nearby in shown.companions
-        ]
-        documents = [camel(one._asdict()) for one in shown.documents]
-        mentions = [camel(one._asdict()) for one in shown.mentions]
-        return print_json(
-            entity._asdict() | {"documents": documents, "mentions": mentions, "occursWith": companions}
-        )
+        return print_json(shown.wire())
     total = f"{entity.mentions:,} in {counted(entity.documents, 'document')}"
     facts = {"name": entity.name, "id": entity.id, "type": entity.type, "aliases": "; ".join(entity.aliases)}
     print_facts([*facts.items(), ("mentions", total)])
@@ -120,7 +111,7 @@ def _report(made: "Corrected", project: str, as_json: bool) -> None:
     import shlex
 
     if as_json:
-        return print_json({"review": made.review.id, "entities": [one._asdict() for one in made.entities]})
+        return print_json(made.wire())
     _print_entities(made.entities)
     where = f" --project {shlex.quote(project)}" if project != "default" else ""
     return complain(f"to undo this: semiont-jobs reviews undo {made.review.id}{where}", "note")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import camel, counted, one_line, print_facts, print_json, print_table
+from semiont_jobs.cli.output import counted, one_line, print_facts, print_fields, print_json, print_table
 
 
 @click.group()
@@ -24,7 +24,7 @@ def list_resources(project: str, is_all: bool, as_json: bool) -> None:
 
     found = [one for one in open_library().resources(project) if is_all or not one.superseded_by]
     if as_json:
-        return print_json([camel(asdict(one)) for one in found])
+        return print_fields(found)
     return print_table(
         ["Resource", "Status", "Name", ""],
         [(one.id, one.status, one.name, one.last_error or "") for one in found],
@@ -40,6 +40,8 @@ def show_resource(target: str, project: str, as_json: bool) -> None:
     from semiont_jobs.workflows.documents import named_resources, open_library
 
     for resource in named_resources(open_library(), [target], project):
+        from semiont_jobs.wire import camel
+
         facts = camel(asdict(resource))
         print_json(facts) if as_json else print_facts(facts.items())
 
@@ -75,7 +77,7 @@ def list_projects(as_json: bool) -> None:
 
     found = open_library().projects.all()
     if as_json:
-        return print_json([camel(asdict(one)) for one in found])
+        return print_fields(found)
     expiries = {one.name: f"{one.expires_at.astimezone():%F %R}" for one in found if one.expires_at}
     rows = [
         (one.name, one.status, one.resources, expiries.get(one.name, "never"), one.extends_by or "")

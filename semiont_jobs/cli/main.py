@@ -19,10 +19,11 @@ from semiont_jobs.cli.library import projects, resources
 from semiont_jobs.cli.output import complain
 from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
+from semiont_jobs.cli.serve import serve, tokens
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 
-WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add)
-UPKEEP = (jobs, resources, reviews, projects, status, check, pause, resume, migrate, bridge)
+WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add, serve)
+UPKEEP = (jobs, resources, reviews, projects, tokens, status, check, pause, resume, migrate, bridge)
 
 
 @click.group(commands=[*WORK, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})

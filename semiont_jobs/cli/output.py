@@ -3,8 +3,9 @@
 import functools
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -34,16 +35,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def camel(fields: Mapping[str, object]) -> dict[str, object]:
-    """A dataclass's fields as JSON names and values. A period is in seconds."""
-    from pydantic.alias_generators import to_camel
+def print_fields(items: Iterable[Any]) -> None:
+    """Dataclasses, as a JSON array."""
+    from semiont_jobs.wire import camel
 
-    def plain(value: object) -> object:
-        if isinstance(value, timedelta):
-            return value.total_seconds()
-        return value.isoformat() if isinstance(value, datetime) else value
-
-    return {to_camel(name): plain(value) for name, value in fields.items()}
+    print_json([camel(asdict(one)) for one in items])
 
 
 def print_json(value: object) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, Self
-from urllib.parse import quote
 
 import click
 
@@ -18,6 +17,7 @@ from semiont_jobs.cli.progress import watch
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
@@ -100,12 +100,12 @@ def report(job: Outcome) -> bool:
 
 def _print_estimate(total: Estimate, as_json: bool) -> None:
     if as_json:
-        return print_json({**total.likely.wire(), "cost": total.likely.cost, "worstCost": total.most.cost})
+        return print_json(total.wire())
     worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
     return click.echo(f"Estimate: {total.likely}{worst}")
 
 
 def _user_id() -> str | None:
     with suppress(KeyError, OSError):
-        return f"did:semiont:users:{quote(getpass.getuser(), safe='')}"
+        return user_id_of(getpass.getuser())
     return None

@@ -1,12 +1,11 @@
 """`ingest`, `reindex` and `search`."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import camel, complain, complain_once, counted, one_line, print_json
+from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_fields
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
@@ -76,7 +75,7 @@ def _index(
     account.note_outcomes(ended)
     indexed = [one for one in ended if not one.problem]
     if as_json:
-        print_json([camel(asdict(library.resource(one))) for one in names])
+        print_fields(map(library.resource, names))
     else:
         chunks = counted(sum(one.result["chunks"] for one in indexed), "chunk")
         skipped = len(ended) - len(indexed) + sum(bool(one.error) for one in account.unread)
@@ -109,7 +108,7 @@ def search(words: tuple[str, ...], limit: int, exact: bool, as_json: bool, proje
     elif not any(hit.has_words for hit in hits) and not library.index.has_words(project, query):
         complain("no passage has the query's words; these are only the nearest in meaning", "note")
     if as_json:
-        print_json([camel(asdict(hit)) for hit in hits])
+        print_fields(hits)
         return
     for hit in hits:
         place = library.content(hit.resource_id).place_at(hit.start)

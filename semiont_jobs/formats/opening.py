@@ -18,20 +18,26 @@ from semiont_jobs.text_files import read_bytes
 
 def open_file(path: str, options: OpenOptions, *, is_named: bool) -> Iterator[Part | Unread]:
     """The documents in a file. One of an unknown format is taken for text only if the user named it."""
-    from semiont_jobs.formats.unpacking import Place, suffix_of, unpack
-
     try:
         stream = _seekable(path)
     except (InputError, DeclinedError) as error:
         yield Unread(path, str(error), error)
         return
     with stream:
-        try:
-            place = Place(path, options, Allowance.for_file(stream.seek(0, io.SEEK_END)), suffix_of(path))
-            yield from unpack(place, stream, PLAIN if is_named else None)
-        except OSError as error:
-            reason = f"cannot read {path}: {error.strerror}"
-            yield Unread(path, reason, InputError(reason))
+        yield from open_stream(path, stream, options, PLAIN if is_named else None)
+
+
+def open_stream(
+    name: str, stream: IO[bytes], options: OpenOptions, fallback: str | None
+) -> Iterator[Part | Unread]:
+    from semiont_jobs.formats.unpacking import Place, suffix_of, unpack
+
+    try:
+        place = Place(name, options, Allowance.for_file(stream.seek(0, io.SEEK_END)), suffix_of(name))
+        yield from unpack(place, stream, fallback)
+    except OSError as error:
+        reason = f"cannot read {name}: {error.strerror}"
+        yield Unread(name, reason, InputError(reason))
 
 
 def _seekable(path: str) -> IO[bytes]:

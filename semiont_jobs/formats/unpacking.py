@@ -75,6 +75,14 @@ def suffix_of(name: str) -> str:
     return PurePosixPath(name).suffix.strip().lower()
 
 
+def most_bytes(name: str, options: OpenOptions, fallback: str) -> int | None:
+    """The limit of a file of this name. None for a container or a table of records, which have none."""
+    media_type = MEDIA_TYPES.get(suffix := suffix_of(name), fallback)
+    if media_type in CONTAINERS or (options.text_field and suffix in RECORDS):
+        return None
+    return MAX_MESSAGE_BYTES if media_type in (MAIL, OUTLOOK) else MAX_DOCUMENT_BYTES
+
+
 def unpack(place: Place, stream: IO[bytes], fallback: str | None = None) -> Found:
     """`fallback` is its media type if neither its suffix nor its signature tells."""
     return _contained(place, _unpack(place, stream, fallback))

@@ -1,6 +1,6 @@
 """Choosing jobs by id or by filter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.errors import InputError
@@ -42,3 +42,10 @@ class Selection:
         if job := records.get(job_id.strip()):
             return job
         raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")
+
+
+def is_in_project(job: Job, project: str, resource_ids: Container[str]) -> bool:
+    """A job is in its resource's project. Only a generation may have no resource."""
+    if resource_id := job.params.get("resourceId"):
+        return resource_id in resource_ids
+    return job.metadata.type == "generation" and job.params.get("project", "default") == project

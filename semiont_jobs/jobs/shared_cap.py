@@ -15,6 +15,10 @@ from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import RunningJob
 from semiont_jobs.wire import WireModel
 
+LASTING = "tok-"
+"""A cap whose name starts so is a token's, and is never deleted."""
+_NEVER_IDLE = 253_402_300_799.0
+
 
 class _Grant(WireModel):
     amount: float
@@ -53,6 +57,7 @@ class SharedCap:
         self.cap = cap
         self._records = records
         self._name = _record_name(name)
+        self._is_lasting = name.startswith(LASTING)
 
     def grant(self, job_id: str, cost: float, wanted: float) -> float | None:
         """What the job, which has cost so much, may spend from now on. None if it must wait for others."""
@@ -72,6 +77,22 @@ class SharedCap:
     def release(self, job_id: str, cost: float | None) -> None:
         self._update(lambda account: account.settled(job_id, cost))
 
+    def spend(self, cost: float) -> bool:
+        """Count a call that belongs to no job, if it fits."""
+        fits = False
+
+        def change(account: _Account) -> _Account:
+            nonlocal fits
+            fits = cost <= self._free(account := self._without_the_ended(account))
+            return account.model_copy(update={"spent": account.spent + cost * fits})
+
+        self._update(change)
+        return fits
+
+    def spent(self) -> float:
+        """By the attempts that have ended."""
+        return self._without_the_ended(self._update(lambda account: account)).spent
+
     def count_in(self, cost: float) -> None:
         """Make sure that what the jobs have cost without this cap is counted too."""
 
@@ -84,7 +105,8 @@ class SharedCap:
     def _update(self, change: Callable[[_Account], _Account]) -> _Account:
         def dated(old: _Account, now: float) -> _Account:
             new = change(old)
-            return old if new is old else new.model_copy(update={"used_at": now})
+            used_at = _NEVER_IDLE if self._is_lasting else now
+            return old if new is old else new.model_copy(update={"used_at": used_at})
 
         return update_shared(self._records.store, self._name, _Account, dated)[0]
 

@@ -28,6 +28,7 @@ Status = Literal["pending", "running", "complete", "failed", "cancelled", "skipp
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 JobId = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Tenant = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 UserField = Annotated[str, StringConstraints(max_length=1000)]
 
 
@@ -47,6 +48,10 @@ class SubmittedMetadata(InputModel, WireModel):
     """In US dollars, over all attempts."""
     shared_cap: JobId | None = None
     """Jobs with the same name here stay under `max_cost` together."""
+    shared_max_cost: float | None = Field(None, ge=0)
+    """With it, the shared cap is this, and `max_cost` is the job's own."""
+    tenant: Tenant | None = None
+    """Whose share of the workers the job takes. Without it, the user's."""
     fresh: bool = False
     id: JobId | None = None
     type: Name | None = None

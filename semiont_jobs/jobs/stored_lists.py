@@ -63,6 +63,13 @@ def with_long_lists(params: JsonObject, store: SharedStore) -> JsonObject:
     return _mapped(params, whole)
 
 
+def names_a_list(value: object) -> bool:
+    """Whether there is a digest anywhere in these params, however they are spelled."""
+    if isinstance(value, dict):
+        return bool({"listDigest", "list_digest"} & value.keys()) or names_a_list([*value.values()])
+    return isinstance(value, list) and any(map(names_a_list, value))
+
+
 def expire_lists(store: JobStore, now: float) -> None:
     idle = {}
     for key, stored in store.stored_shared("list:"):

@@ -44,7 +44,8 @@ MAX_TOLD_FOLLOWERS = 100
 MAX_RESCUES = 4
 """Rescues in a row, with no progress between them, after which a job is taken to kill its workers."""
 MAX_BACKOFF_SECONDS = 300
-LIMITS = {"max_retries", "max_cost", "shared_cap"}
+CAPS = {"max_cost", "shared_cap", "shared_max_cost"}
+LIMITS = {"max_retries", *CAPS}
 """The metadata that submitting again may change."""
 
 J = TypeVar("J", bound=JobRecord)
@@ -72,12 +73,15 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
     reopened = _queued_again(job, now) if is_declined else reopen(job, now)
     if reopened is not job:
         # Like the allowance of retries, the cap is the new submission's.
-        job = _with_metadata(reopened, max_cost=given.max_cost, shared_cap=given.shared_cap).model_copy(
-            update={"retry_model": None}
-        )
+        job = with_caps(reopened, given).model_copy(update={"retry_model": None})
     if isinstance(job, EndedJob):
         return job
-    return _with_metadata(job, **{name: getattr(given, name) for name in LIMITS & given.model_fields_set})
+    changed = (LIMITS & given.model_fields_set) | ({"shared_max_cost"} if given.shared_cap else set())
+    return _with_metadata(job, **{name: getattr(given, name) for name in changed})
+
+
+def with_caps(job: J, given: SubmittedMetadata) -> J:
+    return _with_metadata(job, **{name: getattr(given, name) for name in CAPS})
 
 
 def reopen(job: Job, now: datetime) -> Job:

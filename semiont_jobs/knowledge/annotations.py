@@ -21,6 +21,10 @@ _CONTEXT_TO_FINISH_A_WORD = 32
 _WORD_END = re.compile(r"""[^\S\x1c-\x1f]|[.,;:!?'"()\[\]{}<>/\\]""")
 
 
+def user_id_of(name: str) -> str:
+    return f"did:semiont:users:{quote(name, safe='', errors='replace')}"
+
+
 def agent_of(user_id: str) -> JsonObject:
     """The person or program that a DID, an e-mail address or a bare name stands for."""
     user_id = user_id or "unknown"

@@ -76,12 +76,17 @@ def _pass_on(runtime: Runtime, job: Job) -> None:
                     # At once, or upkeep would send it again while a slow knowledge base holds us.
                     _note(runtime, job, 0, last, [])
                 counted = last
-            if runtime.event_log:
-                runtime.event_log.record_events([_event(job, event) for event in events])
+            log_events(runtime, job)
             announced = last
     finally:
         if announced or counted or told:
             _note(runtime, job, announced, counted, told)
+
+
+def log_events(runtime: Runtime, job: Job) -> None:
+    """Give the knowledge base the events that it may not have yet."""
+    if runtime.event_log and (events := job.unannounced):
+        runtime.event_log.record_events([_event(job, event) for event in events])
 
 
 def _note(runtime: Runtime, job: Job, announced: int, counted: int, told: list[str]) -> None:

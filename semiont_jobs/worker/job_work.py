@@ -64,6 +64,7 @@ class JobWork:
         self._clients = AsyncExitStack()
         self._check_text_at: float | None = None
         name, cap = job.metadata.shared_cap, job.metadata.max_cost
+        cap = cap if job.metadata.shared_max_cost is None else job.metadata.shared_max_cost
         self.shared_cap = SharedCap(runtime.records, name, cap) if name and cap is not None else None
         if self.shared_cap:
             self.meter.share(partial(self._grant, self.shared_cap))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import Purgeable
@@ -48,10 +49,7 @@ def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) 
 
 
 def _belongs(job: Job, project: str, resource_ids: Collection[str]) -> bool:
-    sources = {job.params.get("resourceId")}
+    sources: set[str] = set()
     with suppress(InputError, ValidationError):
-        sources |= params_class(job.metadata.type).model_validate(job.params).other_sources()
-    is_made_here = job.metadata.type == "generation" and not job.params.get("resourceId")
-    return any(one in resource_ids for one in sources) or (
-        is_made_here and job.params.get("project", "default") == project
-    )
+        sources = params_class(job.metadata.type).model_validate(job.params).other_sources()
+    return is_in_project(job, project, resource_ids) or any(one in resource_ids for one in sources)

@@ -39,6 +39,13 @@ class Account:
             library.add_path(path, project=project, report=account._note, **options)
         return account
 
+    @classmethod
+    def taking(cls, found: Iterable[Added | Unread]) -> Self:
+        account = cls()
+        for one in found:
+            account._note(one)
+        return account
+
     def note_outcomes(self, ended: Iterable[Outcome]) -> None:
         for job in ended:
             if job.status in ("declined", "skipped"):

@@ -37,6 +37,7 @@ from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.references import reference_marking
 from semiont_jobs.processors.tags import tag_marking
 from semiont_jobs.settings import LEAST, Settings
+from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
 ANSWER_SHARE = 0.1
@@ -56,6 +57,9 @@ class Estimate:
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.likely + other.likely, self.most + other.most)
+
+    def wire(self) -> JsonObject:
+        return {**self.likely.wire(), "cost": self.likely.cost, "worstCost": self.most.cost}
 
 
 class Estimator:

@@ -1,12 +1,15 @@
 """Choosing what to export, and gathering it. That needs no job record, since those expire."""
 
+import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import IO
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats import exports
-from semiont_jobs.formats.annotated import Annotated, EntityName, JobNote
+from semiont_jobs.formats.annotated import Annotated, EntityName, FileEntry, JobNote
+from semiont_jobs.formats.html.folder import Folder
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.library.importing import export_row, record_exports
@@ -161,6 +164,18 @@ class Export:
             names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
         documents = self._recorded(form) if form in ("jsonl", "label-studio") else self.documents()
         return exports.export(form, documents, with_notes=self._has_notes, attributes=[*names])
+
+    def write_zip(self, file: IO[bytes]) -> None:
+        """The folder of pages, with its index."""
+        resources = map(self._library.resource, self.choices)
+        files, folder = (
+            [FileEntry(one.name, "read", "", one.id) for one in resources],
+            Folder("index.html", ""),
+        )
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, html in folder.pages(self.documents(), lambda: files):
+                archive.writestr(name, html)
+            archive.writestr("index.html", folder.index())
 
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():

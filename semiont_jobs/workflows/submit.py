@@ -8,7 +8,8 @@ from semiont_jobs.inference.registry import api_key, check_ability, check_embedd
 from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
-from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import LEAST
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
@@ -35,18 +36,13 @@ class JobOptions:
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """The params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
-        params = {**params, "model": str(model)}
-        if app.settings.reasoning != LEAST and not (model.finds_spans or params_class(job_type).embeds):
-            params["reasoning"] = app.settings.reasoning
+        params = with_model(job_type, params, model)
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type)
         if checked.lists:
             # So that they are checked and stored once, and not for each document.
             store_lists(app.records.store, checked.lists)
             params = {name: value for name, value in checked.params.items() if name != "resourceId"}
-        if (wanted := params_class(job_type).model_validate(checked.params)).embeds:
-            check_embedder(model)
-        else:
-            check_ability(model, wanted.entity_types_needed())
+        check_model(model, wanted := params_class(job_type).model_validate(checked.params))
         if self.runs_here and not self.estimate and wanted.needs_model(finds_spans=model.finds_spans):
             api_key(model)
             if self.max_cost is not None:
@@ -86,3 +82,18 @@ class JobOptions:
         if self.runs_here:
             return app.job_queue.create(job).id
         return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
+
+
+def with_model(job_type: str, params: JsonObject, model: ModelName) -> JsonObject:
+    """The params with the model and its reasoning spelled out, so that every worker does the job alike."""
+    params = {**params, "model": str(model)}
+    if app.settings.reasoning != LEAST and not (model.finds_spans or params_class(job_type).embeds):
+        params["reasoning"] = params.get("reasoning") or app.settings.reasoning
+    return params
+
+
+def check_model(model: ModelName, params: Params) -> None:
+    if params.embeds:
+        check_embedder(model)
+    else:
+        check_ability(model, params.entity_types_needed())

@@ -158,6 +158,7 @@ def test_honcho_brings_up_a_worker_that_flower_and_inspect_show(
 ):
     site.configure(broker_url=redis_url, price="1,5")
     monkeypatch.setenv("FLOWER_PORT", str(port := free_port()))
+    monkeypatch.setenv("WEB_PORT", str(free_port()))
     monkeypatch.setenv("FLOWER_BASIC_AUTH", "operator:word")
     browser.set_extra_http_headers({"Authorization": "Basic " + base64.b64encode(b"operator:word").decode()})
     monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")

@@ -1,6 +1,6 @@
 """What a store offers: compare-and-swap on a record, and the indexes that keep upkeep cheap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, Protocol
@@ -20,6 +20,8 @@ class JobStore(SharedStore, Protocol):
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         """The stored record, and the time on the store's clock."""
+
+    def read_many(self, job_ids: Sequence[str]) -> list[bytes | None]: ...
 
     def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
         """Write `new`, or delete the record if that is None, provided that it is still `old`.

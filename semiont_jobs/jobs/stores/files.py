@@ -7,7 +7,7 @@ leaves it in the wrong folder, so the status inside the file is the one that cou
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,6 +49,9 @@ class FileStore(SharedFiles):
                 with self._locked(job_id):
                     found = self._find(job_id)
         return found[1] if found else None, datetime.now(UTC)
+
+    def read_many(self, job_ids: Sequence[str]) -> list[bytes | None]:
+        return [self.read(job_id)[0] for job_id in job_ids]
 
     def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
         with self._reachable(), self._locked(job_id):

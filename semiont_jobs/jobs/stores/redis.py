@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 import redis
@@ -43,6 +43,10 @@ class RedisStore(SharedRedis):
             stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
         return stored, datetime.fromtimestamp(in_seconds(now), UTC)
 
+    def read_many(self, job_ids: Sequence[str]) -> list[bytes | None]:
+        with reaching_redis():
+            return [*self._redis.mget([*map(_key, job_ids)])] if job_ids else []
+
     def swap(self, job_id: str, old: bytes | None, new: Job | None) -> bytes | None:
         scores: dict[str, str] = {}
         if new:
@@ -58,9 +62,7 @@ class RedisStore(SharedRedis):
         self.check_mode()
         index = PREFIX + (f"status:{status}" if status else "all")
         for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
-            with reaching_redis():
-                records = self._redis.mget([_key(job_id) for job_id in ids])
-            yield from readable(zip(ids, records, strict=True))
+            yield from readable(zip(ids, self.read_many(ids), strict=True))
 
     def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
         index = f"{PREFIX}due:{duty}"

@@ -11,6 +11,7 @@ from semiont_jobs.jobs.types.common import (
     DocumentParams,
     Instructions,
     Language,
+    Name,
     Result,
     StoredList,
 )
@@ -73,7 +74,11 @@ class ReferenceParams(AnnotationParams):
                 raise ValueError("no example has a type that the model is asked for")
         return self
 
-    @field_validator("entity_types", mode="plain")
+    @field_validator(
+        "entity_types",
+        mode="plain",
+        json_schema_input_type=Annotated[list[Name | EntityType], Field(min_length=1, max_length=MAX_UNITS)],
+    )
     @classmethod
     def _distinct(cls, given: object) -> tuple[str | Definition, ...]:
         """A type that has only a name is kept as that name, so both spellings make the same job."""

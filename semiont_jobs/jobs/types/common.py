@@ -88,6 +88,10 @@ class DocumentParams(Params):
     resource_id: ResourceId
 
 
+def job_types() -> list[str]:
+    return [*_PARAMS]
+
+
 def params_class(job_type: str) -> type[Params]:
     if job_type not in _PARAMS:
         raise InputError(f"unknown job type {job_type[:60]!r}; the types are {', '.join(_PARAMS)}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,7 +22,7 @@ from semiont_jobs.formats.media_types import (
     TEXTS,
     XLSX,
 )
-from semiont_jobs.formats.opening import files_under, open_file
+from semiont_jobs.formats.opening import files_under, open_file, open_stream
 from semiont_jobs.formats.options import OpenOptions, ReadOptions
 from semiont_jobs.formats.parts import Part, Unread
 from semiont_jobs.formats.reading import READER_VERSION, read_document, readable_type
@@ -84,7 +84,15 @@ class Adder:
                 yield file
                 continue
             for part in open_file(file, opening, is_named=not is_folder):
-                yield part if isinstance(part, Unread) else self._try(part, file)
+                yield part if isinstance(part, Unread) else self._try(part, file, stored_name(file))
+
+    def add_stream(
+        self, stream: IO[bytes], name: str, opening: OpenOptions, fallback: str
+    ) -> Iterator[Added | Unread]:
+        """The same for a file that has no path. `fallback` is its media type if nothing else tells."""
+        check_name("a resource's name", name, MAX_NAME_CHARACTERS)
+        for part in open_stream(name, stream, opening, fallback):
+            yield part if isinstance(part, Unread) else self._try(part, name, name)
 
     def add(self, part: Part, maker: str | None = None) -> Added:
         """Make this the current document of its name. `maker` is the job that generated it."""
@@ -120,8 +128,8 @@ class Adder:
         is_other = reading.options not in (stored.options, ReadOptions())
         return Added(resource_id, part.name, "other-options" if is_other else None)
 
-    def _try(self, part: Part, file: str) -> Added | Unread:
-        name = stored_name(file) + part.name.removeprefix(file)
+    def _try(self, part: Part, file: str, stored_as: str) -> Added | Unread:
+        name = stored_as + part.name.removeprefix(file)
         try:
             return self.add(replace(part, name=name))._replace(name=part.name, warnings=part.warnings)
         except OutageError:

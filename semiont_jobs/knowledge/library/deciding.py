@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, StringConstraints, model_validator
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.detection.attributes import resolve
 from semiont_jobs.detection.candidates import Quote
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import NotFoundError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.labelled import Value, check_span
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
@@ -108,7 +108,7 @@ class View:
             found = marks_of(self.connection, self.resource_id, choice, names(_marks.id, annotation_id))
             if found and found[-1][1].end:
                 return Snapshot.of(found[-1][1], found[-1][0])
-        raise InputError(f"the document has no annotation {annotation_id!r} on a span")
+        raise NotFoundError(f"the document has no annotation {annotation_id!r} on a span")
 
     def beside(self, new: Snapshot, old: Snapshot | None) -> tuple[Range, ...] | None:
         overlapping = self.unreviewed(_marks.span_start < new.end, _marks.span_end > new.start)

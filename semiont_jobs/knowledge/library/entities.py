@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import InputError, NotFoundError
 from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.knowledge.entities.corrections import parts_to_split
 from semiont_jobs.knowledge.entities.grouping import Span, Usage
@@ -23,6 +23,7 @@ from semiont_jobs.knowledge.library.projects import open_project
 from semiont_jobs.knowledge.library.reviews import Reviews, new_review, store
 from semiont_jobs.knowledge.library.rows import find_resource
 from semiont_jobs.knowledge.reviews import Review
+from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20
 NEARBY = 200
@@ -71,11 +72,24 @@ class Shown:
     def aliases(self) -> tuple[str, ...]:
         return self.entity.aliases
 
+    def wire(self) -> JsonObject:
+        return self.entity._asdict() | {
+            "documents": [camel(one._asdict()) for one in self.documents],
+            "mentions": [camel(one._asdict()) for one in self.mentions],
+            "occursWith": [
+                {"id": one.id, "name": one.name, "type": one.type, "documents": documents, "nearby": nearby}
+                for one, documents, nearby in self.companions
+            ],
+        }
+
 
 class Corrected(NamedTuple):
     review: Review
     entities: list[Entity]
     """What the merge or the split has made."""
+
+    def wire(self) -> JsonObject:
+        return {"review": self.review.id, "entities": [one._asdict() for one in self.entities]}
 
 
 class _Checked(NamedTuple):
@@ -234,7 +248,7 @@ def _find(listing: EntityList, project: str, name_or_id: str) -> Entity:
         raise InputError(f"{wanted[:200]!r} fits {len(fits)} entities. Give an id: {_listed(fits)}")
     near = [one for one in listing.entities if any(folded in fold(alias) for alias in one.aliases)]
     hint = f"Did you mean {_listed(near)}" if near else "`semiont-jobs entities list` shows them"
-    raise InputError(f"the project {project!r} has no entity {wanted[:200]!r}. {hint}")
+    raise NotFoundError(f"the project {project!r} has no entity {wanted[:200]!r}. {hint}")
 
 
 def _listed(entities: Sequence[Entity]) -> str:

@@ -36,6 +36,7 @@ from semiont_jobs.knowledge.library.rows import (
     resource_of,
 )
 from semiont_jobs.knowledge.library.texts import Texts
+from semiont_jobs.knowledge.library.tokens import Tokens
 from semiont_jobs.knowledge.port import NewResource
 from semiont_jobs.wire import JsonObject, describe
 
@@ -63,6 +64,7 @@ class Library:
         self.index = Index(self._database)
         self.memory = Memory(self._database)
         self.projects = Projects(self._database)
+        self.tokens = Tokens(self._database)
 
     @functools.cached_property
     def reviews(self) -> "Reviews":
@@ -117,7 +119,7 @@ class Library:
             options = ReadOptions(encoding=encoding, ocr=ocr, language=source_language)
         except ValidationError as error:
             raise InputError(describe(error)) from None
-        adder, ids = Adder(self._database, self._texts, project, options, reread), list[str]()
+        adder, ids = self.adder(project, options, reread=reread), list[str]()
         for one in adder.add_path(
             os.fspath(path), OpenOptions(options.encoding, password, text_field, id_field)
         ):
@@ -129,6 +131,9 @@ class Library:
                 warnings.warn(one.reason, stacklevel=2)
             ids += [one.id] if isinstance(one, Added) else []
         return ids
+
+    def adder(self, project: str, options: ReadOptions, *, reread: bool = False) -> Adder:
+        return Adder(self._database, self._texts, project, options, reread)
 
     def resource(self, resource_id: str) -> Resource:
         with self._database.reading() as connection:

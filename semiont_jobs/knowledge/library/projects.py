@@ -83,6 +83,8 @@ class Projects:
                 connection.execute(
                     tables.projects.update().where(_projects.name == name).values(purge_began=now)
                 )
+                # The name may be used again, for another's documents.
+                connection.execute(tables.tokens.delete().filter_by(project=name))
                 _audit(connection, "project:purge-start", name, now)
             return [*connection.scalars(sa.select(_resources.id).where(_resources.project == name))]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from semiont_jobs.errors import InputError, SkippedError
+from semiont_jobs.errors import NotFoundError, SkippedError
 from semiont_jobs.formats.annotated import Marked
 from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.library import tables
@@ -86,6 +86,13 @@ class Reviews:
         with self.database.reading() as connection:
             rows = connection.execute(_ROWS.where(_reviews.project == project, which))
             return [Review.model_validate(row.review) for row in rows]
+
+    def get(self, review_id: str, project: str = "default") -> Review | None:
+        with self.database.reading() as connection:
+            found = connection.execute(
+                _ROWS.where(names(_reviews.id, review_id), _reviews.project == project)
+            )
+            return next((Review.model_validate(row.review) for row in found), None)
 
     def reviewed_resources(self, project: str) -> dict[str, bool]:
         """The resources that have reviews of their own, and whether each is done."""
@@ -163,7 +170,7 @@ class Reviews:
         own, in_project = names(_reviews.id, review_id), _reviews.project == project
         with self.database.writing() as connection:
             if not (row := connection.execute(sa.select(_reviews.serial).where(own, in_project)).first()):
-                raise InputError(f"the project {project!r} has no review {review_id[:128]!r}")
+                raise NotFoundError(f"the project {project!r} has no review {review_id[:128]!r}")
             open_project(connection, project, may_revive=False)
             undone = standing(connection, in_project, own | (_reviews.part_of == review_id))
             ids = {one.id for one in undone}

@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from semiont_jobs.errors import InputError, SkippedError
+from semiont_jobs.errors import InputError, NotFoundError, SkippedError
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.wire import ID_PATTERN, JsonObject
 
@@ -65,8 +65,8 @@ def in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _unknown(resource_id: str) -> InputError:
-    return InputError(
+def _unknown(resource_id: str) -> NotFoundError:
+    return NotFoundError(
         f"the library has no resource {str(resource_id)[:128]!r}. Add the document first, and check "
         "that producer and worker share SEMIONT_JOBS_KB or SEMIONT_JOBS_HOME."
     )

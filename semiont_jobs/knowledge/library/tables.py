@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0006"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -240,4 +240,17 @@ job_events = sa.Table(
     sa.Column("resource_id", sa.Text, index=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("event", sa.JSON, nullable=False),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False),
+    sa.Column("user_name", WholeText, nullable=False),
+    sa.Column("max_cost", sa.Float),
+    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("revoked", sa.DateTime(timezone=True)),
 )

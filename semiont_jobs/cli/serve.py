@@ -1,0 +1,111 @@
+"""`serve` and `tokens`."""
+
+import ipaddress
+import os
+import socket
+import sys
+
+import click
+
+from semiont_jobs.cli import options
+from semiont_jobs.cli.output import complain, print_json, print_table
+from semiont_jobs.errors import InputError, OutageError
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one."
+)
+@click.option("--verbose", is_flag=True, help="Log each request's route and status.")
+def serve(host: str, port: int, verbose: bool) -> None:
+    """Serve the HTTP API and the review page. On the embedded broker, also run a worker."""
+    from semiont_jobs.workflows.documents import open_library
+
+    library, listener, code = open_library(), _listen(host, port), None
+    bound, port = listener.getsockname()[:2]
+    address = f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
+    try:
+        library.ping()
+        # Anywhere but on a terminal, the link would end up in a log.
+        if sys.stdout.isatty() and ipaddress.ip_address(bound).is_loopback:
+            code = library.tokens.link_code("default", options.login_name())
+    except OutageError as error:
+        complain(f"{error} Until then, requests get 503.", "warning")
+    library.close()
+    click.echo(f"Serving on {address}")
+    if code:
+        click.echo(f"Open this link to sign in. It works once:\n\n    {address}/sign-in?code={code}\n")
+    else:
+        click.echo("To sign in, make a token: semiont-jobs tokens create --project default")
+    # The server is a program of its own, which takes this process over. Until it is up, connections wait.
+    listener.set_inheritable(True)
+    arguments = [str(listener.fileno()), "INFO" if verbose else "WARNING"]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "semiont_jobs.server", *arguments])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "it is no host name"
+        raise InputError(f"cannot listen on {host}, port {port}: {cause}. See --host and --port") from None
+
+
+@click.group()
+def tokens() -> None:
+    """Make, list and revoke the tokens that open a project over HTTP."""
+
+
+@tokens.command()
+@options.project
+@click.option("--user", help="Whose jobs and reviews they are.  [default: the token's id]")
+@click.option(
+    "--max-cost", type=click.FloatRange(0), metavar="USD", help="All that the token may ever spend."
+)
+def create(project: str, user: str | None, max_cost: float | None) -> None:
+    """Print a new token. It cannot be shown again."""
+    from semiont_jobs.workflows.documents import open_library
+
+    click.echo(open_library().tokens.create(project, user=user, max_cost=max_cost))
+
+
+@tokens.command("list")
+@click.option("--project", help="Only this project's.")
+@options.as_json
+def list_tokens(project: str | None, as_json: bool) -> None:
+    """List the tokens, with what those that have a cap have spent."""
+    from dataclasses import asdict
+
+    from semiont_jobs.inference.usage import dollars
+    from semiont_jobs.wire import camel
+    from semiont_jobs.workflows.access import cap_of
+    from semiont_jobs.workflows.documents import open_library
+
+    found = [one for one in open_library().tokens.all() if project in (None, one.project)]
+    spent = {one.id: cap.spent() for one in found if (cap := cap_of(one))}
+    if as_json:
+        return print_json([camel(asdict(one)) | {"spent": spent.get(one.id)} for one in found])
+    rows = [
+        (
+            one.id,
+            one.project,
+            one.user,
+            f"{one.created.astimezone():%F %T}",
+            f"{dollars(spent[one.id])} of {dollars(one.max_cost)}" if one.id in spent else "",
+            "revoked" if one.revoked else "",
+        )
+        for one in found
+    ]
+    return print_table(["Token", "Project", "User", "Created", "Spent", ""], rows)
+
+
+@tokens.command()
+@click.argument("named", nargs=-1, required=True, metavar="ID|TOKEN...")
+def revoke(named: tuple[str, ...]) -> None:
+    """Revoke tokens, on every server at once. Their jobs go on."""
+    from semiont_jobs.workflows.documents import open_library
+
+    for one in named:
+        click.echo(f"Revoked {open_library().tokens.revoke(one.strip()).id}.")

@@ -1,0 +1,1 @@
+"""The HTTP front door: it parses a request, calls a workflow and answers."""

@@ -1,0 +1,93 @@
+"""The application: its routes, and what every response has."""
+
+import logging
+from importlib.metadata import version
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from semiont_jobs.knowledge.library import Library
+from semiont_jobs.server import jobs, pages, resources, results, reviews
+from semiont_jobs.server.access import caller
+from semiont_jobs.server.description import add_bodies
+from semiont_jobs.server.events import Watcher
+from semiont_jobs.server.problems import documented, problem_of
+from semiont_jobs.tasks import app as jobs_app
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+"""Of every response that does not set them itself."""
+
+log = logging.getLogger(__name__)
+
+
+def create_app(library: Library) -> FastAPI:
+    app = FastAPI(
+        title="semiont-jobs",
+        version=version("semiont-jobs"),
+        summary="W3C Web Annotations on the exact words of a document",
+        # FastAPI's own pages load their scripts from elsewhere.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys([HTTPException, RequestValidationError], _answer),
+    )
+    app.state.library, app.state.watcher = library, Watcher(jobs_app.records)
+    app.add_middleware(_Frame)
+    api = APIRouter(prefix="/v1", dependencies=[Depends(caller)], responses=documented(401, 404, 422, 503))
+    for module in resources, reviews, jobs, results:
+        api.include_router(module.router, tags=[module.__name__.rpartition(".")[2]])
+    app.include_router(api)
+    app.include_router(pages.router)
+
+    @app.get("/healthz", responses=documented(503))
+    def health() -> dict[str, str]:
+        """Whether the store and the library answer."""
+        library.ping()
+        jobs_app.records.now()
+        return {"status": "ok"}
+
+    add_bodies(app)
+    return app
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    return problem_of(error).response()
+
+
+class _Frame:
+    """Adds our headers, turns errors into problems, and logs each request without anything that it holds."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        status = None
+
+        async def framed(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+                log.info("%s %s %s", scope["method"], getattr(scope.get("route"), "name", "-"), status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, framed)
+        except Exception as error:
+            problem = problem_of(error)
+            if status is None:
+                await problem.response()(scope, receive, framed)

@@ -1,0 +1,70 @@
+"""Reading a request's body within a limit, and writing JSON."""
+
+import json
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Query, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from semiont_jobs.jobs.submission import MAX_JOB_BYTES
+from semiont_jobs.wire import JsonObject
+
+MAX_PAGE = 1000
+
+M = TypeVar("M", bound=BaseModel)
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The `Link` header has the next page.")]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def paged(request: Request, items: Iterable[Any], offset: int, limit: int, shown: Any) -> Json:
+    page = [*islice(items, offset, offset + limit + 1)]
+    following = request.url.include_query_params(offset=offset + limit)
+    link = {"Link": f'<{following.path}?{following.query}>; rel="next"'} if page[limit:] else {}
+    return Json([*map(shown, page[:limit])], headers=link)
+
+
+async def chunks_within(request: Request, limit: int) -> AsyncIterator[bytes]:
+    refusal = HTTPException(413, f"the body is larger than the limit of {limit // 10**6:,} MB")
+    if (said := request.headers.get("content-length", "")).isdigit() and int(said) > limit:
+        raise refusal
+    try:
+        async for chunk in request.stream():
+            if (limit := limit - len(chunk)) < 0:
+                raise refusal
+            yield chunk
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut short") from None
+
+
+def json_body(model: type[M]) -> Any:
+    """A dependency. FastAPI's own bodies are read whole, and before the token is checked."""
+
+    async def read(request: Request) -> M:
+        data = b"".join([chunk async for chunk in chunks_within(request, MAX_JOB_BYTES)])
+        try:
+            fields = from_json(data.removeprefix(b"\xef\xbb\xbf") or b"{}", allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(400, f"the body is not valid JSON: {error}") from None
+        if not isinstance(fields, dict):
+            raise HTTPException(422, "the body must be a JSON object")
+        return model.model_validate(fields)
+
+    return Depends(read)
+
+
+def takes(schema: str, *, required: bool = True) -> JsonObject:
+    """For a route's `openapi_extra`. `description.py` defines the schema."""
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
+    return {"requestBody": {"required": required, "content": content}}

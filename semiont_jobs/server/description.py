@@ -1,0 +1,48 @@
+"""The schemas of the bodies that routes read themselves, for the OpenAPI description."""
+
+from typing import Any, Literal
+
+from fastapi import FastAPI
+from pydantic import BaseModel, ConfigDict, create_model
+from pydantic.json_schema import models_json_schema
+
+from semiont_jobs.jobs.types.common import job_types, params_class
+from semiont_jobs.knowledge.library.deciding import Decision
+from semiont_jobs.server.jobs import Estimated, Retry
+from semiont_jobs.server.problems import ProblemDetails
+from semiont_jobs.server.results import Merge, Split
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.project_jobs import CallerMetadata
+
+_PLACE = "#/components/schemas/"
+
+
+def add_bodies(app: FastAPI) -> None:
+    of_routes = app.openapi
+
+    def whole() -> JsonObject:
+        if app.openapi_schema is None:
+            jobs = [*map(_job_model, job_types())]
+            models: list[type[BaseModel]] = [ProblemDetails, Decision, Retry, Merge, Split, Estimated, *jobs]
+            _, found = models_json_schema(
+                [(one, "validation") for one in models], ref_template=_PLACE + "{model}"
+            )
+            any_job = {"oneOf": [{"$ref": _PLACE + one.__name__} for one in jobs]}
+            components = of_routes()["components"]
+            components["schemas"] = found["$defs"] | components["schemas"] | {"CallerJob": any_job}
+        return of_routes()
+
+    app.openapi = whole  # type: ignore[method-assign]
+
+
+def _job_model(job_type: str) -> type[BaseModel]:
+    params = params_class(job_type)
+    name = params.__name__.removesuffix("Params")
+    only: Any = Literal[job_type]
+    metadata = create_model(f"{name}Metadata", __base__=CallerMetadata, type=(only, ...))
+    return create_model(
+        f"{name}Request",
+        __config__=ConfigDict(extra="forbid"),
+        metadata=(metadata, ...),
+        params=(params, ...),
+    )

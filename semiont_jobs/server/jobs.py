@@ -1,0 +1,128 @@
+"""Submitting jobs, following them, and cancelling or retrying them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict, Field
+
+from semiont_jobs.inference.usage import Usage
+from semiont_jobs.jobs.states import CancelledJob, Job, Status
+from semiont_jobs.jobs.types.common import Model
+from semiont_jobs.server.access import Caller, tokens_of
+from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
+from semiont_jobs.server.events import stream
+from semiont_jobs.server.problems import Problem, documented
+from semiont_jobs.tasks import app
+from semiont_jobs.wire import InputModel, WireModel
+from semiont_jobs.workflows import project_jobs
+from semiont_jobs.workflows.project_jobs import CallerJob
+
+MAX_ESTIMATED_JOBS = 1000
+
+router = APIRouter()
+
+
+class Retry(InputModel, WireModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    model: Model | None = None
+    max_cost: float | None = Field(None, ge=0)
+
+
+class Estimated(WireModel):
+    model_config = ConfigDict(extra="forbid")
+
+    jobs: list[CallerJob] = Field(max_length=MAX_ESTIMATED_JOBS)
+
+
+class Estimate(Usage):
+    worst_cost: float | None
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+def _own(access: Caller, job_id: Annotated[str, Path(alias="jobId")]) -> Job:
+    return access.job(job_id)
+
+
+OwnJob = Annotated[Job, Depends(_own)]
+
+
+@router.post(
+    "/jobs",
+    status_code=202,
+    response_model=Job,
+    responses=documented(400, 403, 413, 429),
+    openapi_extra=takes("CallerJob"),
+)
+def submit_job(access: Caller, given: Annotated[CallerJob, json_body(CallerJob)]) -> Json:
+    """Submitting the same job again gives the same record, and resumes it if it had failed."""
+    job = project_jobs.submit(access, given)
+    return Json(job.wire(), 202, {"Location": f"/v1/jobs/{job.id}"})
+
+
+@router.post(
+    "/estimate",
+    response_model=Estimate,
+    responses=documented(400, 403, 413),
+    openapi_extra=takes("Estimated"),
+)
+def estimate_jobs(access: Caller, given: Annotated[Estimated, json_body(Estimated)]) -> Json:
+    """What these jobs would use. No model is called."""
+    return Json(project_jobs.estimate(access, given.jobs).wire())
+
+
+@router.get("/jobs", response_model=list[Job])
+def list_jobs(
+    request: Request,
+    access: Caller,
+    status: Status | None = None,
+    job_type: Annotated[str | None, Query(alias="type")] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Json:
+    """Newest first."""
+    return paged(
+        request, access.jobs(status=status, job_type=job_type), offset, limit, lambda job: job.wire()
+    )
+
+
+@router.get("/jobs/{jobId}", response_model=Job)
+def get_job(job: OwnJob) -> Json:
+    return Json(job.wire())
+
+
+@router.post("/jobs/{jobId}/cancel", response_model=Job, responses=documented(409))
+def cancel_job(access: Caller, job: OwnJob) -> Json:
+    """What the job has committed stays. Repeating is harmless."""
+    app.job_queue.cancel(job.id)
+    if not isinstance(job := access.job(job.id), CancelledJob):
+        raise Problem(409, f"the job cannot be cancelled: it is {job.status}")
+    return Json(job.wire())
+
+
+@router.post(
+    "/jobs/{jobId}/retry",
+    status_code=202,
+    response_model=Job,
+    responses=documented(400, 403, 409, 413, 429),
+    openapi_extra=takes("Retry", required=False),
+)
+def retry_job(access: Caller, job: OwnJob, given: Annotated[Retry, json_body(Retry)]) -> Json:
+    """Resume a failed or cancelled job from its checkpoint."""
+    if not (retried := project_jobs.retry(access, job.id, model=given.model, max_cost=given.max_cost)):
+        raise Problem(409, f"only a failed or cancelled job can be retried, and this one is {job.status}")
+    return Json(retried.wire(), 202)
+
+
+@router.get("/jobs/{jobId}/events", response_class=EventStream)
+async def follow_job(request: Request, job: OwnJob) -> EventStream:
+    """Server-sent events: the present state, each change, and the end, with which the stream closes."""
+    events = stream(
+        request.app.state.watcher, job, lambda: bool(tokens_of(request).find(request.state.secret))
+    )
+    # The header keeps nginx from holding events back.
+    return EventStream(events, headers={"X-Accel-Buffering": "no"})

@@ -1,0 +1,177 @@
+"""What a whole project gives: its entities, search and exports."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import IO, Annotated, Literal
+
+from fastapi import APIRouter, Path, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict, Field
+
+from semiont_jobs.formats.containers.members import CHUNK_BYTES
+from semiont_jobs.knowledge.library.library import MAX_HITS, MAX_QUERY_CHARACTERS
+from semiont_jobs.server.access import Caller
+from semiont_jobs.server.bodies import Json, Offset, json_body, paged, takes
+from semiont_jobs.server.problems import documented
+from semiont_jobs.wire import JsonObject, WireModel, camel
+from semiont_jobs.workflows.export import Export, type_names
+
+router = APIRouter()
+
+Format = Literal["w3c", "html", "csv", "jsonl", "label-studio", "entities"]
+_FILES = {
+    "w3c": ("annotations.jsonld", "application/ld+json"),
+    "html": ("annotations.html", "text/html"),
+    "pages": ("annotations.zip", "application/zip"),
+    "csv": ("annotations.csv", "text/csv"),
+    "jsonl": ("annotations.jsonl", "application/x-ndjson"),
+    "label-studio": ("label-studio.json", "application/json"),
+    "entities": ("entities.csv", "text/csv"),
+}
+
+
+class Entity(WireModel):
+    id: str
+    name: str
+    type: str
+    aliases: list[str]
+    mentions: int
+    documents: int
+
+
+class Merge(WireModel):
+    model_config = ConfigDict(extra="forbid")
+
+    names: list[str] = Field(min_length=2, max_length=100, description="Names or ids.")
+
+
+class Split(WireModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(description="An alias, or the entity's own name or id to take all of it apart.")
+    entity: str | None = Field(None, description="Which entity, where several have the alias.")
+
+
+class Regrouped(WireModel):
+    review: str
+    entities: list[Entity]
+
+
+class Hit(WireModel):
+    resource_id: str
+    name: str
+    page: int | None
+    start: int
+    end: int
+    text: str
+    score: float
+    has_words: bool
+
+
+@router.get("/entities", response_model=list[Entity])
+def list_entities(
+    request: Request,
+    access: Caller,
+    entity_type: Annotated[str | None, Query(alias="type")] = None,
+    limit: Annotated[int | None, Query(ge=1, le=10**9, description="By default, all of them.")] = None,
+    offset: Offset = 0,
+) -> Json:
+    """The most mentioned first."""
+    found = access.library.entities.all(access.project, entity_type)
+    return paged(request, found, offset, limit or len(found), lambda one: one._asdict())
+
+
+@router.post(
+    "/entities/merge", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Merge")
+)
+def merge_entities(access: Caller, given: Annotated[Merge, json_body(Merge)]) -> Json:
+    return Json(access.library.entities.merge(access.project, given.names, by=access.user).wire())
+
+
+@router.post(
+    "/entities/split", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Split")
+)
+def split_entity(access: Caller, given: Annotated[Split, json_body(Split)]) -> Json:
+    return Json(
+        access.library.entities.split(access.project, given.name, by=access.user, entity=given.entity).wire()
+    )
+
+
+@router.get("/entities/{entityId}", response_model=JsonObject)
+def get_entity(access: Caller, entity_id: Annotated[str, Path(alias="entityId")]) -> Json:
+    """Its aliases, its documents, each mention in its sentence, and what occurs with it."""
+    return Json(access.library.entities.show(access.project, entity_id).wire())
+
+
+@router.get("/search", response_model=list[Hit], responses=documented(403))
+def search(
+    access: Caller,
+    q: Annotated[str, Query(min_length=1, max_length=MAX_QUERY_CHARACTERS)],
+    limit: Annotated[int, Query(ge=1, le=MAX_HITS)] = 5,
+    exact: bool = False,
+) -> Json:
+    """Passages of the documents that a `parse-document` job has indexed."""
+    return Json([camel(asdict(hit)) for hit in access.search(q, limit=limit, exact=exact)])
+
+
+@router.get(
+    "/export",
+    response_class=StreamingResponse,
+    responses={
+        200: {"content": {media_type: {} for _, media_type in _FILES.values()}},
+        **documented(409, 413),
+    },
+)
+def export(
+    access: Caller,
+    form: Annotated[Format, Query(alias="format")] = "w3c",
+    resource: Annotated[list[str] | None, Query(description="By default, the whole project.")] = None,
+    entities: Annotated[
+        str | None, Query(description="Only these entity types, as in Person,Location.")
+    ] = None,
+    reviewed: Annotated[bool, Query(description="Only documents that are done.")] = False,
+    every: Annotated[bool, Query(alias="all", description="Every job, not only the latest.")] = False,
+) -> StreamingResponse:
+    """A download. The header `Export-Notes` is a JSON array that says what was left out."""
+    named = [*map(access.resource, dict.fromkeys(resource))] if resource else access.resources()
+    chosen = Export(
+        access.library,
+        named,
+        every=every,
+        types=type_names(entities),
+        only_reviewed=reviewed,
+        of_entities=form == "entities",
+    )
+    kind = "pages" if form == "html" and len(resource or ()) != 1 else form
+    if form == "html":
+        chosen.check_any("named" if resource else "in this project")
+    # Written whole before the answer begins, so that a failure is an error and not a short file.
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    if kind == "pages":
+        chosen.write_zip(file)
+    else:
+        file.writelines(part.encode(errors="replace") for part in chosen.parts(form))
+    name, media_type = _FILES[kind]
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}"',
+        "Content-Length": str(file.tell()),
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "Export-Notes": _in_a_header([*chosen.notes, *chosen.warnings]),
+    }
+    return StreamingResponse(_read(file), media_type=media_type, headers=headers)
+
+
+def _in_a_header(notes: list[str]) -> str:
+    """Proxies refuse headers of more than 4 KB."""
+    kept = notes[:10]
+    while len(text := json.dumps(kept + [f"and {len(notes) - len(kept):,} more"] * (kept != notes))) > 2000:
+        kept.pop()
+    return text
+
+
+def _read(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")

@@ -1,0 +1,157 @@
+"""A document's annotations, and people's reviews of them."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import Field
+
+from semiont_jobs.errors import NotFoundError
+from semiont_jobs.formats.annotated import Marked
+from semiont_jobs.formats.offsets import Utf16
+from semiont_jobs.knowledge.library.deciding import Decision, decide
+from semiont_jobs.knowledge.library.reviews import listed
+from semiont_jobs.knowledge.reviews import Action
+from semiont_jobs.server.access import Caller, Own
+from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
+from semiont_jobs.server.problems import documented
+from semiont_jobs.wire import JsonObject, WireModel
+
+router = APIRouter()
+
+Offsets = Annotated[
+    Literal["codepoints", "utf16"], Query(description="How offsets count. JavaScript's strings need utf16.")
+]
+ReviewId = Annotated[str, Path(alias="reviewId")]
+
+
+class Annotation(WireModel, extra="allow"):
+    """A W3C Web Annotation."""
+
+    id: str
+    motivation: str
+    target: JsonObject | str
+    body: list[JsonObject] | JsonObject | None = None
+    review: JsonObject | None = Field(None, description="The last review's id, state, by and at.")
+
+
+class ReviewedMark(WireModel, extra="allow"):
+    annotation_id: str | None
+    start: int
+    end: int
+    type: str
+
+
+class ListedReview(WireModel, extra="allow"):
+    id: str
+    action: Action
+    by: str
+    at: str
+    old: ReviewedMark | None = None
+    new: ReviewedMark | None = None
+    undone_at: str | None = None
+
+
+class Decided(WireModel):
+    id: str = Field(description="The review that undoes them all.")
+    reviews: list[ListedReview]
+
+
+@router.get(
+    "/resources/{resourceId}/annotations", response_model=list[Annotation], responses=documented(409, 413)
+)
+def list_annotations(
+    access: Caller, resource: Own, job: str | None = None, offsets: Offsets = "codepoints"
+) -> Json:
+    """As reviewed, in reading order: the latest result of each kind, or one job's."""
+    library = access.library
+    if job is None:
+        marks = library.reviews.apply(resource.id).marks
+    else:
+        # The library knows a job for longer than its record is kept.
+        if not any(event.get("resourceId") == resource.id for event in library.events(job)):
+            access.job(job)
+        reviewed = library.reviews.apply(resource.id, {job: None})
+        marks = [one for one in reviewed.marks if reviewed.makers[one.annotation["id"]] == job]
+    annotations = [*map(_positioned, marks)]
+    if offsets == "utf16":
+        return Json(_converted(annotations, Utf16(library.content(resource.id).text).units))
+    return Json(annotations)
+
+
+@router.post(
+    "/resources/{resourceId}/reviews",
+    status_code=201,
+    response_model=Decided,
+    responses=documented(400, 409, 413),
+    openapi_extra=takes("Decision"),
+)
+def review(
+    access: Caller,
+    resource: Own,
+    decision: Annotated[Decision, json_body(Decision)],
+    offsets: Offsets = "codepoints",
+) -> Json:
+    """Accept, reject, change or add an annotation, or mark the document as done.
+
+    If somebody else has reviewed the mark, and `after` does not name their review, the answer is 409.
+    """
+    text = access.library.content(resource.id).text
+    if utf16 := Utf16(text) if offsets == "utf16" else None:
+        decision = Decision.model_validate(_converted(decision.model_dump(), utf16.points))
+    made = [listed(one, text) for one in decide(access.library.reviews, resource.id, decision, access.user)]
+    body = {"id": made[0]["id"], "reviews": _converted(made, utf16.units) if utf16 else made}
+    return Json(body, 201, {"Location": f"/v1/resources/{resource.id}/reviews/{made[0]['id']}"})
+
+
+@router.get(
+    "/resources/{resourceId}/reviews", response_model=list[ListedReview], responses=documented(409, 413)
+)
+def list_reviews(
+    request: Request, access: Caller, resource: Own, limit: Limit = 100, offset: Offset = 0
+) -> Json:
+    """Oldest first, undone ones included."""
+    text = access.library.content(resource.id).text
+    reviews = access.library.reviews.all(access.project, resource.id)
+    return paged(request, reviews, offset, limit, lambda one: listed(one, text))
+
+
+@router.delete("/resources/{resourceId}/reviews/{reviewId}", status_code=204, responses=documented(409))
+def undo_review(access: Caller, resource: Own, review_id: ReviewId) -> Response:
+    """Undo a review, with those that were made along with it. It stays on record."""
+    found = access.library.reviews.get(review_id, access.project)
+    # It may have moved here from another version.
+    if not (found and found.resource_id and access.resource(found.resource_id).name == resource.name):
+        raise NotFoundError("this resource has no such review")
+    return undo_any_review(access, review_id)
+
+
+@router.delete("/reviews/{reviewId}", status_code=204, responses=documented(409))
+def undo_any_review(access: Caller, review_id: ReviewId) -> Response:
+    """Undo any review of the project, such as a merge of entities."""
+    if not access.library.reviews.get(review_id, access.project):
+        raise NotFoundError("this project has no such review")
+    access.library.reviews.undo(review_id, by=access.user, project=access.project)
+    return Response(status_code=204)
+
+
+def _positioned(marked: Marked) -> JsonObject:
+    """With its offsets, which a PDF's stored selectors do not state."""
+    target = marked.annotation["target"]
+    selectors = target.get("selector") if isinstance(target, dict) else None
+    if not isinstance(selectors, list) or any(one.get("type") == "TextPositionSelector" for one in selectors):
+        return marked.annotation
+    position = {"type": "TextPositionSelector", "start": marked.start, "end": marked.end}
+    return marked.annotation | {"target": target | {"selector": [*selectors[:-1], position, *selectors[-1:]]}}
+
+
+def _converted(value: Any, convert: Callable[[int], int]) -> Any:
+    """With every `start` and `end` in it counted the other way."""
+    if isinstance(value, dict):
+        return {
+            name: convert(one)
+            if name in ("start", "end") and isinstance(one, int)
+            else _converted(one, convert)
+            for name, one in value.items()
+        }
+    return [_converted(one, convert) for one in value] if isinstance(value, list) else value

@@ -1,0 +1,56 @@
+"""A worker that lives as long as the process that starts it, however that ends."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+RESTART_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def child_worker() -> Iterator[None]:
+    """It is started again if it dies. At the end it hands its jobs back."""
+    stopped, (reading, writing) = threading.Event(), os.pipe()
+
+    def keep() -> None:
+        while True:
+            # In a session of its own: Ctrl-C and then our SIGTERM would count as a demand to stop at once.
+            status = subprocess.call(
+                [sys.executable, "-P", "-m", __name__], stdin=reading, start_new_session=True
+            )
+            if stopped.wait(0 if stopped.is_set() else RESTART_SECONDS):
+                return
+            log.warning("The worker ended with status %s, and is started again", status)
+
+    (keeper := threading.Thread(target=keep, name="child worker", daemon=True)).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        os.close(writing)
+        keeper.join()
+
+
+def _work() -> None:
+    from semiont_jobs.transport.app import app
+
+    def stop_with_parent() -> None:
+        os.read(0, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    name = f"serve-{os.getpid()}@%h"
+    app.start(
+        ["--quiet", "worker", "--hostname", name, "--without-mingle", "--beat", "--loglevel", "WARNING"]
+    )
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,92 @@
+"""One project, as a token opens it. What is another project's is not found, as if it did not exist."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from semiont_jobs.errors import ForbiddenError, NotFoundError
+from semiont_jobs.inference.client import Tokens
+from semiont_jobs.inference.prices import check_cap, price_of
+from semiont_jobs.inference.query_embedding import EMBEDDED_CHARACTERS
+from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.jobs.selection import Selection, is_in_project
+from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
+from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.knowledge.library.ranking import Hit
+from semiont_jobs.knowledge.library.tokens import Token
+from semiont_jobs.tasks import app
+from semiont_jobs.worker.events import log_events
+
+
+@dataclass(frozen=True)
+class Access:
+    library: Library
+    token: Token
+
+    @property
+    def project(self) -> str:
+        return self.token.project
+
+    @property
+    def user(self) -> str:
+        return self.token.user
+
+    @property
+    def models(self) -> list[str]:
+        """Those that the caller may name for an annotation job. The first is the default."""
+        return self.models_for("reference-annotation")
+
+    @property
+    def cap(self) -> SharedCap | None:
+        return cap_of(self.token)
+
+    def models_for(self, job_type: str) -> list[str]:
+        return [*dict.fromkeys([str(app.settings.model_for(job_type)), *app.settings.server_models])]
+
+    def resource(self, resource_id: str) -> Resource:
+        with suppress(NotFoundError):
+            if (found := self.library.resource(resource_id)).project == self.project:
+                return found
+        raise NotFoundError("this project has no such resource")
+
+    def resources(self, *, all_versions: bool = False) -> list[Resource]:
+        return [one for one in self.library.resources(self.project) if all_versions or not one.superseded_by]
+
+    def job(self, job_id: str) -> Job:
+        with suppress(NotFoundError, UnreadableRecordError):
+            if job := app.records.get(job_id):
+                own = [self.resource(one).id for one in filter(None, [job.params.get("resourceId")])]
+                if is_in_project(job, self.project, own):
+                    return settled(job)
+        raise NotFoundError("this project has no such job")
+
+    def jobs(self, **filters: Any) -> Iterator[Job]:
+        """Newest first, by the fields of a `Selection`."""
+        return map(settled, jobs_of(self.library, self.project, Selection(**filters)))
+
+    def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
+        if not exact and (cap := self.cap):
+            embedder = app.settings.model_for("parse-document")
+            check_cap(embedder, app.settings.price)
+            price = price_of(embedder, app.settings.price)
+            if price and not cap.spend(price(Tokens(estimate_tokens(query[:EMBEDDED_CHARACTERS]), 0))):
+                raise ForbiddenError("this token has reached its cost cap. An exact search costs nothing")
+        return self.library.search(query, project=self.project, limit=limit, exact=exact)
+
+
+def cap_of(token: Token) -> SharedCap | None:
+    return None if token.max_cost is None else SharedCap(app.records, token.id, token.max_cost)
+
+
+def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Job]:
+    resource_ids = {one.id for one in library.resources(project)}
+    return (job for job in selection.jobs(app.records) if is_in_project(job, project, resource_ids))
+
+
+def settled(job: Job) -> Job:
+    """Whoever hears that a job has ended goes on to read the library, which may not have heard yet."""
+    if isinstance(job, EndedJob):
+        log_events(app.runtime, job)
+    return job

@@ -1,0 +1,117 @@
+"""Submitting, estimating and retrying jobs for a token: in its project, as its user, under its cap."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import ConfigDict, Field
+
+from semiont_jobs.errors import ForbiddenError, InputError
+from semiont_jobs.inference.prices import check_cap
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, PendingJob, SubmittedMetadata
+from semiont_jobs.jobs.stored_lists import names_a_list
+from semiont_jobs.jobs.submission import read_submission
+from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, params_class
+from semiont_jobs.jobs.types.generation import GenerationParams, last_segment
+from semiont_jobs.knowledge.annotations import user_id_of
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.tasks import app
+from semiont_jobs.transport.queues import task_name
+from semiont_jobs.wire import InputModel, JsonObject, WireModel
+from semiont_jobs.workflows.access import Access
+from semiont_jobs.workflows.estimate import Estimate, Estimator
+from semiont_jobs.workflows.submit import check_model, with_model
+
+
+class CallerMetadata(InputModel, WireModel):
+    """The job's id, user, tenant and shared cap are not the caller's to set."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    type: Name
+    max_retries: int | None = Field(None, ge=0, le=1000)
+    max_cost: float | None = Field(None, ge=0)
+    """In US dollars, over all attempts."""
+    completed_units: tuple[Name, ...] | None = Field(None, max_length=MAX_UNITS)
+    fresh: bool | None = None
+    """Make a new job, although the same one has been submitted before."""
+
+
+class CallerJob(WireModel):
+    model_config = ConfigDict(extra="forbid")
+
+    metadata: CallerMetadata
+    params: JsonObject
+
+
+def submit(access: Access, given: CallerJob) -> Job:
+    job = _job(access, given)
+    return access.job(app.tasks[task_name(given.metadata.type)].delay(job).id)
+
+
+def estimate(access: Access, jobs: Iterable[CallerJob]) -> Estimate:
+    estimator = Estimator(app.runtime)
+    return sum((estimator.estimate(read_submission(_job(access, one))) for one in jobs), Estimate())
+
+
+def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | None) -> Job | None:
+    """Resume a job at this token's cost, whoever submitted it. None unless it has failed or was cancelled."""
+    job = access.job(job_id)
+    if not isinstance(job, FailedJob | CancelledJob):
+        return None
+    chosen = _allowed_model(access, job.metadata.type, model or job.model)
+    check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
+    caps = _caps(access, chosen, job.metadata.max_cost if max_cost is None else max_cost)
+
+    def change(latest: Job, now: datetime) -> Job:
+        reopened = transitions.retry(latest, now, model and str(chosen), None)
+        return latest if reopened is latest else transitions.with_caps(reopened, SubmittedMetadata(**caps))
+
+    if isinstance(reopened := app.records.update(job_id, change), PendingJob):
+        app.sender.publish(reopened)
+    return access.job(job_id)
+
+
+def _job(access: Access, given: CallerJob) -> JsonObject:
+    job_type = given.metadata.type
+    if names_a_list(given.params):
+        raise InputError("invalid job: params: give the list itself, not its listDigest")
+    params = params_class(job_type).model_validate(read_submission({"params": given.params}, job_type).params)
+    for resource_id in _resources_named(params):
+        access.resource(resource_id)
+    model = _allowed_model(access, job_type, params.model)
+    check_model(model, params)
+    own = with_model(job_type, given.params, model)
+    if isinstance(params, GenerationParams):
+        if params.project not in (None, access.project):
+            raise InputError("invalid job: params.project comes from the token; leave it out")
+        own |= {} if params.resource_id else {"project": access.project}
+    metadata = given.metadata.model_dump(exclude_none=True, by_alias=False)
+    metadata |= {"user_id": user_id_of(access.user), "tenant": access.project}
+    return {"metadata": metadata | _caps(access, model, given.metadata.max_cost), "params": own}
+
+
+def _resources_named(params: Params) -> set[str]:
+    named = {params.resource_id, *params.other_sources()}
+    if isinstance(params, GenerationParams):
+        # A citation may link to any of them.
+        named |= {last_segment(one.id) for one in params.context.graph.nodes if one.type == "resource"}
+    return {one for one in named if one is not None}
+
+
+def _allowed_model(access: Access, job_type: str, named: str | None) -> ModelName:
+    model, allowed = app.settings.model_for(job_type, named), access.models_for(job_type)
+    if str(model) not in allowed:
+        raise ForbiddenError(
+            f"model: this server offers only {', '.join(allowed)}. Its operator can list others in "
+            "SEMIONT_JOBS_SERVER_MODELS"
+        )
+    return model
+
+
+def _caps(access: Access, model: ModelName, max_cost: float | None) -> JsonObject:
+    if (cap := access.token.max_cost) is None:
+        return {"max_cost": max_cost}
+    check_cap(model, app.settings.price)
+    own = cap if max_cost is None else min(cap, max_cost)
+    return {"max_cost": own, "shared_cap": access.token.id, "shared_max_cost": cap}
