@@ -5,6 +5,7 @@ python -m benchmarks.entity_list [MENTIONS]
 
 import json
 import random
+import resource
 import sys
 import time
 
@@ -46,6 +47,11 @@ def fill(library, mentions):
         annotated(library, f"{at}.txt", " ".join(f"Then {one} was named." for one in said))
 
 
+def clocks():
+    """Seconds: elapsed, and of processor time in the commands that have ended."""
+    return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def measure(mentions):
     with installation() as site:
         library = Library(load_settings().library_url)
@@ -53,22 +59,24 @@ def measure(mentions):
         library.close()
         runs = []
         for flags in (["--json"], [], ["--json"]):
-            began = time.perf_counter()
+            began = clocks()
             status, peak = peak_megabytes(process := site.start("semiont-jobs", "entities", "list", *flags))
-            runs.append((time.perf_counter() - began, peak))
+            runs.append((*(now - then for now, then in zip(clocks(), began, strict=True)), peak))
             assert status == 0, process.output()
         listed = json.loads(process.output())
     assert sum(one["mentions"] for one in listed) == mentions
-    (first, peak), (table, _), (again, _) = runs
-    print(
-        f"{mentions:,} mentions, {len(listed):,} entities: {first:.1f} s, {peak:.0f} MB. Again: "
-        f"{again:.2f} s ({first / again:.1f} times as fast), as a table {table:.2f} s ({first / table:.1f})",
-        flush=True,
-    )
+    first = runs[0][1]
+    print(f"{mentions:,} mentions, {len(listed):,} entities")
+    for call, (elapsed, used, peak) in zip(("first", "again, as a table", "again"), runs, strict=True):
+        print(
+            f"  {call}: {used:.2f} s of processor time ({first / used:.1f} times as fast), "
+            f"{elapsed:.2f} s elapsed, {peak:.0f} MB",
+            flush=True,
+        )
     return first
 
 
 if __name__ == "__main__":
     most = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     small, large = measure(most // 10), measure(most)
-    print(f"ten times the mentions take {large / small:.1f} times as long")
+    print(f"ten times the mentions take {large / small:.1f} times the processor time")

@@ -39,7 +39,7 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_DOCUMENT_BYTES) ->
     return data
 
 
-def decode_text(data: bytes, declared: str = "utf-8") -> str:
+def decode_text(data: bytes, declared: str = "utf-8", way_out: str = _WAY_OUT) -> str:
     """The bytes as text. A byte-order mark wins over the declared encoding."""
     try:
         text, _ = webencodings.decode(
@@ -50,12 +50,12 @@ def decode_text(data: bytes, declared: str = "utf-8") -> str:
         line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise InputError(
             f"line {line} is not valid {encoding}: the data is binary, cut short, or in another "
-            f"encoding such as Windows-1252. {_WAY_OUT}"
+            f"encoding such as Windows-1252. {way_out}"
         ) from None
     if _is_binary(text):
         raise InputError(
             "it is full of control characters: the data is binary, UTF-32, or UTF-16 without a "
-            f"byte-order mark. {_WAY_OUT}"
+            f"byte-order mark. {way_out}"
         )
     return str(text)
 
@@ -63,7 +63,7 @@ def decode_text(data: bytes, declared: str = "utf-8") -> str:
 def read_text_file(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     data = read_bytes(path, limit)
     try:
-        return decode_text(data)
+        return decode_text(data, way_out="If it is text, save it as UTF-8.")
     except InputError as error:
         raise InputError(f"cannot read {printable(str(path))}: {error}") from None
 

@@ -55,6 +55,7 @@ def list_reviews(targets: tuple[str, ...], project: str, as_json: bool) -> None:
         what = " → ".join(
             f"{mark['type']} {mark.get('quote', '')!r:.60} at {mark['start']}" for mark in marks
         )
+        what = what or "; ".join(one.get("details", {}).get("names", ()))
         action = one["action"] + " (undone)" * ("undoneAt" in one)
         rows.append([one["id"], one["at"][:16], one["by"], action, one.get("document", ""), what])
     return print_table(["Review", "At (UTC)", "By", "Action", "Document", "Mark"], rows)

@@ -19,6 +19,7 @@ from semiont_jobs.wire import InputModel, JsonObject
 _GAP = re.compile(r"[\s,]*")
 # Its editor writes a line break in a region's text as a backslash and a letter.
 _SPACING = re.compile(r"\s|\\[nr]")
+_ROW_FIELDS = ("annotation_id", "annotator", "agreement", "created_at", "updated_at", "lead_time")
 
 
 def task(annotated: Annotated) -> JsonObject:
@@ -78,7 +79,7 @@ class _Annotation(BaseModel):
         return f"Label Studio user {who}" if isinstance(who, int) else who
 
 
-class _Data(BaseModel, coerce_numbers_to_str=True):
+class _Data(BaseModel, frozen=True, coerce_numbers_to_str=True):
     text: str
     file: str | None = None
     id: str | None = None
@@ -104,29 +105,48 @@ class Task(NamedTuple):
 
 def read_tasks(text: str, path: Path) -> list[Task]:
     """From an export as JSON or JSON-MIN."""
-    tasks, decoder = [], json.JSONDecoder()
+    tasks, decoder = dict[object, tuple[int, _Task]](), json.JSONDecoder()
     is_array = text.lstrip().startswith("[")
     at, line, counted = text.index("[") + 1 if is_array else 0, 1, 0
     while (gap := _GAP.match(text, at)) and (at := gap.end()) < len(text) and text[at] != "]":
         line, counted = line + text.count("\n", counted, at), at
         with at_line(path, line):
             given, at = decoder.raw_decode(text, at)
-            tasks.append(_read(_Task.model_validate(_in_full(given)), line))
+            is_row = isinstance(given, dict) and "annotation_id" in given and "annotations" not in given
+            one = _Task.model_validate(_in_full(given) if is_row else given)
+            # JSON-MIN repeats a task for each of its annotations.
+            key = (one.id, one.data) if is_row else at
+            if key in tasks:
+                tasks[key][1].annotations += one.annotations
+            else:
+                tasks[key] = line, one
     if text[at:].strip() != "]" * is_array:
         raise InputError(f"{path}, line {line}: the list of tasks is cut short, or followed by other text")
     if not tasks:
         raise InputError(f"{path} has no tasks")
-    return tasks
+    read = []
+    for line, one in tasks.values():
+        with at_line(path, line):
+            read.append(_read(one, line))
+    return read
 
 
-def _in_full(given: Any) -> Any:
-    """JSON-MIN has a task's data and its spans side by side."""
-    if not isinstance(given, dict) or "data" in given or "annotation_id" not in given:
-        return given
-    spans = given.get("label") or []
-    results = [{"value": one} for one in spans] if isinstance(spans, list) else spans
-    annotation = {"result": results, "completed_by": given.get("annotator")}
-    return {"id": given.get("id"), "data": given | {"id": None}, "annotations": [annotation]}
+def _in_full(row: JsonObject) -> JsonObject:
+    """JSON-MIN has a task's data and each tag's results side by side, and no span for an attribute."""
+    results: list[JsonObject] = []
+    for name, given in row.items():
+        values = given if isinstance(given, list) else []
+        if name == "label" or any(isinstance(one, dict) and "labels" in one for one in values):
+            results += [{"value": one} for one in values or ([given] if given else [])]
+        elif name not in _ROW_FIELDS and name not in _Data.model_fields:
+            results.append({"type": f"{name} (export as JSON if it is an attribute)"})
+    annotation = {
+        "result": results,
+        "completed_by": row.get("annotator"),
+        "updated_at": row.get("updated_at"),
+    }
+    annotations = [] if row["annotation_id"] in (None, "") else [annotation]
+    return {"id": row.get("id"), "data": row | {"id": None}, "annotations": annotations}
 
 
 def _read(task: _Task, line: int) -> Task:

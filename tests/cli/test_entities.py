@@ -29,6 +29,8 @@ def test_from_a_folder_to_corrected_entities_and_their_table(site, model):
 
     assert "reviews undo" in site.cli("entities", "merge", "Irene Adler", "the woman").stderr
     assert len(site.cli_json("entities", "split", "Mr. Holmes", "--by", "ada")["entities"]) == 2
+    _, merged, split = site.cli("reviews", "list").stdout.splitlines()
+    assert (merged.endswith("Irene Adler; the woman"), "Mr. Holmes" in split) == (True, True)
     site.cli("annotate", "cases", "--entities", "Person", "--model", "openai:other")
     assert [one["mentions"] for one in site.cli_json("entities", "list")] == [2, 2, 1, 1]
 

@@ -10,6 +10,7 @@ from semiont_jobs.workflows.export import Export
 from semiont_jobs.workflows.importing import import_file
 from tests.marks import finish, shown
 from tests.prescriptions import EXAMPLES
+from tests.servers import wait_for
 
 TEXT = "🙂 Ada Lovelace left Turin. The Engine ran.\nBabbage wrote to Charles\nDarwin."
 
@@ -162,6 +163,26 @@ def test_a_bad_line_refuses_the_whole_file(library, note, take, change, cause):
     assert (library.reviews.all(), len(library.resources())) == ([], 1)
 
 
+def test_a_file_in_another_encoding_is_told_of_no_flag_that_import_lacks(library, tmp_path):
+    (path := tmp_path / "file").write_text('{"id": "a", "text": "Zürich", "entities": []}', "cp1252")
+    with pytest.raises(InputError, match=r"line 1 is not valid UTF-8.* If it is text, save it as UTF-8"):
+        import_file(library, path, project="default", form=None, by=None, user="login")
+
+
+def test_a_killed_import_leaves_whole_documents_and_the_next_one_finishes_it(site):
+    count, library = 120, site.library
+    lines = (json.dumps({"id": f"note {at}", "text": TEXT, "entities": RIGHT}) for at in range(count))
+    site.file("all.jsonl", "\n".join(lines))
+    importing = site.start("semiont-jobs", "import", "all.jsonl")
+    wait_for(lambda: library.reviews.reviewed_resources("default"), interval=0.002)
+    importing.kill()
+    importing.wait()
+    left = count - len(library.reviews.reviewed_resources("default"))
+    assert (left > 0, len(library.reviews.all())) == (True, (count - left) * 4)
+    assert site.cli("import", "all.jsonl").stdout.endswith(f" 0 changed, {left * 3} added\n")
+    assert (len(library.resources()), len(library.reviews.all())) == (count, count * 4)
+
+
 def region(quote, label, shift=0):
     one = span(quote, label)
     value = {"start": one["start"] + shift, "end": one["end"] + shift, "text": quote.replace("\n", "\\n")}
@@ -202,3 +223,33 @@ def test_label_studios_export_counts_code_points_after_an_emoji(library, note, t
     assert [one.rpartition(": ")[2] for one in report.notes] == ["1", "relation"]
     take([task["data"] | {"id": 1, "annotation_id": 1001, "annotator": 10, "label": [kept["value"]]}])
     assert shown(library, note) == [("Lovelace", "Person", "accepted")]
+
+
+def row(task, number, **tags):
+    """As Label Studio's converter writes JSON-MIN: for each annotation, or for a task that has none."""
+    at = number and f"2026-03-0{number}T22:16:08.728353Z"
+    made = {
+        "annotator": number,
+        "annotation_id": number,
+        "created_at": at,
+        "updated_at": at,
+        "lead_time": None,
+    }
+    return task["data"] | {"id": 1} | tags | made
+
+
+def test_a_json_min_row_that_nobody_submitted_rejects_nothing(library, note, take):
+    [task] = exported(library, "label-studio")
+    report = take([row(task, None), row({"data": {"text": "Nobody."}}, 1)])
+    assert [state for *_, state in shown(library, note)] == ["unreviewed"] * 3
+    assert report.notes == ["tasks that nobody has submitted, which are left out: 1"]
+
+
+@pytest.mark.parametrize("tag", ["label", "ner"])
+def test_json_min_gives_its_latest_annotation_and_names_what_is_left_out(library, note, take, tag):
+    [task] = exported(library, "label-studio")
+    values = [one["value"] for one in task["predictions"][0]["result"]]
+    assert (values[0]["start"], values[0]["text"]) == (6, "Lovelace")
+    report = take([row(task, 2, role="poet", **{tag: values[:1]}), row(task, 1, **{tag: values})])
+    assert shown(library, note) == [("Lovelace", "Person", "accepted")]
+    assert ("several annotations" in report.notes[0], "left out: role" in report.notes[1]) == (True, True)
