@@ -113,6 +113,11 @@ def read_tasks(text: str, path: Path) -> list[Task]:
         with at_line(path, line):
             given, at = decoder.raw_decode(text, at)
             is_row = isinstance(given, dict) and "annotation_id" in given and "annotations" not in given
+            if isinstance(given, dict) and not is_row and "data" not in given:
+                raise InputError(
+                    "it has no `data`, as a Label Studio task has. If it is JSONL, write a document on "
+                    "each line, with no list around them"
+                )
             one = _Task.model_validate(_in_full(given) if is_row else given)
             # JSON-MIN repeats a task for each of its annotations.
             key = (one.id, one.data) if is_row else at

@@ -46,6 +46,13 @@ def import_file(
             found.append(finder.resource_of(document, task.line))
 
     report, overruled, unheld = ImportReport(len(given), found.count(None)), 0, 0
+    asked = {
+        name.casefold()
+        for one in filter(None, found)
+        for job in library.reviews.results(one)
+        for name in job.types
+    }
+    unasked: set[str] = set()
     with_attributes = any(one.attributes for _, document in given for one in document.entities)
     for (task, document), resource_id in zip(given, found, strict=True):
         imported = import_document(
@@ -57,6 +64,8 @@ def import_file(
             with_attributes=with_attributes,
         )
         report.actions.update(one.action for one in imported.reviews)
+        made = (one.new.marked for one in imported.reviews if one.new and one.action != "accept")
+        unasked |= {one.label for one in made if one.is_entity and one.label.casefold() not in asked}
         overruled, unheld = overruled + imported.overruled, unheld + imported.unheld
     counts = {
         "tasks that nobody has submitted, which are left out": len(tasks) - len(given),
@@ -67,6 +76,9 @@ def import_file(
         "mentions that the file lacks, and that stay because no export held them": unheld,
     }
     report.notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
+    if asked and unasked:
+        types = ", ".join(map(repr, sorted(unasked)))
+        report.notes.append(f"types that no job looked for, so check their spelling: {types:.200}")
     if unread := sorted({kind for task in tasks for kind in task.unread}):
         report.notes.append(f"results that are not about a span are left out: {', '.join(unread):.200}")
     return report

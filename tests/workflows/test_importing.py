@@ -163,6 +163,16 @@ def test_a_bad_line_refuses_the_whole_file(library, note, take, change, cause):
     assert (library.reviews.all(), len(library.resources())) == ([], 1)
 
 
+def test_a_misspelt_type_is_named(library, note, take):
+    line = exported(library) | {"entities": [span("Lovelace", "Person."), span("Babbage", "person")]}
+    assert take(line).notes == ["types that no job looked for, so check their spelling: 'Person.'"]
+
+
+def test_jsonl_in_a_list_is_told_the_way_out(library, note, take):
+    with pytest.raises(InputError, match="with no list around them"):
+        take([exported(library)])
+
+
 def test_a_file_in_another_encoding_is_told_of_no_flag_that_import_lacks(library, tmp_path):
     (path := tmp_path / "file").write_text('{"id": "a", "text": "Zürich", "entities": []}', "cp1252")
     with pytest.raises(InputError, match=r"line 1 is not valid UTF-8.* If it is text, save it as UTF-8"):
@@ -220,7 +230,7 @@ def test_label_studios_export_counts_code_points_after_an_emoji(library, note, t
         ("Charles\nDarwin", "Person", "added"),
     ]
     assert {one.by for one in library.reviews.all()} == {"Label Studio user 10"}
-    assert [one.rpartition(": ")[2] for one in report.notes] == ["1", "relation"]
+    assert [one.rpartition(": ")[2] for one in report.notes] == ["1", "'Location'", "relation"]
     take([task["data"] | {"id": 1, "annotation_id": 1001, "annotator": 10, "label": [kept["value"]]}])
     assert shown(library, note) == [("Lovelace", "Person", "accepted")]
 

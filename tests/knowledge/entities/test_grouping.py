@@ -47,6 +47,7 @@ PEOPLE = [
 ]
 FIRMS = [
     "Acme Corporation = ACME Corp. = Acme = Acme, Inc. = Acme's = the Acme Company",
+    "Acme Corp. = Acme / Acme Holdings",
     "Acme Ltd = Acme Limited / Acme GmbH / Acme",
     "Johnson & Johnson = Johnson and Johnson = J&J",
     "World Health Organization = WHO = W.H.O. = the WHO",
