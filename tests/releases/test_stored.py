@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from semiont_jobs.formats.annotated import Marked
 from tests.releases import stores
 from tests.releases.scenario import QUERIES, SENT_WHOLE, SETTINGS, contents, entries, job
 from tests.texts import entries_in, right_spans
@@ -62,7 +63,7 @@ def test_a_releases_annotations_are_reviewed_and_a_rerun_respects_that(site, rel
     resource_id = next(one.id for one in library.resources() if library.reviews.results(one.id))
     [*_, result] = [one for one in library.reviews.results(resource_id) if one.types]
     marks = library.reviewed(resource_id)
-    first = next(one for one in marks if one["motivation"] == "linking")
+    first = next(one for one in marks if Marked(0, 0, one).is_entity)
     others = [one for one in marks if one is not first]
     assert first["body"][0]["value"] in result.types
     library.review(resource_id, "reject", by="checker", annotation_id=first["id"])
