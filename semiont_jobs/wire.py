@@ -14,11 +14,14 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from semiont_jobs.errors import InputError
+
 JsonObject = dict[str, Any]
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
 """Job ids become file names and Redis keys, so they hold nothing that either would interpret."""
 
+_SCALARS: dict[type, str] = {bool: "true or false", int: "a number", float: "a number", str: "a string"}
 
 Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 
@@ -68,6 +71,18 @@ def camel(fields: Mapping[str, object]) -> dict[str, object]:
         return value.isoformat() if isinstance(value, datetime) else value
 
     return {to_camel(name): plain(value) for name, value in fields.items()}
+
+
+def check_types(given: object, read: object, path: str = "") -> None:
+    """Refuse what a model has read as another JSON type, such as "3" as 3 or 0 as false."""
+    if isinstance(given, dict) and isinstance(read, dict):
+        for name in given.keys() & read.keys():
+            check_types(given[name], read[name], f"{path}.{name}".lstrip("."))
+    elif isinstance(given, list) and isinstance(read, list):
+        for number, pair in enumerate(zip(given, read, strict=False)):
+            check_types(*pair, f"{path}.{number}")
+    elif (wanted := _SCALARS.get(type(read))) and _SCALARS.get(type(given), wanted) != wanted:
+        raise InputError(f"{path}: it must be {wanted}")
 
 
 def describe(error: ValidationError, *, under: str = "") -> str:

@@ -20,6 +20,7 @@ need rabbitmq-server rabbitmq-server
 need ollama 'ollama=*=cpu*'
 need llama-server 'llama.cpp=*=cpu*'
 need tesseract tesseract
+need node nodejs
 
 # Only their folders: spaCy itself is in the virtual environment.
 if [ ! -d "$tools/spacy-pipelines/conda-meta" ]; then

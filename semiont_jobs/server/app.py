@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from semiont_jobs.knowledge.library import Library
@@ -64,7 +65,14 @@ def create_app(library: Library) -> FastAPI:
 
 
 async def _answer(request: Request, error: Exception) -> Response:
-    return problem_of(error).response()
+    problem = problem_of(error)
+    if problem.status == 405:
+        # Starlette names only the methods of the path's first route.
+        for path, methods in request.app.openapi()["paths"].items():
+            if compile_path(path)[0].match(request.url.path):
+                problem.headers["Allow"] = ", ".join(methods).upper()
+                break
+    return problem.response()
 
 
 class _Frame:

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from semiont_jobs.jobs.submission import MAX_JOB_BYTES
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JsonObject, check_types
 
 MAX_PAGE = 1000
 
@@ -59,7 +59,8 @@ def json_body(model: type[M]) -> Any:
             raise HTTPException(400, f"the body is not valid JSON: {error}") from None
         if not isinstance(fields, dict):
             raise HTTPException(422, "the body must be a JSON object")
-        return model.model_validate(fields)
+        check_types(fields, (body := model.model_validate(fields)).model_dump(mode="json"))
+        return body
 
     return Depends(read)
 

@@ -27,6 +27,8 @@ def add_bodies(app: FastAPI) -> None:
             _, found = models_json_schema(
                 [(one, "validation") for one in models], ref_template=_PLACE + "{model}"
             )
+            for job_type in job_types():
+                _allow_null(found["$defs"][params_class(job_type).__name__])
             any_job = {"oneOf": [{"$ref": _PLACE + one.__name__} for one in jobs]}
             components = of_routes()["components"]
             components["schemas"] = found["$defs"] | components["schemas"] | {"CallerJob": any_job}
@@ -46,3 +48,10 @@ def _job_model(job_type: str) -> type[BaseModel]:
         metadata=(metadata, ...),
         params=(params, ...),
     )
+
+
+def _allow_null(params: JsonObject) -> None:
+    """A param that is null counts as left out."""
+    for name, schema in params["properties"].items():
+        if name not in params.get("required", ()) and schema.get("default", ...) is not None:
+            params["properties"][name] = {"anyOf": [schema, {"type": "null"}]}

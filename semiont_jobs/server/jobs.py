@@ -22,6 +22,10 @@ MAX_ESTIMATED_JOBS = 1000
 
 router = APIRouter()
 
+_STATE = {"type": "object", "required": ["id", "status", "percentage"]}
+_DATA = {"type": "string", "contentMediaType": "application/json", "contentSchema": _STATE}
+_EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": {"data": _DATA}}}}
+
 
 class Retry(InputModel, WireModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -38,10 +42,6 @@ class Estimated(WireModel):
 
 class Estimate(Usage):
     worst_cost: float | None
-
-
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
 
 
 def _own(access: Caller, job_id: Annotated[str, Path(alias="jobId")]) -> Job:
@@ -118,11 +118,11 @@ def retry_job(access: Caller, job: OwnJob, given: Annotated[Retry, json_body(Ret
     return Json(retried.wire(), 202)
 
 
-@router.get("/jobs/{jobId}/events", response_class=EventStream)
-async def follow_job(request: Request, job: OwnJob) -> EventStream:
+@router.get("/jobs/{jobId}/events", response_class=StreamingResponse, responses={200: {"content": _EVENTS}})
+async def follow_job(request: Request, job: OwnJob) -> StreamingResponse:
     """Server-sent events: the present state, each change, and the end, with which the stream closes."""
     events = stream(
         request.app.state.watcher, job, lambda: bool(tokens_of(request).find(request.state.secret))
     )
     # The header keeps nginx from holding events back.
-    return EventStream(events, headers={"X-Accel-Buffering": "no"})
+    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

@@ -11,12 +11,15 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 
 from semiont_jobs.formats.containers.members import CHUNK_BYTES
-from semiont_jobs.knowledge.library.library import MAX_HITS, MAX_QUERY_CHARACTERS
+from semiont_jobs.knowledge.library.library import MAX_HITS
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.bodies import Json, Offset, json_body, paged, takes
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.export import Export, type_names
+
+MAX_QUERY_CHARACTERS = 2000
+"""More would not fit in a URL."""
 
 router = APIRouter()
 

@@ -25,7 +25,7 @@ class SelfContainedApp(Celery):  # type: ignore[misc]
 
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
         return self._connection(
-            self.settings.verified(url or self.settings.broker_url or "filesystem://"), **options
+            self.settings.verified(url or self.settings.broker_url or "filesystem://localhost"), **options
         )
 
     connection_for_write = connection_for_read

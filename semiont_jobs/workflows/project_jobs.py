@@ -17,7 +17,7 @@ from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
-from semiont_jobs.wire import InputModel, JsonObject, WireModel
+from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.estimate import Estimate, Estimator
 from semiont_jobs.workflows.submit import check_model, with_model
@@ -77,6 +77,7 @@ def _job(access: Access, given: CallerJob) -> JsonObject:
     if names_a_list(given.params):
         raise InputError("invalid job: params: give the list itself, not its listDigest")
     params = params_class(job_type).model_validate(read_submission({"params": given.params}, job_type).params)
+    check_types(given.params, params.model_dump(mode="json"), "params")
     for resource_id in _resources_named(params):
         access.resource(resource_id)
     model = _allowed_model(access, job_type, params.model)
