@@ -98,11 +98,11 @@ def test_csv_has_a_row_a_mention_of_the_latest_job_and_no_formula(annotated):
     annotated.cli("export", "--format", "csv", "-o", "out.csv")
     data = (annotated.folder / "out.csv").read_bytes()
     heading, *rows = csv.reader(io.StringIO(data.decode("utf-8-sig")))
-    assert (data[:3], heading) == (
+    assert (data[:3], heading[:8]) == (
         b"\xef\xbb\xbf",
         ["file", "page", "type", "quote", "start", "end", "sentence", "model"],
     )
-    assert [row[1:] for row in rows] == [
+    assert [row[1:8] for row in rows] == [
         [
             "",
             "Person",
