@@ -56,6 +56,10 @@ class Layout:
             boxes.append(Box(page, x, y, right - x, top - y))
         return boxes
 
+    def runs_on(self, page: int) -> list[Run]:
+        first = bisect.bisect_left(self._numbers, page, key=lambda number: self._run(number).page)
+        return [*itertools.takewhile(lambda run: run.page == page, map(self._run, self._numbers[first:]))]
+
     def page_at(self, offset: int) -> int | None:
         return next((run.page for run in self._runs(offset, 2**32)), None)
 

@@ -41,9 +41,9 @@ def drawn_for_ocr(data: bytes, index: int) -> Drawing:
     )
 
 
-def shown(data: bytes, most: int) -> Iterator[tuple[bytes, int, int, Matrix]]:
+def shown(data: bytes, most: int, first: int = 0) -> Iterator[tuple[bytes, int, int, Matrix]]:
     picture = _opened(data)
-    for index in range(min(_count(picture), most)):
+    for index in range(first, min(_count(picture), first + most)):
         try:
             image = _page(picture, index, "RGB")
         except DeclinedError:

@@ -72,7 +72,7 @@ async def _answer(request: Request, error: Exception) -> Response:
             if compile_path(path)[0].match(request.url.path):
                 problem.headers["Allow"] = ", ".join(methods).upper()
                 break
-    return problem.response()
+    return pages.refusal(request, problem)
 
 
 class _Frame:
@@ -98,4 +98,4 @@ class _Frame:
         except Exception as error:
             problem = problem_of(error)
             if status is None:
-                await problem.response()(scope, receive, framed)
+                await pages.refusal(Request(scope), problem)(scope, receive, framed)

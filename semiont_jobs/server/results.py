@@ -136,6 +136,9 @@ def export(
     ] = None,
     reviewed: Annotated[bool, Query(description="Only documents that are done.")] = False,
     every: Annotated[bool, Query(alias="all", description="Every job, not only the latest.")] = False,
+    by_type: Annotated[
+        bool, Query(alias="byType", description="The latest job for each entity type, as the page shows.")
+    ] = False,
 ) -> StreamingResponse:
     """A download. The header `Export-Notes` is a JSON array that says what was left out."""
     named = [*map(access.resource, dict.fromkeys(resource))] if resource else access.resources()
@@ -145,7 +148,7 @@ def export(
         every=every,
         types=type_names(entities),
         only_reviewed=reviewed,
-        of_entities=form == "entities",
+        of_entities=by_type or form == "entities",
     )
     kind = "pages" if form == "html" and len(resource or ()) != 1 else form
     if form == "html":

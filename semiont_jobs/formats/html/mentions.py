@@ -54,7 +54,13 @@ class Mentions:
 
 
 def _mention(annotated: Annotated, item: Item) -> Mention:
-    text, start, end = annotated.document.text, item.marked.start, item.marked.end
+    before, after = context(annotated.document.text, item.marked.start, item.marked.end)
+    place = " ".join(map(str, annotated.document.place_at(item.marked.start) or ()))
+    return Mention(annotated.resource_id, item.number, before, item.quote, after, place, item.review)
+
+
+def context(text: str, start: int, end: int) -> tuple[str, str]:
+    """What its sentence has before the span, and after it."""
     low, high = sentence_span(text, start, end)
     before = _SPACE.sub(" ", _MARKER.sub("", _HEADING_OR_ITEM.split(text[low:start])[-1])).lstrip()
     after = _SPACE.sub(" ", _HEADING_OR_ITEM.split(text[end:high])[0]).rstrip()
@@ -62,5 +68,4 @@ def _mention(annotated: Annotated, item: Item) -> Mention:
         before = "…" + re.sub(r"^\S{,20} ", "", before[-CONTEXT:])
     if len(after) > CONTEXT:
         after = re.sub(r" \S{,20}$", "", after[:CONTEXT]) + "…"
-    place = " ".join(map(str, annotated.document.place_at(start) or ()))
-    return Mention(annotated.resource_id, item.number, before, item.quote, after, place, item.review)
+    return before, after

@@ -10,7 +10,12 @@ _UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def render(template: str, **values: object) -> str:
-    return _UNSHOWABLE.sub("\ufffd", environment().get_template(template).render(values))
+    return showable(environment().get_template(template).render(values))
+
+
+def showable(page: str) -> str:
+    """With one character in place of each that HTML cannot hold, so that the offsets stay."""
+    return _UNSHOWABLE.sub("\ufffd", page)
 
 
 @functools.cache

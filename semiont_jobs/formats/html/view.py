@@ -4,7 +4,7 @@ import base64
 import bisect
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from semiont_jobs.formats.annotated import Annotated, Marked
 from semiont_jobs.formats.html.blocks import Block, blocks, direction
 from semiont_jobs.formats.html.colours import Palette
 from semiont_jobs.formats.isolation import isolated_each
+from semiont_jobs.formats.layout import Run
 from semiont_jobs.formats.paged import source_of
 
 MAX_PICTURES = 200
@@ -75,6 +76,19 @@ class Line(NamedTuple):
     direction: str
 
 
+class Picture(NamedTuple):
+    """Of a page."""
+
+    number: int
+    href: str
+    width: int
+    height: int
+    matrix: Sequence[float]
+    """From the layout's coordinates to the picture's."""
+    words: Sequence[Run] = ()
+    """Those that can be selected on it."""
+
+
 @dataclass
 class Row:
     """A paragraph, a list or a page, and the notes beside it."""
@@ -108,17 +122,27 @@ class View:
 
 
 def view_of(annotated: Annotated, palette: Palette) -> View:
+    view = view_of_range(annotated, palette, 0, len(annotated.document.text), _pictures(annotated))
+    view.entities = _entities(annotated, view.items, view.kinds)
+    return view
+
+
+def view_of_range(
+    annotated: Annotated, palette: Palette, start: int, end: int, pictures: Iterable[Picture]
+) -> View:
+    """The rows are those of the range, which starts on the first picture. The items are the document's."""
     items = _items(annotated, palette)
     kinds = sorted({item.kind for item in items}, key=lambda kind: kind.number)
+    shown = [item for item in items if item.marked.start < end and item.marked.end > start]
     sections: list[list[Row]] = []
     filled = SECTION_BLOCKS
-    for row in _rows(annotated, items):
+    for row in _rows(annotated, shown, start, end, pictures):
         if filled >= SECTION_BLOCKS:
             sections.append([])
             filled = 0
         sections[-1].append(row)
         filled += len(row.lines) or 1
-    return View(items, kinds, sections, _entities(annotated, items, kinds))
+    return View(items, kinds, sections, {})
 
 
 def _items(annotated: Annotated, palette: Palette) -> list[Item]:
@@ -164,41 +188,36 @@ def _entities(annotated: Annotated, items: Sequence[Item], kinds: Sequence[Kind]
     }
 
 
-def _rows(annotated: Annotated, items: list[Item]) -> Iterator[Row]:
-    text, layout = annotated.document.text, annotated.document.layout
-    start = 0
+def _rows(
+    annotated: Annotated, items: list[Item], start: int, stop: int, pictures: Iterable[Picture]
+) -> Iterator[Row]:
+    text, layout = annotated.document.text[:stop], annotated.document.layout
     if layout:
         boxes = defaultdict(list)
         for item in sorted(items, key=lambda item: (not item.lane, item.note)):
             for number, box in enumerate(layout.boxes(item.marked.start, item.marked.end)):
                 boxes[box.page].append((item, box, number == 0))
-        for number, (image, width, height, matrix) in enumerate(_pictures(annotated), 1):
+        for shown in pictures:
+            number = shown.number
             end = layout.page_start(number + 1)
             end = len(text) if end is None else end
             for item, fragments in Counter(item for item, _, _ in boxes[number]).items():
                 item.fragments += fragments
                 item.rows += 1
-            picture = {
-                "number": number,
-                "image": base64.b64encode(image).decode(),
-                "width": width,
-                "height": height,
-                "matrix": matrix,
-                "boxes": boxes[number],
-                "start": start,
-                "text": text[start:end],
-            }
+            picture = shown._asdict() | {"boxes": boxes[number], "start": start, "text": text[start:end]}
             notes = [item for item, _, is_first in boxes[number] if is_first and item.note]
             yield Row(notes=sorted(notes, key=lambda item: item.note), picture=picture)
             start = end
     yield from _text_rows(text, start, [item for item in items if item.marked.end > start])
 
 
-def _pictures(annotated: Annotated) -> Iterator[Any]:
+def _pictures(annotated: Annotated) -> Iterator[Picture]:
     # From a page that stops the parser on, the document is shown as text.
     with suppress(DeclinedError):
         source = source_of(annotated.document.media_type)
-        yield from isolated_each(f"{source}:shown", annotated.data(), MAX_PICTURES)
+        drawn = isolated_each(f"{source}:shown", annotated.data(), MAX_PICTURES)
+        for number, (image, *frame) in enumerate(drawn, 1):
+            yield Picture(number, f"data:image/webp;base64,{base64.b64encode(image).decode()}", *frame)
 
 
 def _text_rows(text: str, start: int, items: list[Item]) -> Iterator[Row]:

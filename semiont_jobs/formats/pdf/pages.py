@@ -119,9 +119,9 @@ def drawn_for_ocr(data: bytes, index: int) -> Drawing:
         return Drawing(drawing.image.convert("L"), drawing.matrix, 72 * scale if scale > 2 else None)
 
 
-def shown(data: bytes, most: int) -> Iterator[tuple[bytes, int, int, Matrix]]:
+def shown(data: bytes, most: int, first: int = 0) -> Iterator[tuple[bytes, int, int, Matrix]]:
     with opened(data) as pdf:
-        for index in range(min(len(pdf), most)):
+        for index in range(first, min(len(pdf), first + most)):
             try:
                 with closing(pdf[index]) as page:
                     yield _drawn(page, SHOWN_PIXELS / max(page.get_size())).shown()

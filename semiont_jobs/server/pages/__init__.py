@@ -1,5 +1,12 @@
-"""The review page."""
+"""The review page. These routes only show; its scripts make every change through the JSON API."""
 
 from fastapi import APIRouter
 
+from semiont_jobs.server.pages import assets, browsing, documents, signing_in
+from semiont_jobs.server.pages.rendering import refusal
+
+__all__ = ["refusal", "router"]
+
 router = APIRouter(include_in_schema=False)
+for module in assets, signing_in, documents, browsing:
+    router.include_router(module.router)

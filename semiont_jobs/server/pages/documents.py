@@ -1,0 +1,71 @@
+"""The list of documents, and a document under review."""
+
+from fastapi import APIRouter, Request, Response
+
+from semiont_jobs.formats.html.colours import Palette
+from semiont_jobs.formats.html.names import title_of
+from semiont_jobs.formats.html.view import Item
+from semiont_jobs.server.access import Caller, Own
+from semiont_jobs.server.pages.rendering import Paged, shown
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.overview import standings
+from semiont_jobs.workflows.page_pictures import picture_of
+from semiont_jobs.workflows.reviewing import USUAL_TYPES, Opened, open_part
+
+_STATES = {name: at for at, name in enumerate(("unreviewed", "accepted", "changed", "added", "rejected"))}
+"""As `marks.js` numbers them."""
+
+router = APIRouter()
+
+
+@router.get("/")
+def home(request: Request, access: Caller, name: str = "", page: int = 1) -> Response:
+    named = [one for one in reversed(access.resources()) if name.casefold() in one.name.casefold()]
+    paged, palette = Paged(request, named, page), Palette()
+    rows = standings(access, paged.items)
+    types = [*dict.fromkeys([*USUAL_TYPES, *(name for row in rows for name in row.types)])][:12]
+    values = {"page": paged, "rows": rows, "name": name, "colour": palette.colour, "types": types}
+    return shown("home.html", "Documents", access, section="Documents", **values)
+
+
+@router.get("/documents/{resourceId}")
+def document(access: Caller, resource: Own, part: int | None = None, at: int = 0) -> Response:
+    address = f"/documents/{resource.id}/pages/{{}}".format
+    opened = open_part(access.library, resource, address, part=None if part is None else part - 1, at=at)
+    outline = _outline(opened) | {"resource": resource.id, "user": access.user}
+    values = {"resource": resource, "opened": opened, "outline": outline}
+    return shown("review.html", title_of(resource.name), access, section="Documents", **values)
+
+
+@router.get("/documents/{resourceId}/pages/{number}")
+def page_picture(access: Caller, resource: Own, number: int) -> Response:
+    return Response(picture_of(access.library, resource, number), media_type="image/webp")
+
+
+def _outline(opened: Opened) -> JsonObject:
+    """What `marks.js` reads: the place and state of every mark, and the details of those in this part."""
+    view, (start, end, _) = opened.view, opened.parts[opened.part]
+    return {
+        "part": opened.part + 1,
+        "starts": [one.start for one in opened.parts],
+        "done": opened.done,
+        "kinds": [{"kind": one.number, "type": one.label, "colour": one.colour} for one in view.kinds],
+        "marks": [(*one.marked[:2], one.kind.number, _STATES[one.marked.review_state]) for one in view.items],
+        "details": {
+            one.number: _details(one)
+            for one in view.items
+            if one.marked.start < end and one.marked.end > start
+        },
+    }
+
+
+def _details(item: Item) -> JsonObject:
+    marked, review = item.marked, item.marked.annotation.get("review", {})
+    return {
+        "id": marked.annotation["id"],
+        "quote": item.quote[:300],
+        "remark": marked.remark,
+        "hasType": any(body.get("purpose") == "tagging" for body in marked.bodies),
+        "after": review.get("id", ""),
+        "by": review.get("by"),
+    }

@@ -1,0 +1,78 @@
+"""Filling the served templates, which may use those of the static pages."""
+
+import functools
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any, Generic, TypeVar
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+
+from semiont_jobs.formats.html.colours import Palette
+from semiont_jobs.formats.html.names import title_of
+from semiont_jobs.formats.html.rendering import environment, showable
+from semiont_jobs.server.pages import assets
+from semiont_jobs.server.problems import Problem
+from semiont_jobs.workflows.access import Access
+
+T = TypeVar("T")
+
+
+class Paged(Generic[T]):
+    """One page of a list. A number past the end gives the last."""
+
+    size = 50
+
+    def __init__(self, request: Request, items: Sequence[T], number: int) -> None:
+        self._url, self.total = request.url, len(items)
+        self.count = max(1, -(-self.total // self.size))
+        self.number = min(max(number, 1), self.count)
+        self.items = items[(self.number - 1) * self.size : self.number * self.size]
+
+    def address(self, number: int) -> str:
+        return f"?{self._url.include_query_params(page=number).query}"
+
+
+def shown(template: str, title: str, access: Access | None = None, **values: object) -> HTMLResponse:
+    shared = {"title": title, "access": access, "section": "", "colour": Palette().colour}
+    page = _environment().get_template(template).render(shared | values, static=assets.folder())
+    return HTMLResponse(showable(page))
+
+
+def sign_in_form(following: str, problem: str = "", *, may_be_signed_in: bool = False) -> Response:
+    response = shown(
+        "sign_in.html", "Sign in", next=following, problem=problem, may_be_signed_in=may_be_signed_in
+    )
+    response.status_code, response.headers["WWW-Authenticate"] = 401, "Bearer"
+    return response
+
+
+def refusal(request: Request, problem: Problem) -> Response:
+    """A page for a browser that asked for one, and JSON for anything else."""
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
+        return problem.response()
+    if problem.status == 401:
+        # A link on another site brings no cookie, but one on our own page does.
+        is_from_elsewhere = request.headers.get("sec-fetch-site") not in ("none", "same-origin")
+        return sign_in_form(f"{path}?{query}".rstrip("?"), may_be_signed_in=is_from_elsewhere)
+    title = HTTPStatus(problem.status).phrase.capitalize()
+    is_unknown = problem.detail.capitalize() == title and problem.status == 404
+    detail = "there is no page at this address" if is_unknown else problem.detail
+    response = shown("problem.html", title, detail=detail, is_passing=problem.status >= 500)
+    response.status_code = problem.status
+    response.headers.update(problem.headers)
+    return response
+
+
+@functools.cache
+def _environment() -> Any:
+    import jinja2
+
+    loaders = [jinja2.PackageLoader("semiont_jobs.server.pages"), environment().loader]
+    made = environment().overlay(loader=jinja2.ChoiceLoader(loaders))
+    made.filters = made.filters | {
+        "title_of": title_of,
+        "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",
+    }
+    return made

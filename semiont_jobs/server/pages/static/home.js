@@ -1,0 +1,186 @@
+// Adding files, estimating and starting jobs, and showing their progress.
+import { $, $$, api, counted, number, rendered, request, swap } from "./api.js";
+import { offerDownloads } from "./export.js";
+import { dollars, follow, hasEnded } from "./jobs.js";
+import { complain, guarded, say } from "./notices.js";
+
+const ESTIMATED_AT_ONCE = 100;
+const ticked = new Set();
+const followed = new Map();
+let asked = 0;
+let drawn = 0;
+let timer;
+
+async function refresh() {
+  const turn = ++drawn;
+  const page = await rendered(location.href);
+  if (turn !== drawn) return;
+  const wasOpen = $(".menu[open]");
+  swap(page, "documents");
+  if (wasOpen) $(".menu").open = true;
+  showTicks();
+  watchRows();
+}
+
+function watchRows() {
+  for (const row of $$('[data-state="active"]')) watch(row.dataset.job);
+  for (const [id, job] of followed) showJob(id, job);
+}
+
+function watch(id) {
+  if (followed.has(id) && !hasEnded(followed.get(id))) return;
+  followed.set(id, { status: "pending" });
+  follow(id, (job) => {
+    followed.set(id, { ...followed.get(id), waiting: null, ...job });
+    showJob(id, followed.get(id));
+  }).then(() => {
+    clearTimeout(timer);
+    timer = setTimeout(guarded(refresh), 100);
+  }, (error) => complain(error.message));
+}
+
+function showJob(id, job) {
+  const row = $(`[data-state="active"][data-job="${id}"]`);
+  if (row && job.percentage !== undefined) $("progress", row).value = job.percentage;
+  if (row && job.waiting) {
+    $(".words", row).textContent = `Waiting: ${job.waiting.reason}. It goes on by itself.`;
+  } else if (row && job.status === "running") {
+    $(".words", row).textContent = `${job.percentage}% · ${dollars(job.usage.cost)}`;
+  }
+  const jobs = [...followed.values()];
+  const costs = jobs.filter((one) => one.usage).map((one) => one.usage.cost);
+  const cost = costs.some((one) => one == null) ? null : costs.reduce((sum, one) => sum + one, 0);
+  $("#spent").textContent = `${number(jobs.filter(hasEnded).length)} of ${counted(jobs.length, "job")} ended · ${dollars(cost)}`;
+}
+
+function showTicks() {
+  const boxes = $$(".documents input:enabled");
+  for (const box of boxes) box.checked = ticked.has(box.value);
+  if ($("#all")) $("#all").checked = boxes.every((box) => box.checked);
+}
+
+function jobs() {
+  const form = new FormData($("#annotate"));
+  const names = [...form.getAll("type"), ...form.get("others").split(",")].map((name) => name.trim());
+  const entityTypes = [...new Map(names.filter(Boolean).map((name) => [name.toLowerCase(), name])).values()];
+  const cap = form.get("maxCost") ? { maxCost: Number(form.get("maxCost")) } : {};
+  const language = $("#reading").sourceLanguage.value.trim();
+  const params = { entityTypes, model: form.get("model"), ...(language && { sourceLanguage: language }) };
+  const job = (resourceId) => ({ metadata: { type: "reference-annotation", ...cap }, params: { resourceId, ...params } });
+  return entityTypes.length ? [...ticked].map(job) : [];
+}
+
+async function estimate() {
+  const [turn, wanted, line] = [++asked, jobs(), $("#estimate")];
+  $("#start").disabled = true;
+  line.className = "";
+  if (!wanted.length) {
+    line.textContent = ticked.size ? "Choose at least one type." : "Add or tick documents to see an estimate.";
+    return;
+  }
+  line.textContent = `Reading ${counted(wanted.length, "document")} for an estimate…`;
+  const sum = { calls: 0, cost: 0, worstCost: 0 };
+  try {
+    for (let at = 0; at < wanted.length && turn === asked; at += ESTIMATED_AT_ONCE) {
+      const some = await api("POST", "/v1/estimate", { jobs: wanted.slice(at, at + ESTIMATED_AT_ONCE) });
+      for (const key in sum) sum[key] = sum[key] == null || some[key] == null ? null : sum[key] + some[key];
+    }
+  } catch (error) {
+    if (turn === asked) Object.assign(line, { className: "problem", textContent: error.message });
+    return;
+  }
+  if (turn !== asked) return;
+  const price = sum.cost ? `about ${dollars(sum.cost)}, at most ${dollars(sum.worstCost)}` : sum.cost === 0 ? "free" : "price unknown";
+  line.textContent = [counted(wanted.length, "document"), sum.calls && counted(sum.calls, "call"), price].filter(Boolean).join(" · ");
+  $("#start").disabled = false;
+}
+
+async function upload(files) {
+  const { password, ...fields } = Object.fromEntries(new FormData($("#reading")));
+  const options = Object.entries(fields).filter(([, value]) => value.trim());
+  const headers = password ? { "Document-Password": encodeURIComponent(password) } : {};
+  let added = 0;
+  for (const [at, [name, body]] of files.entries()) {
+    say(`Adding ${name} (${at + 1} of ${files.length})…`);
+    try {
+      const query = new URLSearchParams([["name", name], ...options]);
+      const answer = await (await request(`/v1/resources?${query}`, { method: "POST", body, headers })).json();
+      for (const one of answer.resources) ticked.add(one.id);
+      for (const one of answer.unread) complain(`Not read: ${one.name}: ${one.reason}`);
+      for (const one of answer.warnings) complain(`${name}: ${one}`);
+      added += answer.resources.length;
+    } catch (error) {
+      complain(`Not added: ${error.message.includes(name) ? "" : `${name}: `}${error.message}`, {
+        "How to read it": () => ($("#reading").parentElement.open = true),
+      });
+    }
+  }
+  say(added ? `Added ${counted(added, "document")}.` : "Nothing was added.");
+  await Promise.all([refresh(), estimate()]);
+}
+
+/** The files in a dropped file or folder, each with its path. */
+async function filesOf(entry) {
+  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
+  const [reader, files] = [entry.createReader(), []];
+  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+    for (const one of some) if (!one.name.startsWith(".")) files.push(...(await filesOf(one)));
+  }
+  return files;
+}
+
+$("#files").onchange = guarded(({ target }) => {
+  const files = [...target.files].map((file) => [file.name, file]);
+  target.value = "";
+  return upload(files);
+});
+addEventListener("dragover", (event) => (event.preventDefault(), $("#drop").classList.add("over")));
+addEventListener("dragleave", () => $("#drop").classList.remove("over"));
+addEventListener("drop", guarded(async (event) => {
+  event.preventDefault();
+  $("#drop").classList.remove("over");
+  const found = [...event.dataTransfer.items].filter((item) => item.kind === "file").map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? filesOf(entry) : [[file.name, file]];
+  });
+  if (found.length) await upload((await Promise.all(found)).flat());
+}));
+
+let typing;
+$("#annotate").oninput = () => {
+  asked++;
+  $("#start").disabled = true;
+  clearTimeout(typing);
+  typing = setTimeout(estimate, 250);
+};
+$("#reading").onsubmit = (event) => event.preventDefault();
+$("#annotate").onsubmit = guarded(async (event) => {
+  event.preventDefault();
+  $("#start").disabled = true;
+  try {
+    for (const job of jobs()) {
+      watch((await api("POST", "/v1/jobs", job)).metadata.id);
+      ticked.delete(job.params.resourceId);
+    }
+  } finally {
+    await Promise.all([refresh(), estimate()]);
+  }
+});
+addEventListener("change", ({ target }) => {
+  if (!target.matches('#documents [type="checkbox"]:not([name])')) return;
+  for (const box of target.id === "all" ? $$(".documents input:enabled") : [target]) {
+    ticked[target.checked ? "add" : "delete"](box.value);
+  }
+  showTicks();
+  estimate();
+});
+addEventListener("click", guarded(async ({ target }) => {
+  if (!target.dataset.do) return;
+  await api("POST", `/v1/jobs/${target.closest("li").dataset.job}/${target.dataset.do}`);
+  await refresh();
+}));
+addEventListener("pageshow", guarded((event) => event.persisted && refresh()));
+
+offerDownloads();
+showTicks();
+watchRows();

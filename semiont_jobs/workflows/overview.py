@@ -1,0 +1,71 @@
+"""Where each document stands, from its upload to the end of its review."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from semiont_jobs.formats.html.names import title_of, without_paths
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, SkippedJob
+from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.library import Resource
+from semiont_jobs.workflows.access import Access
+from semiont_jobs.workflows.outcomes import outcome_of
+
+
+class Standing(NamedTuple):
+    id: str
+    name: str
+    state: str
+    """new, active, failed, cancelled, declined, withheld, ready, begun or done."""
+    words: str
+    job: Job | None
+    """The latest, unless its record has expired."""
+    types: list[str]
+    warnings: list[str]
+
+
+def standings(access: Access, resources: Sequence[Resource]) -> list[Standing]:
+    jobs, reviews = _latest_jobs(access, {one.id for one in resources}), access.library.reviews
+    reviewed, found = reviews.reviewed_resources(access.project), []
+    for one in resources:
+        job, name, results = jobs.get(one.id), title_of(one.name), reviews.results(one.id)
+        if one.status in ("Quarantined", "Rejected"):
+            state, words = "withheld", f"{one.status}. Whoever runs the server can release it."
+        elif of_job := job and _unfinished(job, name):
+            state, words = of_job
+        elif one.id in reviewed:
+            state, words = ("done", "✓ Done") if reviewed[one.id] else ("begun", "Review begun")
+        elif results:
+            state, words = "ready", "Ready to review"
+        else:
+            state, words = "new", "Not annotated yet. Tick it, and press Start."
+        said = warnings_of(job.result) if isinstance(job, CompleteJob) and state != "declined" else []
+        warnings = [without_paths(warning.message, one.name, name) for warning in said]
+        types = [*dict.fromkeys(name for result in results for name in result.types)]
+        found.append(Standing(one.id, name, state, words, job, types, warnings))
+    return found
+
+
+def _latest_jobs(access: Access, resource_ids: set[str]) -> dict[str, Job]:
+    latest: dict[str, Job] = {}
+    for job in access.jobs() if resource_ids else ():
+        if (own := job.params.get("resourceId")) in resource_ids and job.metadata.type.endswith(
+            "-annotation"
+        ):
+            latest.setdefault(own, job)
+            if len(latest) == len(resource_ids):
+                break
+    return latest
+
+
+def _unfinished(job: Job, name: str) -> tuple[str, str] | None:
+    """The state and its words, unless the job has given a result."""
+    if not isinstance(job, EndedJob):
+        return "active", "Waiting for a worker" if job.status == "pending" else f"{job.percentage}%"
+    if isinstance(job, FailedJob):
+        return "failed", f"Failed: {job.error.rstrip('.')}. What was finished is kept."
+    if isinstance(job, SkippedJob):
+        return None
+    if not isinstance(job, CompleteJob):
+        return "cancelled", "Cancelled. What was finished is kept."
+    problem = outcome_of(job, name).problem
+    return ("declined", problem) if problem else None

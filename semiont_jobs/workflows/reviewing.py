@@ -1,0 +1,83 @@
+"""One part of a document as a reviewer sees it: with the rejected marks too."""
+
+import bisect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from semiont_jobs.errors import DeclinedError
+from semiont_jobs.formats.annotated import Annotated
+from semiont_jobs.formats.document import Document
+from semiont_jobs.formats.html.colours import Palette
+from semiont_jobs.formats.html.names import title_of, without_paths
+from semiont_jobs.formats.html.parts import Part, paged_parts, text_parts
+from semiont_jobs.formats.html.view import Picture, View, view_of_range
+from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.knowledge.library.results import latest_by_entity_type
+from semiont_jobs.workflows.page_pictures import drawn, page_count
+
+USUAL_TYPES = ("Person", "Location", "Organization")
+
+
+@dataclass(frozen=True)
+class Opened:
+    view: View
+    parts: list[Part]
+    part: int
+    """Which of them the view shows, from 0."""
+    types: dict[str, int]
+    """Those that a mark may be given, with their colours, in an order that no decision changes."""
+    warnings: list[str]
+    is_annotated: bool
+    done: str | None
+    """The review that marked the document as done."""
+
+
+def open_part(
+    library: Library, resource: Resource, address: Callable[[int], str], *, part: int | None, at: int = 0
+) -> Opened:
+    """That part, or else the one with the offset `at`. `address` gives that of a page's picture."""
+    document, results = library.content(resource.id), library.reviews.results(resource.id)
+    choice = latest_by_entity_type(results)
+    reviewed = library.reviews.apply(resource.id, choice)
+    marks = sorted([*reviewed.marks, *reviewed.rejected], key=lambda one: one[:2])
+    parts = _parts(library, resource, document)
+    if part is None:
+        part = bisect.bisect_right(parts, at, key=lambda one: one.start) - 1
+    start, end, pages = parts[part := min(max(part, 0), len(parts) - 1)]
+
+    def pictures() -> Iterator[Picture]:
+        # From a page that stops the parser on, the part is shown as text.
+        with suppress(DeclinedError):
+            for page in pages:
+                assert document.layout
+                _, width, height, matrix = drawn(library, resource.id, resource.media_type, page)
+                yield Picture(page, address(page), width, height, matrix, document.layout.runs_on(page))
+
+    palette, asked = Palette(), [name for result in results for name in result.types]
+    types = {name.casefold(): name for name in asked or USUAL_TYPES}
+    for name in types.values():
+        palette.colour(name)
+    annotated = Annotated(resource.id, resource.name, document, marks, (), bytes)
+    view = view_of_range(annotated, palette, start, end, pictures())
+    for name in sorted(kind.label for kind in view.kinds if kind.style == "name"):
+        types.setdefault(name.casefold(), name)
+
+    ends = [event for job in choice for event in library.events(job) if event["name"] == "job:complete"]
+    said = [*document.warnings, *(one for event in ends for one in warnings_of(event["result"]))]
+    warnings = [without_paths(one.message, resource.name, title_of(resource.name)) for one in said]
+    if reviewed.unmoved:
+        count = len(reviewed.unmoved)
+        warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
+    colours = {name: palette.colour(name) for name in types.values()}
+    reviews = library.reviews.decisions(resource.id).reviews if reviewed.is_done else []
+    done = next((one.id for one in reversed(reviews) if one.action == "done"), None)
+    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(results), done)
+
+
+def _parts(library: Library, resource: Resource, document: Document) -> list[Part]:
+    if document.layout:
+        with suppress(DeclinedError):
+            return paged_parts(document, page_count(library, resource.id, resource.media_type))
+    return text_parts(document.text)
