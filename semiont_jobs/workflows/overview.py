@@ -37,7 +37,7 @@ def standings(access: Access, resources: Sequence[Resource]) -> list[Standing]:
         elif results:
             state, words = "ready", "Ready to review"
         else:
-            state, words = "new", "Not annotated yet. Tick it, and press Start."
+            state, words = "new", "Not annotated yet"
         said = warnings_of(job.result) if isinstance(job, CompleteJob) and state != "declined" else []
         warnings = [without_paths(warning.message, one.name, name) for warning in said]
         types = [*dict.fromkeys(name for result in results for name in result.types)]

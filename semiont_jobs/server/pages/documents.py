@@ -2,11 +2,13 @@
 
 from fastapi import APIRouter, Request, Response
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.formats.html.colours import Palette
 from semiont_jobs.formats.html.names import title_of
 from semiont_jobs.formats.html.view import Item
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
+from semiont_jobs.server.problems import Problem, problem_of
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.overview import standings
 from semiont_jobs.workflows.page_pictures import picture_of
@@ -31,7 +33,11 @@ def home(request: Request, access: Caller, name: str = "", page: int = 1) -> Res
 @router.get("/documents/{resourceId}")
 def document(access: Caller, resource: Own, part: int | None = None, at: int = 0) -> Response:
     address = f"/documents/{resource.id}/pages/{{}}".format
-    opened = open_part(access.library, resource, address, part=None if part is None else part - 1, at=at)
+    try:
+        opened = open_part(access.library, resource, address, part=None if part is None else part - 1, at=at)
+    except InputError as error:
+        problem = problem_of(error)
+        raise Problem(problem.status, problem.detail.replace(resource.id, title_of(resource.name))) from None
     outline = _outline(opened) | {"resource": resource.id, "user": access.user}
     values = {"resource": resource, "opened": opened, "outline": outline}
     return shown("review.html", title_of(resource.name), access, section="Documents", **values)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from http import HTTPStatus
 from typing import Any, Generic, TypeVar
 
 from fastapi import Request, Response
@@ -16,6 +15,8 @@ from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
 T = TypeVar("T")
+
+_TITLES = {404: "Not found", 500: "The server failed", 503: "Not available for now"}
 
 
 class Paged(Generic[T]):
@@ -56,9 +57,8 @@ def refusal(request: Request, problem: Problem) -> Response:
         # A link on another site brings no cookie, but one on our own page does.
         is_from_elsewhere = request.headers.get("sec-fetch-site") not in ("none", "same-origin")
         return sign_in_form(f"{path}?{query}".rstrip("?"), may_be_signed_in=is_from_elsewhere)
-    title = HTTPStatus(problem.status).phrase.capitalize()
-    is_unknown = problem.detail.capitalize() == title and problem.status == 404
-    detail = "there is no page at this address" if is_unknown else problem.detail
+    title = _TITLES.get(problem.status, "This cannot be shown")
+    detail = "there is no page at this address" if problem.detail == "Not Found" else problem.detail
     response = shown("problem.html", title, detail=detail, is_passing=problem.status >= 500)
     response.status_code = problem.status
     response.headers.update(problem.headers)

@@ -1,0 +1,28 @@
+"""What a person does on the review page, in a tab of Playwright's."""
+
+
+def signed_in(tab, served, project="default", **options):
+    tab.goto(served.url)
+    tab.fill("#token", served.token(project, **options))
+    tab.keyboard.press("Enter")
+    tab.wait_for_selector("#drop")
+    tab.wait_for_load_state()
+    return tab
+
+
+def settled(tab):
+    """Once every command has run, and every decision is stored."""
+    tab.wait_for_selector('#panel[data-busy="0"]')
+    return tab
+
+
+def open_document(tab, served, resource_id):
+    tab.goto(f"{served.url}/documents/{resource_id}")
+    return settled(tab)
+
+
+def press(tab, *keys):
+    """With no pause between them."""
+    for key in keys:
+        tab.keyboard.press(key)
+    settled(tab)
