@@ -30,7 +30,7 @@ KEY = """(key) => new Promise((resolve) => {
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 })"""
 """Milliseconds until the decision is stored and the page is painted."""
-KEYS = {"next": "j", "accept": "a", "retype": "2", "undo": "u"}
+KEYS = {"accept": "a", "retype": "2", "undo": "u", "next": "j"}
 
 
 def measure(tab, served, resource_id):

@@ -66,10 +66,10 @@ def test_from_a_pdf_to_a_corrected_csv(served, browser):
     assert browser.request.get(served.url + browser.get_attribute("image", "href")).body()[8:12] == b"WEBP"
 
     words = browser.locator(".word")
-    words.nth(9).drag_to(words.nth(10))
+    words.nth(10).drag_to(words.nth(12))
     expect(browser.locator("#quote")).to_have_text("Luigi Menabrea")
     press(browser, "1")
-    assert [(row["text"], row["type"], row["review"]) for row in downloaded(browser)] == [
+    assert [(row["quote"], row["type"], row["review"]) for row in downloaded(browser)] == [
         ("Ada Lovelace", "Person", "accepted"),
         ("Turin", "Organization", "changed"),
         ("Luigi Menabrea", "Person", "added"),
@@ -79,7 +79,7 @@ def test_from_a_pdf_to_a_corrected_csv(served, browser):
 def test_a_download_has_every_type_that_the_page_shows(served, tab):
     annotated(served.site.library, "letter", "[Ada] left Turin.")
     open_document(tab, served, annotated(served.site.library, "letter", "Ada left [Turin|Location]."))
-    assert [row["text"] for row in downloaded(tab)] == ["Ada", "Turin"]
+    assert [row["quote"] for row in downloaded(tab)] == ["Ada", "Turin"]
 
 
 def test_a_selection_after_an_emoji_marks_those_words(served, tab):

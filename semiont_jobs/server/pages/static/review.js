@@ -206,7 +206,7 @@ addEventListener("click", (event) => {
   if (action) act(action);
   else if (type) run(() => giveType(type));
   else if (part) event.preventDefault(), turnTo(Number(part));
-  else if (event.target.closest("#text") && !event.target.closest(".word, summary") && getSelection().isCollapsed) {
+  else if (event.target.closest("#text") && !event.target.closest("summary") && !beganOnWord && getSelection().isCollapsed) {
     if (element) current = marks[/\bm(\d+)/.exec(element.className)[1]];
     select(null);
   }
@@ -241,8 +241,12 @@ document.addEventListener("selectionchange", () => (getSelection().isCollapsed |
 
 // On a picture, a drag selects words. So do two taps, or a click and a click with Shift.
 let pressed = null;
+let beganOnWord = false;
 const wordOf = (event) => event.target.closest?.(".word") && spanOf(event.target);
-addEventListener("pointerdown", (event) => (pressed = event.button ? null : wordOf(event)));
+addEventListener("pointerdown", (event) => {
+  pressed = event.button ? null : wordOf(event);
+  beganOnWord = Boolean(pressed);
+});
 addEventListener("pointerover", (event) => {
   if (pressed && event.buttons && wordOf(event)) select(between(pressed, wordOf(event)));
 });
