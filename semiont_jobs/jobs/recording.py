@@ -29,7 +29,7 @@ def record(
     def change(old: Job | None, now: datetime) -> Job:
         if old is None:
             job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
-        elif _has_come_before(follower, old):
+        elif has_come_before(follower, old):
             return old
         else:
             _check_match(old, job_id, submission)
@@ -58,14 +58,14 @@ def queue_of(job: Job, settings: Settings) -> str:
 def _fresh_id(records: Records, submission: Submission, follower: Follower | None) -> str:
     if job_id := submission.metadata.id:
         named = records.get(job_id)
-        if named is None or _has_come_before(follower, named):
+        if named is None or has_come_before(follower, named):
             return job_id
         _check_match(named, job_id, submission)
     # From the task id where there is one, so that a message that comes twice makes one job.
     return derived_id([submission.job_id, follower.task_id if follower else uuid.uuid4().hex])
 
 
-def _has_come_before(follower: Follower | None, job: Job) -> bool:
+def has_come_before(follower: Follower | None, job: Job) -> bool:
     return follower is not None and any(known.task_id == follower.task_id for known in job.delivery.followers)
 
 

@@ -57,6 +57,11 @@ class SubmittedMetadata(InputModel, WireModel):
     type: Name | None = None
     created: Time | None = None
 
+    @property
+    def share(self) -> str:
+        """The tenant, however it is named. Jobs with neither a tenant nor a user are one tenant."""
+        return self.tenant or self.user_id or ""
+
 
 class JobMetadata(SubmittedMetadata):
     model_config = ConfigDict(extra="allow")
@@ -126,6 +131,8 @@ class Delivery(WireModel):
     task_id: str
     queue: str | None = None
     priority: int | None = None
+    expires_at: Time | None = None
+    """Celery's `expires`: the job is cancelled if its turn comes later."""
     published_at: Time
     trace: str | None = None
     """The W3C traceparent of the submission."""

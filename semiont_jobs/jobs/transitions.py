@@ -94,7 +94,9 @@ def _queued_again(job: Job, now: datetime) -> Job:
     pending = _to(PendingJob, job, rescues=0, checkpoint=checkpoint)
     pending = _noted(_with_metadata(pending, retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
-    return deliver(pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now)
+    return deliver(
+        pending, task_id=f"{job.id}.{pending.history[-1].number}", published_at=now, expires_at=None
+    )
 
 
 def retry(job: Job, now: datetime, model: str | None, max_cost: float | None) -> Job:

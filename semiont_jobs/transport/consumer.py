@@ -13,8 +13,17 @@ from typing import Any
 from celery import bootsteps
 from celery.worker import consumer, state
 
+from semiont_jobs.errors import JobError
 from semiont_jobs.transport.intake import TASK_ID, take
-from semiont_jobs.transport.queues import DEAD_LETTERS, NAME, WORK, dead_letter, job_type_of, send_confirmed
+from semiont_jobs.transport.queues import (
+    DEAD_LETTERS,
+    NAME,
+    WAKE_UP,
+    WORK,
+    dead_letter,
+    job_type_of,
+    send_confirmed,
+)
 
 REST_SECONDS = 1
 """How long no message is taken after the store has failed, or the broker has refused a command."""
@@ -62,6 +71,8 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         """Written to when a slot comes free, since the event loop would sleep for up to a second."""
         for end in self.alarm:
             os.set_blocking(end, False)
+        self.handlers: dict[str, Any] = {}
+        """Celery's own handler for each job type that this worker runs."""
         self._resting_until = 0.0
         self._has_been_ready = False
         super().__init__(*args, **options)
@@ -100,6 +111,18 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         if not self.is_listening and self.task_consumer and self.has_room():
             self.is_listening = True
             self.task_consumer.consume()
+
+    def apply_eta_task(self, request: Any) -> None:
+        """A job whose wait is over takes its turn like any other, so it gets a new message and not a slot."""
+        if job_type_of(request.name) not in self.handlers:
+            super().apply_eta_task(request)
+            return
+        if state.requests.get(request.id) is request:
+            state.task_ready(request)
+        self.qos.decrement_eventually()
+        with suppress(JobError):
+            if job := self.app.records.get(request.args[0]):
+                self.app.sender.publish(job, purpose=WAKE_UP)
 
     def put_back(self, message: Any) -> None:
         """Publish the message again, because a plain requeue would count towards its delivery limit."""

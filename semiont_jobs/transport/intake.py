@@ -1,30 +1,27 @@
-"""Receiving a message: its job goes on record before it is acknowledged, shown or run."""
+"""Receiving a message, and giving the free slot to the job whose turn it is."""
 
 import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from celery.exceptions import InvalidTaskError
+from celery.utils.time import maybe_iso8601, maybe_make_aware
 from celery.worker import strategy as celery_strategy
-from kombu.exceptions import ContentDisallowed, DecodeError
 
 from semiont_jobs.coordination.processes import has_died
-from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.recording import queue_of, record, record_invalid
-from semiont_jobs.jobs.records import is_job_id
-from semiont_jobs.jobs.states import Follower, Job, PendingJob, RunningJob, UnreadableRecordError
-from semiont_jobs.jobs.submission import MAX_JOB_BYTES, read_submission
+from semiont_jobs.jobs.recording import queue_of
+from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob, UnreadableRecordError
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.celery_private import replace_payload
+from semiont_jobs.transport.messages import admit
 from semiont_jobs.transport.queues import job_type_of, task_name
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.turns import next_job
 
-MAX_MESSAGE_BYTES = 4 * MAX_JOB_BYTES
-"""Room for a job at its limit in JSON that escapes every character."""
 TASK_ID = re.compile(r"[A-Za-z0-9_.:-]{1,200}")
 
 LONGEST_HOLD = 60
@@ -34,13 +31,10 @@ SHOWN_PARAMS = ("resourceId", "categories", "density", "tone", "outputMediaType"
 log = logging.getLogger(__name__)
 
 
-class UnreadableMessageError(InputError):
-    """Its body is not a task's one argument."""
-
-
 def strategy(task: Any, app: JobsApp, consumer: Any, **options: Any) -> Callable[..., None]:
-    """Celery's own strategy, given a message that holds nothing but the job's id."""
-    handle = celery_strategy.default(task, app, consumer, **options)
+    """Celery's own strategy, given a message that holds nothing but the id of the job to run."""
+    job_type = job_type_of(task.name)
+    consumer.handlers[job_type] = celery_strategy.default(task, app, consumer, **options)
 
     def receive(message: Any, body: Any, ack: Any, reject: Any, callbacks: Any, **_: Any) -> None:
         if body is not None:
@@ -48,37 +42,35 @@ def strategy(task: Any, app: JobsApp, consumer: Any, **options: Any) -> Callable
             replace_payload(message, payload)
         if not TASK_ID.fullmatch(str(message.headers.get("id") or "")):
             raise InvalidTaskError("the message has no usable task id")
-        job = take(app, job_type_of(task.name), message, consumer)
-        if job is None:
+        if (taken := take(app, job_type, message, consumer)) is None:
             return
-        job_id = job if isinstance(job, str) else job.id
-        replace_payload(message, [[job_id], {}, {}])
-        # The record, not this message, answers whoever waits for the result.
-        message.headers.update(
-            argsrepr=summary(job), kwargsrepr="{}", ignore_result=True, group=None, eta=None
-        )
-        message.content_type, message.content_encoding = "application/json", "utf-8"
-        if isinstance(job, PendingJob) and job.waiting:
-            seconds = 0.0
-            with suppress(StoreUnavailableError):
-                seconds = (job.waiting.until - app.records.now()).total_seconds()
-            if seconds > LONGEST_HOLD:
-                consumer.acknowledge(message)
-                return
-            if seconds > 0:
-                message.headers["eta"] = (datetime.now(UTC) + timedelta(seconds=seconds + 0.005)).isoformat()
-        consumer.acknowledge(message, starting=not message.headers["eta"])
+        own, is_for_its_end = taken
+        seconds = _seconds_to_wait(app, own)
+        is_kept = seconds > 0 or (is_for_its_end and isinstance(own, EndedJob))
+        job = own if is_kept else _chosen(app, own, consumer.queue_of(message), consumer)
+        if job is None or seconds > LONGEST_HOLD:
+            consumer.acknowledge(message)
+            return
+        is_other = isinstance(job, PendingJob) and (isinstance(own, str) or job.id != own.id)
+        if is_other and not isinstance(job, str):
+            _address(message, job)
+        _prepare(message, job, seconds)
+        consumer.acknowledge(message, starting=not seconds)
+        handle = consumer.handlers[job_type_of(message.headers["task"]) if is_other else job_type]
         handle(message, None, _nothing, _nothing, callbacks)
 
     return receive
 
 
-def take(app: JobsApp, job_type: str, message: Any, consumer: Any) -> Job | str | None:
-    """The message's job, or its id if we have no readable record. None if the message has been dealt with."""
+def take(app: JobsApp, job_type: str, message: Any, consumer: Any) -> tuple[Job | str, bool] | None:
+    """As `admit`, with the job for its id if it can be read. None if the message has been dealt with."""
     try:
-        job_id, job = _admit(app, job_type, message, consumer), None
+        (job_id, is_for_its_end), job = admit(app, job_type, message, consumer), None
         with suppress(UnreadableRecordError):
             job = app.records.get(job_id)
+        # The message may start another job, so its own job must remember this.
+        if isinstance(job, PendingJob) and (expiry := _expiry(message)):
+            job = app.records.update(job_id, lambda job, now: transitions.deliver(job, expires_at=expiry))
     except StoreUnavailableError as error:
         log.warning("A message goes back to the broker: %s", error)
         consumer.put_back(message)
@@ -87,15 +79,61 @@ def take(app: JobsApp, job_type: str, message: Any, consumer: Any) -> Job | str 
         app.sender.publish(job)
         consumer.acknowledge(message)
         return None
-    if (
-        isinstance(job, RunningJob)
-        and not has_died(job.lease.holder)
-        and message.headers["id"] == job.delivery.task_id
-    ):
-        # A duplicate. Upkeep publishes the job again if its lease lapses.
-        consumer.acknowledge(message)
-        return None
-    return job or job_id
+    return job or job_id, is_for_its_end
+
+
+def _chosen(app: JobsApp, own: Job | str, queue: str, consumer: Any) -> Job | str | None:
+    """What the message starts, if anything. Its own job may have been started by another's message."""
+    if isinstance(own, RunningJob) and has_died(own.lease.holder):
+        return own
+    known = None if isinstance(own, str) else own
+    try:
+        queue = queue_of(own, app.settings) if isinstance(own, PendingJob) else queue
+        if job := next_job(app.runtime, queue, consumer.handlers, known):
+            return job
+    except StoreUnavailableError:
+        if isinstance(own, PendingJob):
+            return own
+    # The task says why it has no record. A job that ended unstarted has had no attempt to pass that on.
+    is_unheard = isinstance(own, EndedJob) and not own.started_at and own.unannounced
+    return own if known is None or is_unheard else None
+
+
+def _seconds_to_wait(app: JobsApp, job: Job | str) -> float:
+    if isinstance(job, PendingJob) and job.waiting:
+        with suppress(StoreUnavailableError):
+            return max(0, (job.waiting.until - app.records.now()).total_seconds())
+    return 0
+
+
+def _expiry(message: Any) -> datetime | None:
+    with suppress(AttributeError, TypeError, ValueError):
+        if given := message.headers.get("expires"):
+            return cast(datetime, maybe_make_aware(maybe_iso8601(given)))
+    return None
+
+
+def _address(message: Any, job: Job) -> None:
+    """Make it the job's own message, so that Flower and `inspect` show the job that runs."""
+    task_id = message.properties["correlation_id"] = job.delivery.task_id
+    message.headers = {
+        "task": task_name(job.metadata.type),
+        "id": task_id,
+        "root_id": task_id,
+        "retries": job.metadata.retry_count,
+        **({"traceparent": job.delivery.trace} if job.delivery.trace else {}),
+    }
+
+
+def _prepare(message: Any, job: Job | str, seconds: float) -> None:
+    replace_payload(message, [[job if isinstance(job, str) else job.id], {}, {}])
+    message.content_type, message.content_encoding = "application/json", "utf-8"
+    has_just_come = isinstance(job, PendingJob) and job.history[-1].name == "job:queued"
+    expiry = job.delivery.expires_at if isinstance(job, PendingJob) and has_just_come else None
+    eta = datetime.now(UTC) + timedelta(seconds=seconds + 0.005) if seconds else None
+    message.headers.update(eta=eta and eta.isoformat(), expires=expiry and expiry.isoformat())
+    # The record, not this message, answers whoever waits for the result.
+    message.headers.update(argsrepr=summary(job), kwargsrepr="{}", ignore_result=True, group=None)
 
 
 def summary(job: Job | str) -> str:
@@ -112,46 +150,3 @@ def summary(job: Job | str) -> str:
 
 def _nothing(*_: object) -> None:
     """Stands in for `ack` and `reject`, since the message has been acknowledged already."""
-
-
-def _admit(app: JobsApp, job_type: str, message: Any, consumer: Any) -> str:
-    headers = message.headers
-    follower = Follower(task_id=headers["id"])
-    try:
-        job, canvas = _unpack(message)
-        if is_job_id(job):
-            return str(job)
-        group = {"group": headers.get("group"), "group_index": headers.get("group_index")}
-        follower = Follower(task_id=follower.task_id, canvas=without_blanks(canvas | group))
-        submission = read_submission(job, job_type, check_params=task_name(job_type) in app.tasks)
-        trace = str(headers.get("traceparent") or "")[:100] or None
-        queue = app.settings.queues.get(job_type) or consumer.queue_of(message)
-        return record(
-            app.records,
-            submission,
-            follower,
-            lambda job, now: transitions.deliver(job, task_id=follower.task_id, trace=trace, queue=queue),
-        ).id
-    except InputError as error:
-        if isinstance(error, UnreadableMessageError):
-            consumer.copy_to_dead_letters(message)
-        invalid = record_invalid(app.records, job_type, error, follower)
-        log.warning("Message %s is recorded as the failed job %s: %s", follower.task_id, invalid.id, error)
-        return invalid.id
-
-
-def _unpack(message: Any) -> tuple[object, JsonObject]:
-    if len(message.body) > MAX_MESSAGE_BYTES:
-        raise InputError(f"invalid job: it is larger than {MAX_JOB_BYTES // 1_000_000} MB")
-    with suppress(DecodeError, ContentDisallowed):
-        match message.payload:
-            case [[job], dict(kwargs), dict() | None as canvas] if not kwargs:
-                return job, canvas or {}
-            case [[], {"job": job, **others}, dict() | None as canvas] if not others:
-                return job, canvas or {}
-    raise UnreadableMessageError("invalid job: the task takes one argument, the job, as JSON")
-
-
-def without_blanks(canvas: JsonObject) -> JsonObject:
-    names = ("callbacks", "errbacks", "chain", "chord", "group", "group_index")
-    return {name: canvas[name] for name in names if canvas.get(name) not in (None, [])}

@@ -14,6 +14,9 @@ from semiont_jobs.settings import DEFAULT_QUEUE, Settings
 NAME = DEFAULT_QUEUE
 """Also that of the app and its exchanges, and the prefix of its tasks."""
 WORK = ".work"
+PURPOSE = "semiont_jobs_purpose"
+"""A header of our own messages: WAKE_UP, which starts any job, or END, which passes on the end of its own."""
+WAKE_UP, END = "wake-up", "end"
 DELIVERY_LIMIT = 5
 """Deliveries that end without an acknowledgement, after which RabbitMQ dead-letters a message."""
 

@@ -11,9 +11,9 @@ from kombu import Exchange, Queue
 from semiont_jobs import telemetry
 from semiont_jobs.errors import error_of
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.states import FailedJob, Follower, Job, event_id
+from semiont_jobs.jobs.states import EndedJob, FailedJob, Follower, Job, event_id
 from semiont_jobs.transport.handle import outcome
-from semiont_jobs.transport.queues import NAME, dead_letter, declarations, task_name
+from semiont_jobs.transport.queues import END, NAME, PURPOSE, WAKE_UP, dead_letter, declarations, task_name
 from semiont_jobs.wire import JsonObject
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Sender:
     def __init__(self, app: Celery) -> None:
         self._app = app
 
-    def publish(self, job: Job, **options: Any) -> bool:
+    def publish(self, job: Job, *, purpose: str | None = None, **options: Any) -> bool:
         """Send the job's id. A failure is only logged: the job is on record, and upkeep sends it again."""
         queues = declarations(queue_of(job, self._app.settings), self._app.settings)
         routing = {"queue": queues[-1], "declare": queues, "priority": job.delivery.priority}
@@ -33,8 +33,10 @@ class Sender:
             with telemetry.span(
                 "publish", {"semiont.job.id": job.id}, kind="PRODUCER", parent=job.delivery.trace
             ):
+                headers = {PURPOSE: purpose or (END if isinstance(job, EndedJob) else WAKE_UP)}
                 if trace := telemetry.traceparent() or job.delivery.trace:
-                    options["headers"] = {**options.get("headers", {}), "traceparent": trace}
+                    headers["traceparent"] = trace
+                options["headers"] = options.get("headers", {}) | headers
                 self._app.send_task(
                     task_name(job.metadata.type),
                     [job.id],

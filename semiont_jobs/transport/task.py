@@ -12,6 +12,7 @@ from celery.canvas import Signature
 from celery.exceptions import Ignore
 from celery.utils.functional import maybe_list
 from kombu.utils.json import dumps, loads
+from pydantic import TypeAdapter
 
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.pauses import Waiting
@@ -39,12 +40,14 @@ from semiont_jobs.processors.work import Processor
 from semiont_jobs.transport import lifecycle  # noqa: F401 (it hooks into the worker when imported)
 from semiont_jobs.transport.celery_private import check_arguments, routing_options
 from semiont_jobs.transport.handle import outcome
-from semiont_jobs.transport.intake import without_blanks
+from semiont_jobs.transport.messages import without_blanks
 from semiont_jobs.transport.queues import NAME, job_type_of
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JsonObject, Time
 from semiont_jobs.worker.attempt import Attempt
 from semiont_jobs.worker.claiming import try_claim
 from semiont_jobs.worker.events import announce
+
+_TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 
 log = logging.getLogger(__name__)
 
@@ -72,14 +75,16 @@ class JobTask(Task):  # type: ignore[misc]
         submission = read_submission(given, job_type_of(self.name))
         if names_job_source(self.app.settings):
             raise InputError(ONLY_CLAIMED)
-        follower, start = _follower(options), _start(options)
+        follower, priority = _follower(options), _priority(options.get("priority"))
+        start, expiry = _time(options.get("countdown") or options.get("eta")), _time(options.get("expires"))
         queue = getattr(options.get("queue"), "name", options.get("queue"))
 
         def prepare(job: Job, now: datetime) -> Job:
             job = transitions.deliver(
                 job,
                 queue=queue or self.app.settings.queues.get(submission.job_type),
-                priority=options.get("priority"),
+                priority=priority,
+                expires_at=expiry,
             )
             return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
 
@@ -88,9 +93,7 @@ class JobTask(Task):  # type: ignore[misc]
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job)[0] in ("publish", "announce"):
-            self.app.sender.publish(
-                job, **{name: options[name] for name in ("expires", "headers") if options.get(name)}
-            )
+            self.app.sender.publish(job, headers=options.get("headers") or {})
         handle = self.AsyncResult(job.id)
         handle.was_on_record = True
         return handle
@@ -194,8 +197,14 @@ def _routed(signature: Any) -> Any:
     return {**signature, "options": signature.options | {"queue": queue.name}}
 
 
-def _start(options: JsonObject) -> datetime | None:
-    if options.get("countdown"):
-        return datetime.now(UTC) + timedelta(seconds=options["countdown"])
-    eta: datetime | None = options.get("eta")
-    return eta
+def _priority(given: object) -> int | None:
+    if given is None or isinstance(given, int):
+        return given
+    raise InputError("priority must be a whole number, from 0 (first) to 9 (last)")
+
+
+def _time(given: float | str | datetime | None) -> datetime | None:
+    """Celery takes a time, or the seconds until then."""
+    if isinstance(given, int | float):
+        return datetime.now(UTC) + timedelta(seconds=given) if given else None
+    return _TIME.validate_python(given) if given else None

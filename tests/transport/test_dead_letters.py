@@ -71,7 +71,7 @@ def test_a_job_of_an_unknown_type_or_a_newer_format_stays_pending(site, redis_ur
             "semiont_jobs.sonnet", [{"metadata": {"id": "poem"}, "params": {}}], queue="semiont_jobs"
         )
     site.task().delay(site.job("Ada Lovelace")).get(timeout=60)
-    assert site.queue.stats()["pending"] == 3
+    wait_for(lambda: site.queue.stats()["pending"] == 3)
     assert site.queue.get("poem").metadata.type == "sonnet"
     assert "newer worker" in site.queue.get(newer.id).waiting.reason
     assert "Traceback" not in worker.output()

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 from semiont_jobs.coordination.store import SharedStore
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
+from semiont_jobs.jobs.stores.backlog import Backlog
 
 Duty = Literal["publish", "rescue", "announce", "expire"]
 DUTIES: tuple[Duty, ...] = ("publish", "rescue", "announce", "expire")
@@ -17,6 +18,8 @@ PATIENCE = timedelta(seconds=5)
 
 class JobStore(SharedStore, Protocol):
     """Every method may raise `StoreUnavailableError`."""
+
+    backlog: Backlog
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         """The stored record, and the time on the store's clock."""

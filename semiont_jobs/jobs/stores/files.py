@@ -4,11 +4,12 @@ A write replaces the file where it lies and then moves it to its new folder. A c
 leaves it in the wrong folder, so the status inside the file is the one that counts.
 """
 
+import fcntl
 import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,8 +17,11 @@ from pydantic import ValidationError
 
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.coordination.file_store import SharedFiles
+from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
+from semiont_jobs.jobs.stores.file_backlog import FileBacklog
 from semiont_jobs.wire import Time, WireModel
 
 FOLDERS: dict[Duty, tuple[Status, ...]] = {
@@ -40,6 +44,10 @@ class _Heading(WireModel):
 
 class FileStore(SharedFiles):
     subfolders = (*SharedFiles.subfolders, *STATUSES, *(f"due/{duty}" for duty in DUTIES))
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.backlog: Backlog = FileBacklog(folder, self._holding_backlog)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with self._reachable():
@@ -71,6 +79,10 @@ class FileStore(SharedFiles):
             for other in DUTIES:
                 if other != duty:
                     self._marker(other, job_id).unlink(missing_ok=True)
+            if "pending" in (new and new.status, path and path.parent.name):
+                # The record is written, and whoever next reads it mends the index.
+                with suppress(StoreUnavailableError):
+                    self.backlog.put(job_id, new)
             return encoded
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
@@ -102,6 +114,11 @@ class FileStore(SharedFiles):
 
     def risks(self) -> list[str]:
         return []
+
+    @contextmanager
+    def _holding_backlog(self) -> Iterator[None]:
+        with self._reachable(), self._lock("backlog", fcntl.LOCK_EX):
+            yield
 
     def _write(self, job: Job, encoded: bytes, path: Path | None) -> None:
         target = self._folder / job.status / f"{job.id}.json"

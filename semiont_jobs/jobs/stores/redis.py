@@ -16,26 +16,30 @@ from semiont_jobs.coordination.redis_store import (
     swap_digest,
 )
 from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
+from semiont_jobs.jobs.stores.redis_backlog import FUNCTIONS, RedisBacklog, encoded_entry
 
 PAGE = 50
 
 
 _INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
-SWAP_JOB = f"""{SWAP_SHARED}
+SWAP_JOB = f"""{SWAP_SHARED}{FUNCTIONS}
+put(ARGV[3], ARGV[5])
 local scores = cjson.decode(ARGV[4])
 for _, index in ipairs({{{", ".join(map(repr, _INDEXES))}}}) do
   if scores[index] then redis.call('ZADD', '{PREFIX}' .. index, scores[index], ARGV[3])
   else redis.call('ZREM', '{PREFIX}' .. index, ARGV[3]) end
 end
 """
-"""Further ARGV: the job's id, and its score in each index that it belongs in."""
+"""Further ARGV: the job's id, its score in each index that it belongs in, and its entry in the backlog."""
 
 
 class RedisStore(SharedRedis):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._swap_job = self._redis.register_script(f"{SWAP_JOB} return 1")
+        self.backlog: Backlog = RedisBacklog(self._redis)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         self.check_mode()
@@ -54,7 +58,13 @@ class RedisStore(SharedRedis):
             duty, due = next_duty(new)
             scores[f"due:{duty}"] = str(due.timestamp())
         encoded = encode(new) if new else b""
-        arguments: list[str | bytes] = [swap_digest(old), encoded, job_id, json.dumps(scores)]
+        arguments: list[str | bytes] = [
+            swap_digest(old),
+            encoded,
+            job_id,
+            json.dumps(scores),
+            encoded_entry(new),
+        ]
         with reaching_redis():
             return encoded if self._swap_job([_key(job_id)], arguments) else None
 
