@@ -31,13 +31,20 @@ KEY = """(key) => new Promise((resolve) => {
 })"""
 """Milliseconds until the decision is stored and the page is painted."""
 KEYS = {"accept": "a", "retype": "2", "undo": "u", "next": "j"}
+AGAIN = {"retype": "2", "undo": "u"}
 
 
-def measure(tab, served, resource_id):
+def measure(tab, served, resource_id, keys=KEYS):
     began = time.perf_counter()
     open_document(tab, served, resource_id)
     opening = 1000 * (time.perf_counter() - began)
-    return {"open": opening} | {name: tab.evaluate(KEY, key) for name, key in KEYS.items()}
+    return {"open": opening} | {name: tab.evaluate(KEY, key) for name, key in keys.items()}
+
+
+def report(rounds):
+    for name in rounds[0][0]:
+        story, novel = (statistics.median(one[name] for one in own) for own in zip(*rounds, strict=True))
+        print(f"{name}: {story:.0f} ms, {novel:.0f} ms: {novel / story:.1f} times")
 
 
 def main(paths):
@@ -52,9 +59,11 @@ def main(paths):
             print(f"{path.name}: {count:,} marks")
         rounds = [[measure(tab, served, one) for one in ids] for _ in range(ROUNDS)]
         assert len(site.library.reviews.all()) == 2 * len(ids) * ROUNDS
-    for name in rounds[0][0]:
-        story, novel = (statistics.median(one[name] for one in own) for own in zip(*rounds, strict=True))
-        print(f"{name}: {story:.0f} ms, {novel:.0f} ms: {novel / story:.1f} times")
+        report(rounds)
+        for one in ids:
+            site.library.review(one, "done", by="reviewer")
+        print("With every mark reviewed:")
+        report([[measure(tab, served, one, AGAIN) for one in ids] for _ in range(ROUNDS)])
 
 
 if __name__ == "__main__":

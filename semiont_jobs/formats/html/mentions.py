@@ -15,7 +15,7 @@ CONTEXT = 160
 """Characters of the sentence that are shown on each side."""
 
 _SPACE = re.compile(r"\s+")
-_MARKER = re.compile(r"(?m)^ {0,3}(?:#{1,6}|[-*+]) +")
+MARKER = re.compile(r"(?m)^ {0,3}(?:#{1,6}|[-*+]) +")
 _HEADING_OR_ITEM = re.compile(r"\n(?= {0,3}(?:#{1,6}|[-*+]|\d{1,3}[.)]) )")
 
 
@@ -62,7 +62,7 @@ def _mention(annotated: Annotated, item: Item) -> Mention:
 def context(text: str, start: int, end: int) -> tuple[str, str]:
     """What its sentence has before the span, and after it."""
     low, high = sentence_span(text, start, end)
-    before = _SPACE.sub(" ", _MARKER.sub("", _HEADING_OR_ITEM.split(text[low:start])[-1])).lstrip()
+    before = _SPACE.sub(" ", MARKER.sub("", _HEADING_OR_ITEM.split(text[low:start])[-1])).lstrip()
     after = _SPACE.sub(" ", _HEADING_OR_ITEM.split(text[end:high])[0]).rstrip()
     if len(before) > CONTEXT:
         before = "…" + re.sub(r"^\S{,20} ", "", before[-CONTEXT:])

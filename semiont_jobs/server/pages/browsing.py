@@ -8,16 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from semiont_jobs.errors import InputError, JobError, NotFoundError
-from semiont_jobs.formats.html.mentions import context
+from semiont_jobs.formats.html.mentions import MARKER, context
 from semiont_jobs.knowledge.entities.names import fold
 from semiont_jobs.knowledge.library.ranking import Hit
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
 
-HITS = 20
-SHOWN_CHARACTERS = 420
-"""Of a passage that was found."""
+HITS = 10
 
 router = APIRouter()
 
@@ -79,23 +77,19 @@ def search(access: Caller, q: str = "", exact: bool = False) -> Response:
         exact=exact,
         limit=HITS,
         problem=problem,
-        hits=[(hit, *_excerpt(hit, q, exact=exact)) for hit in hits],
+        hits=[(hit, *_passage(hit, q, exact=exact)) for hit in hits],
         documents=len(resources),
-        unindexed=[one.id for one in resources if one.status != "Ready"],
+        unindexed=[one for one in resources if one.status != "Ready"],
     )
 
 
-def _excerpt(hit: Hit, query: str, *, exact: bool) -> tuple[int, int, list[str]]:
-    """The span to go to, and the text around it in pieces, every second of which is of the query."""
+def _passage(hit: Hit, query: str, *, exact: bool) -> tuple[int, int, list[str]]:
+    """The span to go to, and the text in pieces, every second of which is of the query."""
     words = [*map(re.escape, re.findall(r"\w+", query)[:50])]
     telling = [word for word in words if len(word) > 3] or words
     pattern = r"\W*".join(words) if exact else rf"\b(?:{'|'.join(telling)})\w*"
     found = re.compile(f"({pattern})", re.IGNORECASE)
     first = found.search(hit.text) if words else None
     start, end = first.span() if first else (0, len(hit.text))
-    low = hit.text.rfind(" ", 0, max(start - SHOWN_CHARACTERS // 3, 0)) + 1 or max(
-        start - SHOWN_CHARACTERS // 2, 0
-    )
-    text = hit.text[low : low + SHOWN_CHARACTERS]
-    text = "…" * (low > 0) + " ".join(text.split()) + "…" * (low + len(text) < len(hit.text))
+    text = " ".join(MARKER.sub("", hit.text).split())
     return hit.start + start, hit.start + end, found.split(text) if first else [text]

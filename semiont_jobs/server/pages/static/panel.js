@@ -43,7 +43,8 @@ function showCounts() {
 /** Scroll only when it is near an edge, so that the text mostly stands still. */
 export function reveal(thing) {
   if (!thing) return;
-  const { top, bottom } = thing.getBoundingClientRect();
+  const { top, bottom, left, right } = thing.getBoundingClientRect();
+  if (left < 30 || right > innerWidth - 30) thing.closest?.("figure")?.scrollBy(left - innerWidth / 4, 0);
   const panel = $("#panel");
   const floor = getComputedStyle(panel).position === "fixed" ? panel.getBoundingClientRect().top : innerHeight;
   if (top < $("#bar").offsetHeight + 30 || bottom > floor - 50) scrollBy(0, top - floor / 3);

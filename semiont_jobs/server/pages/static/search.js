@@ -1,7 +1,7 @@
 // Indexing the documents that search cannot find yet.
 import { $, api, counted, rendered, swap } from "./api.js";
 import { follow } from "./jobs.js";
-import { complain, guarded } from "./notices.js";
+import { guarded } from "./notices.js";
 
 addEventListener("click", guarded(async ({ target }) => {
   if (target.id !== "index") return;
@@ -19,10 +19,7 @@ addEventListener("click", guarded(async ({ target }) => {
       const job = await api("POST", "/v1/jobs", { metadata: { type: "parse-document" }, params: { resourceId } });
       ends.push(follow(job.metadata.id, hear(resourceId)));
     }
-    for (const job of await Promise.all(ends)) {
-      const cause = job.error ?? job.reason ?? (job.result?.declined && `a document has no text (${job.result.reason})`);
-      if (cause) complain(`Not indexed: ${cause}`);
-    }
+    await Promise.all(ends);
     swap(await rendered(location.href), "results");
   } finally {
     target.disabled = false;
