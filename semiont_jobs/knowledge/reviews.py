@@ -149,7 +149,6 @@ class Decisions:
             if review.new:
                 self.latest[key := review.new.key] = review
                 self.confirmed[key] = review.new
-        self.is_done = any(review.action == "done" for review in self.reviews)
         self._mentions: defaultdict[str, list[Key]] = defaultdict(list)
         self._longest = 0
         for key in sorted(key for key, one in self.confirmed.items() if one.marked.is_entity):

@@ -40,7 +40,7 @@ def open_part(
     """That part, or else the one with the offset `at`. `address` gives that of a page's picture."""
     document, results = library.content(resource.id), library.reviews.results(resource.id)
     choice = latest_by_entity_type(results)
-    reviewed = library.reviews.apply(resource.id, choice)
+    reviewed = library.reviews.apply(resource.id, choice, targets=False)
     marks = sorted([*reviewed.marks, *reviewed.rejected], key=lambda one: one[:2])
     parts = _parts(library, resource, document)
     if part is None:
@@ -71,9 +71,7 @@ def open_part(
         count = len(reviewed.unmoved)
         warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
     colours = {name: palette.colour(name) for name in types.values()}
-    reviews = library.reviews.decisions(resource.id).reviews if reviewed.is_done else []
-    done = next((one.id for one in reversed(reviews) if one.action == "done"), None)
-    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(results), done)
+    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(results), reviewed.done)
 
 
 def _parts(library: Library, resource: Resource, document: Document) -> list[Part]:

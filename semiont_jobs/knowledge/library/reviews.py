@@ -45,9 +45,14 @@ class Reviewed:
     rejected: list[Marked]
     makers: dict[str, str | None]
     """The job that made each annotation, by its id."""
-    is_done: bool
+    done: str | None
+    """The review that marked it as done."""
     unmoved: list[Review]
     """Reviews of another version, whose words or context this one does not have."""
+
+    @property
+    def is_done(self) -> bool:
+        return self.done is not None
 
 
 def new_review(action: Action, by: str, **fields: Any) -> Review:
@@ -114,8 +119,11 @@ class Reviews:
         with self.database.reading() as connection:
             return _decisions(connection, resource_id, moved)
 
-    def apply(self, resource_id: str, choice: Choice | None = None) -> Reviewed:
-        """To the marks of the chosen jobs, by default the latest for each entity type and other job type."""
+    def apply(self, resource_id: str, choice: Choice | None = None, *, targets: bool = True) -> Reviewed:
+        """To the marks of the chosen jobs, by default the latest for each entity type and other job type.
+
+        Without `targets`, a reviewed mark may lack its own, which takes most of the time to build.
+        """
         document, (moved, unmoved) = self.content(resource_id), self._moved(resource_id)
         with self.database.reading() as connection:
             decisions = _decisions(connection, resource_id, moved)
@@ -129,21 +137,23 @@ class Reviews:
         for key, review in decisions.latest.items():
             snapshot = decisions.confirmed.get(key) or (review.action == "reject" and review.old)
             if snapshot:
-                marked = snapshot.built(document, resource_id)
+                # A review that moved here has the id of the other version's annotation.
+                is_built = targets or review.resource_id != resource_id
+                marked = snapshot.built(document, resource_id) if is_built else snapshot.marked
                 marked.annotation["review"] = review.summary()
                 makers[marked.annotation["id"]] = snapshot.job_id
                 if key in decisions.confirmed:
                     marks[marked.annotation["id"]] = marked
                 else:
                     rejected.append(marked)
-        done = [review.at for review in decisions.reviews if review.action == "done"]
+        done = [review for review in decisions.reviews if review.action == "done"]
         return Reviewed(
             sorted(marks.values(), key=lambda one: (one.start, one.end, one.annotation["id"])),
             rejected,
             makers,
-            decisions.is_done,
+            done[-1].id if done else None,
             # Whoever marked this version as done has seen what became of the earlier reviews.
-            [review for review in unmoved if not done or review.at > done[-1]],
+            [review for review in unmoved if not done or review.at > done[-1].at],
         )
 
     @contextmanager
