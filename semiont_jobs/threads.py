@@ -7,47 +7,72 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from semiont_jobs.errors import classify
 
 T = TypeVar("T")
 
-_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+_Report = Callable[[Any, BaseException | None], None]
+_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], _Report]]
 _idle: list[_Inbox] = []
 
 
 async def abandonable(work: Callable[[], T]) -> T:
     """Run `work` in a daemon thread. Unlike with an executor, neither loop nor process waits for it."""
-    return await asyncio.wrap_future(in_background(work))
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[T] = loop.create_future()
+
+    def report(result: T, error: BaseException | None) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(_settle, outcome, result, error)
+
+    _start(lambda: None if outcome.cancelled() else work(), report)
+    return await outcome
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+    _start(work, partial(_settle, outcome))
+    return outcome
+
+
+def _start(work: Callable[[], object], report: _Report) -> None:
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = queue.SimpleQueue()
         threading.Thread(target=_serve, args=[inbox], daemon=True).start()
-    context = contextvars.copy_context()
-    inbox.put((lambda: context.run(work), outcome))
-    return outcome
+    inbox.put((partial(contextvars.copy_context().run, work), report))
 
 
 def _serve(inbox: _Inbox) -> None:
     while True:
-        _settle(*inbox.get())
-        _idle.append(inbox)
+        _run(inbox, *inbox.get())
 
 
-def _settle(work: Callable[[], T], outcome: Future[T]) -> None:
-    if outcome.set_running_or_notify_cancel():
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            # asyncio would take these for signals to itself, and hang, stop the loop or cancel the task.
-            is_signal = not isinstance(error, Exception) or isinstance(error, StopIteration | CancelledError)
-            outcome.set_exception(classify(error) if is_signal else error)
+def _run(inbox: _Inbox, work: Callable[[], object], report: _Report) -> None:
+    result, failure = None, None
+    try:
+        result = work()
+    except BaseException as error:
+        # asyncio would take these for signals to itself, and hang, stop the loop or cancel the task.
+        is_signal = not isinstance(error, Exception) or isinstance(error, StopIteration | CancelledError)
+        failure = classify(error) if is_signal else error
+    _idle.append(inbox)
+    report(result, failure)
+
+
+def _settle(outcome: asyncio.Future[T] | Future[T], result: T, error: BaseException | None) -> None:
+    if outcome.cancelled():
+        return
+    if error is None:
+        outcome.set_result(result)
+    else:
+        outcome.set_exception(error)
 
 
 os.register_at_fork(after_in_child=_idle.clear)

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.rate_limits import MINUTE, Allowance, Limits, Share
@@ -23,6 +24,7 @@ LONGEST_WAIT_IN_PLACE = 60
 """For a longer Retry-After the job is handed back, so that it does not hold a worker's slot."""
 POLL_SECONDS = (0.005, 0.1)
 
+T = TypeVar("T")
 Change = Callable[[Limits, float], Limits]
 _this_process = InProcess()
 
@@ -74,12 +76,15 @@ class Limiter:
             # An answer does not wait for this write. The next admission does, and so sees a throttling.
             self._releases.append(release)
             self._freed.set()
-            in_background(self._flush)
+            if self._store is _this_process:
+                self._flush()
+            else:
+                in_background(self._flush)
 
     async def is_past_waiting(self) -> bool:
         """Whether the model has throttled every call for as long as we wait."""
         with suppress(StoreUnavailableError):
-            limits, now = await abandonable(self._update)
+            limits, now = await self._reach(self._update)
             return bool(limits.throttling and now - limits.throttling.since >= self._settings.throttle_wait)
         return False
 
@@ -90,7 +95,10 @@ class Limiter:
 
     async def close(self) -> None:
         """Return once the store has heard that the calls have ended."""
-        await abandonable(self._flush)
+        await self._reach(self._flush)
+
+    async def _reach(self, write: Callable[[], T]) -> T:
+        return write() if self._store is _this_process else await abandonable(write)
 
     def _flush(self) -> None:
         with self._writing:
@@ -103,7 +111,7 @@ class Limiter:
             while True:
                 self._freed.clear()
                 is_full = self._running() >= self.allowance.calls
-                if not is_full and await abandonable(partial(self._try, turn)):
+                if not is_full and await self._reach(partial(self._try, turn)):
                     return
                 with suppress(TimeoutError):
                     async with asyncio.timeout(None if is_full else pause):

@@ -43,6 +43,11 @@ class Records:
     def get(self, job_id: str) -> Job | None:
         return self.update(job_id, lambda job, now: job)
 
+    def just_seen(self, job_id: str) -> Job | None:
+        """The record as this process read or wrote it a moment ago, if it did. It may be stale."""
+        seen = self._seen.get(job_id)
+        return seen.job if seen and time.monotonic() - seen.at < TRUSTED_SECONDS else None
+
     def update(self, job_id: str, change: Callable[[Job, datetime], Job | None]) -> Job | None:
         """Change the job if it exists. A change to None deletes it."""
         return self.swap(job_id, lambda job, now: job and change(job, now)) if is_job_id(job_id) else None

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import astuple
-from functools import partial
+from functools import partial, reduce
 
 from semiont_jobs.checkpoint import Checkpoint, OpenPiece, PieceAnswer
 from semiont_jobs.detection.detector import Asker, Detector
@@ -31,10 +31,15 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     """Annotate whatever the checkpoint has left, and return the checkpoint with nothing left."""
     document = await work.document()
     text = document.text
-    plan = await abandonable(partial(Plan, resource_id, text, marking, work))
+
+    def begin() -> tuple[Plan, list[PieceAnswer]]:
+        plan = Plan(resource_id, text, marking, work)
+        return plan, plan.recall(reduce(Checkpoint.finish, work.checkpoint.saved, work.checkpoint))
+
+    plan, recalled = await abandonable(begin)
     keeper = _Keeper(resource_id, document, marking, work, plan.kept)
     await keeper.commit(work.checkpoint.saved)
-    await keeper.take(await abandonable(partial(plan.recall, work.checkpoint)))
+    await keeper.take(recalled)
     work.checkpoint = plan.with_usable_open(work.checkpoint)
     if plan.has_gaps(work.checkpoint):
         model = None if work.model_name.finds_spans else await work.model()
@@ -97,12 +102,20 @@ class _Keeper:
         self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start, *pieces)
 
     async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
-        await self.remember([(answer, piece)])
-        await self.commit([answer])
+        remember = partial(self._remember, [(answer, piece)])
+        if annotations := self._annotations(answer):
+            await self._work.commit(self._resource_id, annotations, remember)
+        else:
+            await abandonable(remember)
+        self._count([answer])
 
     async def remember(self, answers: Sequence[tuple[PieceAnswer, Piece]]) -> None:
-        if self._kept and answers:
-            await abandonable(partial(self._kept.keep, answers, self._work.settings.answer_cache_mb * 1e6))
+        if answers:
+            await abandonable(partial(self._remember, answers))
+
+    def _remember(self, answers: Sequence[tuple[PieceAnswer, Piece]]) -> None:
+        if self._kept:
+            self._kept.keep(answers, self._work.settings.answer_cache_mb * 1e6)
 
     async def take(self, answers: Sequence[PieceAnswer]) -> None:
         """Commit kept answers. They too are saved first, or a retry might recall a newer wording."""
@@ -117,6 +130,9 @@ class _Keeper:
         """Commit saved answers and count them done. Until the next write, a retry would commit them again."""
         if annotations := [one for answer in answers for one in self._annotations(answer)]:
             await self._work.commit(self._resource_id, annotations)
+        self._count(answers)
+
+    def _count(self, answers: Sequence[PieceAnswer]) -> None:
         for answer in answers:
             self._work.checkpoint = self._work.checkpoint.finish(answer)
             self._report()

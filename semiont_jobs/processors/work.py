@@ -49,8 +49,13 @@ class Work(Setup, Protocol):
     async def save(self) -> None:
         """Return once `checkpoint` and `progress`, as they are now, would survive a crash."""
 
-    async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
-        """Return once the knowledge base has acknowledged the annotations."""
+    async def commit(
+        self, resource_id: str, annotations: Sequence[JsonObject], first: Callable[[], None] = ...
+    ) -> None:
+        """Return once the knowledge base has acknowledged the annotations.
+
+        What `first` writes to `memory` is in the same transaction, if the knowledge base has any.
+        """
 
 
 Processor = Callable[[Any, Work], Awaitable[Result]]

@@ -130,7 +130,10 @@ class JobTask(Task):  # type: ignore[misc]
 
     def _attempt(self, job_id: str, processor: Processor) -> JsonObject:
         runtime, queue = self.app.runtime, self.app.job_queue
-        job = queue.get(job_id)
+        job = runtime.records.just_seen(job_id)
+        # For a job that can start, the claim finds out whether it has changed since its message was taken.
+        if not isinstance(job, PendingJob) or job.waiting:
+            job = queue.get(job_id)
         if job is None:
             raise InputError(
                 f"job {job_id} is not in this worker's store. Give the producer and the worker the same "
@@ -139,6 +142,8 @@ class JobTask(Task):  # type: ignore[misc]
         if job.metadata.type != job_type_of(self.name):
             raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
         claimed = try_claim(runtime, job, has_upkeep=not self.request.is_eager)
+        if claimed is None:
+            job = queue.get(job_id) or job
         if isinstance(claimed, Waiting):
             self._show("task-retried", exception=f"waiting: {claimed.reason}", traceback="")
         if isinstance(claimed, RunningJob):

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
@@ -26,8 +26,6 @@ from semiont_jobs.jobs.types.common import params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.port import (
     ONLY_CLAIMED,
-    Immutable,
-    JobSource,
     Memory,
     ResourceStore,
     Searchable,
@@ -106,7 +104,7 @@ class JobWork:
             over.set()
         checkpoint = self.checkpoint.begin(document.text, self._job.metadata.completed_units)
         self.checkpoint = checkpoint.warn(*document.warnings)
-        if not isinstance(self._runtime.knowledge_base, Immutable):
+        if self._runtime.texts_may_change:
             self._check_text_at = time.monotonic() + TEXT_CHECK_FACTOR * (time.monotonic() - began)
         return document
 
@@ -133,10 +131,17 @@ class JobWork:
     async def save(self) -> None:
         await abandonable(self.saver.save)
 
-    async def commit(self, resource_id: str, annotations: Sequence[JsonObject]) -> None:
+    async def commit(
+        self, resource_id: str, annotations: Sequence[JsonObject], first: Callable[[], None] = lambda: None
+    ) -> None:
+        def write() -> None:
+            with self._runtime.transaction():
+                first()
+                self._runtime.bounded.commit(resource_id, annotations, job_id=self.job_id)
+
         if self._check_text_at is not None and time.monotonic() >= self._check_text_at:
             await self.document()
-        await abandonable(lambda: self._runtime.bounded.commit(resource_id, annotations, job_id=self.job_id))
+        await abandonable(write)
 
     def renew(self) -> None:
         """Renew the attempt's place in the model's limits."""
@@ -182,7 +187,7 @@ class JobWork:
         return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
 
     def _admit(self) -> None:
-        if isinstance(self._runtime.knowledge_base, JobSource) and not self._job.from_ks:
+        if self._runtime.is_job_source and not self._job.from_ks:
             raise InputError(ONLY_CLAIMED)
         if gatekeeper := self._runtime.gatekeeper:
             if self.params.resource_id:

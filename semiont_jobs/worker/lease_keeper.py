@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.threads import in_background
 from semiont_jobs.worker.reporter import Reporter
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
@@ -28,7 +30,7 @@ class LeaseKeeper:
     @contextmanager
     def keeping(self, interrupt: Callable[[], object]) -> Iterator[None]:
         """Keep the lease during the block, from a thread, however long the event loop is kept busy."""
-        threading.Thread(target=self._watch, args=[interrupt], daemon=True).start()
+        in_background(lambda: self._watch(interrupt)).add_done_callback(Future.result)
         try:
             yield
         finally:

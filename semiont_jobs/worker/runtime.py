@@ -4,6 +4,7 @@ import functools
 import logging
 import mmap
 import time
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 from semiont_jobs.coordination.pauses import Pauses
@@ -16,6 +17,8 @@ from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import (
     EventLog,
     Gatekeeper,
+    Immutable,
+    JobSource,
     KnowledgeBase,
     Memory,
     Pingable,
@@ -82,11 +85,19 @@ class Runtime:
     def knowledge_base(self) -> KnowledgeBase:
         return open_knowledge_base(self.settings, self.records)
 
-    @property
+    @functools.cached_property
     def bounded(self) -> Any:
         """The knowledge base, for our calls to it. The library and Semiont have time limits of their own."""
         knowledge_base = self.knowledge_base
         return Bounded(knowledge_base, self.settings) if self.settings.has_own_kb else knowledge_base
+
+    @functools.cached_property
+    def is_job_source(self) -> bool:
+        return isinstance(self.knowledge_base, JobSource)
+
+    @functools.cached_property
+    def texts_may_change(self) -> bool:
+        return not isinstance(self.knowledge_base, Immutable)
 
     @functools.cached_property
     def gatekeeper(self) -> Gatekeeper | None:
@@ -99,6 +110,11 @@ class Runtime:
     @functools.cached_property
     def memory(self) -> Memory | None:
         return self.bounded.memory if isinstance(self.knowledge_base, Remembering) else None
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """Makes this thread's writes to the library one. Calls to a user's own run in other threads."""
+        is_library = not (isinstance(self.bounded, Bounded) or self.is_job_source)
+        return self.bounded.transaction() if is_library else nullcontext()
 
     def ping(self) -> None:
         if isinstance(self.knowledge_base, Pingable):

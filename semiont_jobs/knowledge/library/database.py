@@ -4,12 +4,15 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import sqlalchemy as sa
 
 from semiont_jobs.knowledge.library import engines, schema
 from semiont_jobs.knowledge.library.errors import translate
+
+TURN_SECONDS = 0.1
+"""For so long a process's writers queue among themselves, since SQLite waits for its lock by sleeping."""
 
 
 class Database:
@@ -18,6 +21,8 @@ class Database:
         self._url: sa.URL | None = None
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
+        self._turn = threading.Lock()
+        self._shared = threading.local()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -32,12 +37,26 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, durable when the block ends."""
-        with self.reading() as connection:
+        if shared := getattr(self._shared, "connection", None):
+            yield shared
+            return
+        with self.reading() as connection, ExitStack() as stack:
             if connection.dialect.name == "sqlite":
+                if self._turn.acquire(timeout=TURN_SECONDS):
+                    stack.callback(self._turn.release)
                 # A transaction that begins by reading cannot wait for the write lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """One transaction for all of this thread's `writing` within the block."""
+        with self.writing() as self._shared.connection:
+            try:
+                yield
+            finally:
+                self._shared.connection = None
 
     def empty_log(self) -> None:
         """Truncate SQLite's write-ahead log, which holds deleted rows until it is reused."""

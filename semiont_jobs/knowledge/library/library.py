@@ -4,6 +4,7 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -225,6 +226,10 @@ class Library:
         with self._database.writing() as connection:
             guard(connection, resource_id, writing=True)
             insert_missing(connection, tables.annotations, rows)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """What this thread writes within the block is stored when it ends: all of it, or none."""
+        return self._database.together()
 
     def annotations(self, resource_id: str, *, job: str | None = None) -> list[JsonObject]:
         """In reading order: what one job produced, or else each annotation as it was first committed."""
