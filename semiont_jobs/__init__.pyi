@@ -8,6 +8,7 @@ from .errors import DeclinedError as DeclinedError
 from .errors import DeterministicError as DeterministicError
 from .errors import InputError as InputError
 from .errors import JobError as JobError
+from .errors import QueueFullError as QueueFullError
 from .errors import SkippedError as SkippedError
 from .errors import TransientError as TransientError
 from .jobs.states import CancelledJob as CancelledJob

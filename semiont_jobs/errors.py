@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, get_args
 
 FailureClass = Literal["transient", "unknown", "deterministic", "withheld"]
 DeclineReason = Literal["empty", "encrypted", "corrupt", "no-text-layer", "too-large"]
+FullReason = Literal["tenant", "total", "store"]
 
 MAX_DETAIL_CHARACTERS = 500
 
@@ -38,6 +39,14 @@ class TransientError(JobError):
 
 class StoreUnavailableError(TransientError):
     """The store cannot be reached or written to."""
+
+
+class QueueFullError(TransientError):
+    """There is no room for another job for now. Nothing was recorded."""
+
+    def __init__(self, message: str, reason: FullReason = "store", *, detail: str = "") -> None:
+        super().__init__(message, detail=detail)
+        self.reason = reason
 
 
 class UnknownError(JobError):

@@ -113,10 +113,15 @@ class Settings(InputModel):
     heartbeat_seconds: PositiveFloat = 15
     """How often a job reports on a call that is still running."""
 
-    lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 20
+    lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 10
     """How long a silent worker keeps a job. Shorter rescues sooner, but a stall then restarts live work."""
     retry_backoff: Annotated[float, Field(ge=0, le=3600)] = 2
     """Seconds before the first retry; doubled for each further one. Too short, and an outage spends them."""
+
+    max_pending_per_tenant: PositiveInt = 250_000
+    """Past it, a tenant's new jobs are refused. Too low, and a large import must wait for its own jobs."""
+    max_pending: PositiveInt = 1_000_000
+    """The same for all tenants together. Near the first limit, one tenant can shut the others out."""
 
     server_models: tuple[ModelSetting, ...] = ()
     """The models that callers of the server may name, beside the configured ones. They spend your money."""

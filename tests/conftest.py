@@ -39,6 +39,13 @@ def redis_url(_redis):
     return _redis.url
 
 
+@pytest.fixture
+def own_redis(tmp_path):
+    server = Redis(tmp_path, "--appendonly", "yes").start()
+    yield server
+    server.kill()
+
+
 @pytest.fixture(scope="session")
 def rabbitmq(tmp_path_factory):
     server = RabbitMQ(tmp_path_factory.mktemp("rabbitmq")).start()

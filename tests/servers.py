@@ -2,11 +2,13 @@
 
 import itertools
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -68,6 +70,10 @@ class Redis:
         wait_for(self._answers)
         return self
 
+    def limit(self, times):
+        """Set `maxmemory` to so many times what is in use. 0 lifts it."""
+        self.client.config_set("maxmemory", int(self.client.info("memory")["used_memory"] * times))
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -77,6 +83,50 @@ class Redis:
             return self.client.ping()
         except redis.RedisError:
             return False
+
+
+class Relay:
+    """The network between a Redis and its clients. A fault strikes the open connections, not later ones."""
+
+    def __init__(self, server):
+        self._port, self._silenced, self._open = server.port, set(), set()
+        self._listener = socket.create_server(("127.0.0.1", 0), backlog=500)
+        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}/0"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def silence(self):
+        """Leave them half dead: open at both ends, with nothing getting through."""
+        self._silenced |= self._open.copy()
+
+    def cut(self):
+        for client in self._open.copy():
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self.cut()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._carry, args=[self._listener.accept()[0]], daemon=True).start()
+
+    def _carry(self, client):
+        self._open.add(client)
+        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._port)) as server:
+            ends, poller = (
+                {client.fileno(): (client, server), server.fileno(): (server, client)},
+                select.poll(),
+            )
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                poller.register(end, select.POLLIN)
+            while data := (pair := ends[poller.poll()[0][0]])[0].recv(65536):
+                if client not in self._silenced:
+                    pair[1].sendall(data)
+        self._open.discard(client)
 
 
 class RabbitMQ:

@@ -61,20 +61,22 @@ def cancel(**given: Any) -> int:
 @options.as_json
 def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any) -> int:
     """Resume failed and cancelled jobs from their checkpoints."""
-    from semiont_jobs.cli.progress import watch
+    from semiont_jobs.cli.progress import Batch
     from semiont_jobs.cli.running import report
     from semiont_jobs.tasks import app
 
-    retried: dict[str, str] = {}
+    run_here = not (detach or app.settings.broker_url)
+    batch = Batch(app, run_here=run_here)
 
     def resume(queue: "JobQueue", job_id: str) -> bool:
-        retried[job_id] = job_id
-        return queue.retry(job_id, model=model, max_cost=max_cost)
+        is_retried = batch.with_room(lambda: queue.retry(job_id, model=model, max_cost=max_cost))
+        batch.names[job_id] = job_id
+        return is_retried
 
     status = _change("retry", ("failed", "cancelled"), resume, **given)
-    if detach or app.settings.broker_url:
+    if not run_here:
         return status
-    return max([status, *(int(not report(job)) for job in watch(app, retried, run_here=True))])
+    return max([status, *(int(not report(job)) for job in batch.finish())])
 
 
 @jobs.command()

@@ -1,14 +1,16 @@
 """The progress display."""
 
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from semiont_jobs.cli.output import complain
-from semiont_jobs.errors import InputError
+from semiont_jobs.cli.output import complain_once
+from semiont_jobs.coordination.workers import live_workers
+from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
 from semiont_jobs.inference.usage import NOTHING, Usage, dollars
 from semiont_jobs.jobs.states import (
     EndedJob,
@@ -22,40 +24,83 @@ from semiont_jobs.workflows.follow import follow
 from semiont_jobs.workflows.outcomes import Outcome, outcome_of
 
 CHECK_SECONDS = 10
+ROOM_SECONDS = 0.5
+"""How often a job that was refused is submitted again."""
+
+T = TypeVar("T")
 
 
-def watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> list[Outcome]:
-    """Show the progress of the jobs, given by id with their documents' names, until all have ended."""
+class Batch:
+    """A command's jobs, by id with their documents' names."""
+
+    def __init__(self, app: JobsApp, *, run_here: bool) -> None:
+        self.names: dict[str, str] = {}
+        self._app = app
+        self._run_here = run_here
+        self._ended: dict[str, Outcome] = {}
+
+    def with_room(self, submit: Callable[[], T]) -> T:
+        """Wait until there is room for the job. A command that runs its own jobs makes room by doing so."""
+        check_at = time.monotonic() + 1
+        while True:
+            try:
+                return submit()
+            except QueueFullError as error:
+                _say_waiting(str(error))
+            if self._run_here and len(self._ended) < len(self.names):
+                self.finish()
+                continue
+            time.sleep(ROOM_SECONDS)
+            if time.monotonic() >= check_at:
+                _check_workers(self._app)
+                check_at = time.monotonic() + CHECK_SECONDS
+
+    def finish(self) -> list[Outcome]:
+        rest = {job_id: name for job_id, name in self.names.items() if job_id not in self._ended}
+        self._ended |= _watch(self._app, rest, run_here=self._run_here)
+        return [self._ended[job_id] for job_id in self.names]
+
+
+def _watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> dict[str, Outcome]:
+    """Show the progress of the jobs until all have ended."""
     ended: dict[str, Outcome] = {}
-    spent, told, check_at = NOTHING, set[str](), time.monotonic() + 1
+    spent, check_at = NOTHING, time.monotonic() + 1
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
     display = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with display, closing(follow(app, list(names), run_here=run_here)) as updates:
+    with display, closing(follow(app, list(names), run_here=run_here, on_trouble=_say_waiting)) as updates:
         bar = display.add_task("Starting", total=len(names))
         for jobs in updates:
             for job in jobs:
                 if isinstance(job, EndedJob):
                     ended[job.id], spent = outcome_of(job, names[job.id]), spent + job.usage
-                elif (news := _news(job, names[job.id])) and news not in told:
-                    told.add(news)
-                    complain(news, "note")
+                elif news := _news(job, names[job.id]):
+                    complain_once(news, "note")
             if not run_here and _unstarted(jobs) and time.monotonic() >= check_at:
-                _check_workers(app, told)
+                _check_workers(app)
                 check_at = time.monotonic() + CHECK_SECONDS
             running = [job for job in jobs if isinstance(job, RunningJob)]
             done = len(ended) + sum(job.progress.percentage for job in running) / 100
             display.update(bar, completed=done, description=_describe(running, len(ended), len(names), spent))
-    return [ended[job_id] for job_id in names]
+    return ended
 
 
-def _check_workers(app: JobsApp, told: set[str]) -> None:
-    workers, note = workers_of(app), "no worker is listening; start one with: celery -A semiont_jobs worker"
-    if are_strangers(workers):
+def _say_waiting(reason: str) -> None:
+    complain_once(f"waiting: {reason}", "note")
+
+
+def _check_workers(app: JobsApp) -> None:
+    if are_strangers(workers := workers_of(app)):
         raise InputError(OTHER_STORE)
-    if not workers and note not in told:
-        told.add(note)
-        complain(note, "note")
+    # A worker that started on a full Redis takes jobs, but hears no questions.
+    if not workers and not _has_live_workers(app):
+        complain_once("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
+
+
+def _has_live_workers(app: JobsApp) -> bool:
+    with suppress(StoreUnavailableError):
+        return bool(live_workers(app.records.store))
+    return False
 
 
 def _unstarted(jobs: Sequence[Job]) -> bool:

@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, Self
 
 import click
 
 from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, complain_once, print_json
-from semiont_jobs.cli.progress import watch
+from semiont_jobs.cli.progress import Batch
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
@@ -63,11 +64,13 @@ class Runner(JobOptions):
         if self.estimate:
             _print_estimate(self.estimate_all(job for job, _ in requests), as_json)
             return None
-        names = self.submit(requests)
+        batch = Batch(app, run_here=self.runs_here)
+        for job, name in self.counted_in(requests):
+            batch.names[batch.with_room(partial(self.submit, job))] = name
         if self.detach:
-            click.echo("".join(f"{job_id}\n" for job_id in names), nl=False)
+            click.echo("".join(f"{job_id}\n" for job_id in batch.names), nl=False)
             return None
-        return watch(app, names, run_here=self.runs_here)
+        return batch.finish()
 
     def summarise(self, ended: Sequence[Outcome]) -> None:
         """Print the problems, warnings and totals. They go last, so that a long output does not hide them."""

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import shutil
 import time
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from pathlib import Path
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import StoreUnavailableError
 
+SPARE_BYTES = 100_000_000
+"""Of the disk, or a twentieth of a small one, kept for what the jobs on record add to the library."""
 LOCKS = 256
 DELETION_LOCK = "deletion"
 """Writers share it. A record's own lock goes by its name, which whoever deletes it does not know."""
@@ -33,6 +36,13 @@ class SharedFiles:
             if unchanged := self.read_shared(name)[0] == old:
                 write_atomically(self._shared(name), new)
             return unchanged
+
+    def shortage(self, promised: int) -> str | None:
+        with self._reachable():
+            disk = shutil.disk_usage(self._folder)
+        if disk.total and disk.free - promised < min(SPARE_BYTES, disk.total / 20):
+            return f"the disk of {self._folder} is nearly full. Make room on it"
+        return None
 
     def shared_key(self, name: str) -> str:
         return f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"

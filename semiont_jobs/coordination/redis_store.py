@@ -9,19 +9,37 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS, Connection, TlsConnection
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.settings import ONE_REDIS, certificate_trouble
 
 PREFIX = "semiont_jobs:"
-
-TIMEOUT_SECONDS = 5
+NOTHING = f"{PREFIX}nothing"
+"""A key that never exists."""
 
 SWAP_SHARED = """
 local stored = redis.call('GET', KEYS[1])
 if (stored and redis.sha1hex(stored) or '') ~= ARGV[1] then return 0 end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
+redis.call('DEL', KEYS[1])
+if ARGV[2] ~= '' then redis.call('SET', KEYS[1], ARGV[2]) end
 """
-"""ARGV: the old record's hash, and the new record. An empty string means "none"."""
+"""ARGV: the old record's hash, and the new record. An empty string means "none".
+
+Past `maxmemory`, Redis lets a script go on once it has deleted something. So the jobs on record can always
+end, and it is `shortage` that keeps new ones out. The flag `allow-oom` would say the same, but needs Redis 7.
+"""
+
+USABLE = 0.9
+"""Of `maxmemory`. The rest is for connections, and for records that grow more than most."""
+
+_REFUSALS = {
+    "OOM": "it has reached its maxmemory. Raise that",
+    "READONLY": "it refuses writes, since it is a replica. Give the primary's address",
+    "MISCONF": "it refuses writes, since it cannot save to its disk, which may be full. See its log",
+    "NOREPLICAS": "it refuses writes, since it has fewer replicas than its min-replicas-to-write",
+}
+_CLASSES: dict[type, str] = {redis.OutOfMemoryError: "OOM", redis.ReadOnlyError: "READONLY"}
+"""redis-py takes the code off these errors' messages."""
 
 
 class RedisModeError(InputError):
@@ -30,9 +48,10 @@ class RedisModeError(InputError):
 
 class SharedRedis:
     def __init__(self, url: str) -> None:
-        # The one retry replaces a pooled connection that a restart of Redis has closed.
+        # The one retry replaces a pooled connection that a restart of Redis has closed, or that is silent.
         self._redis: Any = redis.Redis.from_url(
             url,
+            connection_class=TlsConnection if url.startswith("rediss://") else Connection,
             socket_timeout=TIMEOUT_SECONDS,
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 1),
@@ -61,6 +80,21 @@ class SharedRedis:
         with reaching_redis():
             return bool(self._swap_shared([self.shared_key(name)], [swap_digest(old), new]))
 
+    def shortage(self, promised: int) -> str | None:
+        advice = "Redis is nearly at its maxmemory. Raise that"
+        with reaching_redis():
+            try:
+                facts = self._redis.info("memory")
+            except redis.ResponseError:
+                # A hosted Redis may not say, but it refuses this empty write when it is full.
+                try:
+                    self._redis.setrange(NOTHING, 0, "")
+                except redis.OutOfMemoryError:
+                    return advice
+                return None
+        used = facts.get("used_memory", 0) - facts.get("mem_not_counted_for_evict", 0)
+        return advice if 0 < facts.get("maxmemory", 0) * USABLE < used + promised else None
+
     def shared_key(self, name: str) -> str:
         return f"{PREFIX}shared:{name}"
 
@@ -88,6 +122,10 @@ def reaching_redis() -> Iterator[None]:
     try:
         yield
     except redis.RedisError as error:
-        message = f"the job store in Redis cannot be used ({type(error).__name__})"
+        message = "the job store in Redis cannot be used"
+        if refusal := _REFUSALS.get(_CLASSES.get(type(error)) or str(error).partition(" ")[0]):
+            raise StoreUnavailableError(f"{message}: {refusal}") from None
         advice = certificate_trouble(error) or "see SEMIONT_JOBS_RESULT_BACKEND"
-        raise StoreUnavailableError(f"{message}; {advice}", detail=str(error)) from None
+        raise StoreUnavailableError(
+            f"{message} ({type(error).__name__}); {advice}", detail=str(error)
+        ) from None

@@ -15,6 +15,7 @@ from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,
@@ -45,7 +46,7 @@ class JobOperations:
 
     def create(self, job: JobLike) -> Job:
         """Record a job as pending, or return its match. An idle worker finds it within seconds."""
-        return record(self._records, read_submission(job))
+        return record(self._records, read_submission(job), limits=self._settings)
 
     def get(self, job_id: str) -> Job | None:
         return self._records.get(job_id)
@@ -146,6 +147,7 @@ class JobOperations:
             raise InputError(
                 f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
             )
+        check_room(self._records.store, self._settings, before.metadata.share)
         job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
         return job is not None
 

@@ -8,6 +8,7 @@ from semiont_jobs import telemetry
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
@@ -19,22 +20,29 @@ def record(
     submission: Submission,
     follower: Follower | None = None,
     prepare: Callable[[Job, datetime], Job] = lambda job, now: job,
+    *,
+    limits: Settings | None = None,
 ) -> Job:
-    """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened."""
+    """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened.
+
+    With `limits`, a new job is refused if there is no room. Only a caller who can try again gives them.
+    """
     job_id = _fresh_id(records, submission, follower) if submission.metadata.fresh else submission.job_id
 
     trace = telemetry.traceparent()
-    store_lists(records.store, submission.lists)
 
     def change(old: Job | None, now: datetime) -> Job:
         if old is None:
             job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
+            if limits:
+                check_room(records.store, limits, job.metadata.share)
         elif has_come_before(follower, old):
             return old
         else:
             _check_match(old, job_id, submission)
             job = transitions.resubmit(old, submission, now)
             job = prepare(transitions.deliver(job, trace=trace), now) if job.status != old.status else job
+        store_lists(records.store, submission.lists)
         return transitions.follow(job, follower) if follower else job
 
     return records.swap(job_id, change)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.states import Job, decode
 from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError
@@ -80,7 +80,7 @@ class Records:
     def swap(self, job_id: str, change: Callable[[Job | None, datetime], J]) -> J:
         # A record that we have just seen is seldom stale. Only a swap that succeeds proves that it was not.
         if (seen := self._seen.get(job_id)) and (age := time.monotonic() - seen.at) < TRUSTED_SECONDS:
-            with suppress(LeaseLostError, InputError):
+            with suppress(LeaseLostError, InputError, QueueFullError):
                 new = change(seen.job, seen.now + timedelta(seconds=age))
                 if new is not seen.job and self._write(job_id, seen, new):
                     return new

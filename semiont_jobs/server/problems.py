@@ -16,6 +16,7 @@ from semiont_jobs.errors import (
     JobError,
     NotFoundError,
     OutageError,
+    QueueFullError,
     SkippedError,
     StoreUnavailableError,
     classify,
@@ -27,6 +28,11 @@ from semiont_jobs.wire import JsonObject, describe
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 5
+FULL = {
+    "tenant": "this project has too many pending jobs",
+    "total": "the server has too many pending jobs",
+    "store": "the job store is nearly full",
+}
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +79,9 @@ def problem_of(error: Exception) -> Problem:
             log.warning("%s", error)
             what = "job store" if isinstance(error, StoreUnavailableError) else "library"
             return Problem(503, f"the {what} cannot be used for now. Try again shortly")
+        case QueueFullError():
+            log.warning("A job was refused: %s", error)
+            return Problem(429, f"{FULL[error.reason]}. Try again later", reason=error.reason)
         case ReviewConflictError():
             return Problem(409, str(error), earlier=listed(error.earlier))
         case NotFoundError():

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import click
-from celery.app import backends
 
 from semiont_jobs.coordination.pauses import Pauses
 from semiont_jobs.errors import InputError
@@ -17,7 +16,7 @@ from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import PendingJob
 from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.settings import Settings, load_settings
-from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContainedApp
+from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContainedApp, redis_backend
 from semiont_jobs.transport.handle import JobHandle
 from semiont_jobs.transport.queues import NAME, queue_names, queues_named
 from semiont_jobs.transport.sending import Sender
@@ -83,8 +82,7 @@ class JobsApp(SelfContainedApp):
     def open_backend(self) -> Any:
         if folder := self.settings.store_folder:
             return EmbeddedBackend(f"file://{folder / 'celery'}", app=self)
-        backend, url = backends.by_url(self.settings.store_url, self.loader)
-        return backend(app=self, url=url)
+        return redis_backend(self, self.settings.store_url)
 
 
 def _configuration(settings: Settings) -> dict[str, Any]:
@@ -125,6 +123,8 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         "result_expires": settings.retention_seconds,
         # Upkeep tells followers again, so a backend that is down need not hold a thread.
         "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},
+        "redis_socket_timeout": 5,
+        "redis_socket_connect_timeout": 5,
     }
 
 
@@ -147,7 +147,9 @@ def _broker(settings: Settings) -> dict[str, Any]:
     if settings.broker_url:
         # With kombu's own keys, our short timeout would redeliver the running tasks of a host's app.
         keys = {f"{name}_key": f"{NAME}:{name}" for name in ("unacked", "unacked_index", "unacked_mutex")}
-        options = {**keys, "visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 5}
+        # The last is for the connections that only listen, on which no timeout can run.
+        seconds = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_interval": 4}
+        options = {**keys, "visibility_timeout": 60, **seconds}
         return {"broker_url": settings.broker_url, "broker_transport_options": options}
     messages = str(settings.home / "broker" / "messages")
     return {

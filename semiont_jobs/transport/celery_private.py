@@ -1,16 +1,22 @@
 """Every use of Celery's and kombu's private parts. A test fails when a release of theirs changes one."""
 
 import fcntl
+import functools
 import json
+import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
+import kombu
 from celery import Celery
+from celery.app.amqp import AMQP
 from celery.backends.filesystem import FilesystemBackend
 from celery.result import AsyncResult
+from kombu.connection import ConnectionPool
 from kombu.transport import filesystem, virtual
 from kombu.utils.encoding import ensure_bytes
 from kombu.utils.json import dumps
@@ -19,9 +25,84 @@ from semiont_jobs.atomic import write_atomically
 from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.wire import JsonObject
 
+log = logging.getLogger(__name__)
+
+
+def _create_transport(connection: Any) -> Any:
+    # A transport class of our own would change the address's scheme, by which Flower knows the broker.
+    transport = kombu.Connection.create_transport(connection)
+    if transport.driver_type == "redis":
+        transport.Channel = _redis_channel()
+    return transport
+
+
+class _Pool(ConnectionPool):  # type: ignore[misc]
+    def new(self) -> Any:
+        connection = super().new()
+        connection.create_transport = functools.partial(_create_transport, connection)
+        return connection
+
+
+class _Connection(kombu.Connection):  # type: ignore[misc]
+    create_transport = _create_transport
+
+    def Pool(self, limit: int | None = None, **options: Any) -> Any:  # noqa: N802
+        return _Pool(self, limit, **options)
+
+
+class _Messaging(AMQP):  # type: ignore[misc]
+    Connection = _Connection
+
+
+@functools.cache
+def _redis_channel() -> type:
+    from kombu.transport import redis
+    from redis import OutOfMemoryError
+
+    from semiont_jobs.coordination import redis_connections
+    from semiont_jobs.transport.full_redis import Client
+
+    class RedisChannel(redis.Channel):  # type: ignore[misc]
+        connection_class = redis_connections.Connection
+        connection_class_ssl = redis_connections.TlsConnection
+        _refused_at = 0.0
+
+        def _get_client(self) -> Any:
+            return super()._get_client() if self.global_keyprefix else Client
+
+        def _receive(self) -> Any:
+            try:
+                return super()._receive()
+            except OutOfMemoryError:
+                # No script can subscribe. Jobs need no subscription, so the worker goes on without.
+                if not self._refused_at and "pidbox" in str(self.active_fanout_queues):
+                    log.warning("Redis is full. Jobs run, but `inspect` gets no answer until it has room")
+                self._in_listen, self._refused_at = None, time.monotonic()
+                return False
+
+        def _subscribe(self) -> None:
+            if time.monotonic() - self._refused_at > 1:
+                super()._subscribe()
+
+    return RedisChannel
+
+
+def redis_backend(app: Celery, url: str) -> Any:
+    from celery.backends.redis import RedisBackend
+
+    from semiont_jobs.coordination.redis_connections import Connection, TlsConnection
+    from semiont_jobs.transport.full_redis import Client
+
+    backend = RedisBackend(app=app, url=url)
+    backend.connparams["connection_class"] = TlsConnection if url.startswith("rediss://") else Connection
+    backend._get_client = lambda: Client
+    return backend
+
 
 class SelfContainedApp(Celery):  # type: ignore[misc]
     """Celery lets the CELERY_* variables win over an app's own settings. Those may be a host's."""
+
+    amqp_cls = _Messaging
 
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
         return self._connection(

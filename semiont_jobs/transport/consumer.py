@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -29,6 +30,9 @@ REST_SECONDS = 1
 """How long no message is taken after the store has failed, or the broker has refused a command."""
 
 log = logging.getLogger(__name__)
+
+# At each lost connection, Celery would advise on late acknowledgements, which we do not use.
+warnings.filterwarnings("ignore", r"\s*In Celery 5\.1", module=re.escape(__name__))
 
 
 class Throttle(bootsteps.StartStopStep):  # type: ignore[misc]

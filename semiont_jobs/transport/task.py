@@ -88,8 +88,10 @@ class JobTask(Task):  # type: ignore[misc]
             )
             return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
 
+        # A link, or a later step of a chain, has no caller who could try again.
+        limits = None if options.get("parent_id") else self.app.settings
         with telemetry.span(f"submit {submission.job_type}", {}):
-            job = record(self.app.records, submission, follower, prepare)
+            job = record(self.app.records, submission, follower, prepare, limits=limits)
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job)[0] in ("publish", "announce"):

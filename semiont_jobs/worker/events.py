@@ -43,7 +43,7 @@ def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
     def take(job: Job, now: datetime) -> Job:
         nonlocal until
         is_free = (job.delivery.announcing_until or now) <= now
-        until = now + timedelta(seconds=runtime.settings.lease_seconds) if is_free else None
+        until = now + timedelta(seconds=2 * runtime.settings.lease_seconds) if is_free else None
         return transitions.deliver(job, announcing_until=until) if is_free else job
 
     def release(job: Job, now: datetime) -> Job:

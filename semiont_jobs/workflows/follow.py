@@ -1,10 +1,10 @@
 """Seeing a command's jobs to their end: in this process on the embedded broker, else on the fleet."""
 
 import itertools
+import os
 import threading
 import time
-from collections.abc import Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
 from datetime import UTC, datetime
 
 from semiont_jobs.errors import InputError, StoreUnavailableError
@@ -19,10 +19,20 @@ POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
 """Jobs run roughly in order, so only the first unfinished ones are read at each poll."""
 JOBS_AT_ONCE = 4
+QUIET_SECONDS = 2
+"""How long no record changes before the store must show that it takes a write."""
+TRIAL_BYTES = 4096
 
 
-def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator[list[Job]]:
-    """Yield the latest records until every job has ended. Closing early hands back the jobs that run here."""
+def follow(
+    app: JobsApp, job_ids: Sequence[str], *, run_here: bool, on_trouble: Callable[[str], object]
+) -> Generator[list[Job]]:
+    """Yield the latest records until every job has ended. Closing early hands back the jobs that run here.
+
+    `on_trouble` is told, again and again, why the store cannot be used.
+    """
+    latest: list[Job] = []
+    changed_at = time.monotonic()
     unfinished = dict.fromkeys(job_ids)
     threads: dict[str, threading.Thread] = {}
     if run_here:
@@ -32,8 +42,15 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
         while unfinished:
             threads = {job_id: thread for job_id, thread in threads.items() if thread.is_alive()}
             jobs = []
-            with suppress(StoreUnavailableError):
+            try:
                 jobs = [_existing(app, job_id) for job_id in itertools.islice(unfinished, WATCHED_JOBS)]
+                if jobs != latest:
+                    latest, changed_at = jobs, time.monotonic()
+                elif time.monotonic() - changed_at >= QUIET_SECONDS:
+                    changed_at = time.monotonic()
+                    _try_a_write(app)
+            except StoreUnavailableError as error:
+                on_trouble(str(error))
             for job in jobs:
                 if isinstance(job, EndedJob):
                     # The command goes on to read the library, which may not have heard yet.
@@ -45,6 +62,8 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
                     threads[job.id] = threading.Thread(target=task.apply, args=[[job.id]], daemon=True)
                     threads[job.id].start()
             yield jobs
+            if jobs and all(isinstance(job, EndedJob) for job in jobs):
+                continue
             if threads:
                 next(iter(threads.values())).join(POLL_SECONDS)
             if unfinished and not (threads and all(thread.is_alive() for thread in threads.values())):
@@ -59,6 +78,11 @@ def follow(app: JobsApp, job_ids: Sequence[str], *, run_here: bool) -> Generator
             app.runtime.stopping.set()
         for thread in threads.values():
             thread.join()
+
+
+def _try_a_write(app: JobsApp) -> None:
+    store, name = app.records.store, "trial:1"
+    store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
 
 
 def _is_due(job: Job) -> bool:

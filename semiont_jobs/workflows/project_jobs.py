@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from semiont_jobs.errors import ForbiddenError, InputError
 from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, PendingJob, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import names_a_list
 from semiont_jobs.jobs.submission import read_submission
@@ -62,6 +63,7 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
     check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
     caps = _caps(access, chosen, job.metadata.max_cost if max_cost is None else max_cost)
+    check_room(app.records.store, app.settings, job.metadata.share)
 
     def change(latest: Job, now: datetime) -> Job:
         reopened = transitions.retry(latest, now, model and str(chosen), None)

@@ -64,8 +64,8 @@ class JobOptions:
         estimator = Estimator(app.runtime)
         return sum((estimator.estimate(read_submission(job)) for job in jobs), Estimate())
 
-    def submit(self, requests: Iterable[tuple[JsonObject, str]]) -> dict[str, str]:
-        """Take jobs, each with its document's name, and return the names by job id."""
+    def counted_in(self, requests: Iterable[tuple[JsonObject, str]]) -> Iterable[tuple[JsonObject, str]]:
+        """The same jobs and names, once what they have cost so far counts towards their cap."""
         if self.max_cost is not None:
             requests = [*requests]
             earlier = (
@@ -76,9 +76,9 @@ class JobOptions:
             SharedCap(app.records, self.cap_name, self.max_cost).count_in(
                 sum(job.usage.cost or 0 for job in earlier if job)
             )
-        return {self._submit(job): name for job, name in requests}
+        return requests
 
-    def _submit(self, job: JsonObject) -> str:
+    def submit(self, job: JsonObject) -> str:
         if self.runs_here:
             return app.job_queue.create(job).id
         return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)

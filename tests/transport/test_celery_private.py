@@ -7,8 +7,9 @@ import kombu
 import pytest
 from celery import Celery, Task
 from celery.backends.filesystem import FilesystemBackend
+from celery.backends.redis import RedisBackend
 from celery.result import AsyncResult
-from kombu.transport import filesystem
+from kombu.transport import filesystem, redis
 
 from semiont_jobs.transport import celery_private
 
@@ -25,6 +26,10 @@ PARAMETERS = [
     (filesystem.Channel._queue_bind, "self exchange routing_key pattern queue"),
     (filesystem.Channel._exchange_file, "self exchange"),
     (kombu.transport.virtual.Channel._delete, "self queue"),
+    (redis.Channel._get_client, "self"),
+    (redis.Channel._receive, "self"),
+    (redis.Channel._subscribe, "self"),
+    (RedisBackend._get_client, "self"),
 ]
 
 

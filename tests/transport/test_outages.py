@@ -1,18 +1,10 @@
 import resource
+import signal
 import subprocess
 
-import pytest
-
-from tests.servers import Redis, free_port, wait_for
+from tests.servers import Relay, free_port, wait_for
 from tests.site import BIN
 from tests.texts import diary, held, right_spans
-
-
-@pytest.fixture
-def own_redis(tmp_path):
-    server = Redis(tmp_path, "--appendonly", "yes").start()
-    yield server
-    server.kill()
 
 
 def test_a_job_lives_through_an_outage_of_redis_that_outlasts_its_lease(site, own_redis, model, gate):
@@ -44,6 +36,35 @@ def test_a_worker_lives_through_a_redis_that_refuses_writes(site, own_redis):
     own_redis.client.config_set("min-replicas-to-write", 0)
     assert worker.poll() is None
     assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
+
+
+def test_a_waiting_command_says_why_redis_refuses_writes_and_then_goes_on(site, own_redis):
+    site.configure(broker_url=own_redis.url)
+    command = site.start("semiont-jobs", "annotate", site.file("a.txt", diary(1)), "--entities", "Person")
+    wait_for(site.queue.list)
+    own_redis.client.config_set("min-replicas-to-write", 1)
+    wait_for(lambda: "waiting: the job store in Redis cannot be used: it refuses" in command.output())
+    assert "min-replicas-to-write" in site.cli("jobs", "cancel", "--all", status=1).stderr
+    own_redis.client.config_set("min-replicas-to-write", 0)
+    site.worker()
+    assert command.wait(60) == 0
+
+
+def test_one_timeout_replaces_all_of_a_workers_half_dead_connections(site, own_redis):
+    relay = Relay(own_redis)
+    site.configure(broker_url=relay.url)
+    worker = site.worker()
+    site.configure(broker_url=own_redis.url)
+    for handle in [site.task().delay(site.job(f"Ada Lovelace {number}")) for number in range(8)]:
+        handle.get(timeout=60)
+    relay.silence()
+    assert site.task().delay(site.job("Charles Babbage")).get(timeout=60)["totalEmitted"] == 1
+    assert site.cli_json("status")["workers"]
+    worker.send_signal(signal.SIGTERM)
+    assert worker.wait(60) == 0
+    relay.close()
+    assert worker.output().count("has not answered for") == 1
+    assert not any(word in worker.output() for word in ("AttributeError", "Traceback"))
 
 
 def test_a_queue_declared_otherwise_stops_a_worker_at_its_start(site, rabbitmq_url, redis_url):

@@ -52,6 +52,9 @@ class JobStore(SharedStore, Protocol):
 
     def counts(self) -> dict[Status, int]: ...
 
+    def shortage(self, promised: int) -> str | None:
+        """What is nearly full, and how to get more of it, if so many more bytes are still to be written."""
+
     def risks(self) -> list[str]:
         """The ways in which the store, as it is set up, can lose records."""
 

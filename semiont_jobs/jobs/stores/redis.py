@@ -89,7 +89,8 @@ class RedisStore(SharedRedis):
 
     def counts(self) -> dict[Status, int]:
         self.check_mode()
-        pipeline = self._redis.pipeline()
+        # A full Redis refuses every transaction, even one that only reads.
+        pipeline = self._redis.pipeline(transaction=False)
         for status in STATUSES:
             pipeline.zcard(f"{PREFIX}status:{status}")
         with reaching_redis():

@@ -42,9 +42,9 @@ end
 local function put(id, new)
   local old = redis.call('HGET', K .. 'entries', id) or ''
   if old == new then return end
+  redis.call('HDEL', K .. 'entries', id) -- the first write, so that a full Redis allows the others
   if old ~= '' then
     local entry = cjson.decode(old)
-    redis.call('HDEL', K .. 'entries', id)
     redis.call('ZREM', K .. 'later', id)
     step_out(id, entry[1], entry[2])
     count(entry, -1)
