@@ -1,4 +1,4 @@
-"""Reference and comment jobs on three workers, while workers and servers are stopped, killed and frozen.
+"""Reference and comment jobs on three workers, while workers, servers and connections fail.
 
 The model is simulated. It is slow, it thinks, it lists a fifth of the mentions in a large piece, and it words
 every comment differently, so that work done twice shows as a second comment.
@@ -17,18 +17,29 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from benchmarks.rig import installation
+from semiont_jobs import QueueFullError
+from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS
 from semiont_jobs.testing import ScriptedModel
-from tests.servers import RabbitMQ, Redis
+from tests.servers import PostgreSQL, RabbitMQ, Redis, Relay, wait_for
 from tests.texts import chatty, diary
 
 ENTRIES = 20
 LARGE_CHARACTERS = 1500
 CALL_SECONDS = (0.2, 1)
 FROZEN_SECONDS = 12
+FULL_SECONDS = 3
 GRACE_SECONDS = 0.5
 """An answer that is this old when a fault strikes must not be paid for again."""
 SIGNALS = {"SIGKILL": signal.SIGKILL, "SIGTERM": signal.SIGTERM, "Ctrl-C": signal.SIGINT}
-FAULTS = (*SIGNALS, "freeze worker", "duplicate messages", "kill Redis", "restart broker")
+OF_SERVERS = ("kill Redis", "restart broker", "restart PostgreSQL", "full store")
+FAULTS = (
+    *SIGNALS,
+    "freeze worker",
+    "duplicate messages",
+    "cut connections",
+    "half-dead connections",
+    *OF_SERVERS,
+)
 # The rate sets the size of a piece, 600 tokens, so that a job has pieces to subdivide.
 SETTINGS = {"verify_yield": True, "output_tokens_per_second": 4, "max_concurrency": 24, "price": "1,5"}
 
@@ -37,6 +48,14 @@ class Period(NamedTuple):
     fault: str
     began: float
     ended: float
+
+
+class Servers(NamedTuple):
+    redis: Redis
+    relay: Relay
+    """Every connection to Redis goes through it."""
+    broker: Redis | RabbitMQ
+    postgresql: PostgreSQL
 
 
 class Logged(NamedTuple):
@@ -94,10 +113,11 @@ def undisturbed(jobs):
 
 
 class Chaos:
-    def __init__(self, site, model, redis, broker, seed):
-        self.site, self.redis, self.broker = site, redis, broker
+    def __init__(self, site, model, servers, seed):
+        self.site, self.servers = site, servers
         self.chance = random.Random(seed)
         self.faults, self.frozen = Counter(), None
+        self.taken_when_full = 0
         self.disturbed, self.log = [], defaultdict(list)
         self.workers = [site.worker() for _ in range(3)]
         model.script = self.answer
@@ -125,11 +145,28 @@ class Chaos:
                 self.workers[at].wait()
             self.workers[at] = self.site.worker()
         else:
-            server = self.redis if fault == "kill Redis" else self.broker
             with self.disturbing(fault):
-                server.kill()
-                time.sleep(self.chance.uniform(0, 2))
-                server.start()
+                self.strike_server(fault)
+
+    def strike_server(self, fault):
+        redis, relay, broker, postgresql = self.servers
+        if fault == "cut connections":
+            relay.cut()
+        elif fault == "half-dead connections":
+            relay.silence()
+            time.sleep(TIMEOUT_SECONDS)
+        elif fault == "full store":
+            redis.limit(0.5)
+            with contextlib.suppress(QueueFullError):
+                self.site.task().delay(self.site.job("One job too many.", fresh=True))
+                self.taken_when_full += 1
+            time.sleep(FULL_SECONDS)
+            redis.limit(0)
+        else:
+            server = {"kill Redis": redis, "restart broker": broker}.get(fault, postgresql)
+            server.stop() if server is postgresql else server.kill()
+            time.sleep(self.chance.uniform(0, 2))
+            server.start()
 
     @contextlib.contextmanager
     def disturbing(self, fault):
@@ -160,11 +197,16 @@ def run(broker_name, jobs, seed, rounds=1):
         stack.callback(redis.kill)
         if broker_name == "rabbitmq":
             stack.callback((broker := RabbitMQ(site.folder).start()).kill)
-        site.configure(broker_url=broker.url, result_backend=redis.url)
-        chaos, handles = Chaos(site, model, redis, broker, seed), []
+        stack.callback((relay := Relay(redis)).close)
+        stack.callback((postgresql := PostgreSQL().start()).remove)
+        broker_url = relay.url if broker is redis else broker.url
+        site.configure(broker_url=broker_url, result_backend=relay.url, kb=postgresql.new_database())
+        chaos, handles = Chaos(site, model, Servers(redis, relay, broker, postgresql), seed), []
 
         faults = [fault for _ in range(rounds) for fault in chaos.chance.sample(FAULTS, len(FAULTS))]
         for turn, fault in enumerate(faults, 1):
+            # So that the faults are spread over the whole run.
+            wait_for(lambda: site.queue.stats()["pending"] <= max(20, jobs / len(faults)), 300, 0.2)
             while len(handles) < jobs * turn // len(faults):
                 job = job_of(site, len(handles))
                 handles.append(site.task(job["metadata"]["type"]).delay(job))
@@ -202,6 +244,7 @@ def run(broker_name, jobs, seed, rounds=1):
                 "get() unanswered or different": jobs - answered,
                 "annotations missing": missing,
                 "annotations extra or doubled": extra,
+                "jobs taken by a full store": chaos.taken_when_full,
                 "workers that died by themselves": len(dead),
             },
         }

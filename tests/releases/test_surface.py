@@ -15,6 +15,8 @@ from tests.releases.surface import breaks, describe_command, describe_value
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
+INTENDED = {"setting lease_seconds: default was 20, and is 10"}
+"""A lease carries its own end, so workers with either default can share a fleet."""
 
 IMPORT_ALL = """
 import importlib, sys
@@ -36,7 +38,7 @@ def python(*arguments):
 def test_the_released_surface_holds(release):
     today = json.loads(python("-m", "tests.releases.surface"))
     released = read_json(release / "surface.json")
-    found = breaks(released, today)
+    found = [one for one in breaks(released, today) if one not in INTENDED]
     assert not found, "\n".join(found)
 
 
