@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TypeVar
 
 from rich.console import Console
@@ -20,7 +20,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, are_strangers, workers_of
-from semiont_jobs.workflows.follow import follow
+from semiont_jobs.workflows.follow import follow, try_a_write
 from semiont_jobs.workflows.outcomes import Outcome, outcome_of
 
 CHECK_SECONDS = 10
@@ -47,11 +47,12 @@ class Batch:
                 return submit()
             except QueueFullError as error:
                 _say_waiting(str(error))
+                needs_worker = error.reason != "store" or not self._run_here
             if self._run_here and len(self._ended) < len(self.names):
                 self.finish()
                 continue
             time.sleep(ROOM_SECONDS)
-            if time.monotonic() >= check_at:
+            if needs_worker and time.monotonic() >= check_at:
                 _check_workers(self._app)
                 check_at = time.monotonic() + CHECK_SECONDS
 
@@ -92,15 +93,13 @@ def _say_waiting(reason: str) -> None:
 def _check_workers(app: JobsApp) -> None:
     if are_strangers(workers := workers_of(app)):
         raise InputError(OTHER_STORE)
-    # A worker that started on a full Redis takes jobs, but hears no questions.
-    if not workers and not _has_live_workers(app):
-        complain_once("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
-
-
-def _has_live_workers(app: JobsApp) -> bool:
-    with suppress(StoreUnavailableError):
-        return bool(live_workers(app.records.store))
-    return False
+    try:
+        # No worker is heard while the store refuses writes, and one that started on a full Redis is deaf.
+        try_a_write(app)
+        if not (workers or live_workers(app.records.store)):
+            complain_once("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
+    except StoreUnavailableError as error:
+        _say_waiting(str(error))
 
 
 def _unstarted(jobs: Sequence[Job]) -> bool:

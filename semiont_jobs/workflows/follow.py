@@ -48,7 +48,7 @@ def follow(
                     latest, changed_at = jobs, time.monotonic()
                 elif time.monotonic() - changed_at >= QUIET_SECONDS:
                     changed_at = time.monotonic()
-                    _try_a_write(app)
+                    try_a_write(app)
             except StoreUnavailableError as error:
                 on_trouble(str(error))
             for job in jobs:
@@ -80,7 +80,7 @@ def follow(
             thread.join()
 
 
-def _try_a_write(app: JobsApp) -> None:
+def try_a_write(app: JobsApp) -> None:
     store, name = app.records.store, "trial:1"
     store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
 
