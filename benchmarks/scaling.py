@@ -1,4 +1,4 @@
-"""What an edit costs, how time and memory grow with the text, and how quickly the program starts."""
+"""What an edit costs, how time and memory grow with the text, the rate with more workers, and start-up."""
 
 import argparse
 import random
@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+from benchmarks.capacity import SLOTS, fleet, prepare, run
 from benchmarks.rig import installation, peak_so_far, processor_seconds
 from semiont_jobs.testing import ScriptedModel, mentions
 from tests.site import BIN
@@ -19,6 +20,8 @@ NAMES = {
     "Location": ["Longbourn", "London"],
 }
 EDITS = 20
+CALL_SECONDS = 2
+JOBS_A_SLOT = 5
 
 
 def edits(model, text):
@@ -55,6 +58,26 @@ def growth(model, text):
     )
 
 
+def more_workers():
+    """The rate is from the first job's start to the last one's end, on Redis and PostgreSQL."""
+    answer, rates = mentions({"Person": ["Ada Lovelace"]}), {}
+
+    def slowly(call):
+        time.sleep(CALL_SECONDS)
+        return answer(call)
+
+    with fleet(slowly) as (site, *_):
+        for count, more in ((1, 1), (2, 1), (4, 2)):
+            for _ in range(more):
+                site.worker()
+            run(site, prepare(site, SLOTS * count))
+            jobs = [*map(site.queue.get, run(site, prepare(site, JOBS_A_SLOT * SLOTS * count)))]
+            period = max(job.completed_at for job in jobs) - min(job.started_at for job in jobs)
+            rates[count] = len(jobs) / period.total_seconds()
+            share = rates[count] / (count * rates[1])
+            print(f"Workers: {count}, {rates[count]:.2f} jobs/s, {share:.0%} of linear", flush=True)
+
+
 def start_up():
     commands = {
         "celery and pydantic": [
@@ -82,9 +105,13 @@ def start_up():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("book", type=Path, help="Pride and Prejudice, whose names the simulated model knows")
-    book = parser.parse_args().book.read_text()
-    start_up()
-    with ScriptedModel(mentions(NAMES)) as server:
-        edits(server, book)
-        growth(server, book)
+    parser.add_argument(
+        "book", type=Path, nargs="?", help="Pride and Prejudice. Without it, only the workers are measured"
+    )
+    path = parser.parse_args().book
+    more_workers()
+    if path:
+        start_up()
+        with ScriptedModel(mentions(NAMES)) as server:
+            edits(server, path.read_text())
+            growth(server, path.read_text())

@@ -211,13 +211,13 @@ class PostgreSQL:
         ).wait()
 
     def start(self):
-        self._process = self._run("postgres", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F")
+        self.process = self._run("postgres", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F")
         wait_for(lambda: self._execute("SELECT 1"))
         return self
 
     def stop(self):
-        self._process.send_signal(signal.SIGQUIT)
-        self._process.wait()
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
 
     def remove(self):
         self.stop()

@@ -10,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS, Connection, TlsConnection
+from semiont_jobs.coordination.redis_scripts import Scripts
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.settings import ONE_REDIS, certificate_trouble
 
@@ -17,6 +18,7 @@ PREFIX = "semiont_jobs:"
 NOTHING = f"{PREFIX}nothing"
 """A key that never exists."""
 
+READ = "return {redis.call('TIME'), redis.call('GET', KEYS[1])}"
 SWAP_SHARED = """
 local stored = redis.call('GET', KEYS[1])
 if (stored and redis.sha1hex(stored) or '') ~= ARGV[1] then return 0 end
@@ -56,7 +58,9 @@ class SharedRedis:
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 1),
         )
-        self._swap_shared = self._redis.register_script(f"{SWAP_SHARED} return 1")
+        self._scripts = Scripts(self._redis.connection_pool)
+        self._read_with_time = self._scripts.register(READ)
+        self._swap_shared = self._scripts.register(f"{SWAP_SHARED} return 1")
         self._is_checked = False
 
     def check_mode(self) -> None:
@@ -71,10 +75,13 @@ class SharedRedis:
         self._is_checked = True
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        return self._read(self.shared_key(name))
+
+    def _read(self, key: str) -> tuple[bytes | None, float]:
         self.check_mode()
         with reaching_redis():
-            stored, now = self._redis.pipeline(transaction=False).get(self.shared_key(name)).time().execute()
-        return stored, in_seconds(now)
+            now, stored = self._read_with_time([key], [])
+        return stored or None, in_seconds(now)
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
         with reaching_redis():
@@ -114,7 +121,7 @@ def swap_digest(stored: bytes | None) -> str:
 
 
 def in_seconds(time: tuple[int, int]) -> float:
-    return time[0] + time[1] / 1e6
+    return int(time[0]) + int(time[1]) / 1e6
 
 
 @contextmanager

@@ -38,14 +38,12 @@ end
 class RedisStore(SharedRedis):
     def __init__(self, url: str) -> None:
         super().__init__(url)
-        self._swap_job = self._redis.register_script(f"{SWAP_JOB} return 1")
-        self.backlog: Backlog = RedisBacklog(self._redis)
+        self._swap_job = self._scripts.register(f"{SWAP_JOB} return 1")
+        self.backlog: Backlog = RedisBacklog(self._redis, self._scripts)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
-        self.check_mode()
-        with reaching_redis():
-            stored, now = self._redis.pipeline(transaction=False).get(_key(job_id)).time().execute()
-        return stored, datetime.fromtimestamp(in_seconds(now), UTC)
+        stored, now = self._read(_key(job_id))
+        return stored, datetime.fromtimestamp(now, UTC)
 
     def read_many(self, job_ids: Sequence[str]) -> list[bytes | None]:
         with reaching_redis():

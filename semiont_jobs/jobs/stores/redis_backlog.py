@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from semiont_jobs.coordination.redis_scripts import Scripts
 from semiont_jobs.coordination.redis_store import PREFIX, reaching_redis
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stores.backlog import RESERVED_SECONDS, Group, Lane, entry_of
@@ -89,10 +90,10 @@ return id
 
 
 class RedisBacklog:
-    def __init__(self, redis: Any) -> None:
+    def __init__(self, redis: Any, scripts: Scripts) -> None:
         self._redis = redis
-        self._next = redis.register_script(_NEXT)
-        self._put = redis.register_script(f"{FUNCTIONS} put(ARGV[1], ARGV[2])")
+        self._next = scripts.register(_NEXT)
+        self._put = scripts.register(f"{FUNCTIONS} put(ARGV[1], ARGV[2])")
 
     def next(self, lanes: Sequence[Lane], known: Job | None = None) -> str | None:
         with reaching_redis():

@@ -46,11 +46,12 @@ _LOCKING_GUARD = _GUARD.with_for_update(read=True, of=tables.projects)
 
 def guard(connection: sa.Connection, resource_id: str, *, writing: bool = False) -> sa.Row[Any]:
     """The resource's project, if it may be worked on. A tombstone waits for a writer that has passed."""
-    row = (
-        connection.execute(_LOCKING_GUARD if writing else _GUARD, {"id": resource_id}).first()
-        if is_id(resource_id)
-        else None
-    )
+    return guarded(connection, _LOCKING_GUARD if writing else _GUARD, resource_id)
+
+
+def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -> sa.Row[Any]:
+    """The row of a query by `id` that has `withheld` and `purge_began`, if the resource may be worked on."""
+    row = connection.execute(query, {"id": resource_id}).first() if is_id(resource_id) else None
     if row is None:
         raise _unknown(resource_id)
     if row.purge_began:

@@ -14,13 +14,15 @@ from semiont_jobs.formats.options import ReadOptions
 from semiont_jobs.formats.reading import READER_VERSION, read_document
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
-from semiont_jobs.knowledge.library.rows import digest, guard, insert_missing
+from semiont_jobs.knowledge.library.rows import digest, guard, guarded, insert_missing
 from semiont_jobs.wire import JobWarning, WireModel
 
 _resources, _parsed, _pages = tables.resources.c, tables.parsed.c, tables.ocr_pages.c
 _DATA = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == sa.bindparam("id"))
 _STORED = (
     sa.select(
+        _resources.withheld,
+        tables.projects.c.purge_began,
         _resources.media_type,
         sa.case((sa.or_(*(_resources.media_type == one for one in TEXTS)), _DATA.scalar_subquery())).label(
             "data"
@@ -30,7 +32,7 @@ _STORED = (
         _parsed.layout,
         _parsed.details,
     )
-    .select_from(tables.resources.outerjoin(tables.readings).outerjoin(tables.parsed))
+    .select_from(tables.resources.join(tables.projects).outerjoin(tables.readings).outerjoin(tables.parsed))
     .where(_resources.id == sa.bindparam("id"))
 )
 
@@ -91,8 +93,7 @@ class Texts:
 
     def _row(self, resource_id: str) -> sa.Row[*tuple[Any, ...]]:
         with self._database.reading() as connection:
-            guard(connection, resource_id)
-            return connection.execute(_STORED, {"id": resource_id}).one()
+            return guarded(connection, _STORED, resource_id)
 
 
 def store_text(connection: sa.Connection, resource_id: str, document: Document) -> None:
