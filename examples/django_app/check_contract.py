@@ -11,6 +11,3 @@ class TestNotes(KnowledgeBaseContract):
 
     def add(self, text):
         return str(knowledge.Note.objects.create(text=text).pk)
-
-    def annotations(self, resource_id):
-        return [mention.annotation for mention in knowledge.Mention.objects.filter(note_id=resource_id)]

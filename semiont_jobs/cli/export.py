@@ -1,11 +1,16 @@
 """`export`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, print_parts
+
+if TYPE_CHECKING:
+    from semiont_jobs.workflows.export import Export
+    from semiont_jobs.workflows.own_export import OwnExport
 
 FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio", "entities"], case_sensitive=False)
 
@@ -30,11 +35,20 @@ def export(
     project: str,
 ) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project, as reviewed."""
-    from semiont_jobs.formats.annotated import FileEntry
-    from semiont_jobs.formats.writing import check_output, write_file, write_pages
+    from semiont_jobs.formats.writing import check_output
+    from semiont_jobs.settings import load_settings
     from semiont_jobs.workflows.documents import named_resources, open_library
     from semiont_jobs.workflows.export import Export, type_names
+    from semiont_jobs.workflows.own_export import OwnExport
 
+    if (settings := load_settings()).has_own_kb:
+        if reviewed or form == "entities" or project != "default":
+            raise click.UsageError("--reviewed, --project and --format entities need the library")
+        if output:
+            check_output(output, targets)
+        own = OwnExport(settings, targets, type_names(entities))
+        names = {one: one for one in own.resource_ids}
+        return _write(own, form, output, names, count=len(names), is_all=not targets)
     library = open_library()
     named = (
         named_resources(library, targets, project)
@@ -52,11 +66,29 @@ def export(
         of_entities=form == "entities",
     )
     chosen.check_any("named" if targets else f"in the project {project!r}")
-    if form == "html" and (output or len(chosen.choices) > 1):
-        files = [FileEntry(one.name, "read", "", one.id) for one in named]
-        several = len(chosen.choices) > 1 or not targets
+    names = {one.id: one.name for one in named}
+    return _write(chosen, form, output, names, count=len(chosen.choices), is_all=not targets)
+
+
+def _write(
+    chosen: "Export | OwnExport",
+    form: str,
+    output: Path | None,
+    names: dict[str, str],
+    *,
+    count: int,
+    is_all: bool,
+) -> None:
+    from semiont_jobs.formats.annotated import FileEntry
+    from semiont_jobs.formats.writing import write_file, write_pages
+
+    if form == "html" and (output or count > 1):
+        files = [FileEntry(name, "read", "", resource_id) for resource_id, name in names.items()]
         written = write_pages(
-            output or Path("annotations"), chosen.documents(), several=several, files=lambda: files
+            output or Path("annotations"),
+            chosen.documents(),
+            several=count > 1 or is_all,
+            files=lambda: files,
         )
         complain(f"wrote {written}", "note")
     elif output:

@@ -109,7 +109,8 @@ class Annotated:
     marks: Sequence[Marked]
     """In reading order."""
     jobs: Sequence[JobNote]
-    data: Callable[[], bytes]
+    data: Callable[[], bytes] | None
+    """Gives the file, if the knowledge base has it."""
     makers: Mapping[str, str | None] = field(default_factory=dict)
     """The job that made each annotation, by its id."""
     entities: Mapping[tuple[int, int, str], EntityName] = field(default_factory=dict)

@@ -58,7 +58,7 @@ def _resource(resource: JsonObject | str, frames: Frames) -> JsonObject | str:
 def _frames(annotated: Annotated) -> Frames:
     """Read from the PDF itself, since a stored text has no page sizes."""
     layout = annotated.document.layout
-    if annotated.document.media_type != PDF or layout is None or not annotated.spans:
+    if annotated.document.media_type != PDF or layout is None or not (annotated.spans and annotated.data):
         return {}
     pages = {box.page for one in annotated.spans for box in layout.boxes(one.start, one.end)}
     frames: Frames = isolated("semiont_jobs.formats.pdf.frames:frames", annotated.data(), sorted(pages))

@@ -61,6 +61,21 @@ class SpanAnnotation(dict[str, Any]):
     span: tuple[int, int]
 
 
+def span_of(annotation: JsonObject) -> tuple[int, int]:
+    """One with no position, such as a whole resource's, has an empty span that sorts first."""
+    if isinstance(annotation, SpanAnnotation):
+        return annotation.span
+    found = selector_of(annotation, "TextPositionSelector")
+    return (found["start"], found["end"]) if found else (0, 0)
+
+
+def selector_of(annotation: JsonObject, kind: str) -> JsonObject | None:
+    target = annotation.get("target")
+    selectors = target.get("selector", []) if isinstance(target, dict) else []
+    listed = selectors if isinstance(selectors, list) else [selectors]
+    return next((one for one in listed if one.get("type") == kind), None)
+
+
 def annotate_span(
     document: Document,
     start: int,

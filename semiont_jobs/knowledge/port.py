@@ -1,6 +1,6 @@
 """What a job needs from a knowledge base."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -42,6 +42,22 @@ class EventLog(Protocol):
 
 
 @runtime_checkable
+class Exportable(Protocol):
+    """A knowledge base that can list a resource's annotations, so that `export` works from it."""
+
+    def annotations(self, resource_id: str) -> Sequence[JsonObject]:
+        """As they were committed, in any order."""
+
+
+@runtime_checkable
+class Catalogue(Protocol):
+    """A knowledge base that can list its resources, so that `export` needs no ids."""
+
+    def resource_ids(self) -> Iterable[str]:
+        """At least those that have annotations."""
+
+
+@runtime_checkable
 class Gatekeeper(Protocol):
     """A knowledge base that is asked before any work on a resource."""
 
@@ -67,6 +83,12 @@ class JobSource(Protocol):
 class Pingable(Protocol):
     def ping(self) -> None:
         """Raise `OutageError` while the knowledge base cannot be used."""
+
+
+@runtime_checkable
+class WriteChecked(Protocol):
+    def prove_write(self) -> None:
+        """Make a durable write that changes nothing. Raise `OutageError`, with the cause, if it fails."""
 
 
 @runtime_checkable

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent, textual_body
-from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.knowledge.port import Catalogue, Exportable, KnowledgeBase
 from semiont_jobs.wire import JsonObject
 
 TEXT = " 🔭 Cafe\u0301 Lune\r\nin 杭州, said Ada Lovelace.\n"
@@ -23,7 +23,9 @@ class KnowledgeBaseContract:
         raise NotImplementedError
 
     def annotations(self, resource_id: str) -> Sequence[JsonObject]:
-        """What has been committed, in any order."""
+        """What has been committed, in any order. A knowledge base that lists them itself needs none."""
+        if isinstance(knowledge_base := self.knowledge_base(), Exportable):
+            return knowledge_base.annotations(resource_id)
         raise NotImplementedError
 
     def test_the_text_comes_back_unchanged(self) -> None:
@@ -57,6 +59,21 @@ class KnowledgeBaseContract:
         with ThreadPoolExecutor(4) as threads:
             [*threads.map(lambda one: knowledge_base.commit(resource_id, [one], job_id="job-1"), made * 2)]
         self._expect(resource_id, made)
+
+    def test_what_was_committed_is_listed_unchanged(self) -> None:
+        resource_id, knowledge_base = self.add(TEXT), self.knowledge_base()
+        made = _annotations(resource_id, 3)
+        knowledge_base.commit(resource_id, made, job_id="job-1")
+        self._expect(resource_id, made)
+        if isinstance(knowledge_base, Exportable):
+            listed = {one["id"]: one for one in knowledge_base.annotations(resource_id)}
+            assert all(made_one.items() <= listed.get(made_one["id"], {}).items() for made_one in made), (
+                "an export needs each annotation whole"
+            )
+        if isinstance(knowledge_base, Catalogue):
+            assert resource_id in map(str, knowledge_base.resource_ids()), (
+                "an export would miss this resource"
+            )
 
     def _expect(self, resource_id: str, wanted: Sequence[JsonObject]) -> None:
         stored = sorted(one["id"] for one in self.annotations(resource_id))

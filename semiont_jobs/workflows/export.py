@@ -82,6 +82,14 @@ def type_names(given: str | None) -> list[str] | None:
     return names or None
 
 
+def with_types(annotated: Annotated, types: Collection[str] | None) -> Annotated:
+    """Without the mentions of other entity types than these, which are case-folded."""
+    if types is None:
+        return annotated
+    marks = [one for one in annotated.marks if not one.is_entity or one.label.casefold() in types]
+    return replace(annotated, marks=marks)
+
+
 class Export:
     """Some documents of one project, with the jobs that are taken from each."""
 
@@ -180,10 +188,7 @@ class Export:
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
-            if (types := self._types) is not None:
-                marks = [one for one in annotated.marks if not one.is_entity or one.label.casefold() in types]
-                annotated = replace(annotated, marks=marks)
-            yield annotated
+            yield with_types(annotated, self._types)
 
     def _recorded(self, form: str) -> Iterator[Annotated]:
         """An import has to know what the file held."""

@@ -1,3 +1,5 @@
+import csv
+import json
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,10 @@ class Files:
     def commit(self, resource_id, annotations, *, job_id): Path("committed").touch()
 def broken():
     return 1 / 0
+import json
+class Listing(Files):
+    def commit(self, resource_id, annotations, *, job_id): Path("kept").write_text(json.dumps(annotations))
+    def annotations(self, resource_id): return json.loads(Path("kept").read_text())
 """
 
 
@@ -27,7 +33,7 @@ def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_re
     site.configure(kb="python:notes.knowledge:Notes", max_output_tokens=1000, lease_seconds=2)
     assert site.start("python", "manage.py", "migrate", "--run-syncdb").wait(60) == 0
     contract = site.start("python", "-m", "pytest", "-p", "no:celery", "check_contract.py")
-    assert (contract.wait(120), "5 passed" in contract.output()) == (0, True)
+    assert (contract.wait(120), "6 passed" in contract.output()) == (0, True)
     site.start("python", "manage.py", "runserver", "--noreload", address := f"127.0.0.1:{free_port()}")
     host = site.start("celery", "-A", "notes", "worker", "--pool=solo", "--loglevel=INFO")
     doomed, model.script = site.worker(), held(gate, lambda number, call: number == 4)
@@ -49,6 +55,33 @@ def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_re
     note = upload("Ada Lovelace")
     assert wait_for(lambda: httpx.get(note).json()["outcome"]) == "failed"
     assert "semiont_jobs" not in host.output()
+
+    exported = site.cli("export", "--format", "jsonl")
+    # The contract's notes come first.
+    *_, line = map(json.loads, exported.stdout.splitlines())
+    assert (line["text"], len(line["entities"])) == (diary(30), 90)
+    assert "no annotation" in exported.stderr
+    assert "there is no note 999" in site.cli("export", "999", status=1).stderr
+    assert "could not give the resource 'x' (ValueError)" in site.cli("export", "x", status=1).stderr
+
+
+def test_an_export_from_an_own_knowledge_base_has_only_marks_that_are_still_on_their_words(site):
+    site.file("own.py", FILES)
+    site.file("note", "Ada Lovelace met Charles Babbage")
+    site.configure(kb="python:own:Listing")
+    job = {"params": {"resourceId": "note", "entityTypes": ["Person"]}}
+    site.python(f"from semiont_jobs import tasks; tasks.reference_annotation.apply([{job}]).get()")
+    assert len(json.loads(site.cli("export", "note").stdout)) == 2
+    for form in ("html", "label-studio"):
+        assert "Babbage" in site.cli("export", "note", "--format", form).stdout
+    site.file("note", "Ada Lovelace met Mary Somerville")
+    done = site.cli("export", "note", "--format", "csv")
+    assert [row["quote"] for row in csv.DictReader(done.stdout.splitlines())] == ["Ada Lovelace"]
+    assert "changed under 1" in done.stderr
+    assert "resource_ids()" in site.cli("export", status=2).stderr
+    assert "need the library" in site.cli("export", "note", "--reviewed", status=2).stderr
+    site.configure(kb="python:own:Files")
+    assert "annotations(resource_id)" in site.cli("export", "note", status=2).stderr
 
 
 class TestLibrary(KnowledgeBaseContract):

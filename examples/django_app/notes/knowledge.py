@@ -22,3 +22,11 @@ class Notes:
         close_old_connections()
         mentions = [Mention(id=one["id"], note_id=resource_id, annotation=one) for one in annotations]
         Mention.objects.bulk_create(mentions, ignore_conflicts=True)
+
+    # These two are for `semiont-jobs export`.
+
+    def annotations(self, resource_id):
+        return [mention.annotation for mention in Mention.objects.filter(note_id=resource_id)]
+
+    def resource_ids(self):
+        return [str(pk) for pk in Note.objects.order_by("pk").values_list("pk", flat=True)]

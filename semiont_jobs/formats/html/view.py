@@ -212,6 +212,8 @@ def _rows(
 
 
 def _pictures(annotated: Annotated) -> Iterator[Picture]:
+    if annotated.data is None:
+        return
     # From a page that stops the parser on, the document is shown as text.
     with suppress(DeclinedError):
         source = source_of(annotated.document.media_type)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import sqlalchemy as sa
 
-from semiont_jobs.knowledge.library import engines, schema
+from semiont_jobs.knowledge.library import engines, schema, tables
 from semiont_jobs.knowledge.library.errors import translate
 
 TURN_SECONDS = 0.1
@@ -57,6 +57,12 @@ class Database:
                 yield
             finally:
                 self._shared.connection = None
+
+    def prove_write(self) -> None:
+        # A write that is rolled back would never reach the disk. No real project has a blank name.
+        with self.writing() as connection:
+            connection.execute(tables.projects.insert().values(name="", created=sa.func.now()))
+            connection.execute(tables.projects.delete().where(tables.projects.c.name == ""))
 
     def empty_log(self) -> None:
         """Truncate SQLite's write-ahead log, which holds deleted rows until it is reused."""

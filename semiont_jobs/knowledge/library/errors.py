@@ -30,7 +30,7 @@ _REASONS = {
     "SQLITE_CORRUPT": "is damaged. Restore it from a backup.",
     "55P03": _LOCKED,
     "53100": _FULL,
-    "25006": _READ_ONLY,
+    "25006": "is read-only. Name the primary in SEMIONT_JOBS_KB, or turn default_transaction_read_only off.",
     "42501": "denies access to this role. Grant it the right to create and write tables.",
 }
 

@@ -16,7 +16,7 @@ from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.options import Ocr, OpenOptions, ReadOptions
 from semiont_jobs.formats.parts import Part, Unread
 from semiont_jobs.formats.reading import read_file
-from semiont_jobs.knowledge.annotations import SpanAnnotation
+from semiont_jobs.knowledge.annotations import span_of
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.adding import Added, Adder, encode_text, stored_name
 from semiont_jobs.knowledge.library.database import Database
@@ -305,18 +305,14 @@ class Library:
         with self._database.reading() as connection:
             connection.execute(sa.select(tables.projects.c.name).limit(1)).all()
 
+    def prove_write(self) -> None:
+        """Raise unless the library takes a write."""
+        self._database.prove_write()
+
     def close(self) -> None:
         """Release the connections. A later call opens new ones."""
         self._database.close()
 
 
 def _span(annotation: JsonObject) -> dict[str, int]:
-    """Where the annotation sorts. One with no position, such as a whole resource's, comes first."""
-    if isinstance(annotation, SpanAnnotation):
-        return {"span_start": annotation.span[0], "span_end": annotation.span[1]}
-    target = annotation.get("target")
-    selectors = target.get("selector", []) if isinstance(target, dict) else []
-    for selector in selectors if isinstance(selectors, list) else [selectors]:
-        if selector.get("type") == "TextPositionSelector":
-            return {"span_start": selector["start"], "span_end": selector["end"]}
-    return {"span_start": 0, "span_end": 0}
+    return dict(zip(("span_start", "span_end"), span_of(annotation), strict=True))
