@@ -7,13 +7,14 @@ import functools
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 SCOPE = "semiont_jobs"
 
 Attributes = Mapping[str, str | int]
+Reading = tuple[float, Attributes]
 
 
 class _Providers(NamedTuple):
@@ -113,7 +114,7 @@ def traceparent() -> str | None:
     return carrier.get("traceparent")
 
 
-def count(name: str, attributes: Attributes, amount: int = 1) -> None:
+def count(name: str, attributes: Attributes, amount: float = 1) -> None:
     if providers := _providers():
         _instrument(providers, "counter", name, "").add(amount, attributes)
 
@@ -121,6 +122,16 @@ def count(name: str, attributes: Attributes, amount: int = 1) -> None:
 def measure(name: str, unit: str, value: float, attributes: Attributes) -> None:
     if providers := _providers():
         _instrument(providers, "histogram", name, unit).record(value, attributes)
+
+
+def observe(name: str, unit: str, read: Callable[[], Iterable[Reading]]) -> None:
+    """Make a gauge, which is read at each export."""
+    if providers := _providers():
+        from opentelemetry.metrics import Observation
+
+        providers.metrics.get_meter(SCOPE).create_observable_gauge(
+            name, [lambda _: [Observation(*reading) for reading in read()]], unit
+        )
 
 
 @functools.cache

@@ -96,6 +96,28 @@ def test_a_document_that_cannot_be_ingested_counts_and_is_audited_as_a_failure(s
     }
 
 
+def test_a_worker_reports_the_backlog_and_its_spending_and_names_no_user(site, collector, monkeypatch):
+    site.configure(model="openai:scripted", price="1,5")
+    monkeypatch.setenv("OTEL_METRIC_EXPORT_INTERVAL", "200")
+    for text in ("One", "Two"):
+        job = site.job(text, userId="one@example.com", created="2020-01-01T00:00:00Z")
+        site.task().apply_async([job], queue="lost")
+    site.worker()
+    cost = site.ended(site.task().delay(site.job("Ada Lovelace")).id).usage.cost
+
+    def by_queue(name):
+        return {labels(point)["queue"]: point.as_int for point in collector.metrics[name].gauge.data_points}
+
+    wait_for(lambda: "semiont.jobs" in collector.metrics)
+    wait_for(lambda: by_queue("semiont.queue.depth") == {"semiont_jobs": 0, "lost": 2})
+    wait_for(lambda: by_queue("semiont.queue.slots") == {"semiont_jobs": 4, "lost": 0})
+    [age] = collector.metrics["semiont.backlog.age"].gauge.data_points
+    [spent] = collector.metrics["semiont.cost.usd"].sum.data_points
+    assert age.as_double > 365 * 86400
+    assert (labels(spent), spent.as_double) == ({"model": "openai:scripted"}, pytest.approx(cost))
+    assert not any(b"example.com" in body for body in collector.bodies)
+
+
 def test_nothing_is_loaded_while_it_is_off(site):
     program = f"""
 import sys

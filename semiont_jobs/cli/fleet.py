@@ -1,4 +1,4 @@
-"""`status`, `pause`, `resume`, `migrate` and `bridge`."""
+"""`status`, `probe`, `pause`, `resume`, `migrate` and `bridge`."""
 
 import logging
 import signal
@@ -9,11 +9,13 @@ import click
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, print_facts, print_json
 
+TENANTS_SHOWN = 10
+
 
 @click.command()
 @options.as_json
 def status(as_json: bool) -> int:
-    """Say whether everything answers, and why jobs wait. Exits 1 if not all is well."""
+    """Say whether everything answers and takes a write, and why jobs wait. Exits 1 if not all is well."""
     from semiont_jobs.transport.app import app
     from semiont_jobs.workflows.status import status_of
 
@@ -21,19 +23,33 @@ def status(as_json: bool) -> int:
     if as_json:
         print_json(found)
         return int(not found["healthy"])
-    oldest = found.get("oldestPending")
+    oldest, backlog = found.get("oldestPending"), found.get("backlog", [])
+    shown, others = backlog[:TENANTS_SHOWN], [one["pending"] for one in backlog[TENANTS_SHOWN:]]
     print_facts(
         [
             *((name.capitalize(), found[name]) for name in ("broker", "store", "library")),
             ("Workers", ", ".join(found["workers"]) or "none"),
             ("Jobs", ", ".join(f"{count:,} {name}" for name, count in found.get("counts", {}).items())),
             ("Oldest", oldest and f"{oldest['id']}, pending for {oldest['ageSeconds']:,} s"),
+            *(("Backlog", f"{one['pending']:,}: {one['tenant'] or 'no tenant'}") for one in shown),
+            ("Backlog", others and f"{sum(others):,}: {counted(len(others), 'other tenant')}"),
             *(("Waiting", f"{count:,}: {reason}") for reason, count in found.get("waiting", {}).items()),
             *(("Warning", warning) for warning in found.get("warnings", ())),
             *(("Problem", problem) for problem in found["problems"]),
         ]
     )
     return int(not found["healthy"])
+
+
+@click.command()
+def probe() -> int:
+    """Exit 0 if this machine's worker is taking jobs, or is busy with them. For health checks."""
+    from semiont_jobs.settings import load_settings
+    from semiont_jobs.workflows.probe import why_no_jobs_are_taken
+
+    if trouble := why_no_jobs_are_taken(load_settings()):
+        complain(trouble)
+    return int(bool(trouble))
 
 
 def _scope(named: str | None, option: str | None) -> str:

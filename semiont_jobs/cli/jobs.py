@@ -1,7 +1,7 @@
 """`jobs`: looking at the job records, and changing them."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,10 +27,7 @@ def jobs() -> None:
 @options.as_json
 def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
-    from semiont_jobs.jobs.selection import Selection
-    from semiont_jobs.transport.app import app
-
-    found = itertools.islice(Selection(**filters).jobs(app.records), limit or None)
+    found = itertools.islice(_selected(**filters), limit or None)
     if as_json:
         print_json([job.wire() for job in found])
     else:
@@ -90,6 +87,22 @@ def purge(**given: Any) -> int:
     return _change("purge", ended, lambda queue, job_id: queue.purge(job_id), **given)
 
 
+def _selected(project: str | None, **filters: Any) -> Iterator["Job"]:
+    from semiont_jobs.jobs.selection import Selection
+    from semiont_jobs.transport.app import app
+
+    if project is None:
+        return Selection(**filters).jobs(app.records)
+    from semiont_jobs.workflows.access import jobs_of
+    from semiont_jobs.workflows.documents import open_library
+
+    library = open_library()
+    for job_id in filters["ids"]:
+        if not any(jobs_of(library, project, Selection([job_id]))):
+            raise click.UsageError(f"job {job_id} is not in the project {project!r}")
+    return jobs_of(library, library.projects.get(project).name, Selection(**filters))
+
+
 def _change(
     verb: str,
     statuses: tuple[str, ...],
@@ -100,13 +113,11 @@ def _change(
     as_json: bool,
     **filters: Any,
 ) -> int:
-    from semiont_jobs.jobs.selection import Selection
     from semiont_jobs.transport.app import app
 
-    selection = Selection(**filters)
-    if selection == Selection() and not (is_all or dry_run):
+    if all(given in (None, ()) for given in filters.values()) and not (is_all or dry_run):
         raise click.UsageError(f"say which jobs to {verb}: ids, a filter such as --status, or --all")
-    found = {job.id: job.status for job in selection.jobs(app.records)}
+    found = {job.id: job.status for job in _selected(**filters)}
     changed = [
         one for one in reversed(found) if found[one] in statuses and (dry_run or change(app.job_queue, one))
     ]
@@ -116,7 +127,7 @@ def _change(
         click.echo("".join(f"{job_id}\n" for job_id in changed), nl=False)
     done = {"cancel": "Cancelled", "retry": "Retried", "purge": "Purged"}[verb]
     click.echo(f"{f'Would {verb}' if dry_run else done} {counted(len(changed), 'job')}.", err=True)
-    left = [one for one in found if found[one] not in statuses] if selection.ids else []
+    left = [one for one in found if found[one] not in statuses] if filters["ids"] else []
     for job_id in left:
         complain(f"cannot {verb} job {job_id}: it is {found[job_id]}")
     return int(bool(left))

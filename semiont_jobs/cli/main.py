@@ -12,7 +12,7 @@ from semiont_jobs.cli.check import check
 from semiont_jobs.cli.entities import entities
 from semiont_jobs.cli.evaluate import evaluate
 from semiont_jobs.cli.export import export
-from semiont_jobs.cli.fleet import bridge, migrate, pause, resume, status
+from semiont_jobs.cli.fleet import bridge, migrate, pause, probe, resume, status
 from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
 from semiont_jobs.cli.library import projects, resources
@@ -23,7 +23,7 @@ from semiont_jobs.cli.serve import serve, tokens
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 
 WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add, serve)
-UPKEEP = (jobs, resources, reviews, projects, tokens, status, check, pause, resume, migrate, bridge)
+UPKEEP = (jobs, resources, reviews, projects, tokens, status, probe, check, pause, resume, migrate, bridge)
 
 
 @click.group(commands=[*WORK, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})

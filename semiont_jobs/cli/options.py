@@ -36,7 +36,7 @@ dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, 
 
 
 def selection(command: F) -> F:
-    """The fields of `Selection`."""
+    """The fields of `Selection`, and a project."""
     statuses = ["pending", "running", "complete", "failed", "cancelled", "skipped"]
     return _with(
         command,
@@ -47,6 +47,7 @@ def selection(command: F) -> F:
             "--older-than", type=Duration(), help="Created before this long ago, such as 30m or 7d."
         ),
         click.option("--newer-than", type=Duration()),
+        click.option("--project", help="Only this library project's."),
         click.option("--error", metavar="TEXT", help="The last error holds this text."),
     )
 

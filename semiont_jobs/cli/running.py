@@ -31,7 +31,7 @@ from semiont_jobs.workflows.submit import JobOptions
 class Runner(JobOptions):
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:
-        own = {field.name: options.pop(field.name) for field in fields(cls)[:-2]}
+        own = {field.name: options.pop(field.name) for field in fields(cls)[:-3]}
         context = click.get_current_context()
         said = {
             name: str(value)
@@ -43,7 +43,8 @@ class Runner(JobOptions):
         if "paths" in said:
             said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))
         command = [context.info_name, _user_id(), said, uuid.uuid4().hex if own["fresh"] else None]
-        return cls(**own, user_id=_user_id(), cap_name=derived_id(command).replace("job", "cap"))
+        cap_name, project = derived_id(command).replace("job", "cap"), context.params["project"] or "default"
+        return cls(**own, user_id=_user_id(), project=project, cap_name=cap_name)
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         params = super().prepare(job_type, params)

@@ -58,6 +58,11 @@ class SharedFiles:
             if (path := self._folder / "shared" / key).read_bytes() == old:
                 path.unlink()
 
+    def prove_write(self) -> None:
+        with self._reachable():
+            write_atomically(trial := self._folder / "shared" / "write-check", bytes(4096), durable=True)
+            trial.unlink(missing_ok=True)
+
     def _shared(self, name: str) -> Path:
         return self._folder / "shared" / self.shared_key(name)
 

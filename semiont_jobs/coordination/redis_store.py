@@ -115,6 +115,11 @@ class SharedRedis:
         with reaching_redis():
             self._swap_shared([key], [swap_digest(old), b""])
 
+    def prove_write(self) -> None:
+        self.check_mode()
+        with reaching_redis():
+            self._redis.set(f"{PREFIX}write-check", bytes(4096), ex=1)
+
 
 def swap_digest(stored: bytes | None) -> str:
     return "" if stored is None else hashlib.sha1(stored, usedforsecurity=False).hexdigest()

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from semiont_jobs.coordination.processes import Holder, has_died, this_process
 from semiont_jobs.coordination.store import SharedStore, update_shared
 from semiont_jobs.wire import WireModel
 
@@ -14,6 +15,9 @@ class WorkerEntry(WireModel):
     slots: int
     queues: tuple[str, ...]
     signed: float = 0
+    process: Holder | None = None
+    trouble: str | None = None
+    """Why it takes no jobs. Like `process`, it is dropped whenever an older worker checks in."""
 
 
 class WorkerList(WireModel):
@@ -40,5 +44,20 @@ def check_in(store: SharedStore, worker: str, entry: WorkerEntry) -> float:
 
 
 def live_workers(store: SharedStore) -> list[WorkerEntry]:
+    return [*_listed(store).values()]
+
+
+def local_workers(store: SharedStore) -> list[WorkerEntry]:
+    """Those of this machine, or of this container."""
+    here = this_process()
+    return [
+        one
+        for name, one in _listed(store).items()
+        if (one.process.pid_space == here.pid_space if one.process else name.startswith(f"{here.host}:"))
+    ]
+
+
+def _listed(store: SharedStore) -> dict[str, WorkerEntry]:
     listed, now = update_shared(store, NAME, WorkerList, lambda listed, now: listed)
-    return [*listed.at(now).workers.values()]
+    workers = listed.at(now).workers
+    return {name: one for name, one in workers.items() if not (one.process and has_died(one.process))}

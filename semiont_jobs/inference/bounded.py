@@ -218,6 +218,8 @@ class Model:
             finally:
                 turn.tokens = used.input_tokens + used.output_tokens
                 self._meter.settle(reservation, used)
+                if used.cost:
+                    telemetry.count("semiont.cost.usd", {"model": str(self.name)}, used.cost)
         if reply.tokens and reply.tokens.tier in DEARER_TIERS:
             self._dearer_tier = reply.tokens.tier
         self.answers += 1

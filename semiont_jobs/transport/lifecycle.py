@@ -14,7 +14,9 @@ from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
 from semiont_jobs.transport import control
 from semiont_jobs.transport.app import SettingsError, app
+from semiont_jobs.transport.pulse import Pulse
 from semiont_jobs.transport.queues import WORK, queues_named
+from semiont_jobs.worker.gauges import report_gauges
 from semiont_jobs.worker.upkeep import Upkeep
 
 EXIT_SECONDS = 7
@@ -51,7 +53,10 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         with suppress(JobError):
             for risk in worker.app.records.store.risks():
                 log.warning("%s", risk)
-        upkeep = Upkeep(self._runtime, worker.concurrency, lambda: len(state.reserved_requests))
+        report_gauges(self._runtime)
+        upkeep = Upkeep(
+            self._runtime, worker.concurrency, lambda: len(state.reserved_requests), Pulse.trouble
+        )
         threading.Thread(target=upkeep.run, args=[self._stopped], name="upkeep", daemon=True).start()
 
     def stop(self, worker: Any) -> None:
@@ -67,3 +72,4 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 app.steps["worker"].add(Lifecycle)
+app.steps["consumer"].add(Pulse)

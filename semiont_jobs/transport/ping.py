@@ -30,13 +30,13 @@ def identity_of(app: Celery) -> str | None:
     return None
 
 
-def workers_of(app: Celery) -> dict[str, bool]:
+def workers_of(app: Celery, *, seconds: float = ANSWER_SECONDS, enough: int | None = None) -> dict[str, bool]:
     """Each worker that answers, and whether it shares our store, as far as can be told."""
     replies = []
     with suppress(Exception), app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
         replies = app.control.broadcast(
-            "semiont_jobs_store", reply=True, timeout=ANSWER_SECONDS, connection=connection
+            "semiont_jobs_store", reply=True, timeout=seconds, limit=enough, connection=connection
         )
     ours = identity_of(app)
     return {

@@ -11,7 +11,7 @@ from functools import partial
 
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.workers import WorkerEntry, check_in
-from semiont_jobs.errors import classify
+from semiont_jobs.errors import JobError, classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
@@ -25,6 +25,8 @@ from semiont_jobs.worker.runtime import Runtime
 TICK_SECONDS = 1
 GRACE_SECONDS = 4
 """After an outage of the store, for holders to renew their leases."""
+OUTAGE_SECONDS = 5
+"""How often a knowledge base that was down is tried, so that an idle worker does not report it for ever."""
 EXPIRY_SECONDS = 60
 CAP_EXPIRY_SECONDS = 600
 MAX_ANNOUNCE_WAIT_SECONDS = 3600
@@ -35,7 +37,15 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, runtime: Runtime, slots: int, busy: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        slots: int,
+        busy: Callable[[], int],
+        trouble: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        """`trouble` tells why no messages are taken, if none are."""
+        self._trouble = trouble
         self._runtime = runtime
         self._slots = slots
         self._busy = busy
@@ -47,15 +57,17 @@ class Upkeep:
         for duty, seconds in (
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
+            (self._runtime.lasting_outage, OUTAGE_SECONDS),
             (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
             (partial(expire_shared, self._runtime), min(CAP_EXPIRY_SECONDS, retention)),
         ):
             threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
+        with suppress(JobError):
+            self._check_in()
         repeat(self.rescue, TICK_SECONDS, stopped)
 
     def rescue(self) -> None:
-        entry = WorkerEntry(slots=self._slots, queues=self._runtime.transport.queues())
-        if check_in(self._runtime.records.store, str(this_process()), entry) < GRACE_SECONDS:
+        if self._check_in() < GRACE_SECONDS:
             return
         for job in _attend(self._runtime, "rescue", rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
@@ -72,6 +84,14 @@ class Upkeep:
             if not all(self._runtime.transport.publish(job) for job in jobs) or len(jobs) < self._slots:
                 return
             time.sleep(TICK_SECONDS / 10)
+
+    def _check_in(self) -> float:
+        runtime = self._runtime
+        trouble = "it is stopping" if runtime.stopping.is_set() else self._trouble() or runtime.outage
+        entry = WorkerEntry(
+            slots=self._slots, queues=runtime.transport.queues(), process=this_process(), trouble=trouble
+        )
+        return check_in(runtime.records.store, str(entry.process), entry)
 
     def _republished(self, job: Job, now: datetime) -> Job:
         transport = self._runtime.transport
@@ -115,7 +135,7 @@ def expire_shared(runtime: Runtime) -> None:
     expire_lists(runtime.records.store, runtime.records.now().timestamp())
 
 
-def repeat(duty: Callable[[], None], seconds: float, stopped: threading.Event) -> None:
+def repeat(duty: Callable[[], object], seconds: float, stopped: threading.Event) -> None:
     last_trouble = None
     while not stopped.wait(seconds):
         try:

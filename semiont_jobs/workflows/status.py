@@ -1,35 +1,49 @@
 """The health of the broker, the store, the library and the workers, and why jobs wait."""
 
-from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 from semiont_jobs.coordination.store import refuse_redis_mode
+from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
-from semiont_jobs.jobs.states import PendingJob
-from semiont_jobs.settings import certificate_trouble
+from semiont_jobs.jobs.room import check_room
+from semiont_jobs.jobs.survey import MOST_READ, survey
+from semiont_jobs.knowledge.port import WriteChecked
+from semiont_jobs.settings import DEFAULT_QUEUE, certificate_trouble
+from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
 
+LISTEN_SECONDS = 0.25
+"""For workers that are not on the list. Those that are on it are waited for."""
+START_ONE = "start one with: celery -A semiont_jobs worker"
+
 
 def status_of(app: JobsApp) -> JsonObject:
-    parts = {
-        "broker": _trouble(lambda: _connect(app), "it does not answer; see SEMIONT_JOBS_BROKER_URL"),
-        "store": _trouble(app.records.now, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND"),
-        "library": _trouble(
-            lambda: app.runtime.ping(),
-            "it does not answer; see SEMIONT_JOBS_KB",
-        ),
-    }
-    workers = {} if parts["broker"] else workers_of(app)
-    jobs = {} if parts["store"] else _jobs(app)
+    store = _trouble(app.records.store.prove_write, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
+    jobs: JsonObject = {}
+    listed: list[WorkerEntry] = []
+    # A store that takes no writes can still be read.
+    with suppress(JobError):
+        listed = live_workers(app.records.store)
+        jobs = _jobs(app, listed)
+    counts = jobs.get("counts", {})
+    broker = _trouble(lambda: _connect(app), "it does not answer; see SEMIONT_JOBS_BROKER_URL")
+    # Where jobs wait and no worker is listed, one with another store may be the cause.
+    expected = len(listed) or int(bool(app.settings.broker_url and counts.get("pending")))
+    asked = in_background(lambda: {} if broker else _workers(app, expected))
+    library = _trouble(lambda: _check_library(app), "it does not answer; see SEMIONT_JOBS_KB")
+    parts, workers = {"broker": broker, "store": store, "library": library}, asked.result()
+
     problems = [f"{name}: {trouble}" for name, trouble in parts.items() if trouble]
     if strangers := [name for name, shares in workers.items() if not shares]:
         problems.append(f"{', '.join(strangers)}: {OTHER_STORE}")
-    # Embedded, a command runs its own jobs, so a worker is missed only when jobs are left waiting.
-    counts = jobs.get("counts", {})
-    if not workers and (app.settings.broker_url or (counts.get("pending") and not counts["running"])):
-        problems.append("no worker answers; start one with: celery -A semiont_jobs worker")
+    # Without the store, workers can neither check in nor, on the same server or disk, answer.
+    if not store:
+        problems += _missing_workers(app, jobs, are_any=bool(workers))
+        if no_room := _trouble(lambda: check_room(app.records.store, app.settings, ""), "it does not answer"):
+            problems.append(f"new jobs are refused: {no_room}")
     problems += [f"{scope}: {reason}" for scope, reason in jobs.get("pauses", {}).items()]
     return {
         "healthy": not problems,
@@ -40,20 +54,54 @@ def status_of(app: JobsApp) -> JsonObject:
     }
 
 
-def _jobs(app: JobsApp) -> JsonObject:
-    waiting, oldest = Counter[str](), None
-    for job in app.records.store.jobs("pending", 0):
-        oldest = job
-        if isinstance(job, PendingJob) and job.waiting:
-            waiting[job.waiting.reason] += 1
-    seconds = oldest and round((app.records.now() - oldest.metadata.created).total_seconds())
+def _jobs(app: JobsApp, listed: list[WorkerEntry]) -> JsonObject:
+    found, warnings = survey(app.records, app.settings), app.records.store.risks()
+    queues = [
+        {"name": name, "pending": size, "workers": sum(name in one.queues for one in listed)}
+        for name, size in found.queues.items()
+    ]
+    if listed:
+        # A message that a plain Celery program sent there has no record yet.
+        idle = [one["name"] for one in queues if not (one["workers"] or one["pending"])]
+        warnings += [f"no worker takes the queue {name}, so a job sent there would wait" for name in idle]
+    # Fewer may only have come or gone between the two readings.
+    if (missing := found.counts["pending"] - found.tenants.total()) > MOST_READ / 10:
+        warnings.append(f"{missing:,} pending jobs are not indexed yet, so no tenant or queue shows them")
     return {
-        "counts": app.records.store.counts(),
-        "oldestPending": oldest and {"id": oldest.id, "ageSeconds": seconds},
-        "waiting": dict(waiting.most_common()),
+        "counts": found.counts,
+        "oldestPending": found.oldest_id
+        and {"id": found.oldest_id, "ageSeconds": round(found.oldest_seconds)},
+        "waiting": dict(found.waiting.most_common()),
+        "backlog": [{"tenant": name or None, "pending": size} for name, size in found.tenants.most_common()],
+        "queues": queues,
         "pauses": {scope: pause.reason for scope, pause in app.pauses.current().items()},
-        "warnings": app.records.store.risks(),
+        "warnings": warnings,
     }
+
+
+def _workers(app: JobsApp, expected: int) -> dict[str, bool]:
+    workers = workers_of(app, seconds=LISTEN_SECONDS)
+    return workers if sum(workers.values()) >= expected else workers | workers_of(app, enough=expected)
+
+
+def _missing_workers(app: JobsApp, jobs: JsonObject, *, are_any: bool) -> list[str]:
+    counts = jobs.get("counts", {})
+    # Embedded, a command runs its own jobs, so a worker is missed only when jobs are left waiting.
+    if not (are_any or app.settings.broker_url or (counts.get("pending") and not counts["running"])):
+        return []
+    return [f"no worker answers; {START_ONE}"] * (not are_any) + [
+        f"no worker takes the queue {one['name']}, which has {one['pending']:,} pending; "
+        f"{START_ONE} -Q {one['name']}"
+        for one in jobs.get("queues", ())
+        if one["pending"] and not one["workers"] and (are_any or one["name"] != DEFAULT_QUEUE)
+    ]
+
+
+def _check_library(app: JobsApp) -> None:
+    if isinstance(app.runtime.knowledge_base, WriteChecked):
+        app.runtime.bounded.prove_write()
+    else:
+        app.runtime.ping()
 
 
 def _connect(app: JobsApp) -> None:

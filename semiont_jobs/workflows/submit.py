@@ -26,6 +26,8 @@ class JobOptions:
     fresh: bool
     detach: bool
     user_id: str | None
+    project: str
+    """Whose share of the workers the jobs take."""
     cap_name: str
     """Of the cost cap that these jobs, and their reruns, share."""
 
@@ -53,6 +55,7 @@ class JobOptions:
         metadata = {
             "type": job_type,
             "userId": self.user_id,
+            "tenant": self.project,
             "maxRetries": self.max_retries,
             "maxCost": self.max_cost,
             "sharedCap": None if self.max_cost is None else self.cap_name,

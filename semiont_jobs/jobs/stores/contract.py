@@ -55,6 +55,9 @@ class JobStore(SharedStore, Protocol):
     def shortage(self, promised: int) -> str | None:
         """What is nearly full, and how to get more of it, if so many more bytes are still to be written."""
 
+    def prove_write(self) -> None:
+        """Write something of the size of a record, so that a store that is full or read-only raises."""
+
     def risks(self) -> list[str]:
         """The ways in which the store, as it is set up, can lose records."""
 

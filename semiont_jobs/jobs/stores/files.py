@@ -88,7 +88,7 @@ class FileStore(SharedFiles):
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
         wanted = [
             (heading.metadata.created, job_id)
-            for job_id, heading in self._headings().items()
+            for job_id, heading in self._headings(self._ids(STATUSES)).items()
             if status in (None, heading.status)
         ]
         return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
@@ -109,7 +109,17 @@ class FileStore(SharedFiles):
         return filter(None, (self.read(job_id)[0] for job_id in self._ids(STATUSES * 2)))
 
     def counts(self) -> dict[Status, int]:
-        counted = Counter(heading.status for heading in self._headings().values())
+        """Only a record whose markers do not bear out its folder is read."""
+        with self._reachable():
+            marked = {duty: {*os.listdir(self._folder / "due" / duty)} for duty in DUTIES}  # noqa: PTH208
+        pending, running, ended = marked["publish"], marked["rescue"], marked["announce"] | marked["expire"]
+        borne_out = {"pending": pending - running - ended, "running": running - pending - ended}
+        ended, counted, doubtful = ended - pending - running, Counter[str](), set[str]()
+        for status in STATUSES:
+            job_ids = self._ids([status])
+            counted[status] = len(certain := job_ids & borne_out.get(status, ended))
+            doubtful |= job_ids - certain
+        counted.update(heading.status for heading in self._headings(doubtful).values())
         return {status: counted[status] for status in STATUSES}
 
     def risks(self) -> list[str]:
@@ -144,9 +154,9 @@ class FileStore(SharedFiles):
             names = (name for status in statuses for name in os.listdir(self._folder / status))  # noqa: PTH208
             return {name.removesuffix(".json") for name in names if name.endswith(".json")}
 
-    def _headings(self) -> dict[str, _Heading]:
+    def _headings(self, job_ids: Iterable[str]) -> dict[str, _Heading]:
         headings = {}
-        for job_id in self._ids(STATUSES):
+        for job_id in job_ids:
             with suppress(ValidationError):
                 headings[job_id] = _Heading.model_validate_json(self.read(job_id)[0] or b"")
         return headings

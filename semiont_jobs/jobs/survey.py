@@ -1,0 +1,47 @@
+"""What is pending, for whom and in which queue. It comes from the indexes, so a backlog costs it little."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.states import Status, UnreadableRecordError
+from semiont_jobs.jobs.stores.backlog import Group, entry_of
+from semiont_jobs.settings import DEFAULT_QUEUE, Settings
+
+MOST_READ = 1000
+"""Pending records that are read where the index disagrees with their count, as it does in an upgrade."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    counts: dict[Status, int]
+    tenants: Counter[str]
+    queues: Counter[str]
+    """Those that the settings name are there even when empty."""
+    waiting: Counter[str]
+    """By reason."""
+    oldest_id: str | None
+    oldest_seconds: float
+
+
+def survey(records: Records, settings: Settings) -> Survey:
+    store = records.store
+    counts, groups, oldest = store.counts(), store.backlog.groups(), None
+    if counts["pending"] <= MOST_READ and sum(one.size for one in groups) != counts["pending"]:
+        jobs = [*store.jobs("pending", 0)]
+        entries = filter(None, map(entry_of, jobs))
+        groups = [Group(one.lane, one.tenant, one.waiting, 1) for one in entries]
+        oldest = jobs[-1] if jobs else None
+    elif job_id := store.backlog.oldest():
+        with suppress(UnreadableRecordError):
+            oldest = records.get(job_id)
+    tenants, waiting = Counter[str](), Counter[str]()
+    queues = Counter(dict.fromkeys([DEFAULT_QUEUE, *settings.queues.values()], 0))
+    for lane, tenant, reason, size in groups:
+        tenants[tenant] += size
+        queues[lane.queue or settings.queue_for(lane.job_type)] += size
+        if reason:
+            waiting[reason] += size
+    seconds = (records.now() - oldest.metadata.created).total_seconds() if oldest else 0
+    return Survey(counts, tenants, queues, waiting, oldest.id if oldest else None, seconds)
