@@ -21,6 +21,7 @@ need ollama 'ollama=*=cpu*'
 need llama-server 'llama.cpp=*=cpu*'
 need tesseract tesseract
 need node nodejs
+need docker-compose docker-compose
 
 # Only their folders: spaCy itself is in the virtual environment.
 if [ ! -d "$tools/spacy-pipelines/conda-meta" ]; then

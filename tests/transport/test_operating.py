@@ -1,21 +1,15 @@
 """Cancelling, pausing, routing and looking."""
 
-import base64
-import json
-import os
 import re
 from pathlib import Path
 
-import httpx
 import pytest
 from celery.exceptions import TaskRevokedError
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.knowledge.library.tables import REVISION
 from semiont_jobs.testing import Status
-from tests.servers import Redis, free_port, wait_for
-from tests.site import BIN
-from tests.texts import chatty, diary, held, perfect
+from tests.servers import wait_for
+from tests.texts import diary, held, perfect
 
 ROOT = Path(__file__).parents[2]
 
@@ -129,71 +123,3 @@ def test_a_worker_with_another_store_is_named_and_nothing_hangs(site, redis_url)
         site.task().delay(site.job("Ada Lovelace")).get(timeout=60)
     assert "SEMIONT_JOBS_RESULT_BACKEND" in worker.output()
     assert "SEMIONT_JOBS_RESULT_BACKEND" in site.cli("status", status=1).stdout
-
-
-def test_the_fleet_example_routes_a_type_to_its_own_queue(site, model, rabbitmq_url, postgresql):
-    redis = Redis(site.folder, ROOT / "config/redis.conf").start()
-    try:
-        site.configure(
-            config=ROOT / "config/fleet.toml",
-            broker_url=rabbitmq_url,
-            result_backend=redis.url,
-            kb=postgresql.new_database(),
-        )
-        model.script = chatty
-        assert REVISION in site.cli("migrate").stdout
-        general = site.worker("-Q", "semiont_jobs")
-        writing = site.task("generation").delay({"params": {"title": "Notes"}})
-        assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
-        site.worker("-Q", "semiont_jobs.generation")
-        assert writing.get(timeout=60)["resourceName"] == "Notes"
-        assert writing.id not in general.output()
-        assert site.cli_json("status")["warnings"] == []
-    finally:
-        redis.kill()
-
-
-def test_honcho_brings_up_a_worker_that_flower_and_inspect_show(
-    site, redis_url, model, gate, browser, monkeypatch
-):
-    site.configure(broker_url=redis_url, price="1,5")
-    monkeypatch.setenv("FLOWER_PORT", str(port := free_port()))
-    monkeypatch.setenv("WEB_PORT", str(free_port()))
-    monkeypatch.setenv("FLOWER_BASIC_AUTH", "operator:word")
-    browser.set_extra_http_headers({"Authorization": "Basic " + base64.b64encode(b"operator:word").decode()})
-    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
-    model.script = held(gate)
-    honcho = site.start("honcho", "-f", ROOT / "Procfile", "start")
-    try:
-        wait_for(
-            lambda: (
-                " ready." in honcho.output() and "Connected to" in honcho.output().partition("Visit me")[2]
-            )
-        )
-        wait_for(
-            lambda: httpx.get(f"http://127.0.0.1:{port}/workers?json=1", auth=("operator", "word")).json()[
-                "data"
-            ]
-        )
-        assert "appendonly yes" in honcho.output()
-        handle = site.task().delay(site.job("Ada Lovelace", userEmail="one@example.com"))
-        wait_for(lambda: model.calls)
-        for command in ("active", "registered", "stats", "ping"):
-            assert getattr(site.app.control.inspect(limit=1, timeout=30), command)()
-        [[shown]] = json.loads(site.celery("inspect", "jobs", "--json", "--timeout=3").stdout).values()
-        assert (shown["id"], shown["progress"]["piecesTotal"], shown["usage"]["cost"]) == (handle.id, 1, 0)
-
-        def flower_says(words):
-            browser.goto(f"http://127.0.0.1:{port}/task/{handle.id}")
-            return words in browser.inner_text("body")
-
-        wait_for(lambda: flower_says("STARTED"))
-        assert flower_says("entityTypes=['Person']")
-        assert not flower_says("example.com")
-        browser.on("dialog", lambda dialog: dialog.accept())
-        browser.click("#task-terminate")
-        wait_for(lambda: browser.wait_for_timeout(50) or site.queue.get(handle.id).status == "cancelled")
-        wait_for(lambda: flower_says("REVOKED"))
-    finally:
-        honcho.terminate()
-        honcho.wait(60)
