@@ -13,6 +13,7 @@ from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import SizeFailure, descend
 from semiont_jobs.inference.bounded import StoppedError
+from semiont_jobs.inference.errors import DeferredError
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.worst_case import WorstCaseError
 
@@ -63,6 +64,7 @@ class Detector:
         self._last_shortfall: SizeFailure | None = None
         self._asking = 0
         self._failures: list[Exception] = []
+        self._is_deferred = False
         self._changed = asyncio.Event()
 
     async def run(self, calls: Iterable[Call]) -> None:
@@ -88,6 +90,8 @@ class Detector:
                 self._changed.clear()
         if self._failures:
             raise self._explained(min(self._failures, key=lambda one: isinstance(one, StoppedError)))
+        if self._is_deferred:
+            raise DeferredError
         # Had the attempt ended early, the next one would have tried these counts again.
         for call, answer in self._unchecked:
             await self._keeper.save(call, answer)
@@ -103,6 +107,8 @@ class Detector:
                 self._changed.set()
             if answer:
                 await self._keeper.finish(answer, call.piece)
+        except DeferredError:
+            self._is_deferred = True
         except Exception as failure:
             self._failures.append(failure)
             self._asker.stop()

@@ -21,7 +21,12 @@ from semiont_jobs.errors import (
     WaitError,
 )
 from semiont_jobs.inference.bounded import Model, StoppedError, Wanted
-from semiont_jobs.inference.errors import InferenceTimeoutError, PromptTooLongError, UnauthorizedError
+from semiont_jobs.inference.errors import (
+    DeferredError,
+    InferenceTimeoutError,
+    PromptTooLongError,
+    UnauthorizedError,
+)
 from semiont_jobs.inference.meter import CostCapError
 from semiont_jobs.inference.worst_case import WorstCaseError
 
@@ -96,13 +101,18 @@ class ModelAsker:
             return None
 
         def is_count_wanted() -> bool:
-            return not extracting.done() or call.history.answer is not None
+            return is_to_come() or call.history.answer is not None
+
+        def is_to_come() -> bool:
+            return not extracting.done() or (
+                not extracting.cancelled() and isinstance(extracting.exception(), DeferredError)
+            )
 
         # As two tasks in a row, the calls stand next to each other in the model's queue.
         extracting, counting = asyncio.create_task(extract()), asyncio.create_task(count())
         try:
             await asyncio.wait([extracting])
-            if extracting.exception():
+            if extracting.exception() and not is_to_come():
                 self.stop()
             # A count in flight is paid for, so it is heard out even if there is no answer to check.
             await asyncio.wait([counting])
@@ -129,7 +139,7 @@ class ModelAsker:
             result = await self._answer(call)
             outcome = result.family if isinstance(result, Shortfall) else "answered"
             return result
-        except (StoppedError, WaitError, asyncio.CancelledError):
+        except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
             outcome = "interrupted"
             raise
         finally:
@@ -165,7 +175,7 @@ class ModelAsker:
         try:
             reply = await self.model.ask(call.count_request(instructions, self.text), only_if=is_wanted)
             counts, outcome = read_counts(reply.text, call.units), "answered"
-        except (StoppedError, WaitError, asyncio.CancelledError):
+        except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
             outcome = "stopped"
             raise
         except (CostCapError, WorstCaseError, SkippedError, OutageError, StoreUnavailableError):

@@ -100,12 +100,20 @@ class Call:
             max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
             schema=answer_schema(self.units, question.note_key, self.attributes),
             temperature=0,
+            about=(self.piece.start, self.history.rerolled),
         )
 
     def count_request(self, instructions: str, text: str) -> Request:
         limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
         shown = self.as_shown(text).shown(text)
-        return Request(instructions, shown, limit, count_schema(self.units), temperature=0)
+        return Request(
+            instructions,
+            shown,
+            limit,
+            count_schema(self.units),
+            temperature=0,
+            about=(self.piece.start, False),
+        )
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Request:
     """The window that the call was planned for, for servers that must be told."""
     texts: Sequence[str] = ()
     """For an embedder, in place of the instructions and the text."""
+    about: tuple[int, bool] = (0, False)
+    """The start of its piece, and whether this is a second try. A batch tells equal prompts apart by it."""
     profile: Profile | None = field(default=None, repr=False)
     """What the call was planned with. A profile outlives the client that read it."""
 

@@ -40,3 +40,7 @@ class InferenceTimeoutError(CallError, TransientError):
     """The call ran into its bound, and its socket was closed."""
 
     cut_off = True
+
+
+class DeferredError(Exception):
+    """No failure: the call goes in a batch, and a later attempt that asks again gets its answer."""
