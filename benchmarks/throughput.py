@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack
 from datetime import timedelta
 
-from benchmarks.rig import installation
+from benchmarks.rig import installation, processor_seconds
 from semiont_jobs.jobs import transitions
 from semiont_jobs.model_name import DEFAULT_MODEL
 from semiont_jobs.worker.upkeep import Upkeep
@@ -19,18 +19,19 @@ JOBS = 1000
 ROUNDS = 200
 
 
-def rate(count, total):
+def rate(worker, count, total):
+    """How many end in a second, and the milliseconds of the worker's processor time for each."""
     wait_for(lambda: count() >= total // 10, 300, 0.05)
-    began, before = time.monotonic(), count()
+    began, used, left = time.monotonic(), processor_seconds(worker), total - count()
     wait_for(lambda: count() >= total, 300, 0.05)
-    return (total - before) / (time.monotonic() - began)
+    return left / (time.monotonic() - began), 1000 * (processor_seconds(worker) - used) / left
 
 
 def rates(site, redis):
     site.python(f"from benchmarks.instant import nothing\nfor n in range({3 * JOBS}): nothing.delay(n)")
     keys = redis.client.dbsize()
     worker = site.start("celery", "-A", "benchmarks.instant:bare", "worker", "-P", "threads", "-c", "4", "-E")
-    bare = rate(lambda: redis.client.dbsize() - keys, 3 * JOBS - 10)
+    bare = rate(worker, lambda: redis.client.dbsize() - keys, 3 * JOBS - 10)
     worker.kill()
     for number in range(JOBS):
         resource_id = site.library.add(f"Ada Lovelace, {number}", name=str(number))
@@ -38,7 +39,7 @@ def rates(site, redis):
             {"params": {"resourceId": resource_id, "entityTypes": ["Person"], "model": DEFAULT_MODEL}}
         )
     worker = site.start("celery", "-A", "semiont_jobs", "worker", "--include", "benchmarks.instant")
-    ours = rate(lambda: redis.client.zcard("semiont_jobs:status:complete"), JOBS)
+    ours = rate(worker, lambda: redis.client.zcard("semiont_jobs:status:complete"), JOBS)
     worker.kill()
     return bare, ours
 
@@ -74,7 +75,7 @@ def timed(duty):
     return time.perf_counter() - began
 
 
-def main():
+def throughput():
     for name in ("Redis", "RabbitMQ"):
         with ExitStack() as stack:
             site = stack.enter_context(installation())
@@ -82,8 +83,15 @@ def main():
             if (broker := redis) and name == "RabbitMQ":
                 stack.callback((broker := RabbitMQ(site.folder).start()).kill)
             site.configure(broker_url=broker.url, result_backend=redis.url)
-            bare, ours = rates(site, redis)
-            print(f"{name}: {ours:.0f} jobs/s, {bare:.0f} bare tasks/s, ratio {ours / bare:.2f}", flush=True)
+            (bare, bare_ms), (ours, our_ms) = rates(site, redis)
+            print(
+                f"{name}: {ours:.0f} jobs/s, {bare:.0f} bare tasks/s, ratio {ours / bare:.2f}; "
+                f"{our_ms:.1f} and {bare_ms:.1f} ms of processor time",
+                flush=True,
+            )
+
+
+def upkeep():
     for name in ("Redis", "files"):
         with ExitStack() as stack:
             duties = []
@@ -102,4 +110,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    throughput()
+    upkeep()

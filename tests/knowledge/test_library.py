@@ -147,6 +147,22 @@ def test_commits_are_idempotent_and_read_in_reading_order(library):
     assert library.annotations(resource_id, job="job") == [whole, dock, phrase, riga]
 
 
+def test_a_transaction_stores_all_of_its_writes_or_none(library):
+    resource_id = library.add(TEXT, name="note")
+    dock, riga = mark(resource_id, 0, 4), mark(resource_id, 9, 13)
+
+    def commit_both(other_resource):
+        with library.transaction():
+            library.commit(resource_id, [dock], job_id="job")
+            library.commit(other_resource, [riga], job_id="job")
+
+    with pytest.raises(InputError):
+        commit_both("res-absent")
+    assert library.annotations(resource_id) == []
+    commit_both(resource_id)
+    assert library.annotations(resource_id) == [dock, riga]
+
+
 def test_each_job_keeps_its_own_copy_of_a_shared_annotation(library):
     resource_id = library.add(TEXT, name="note")
     anas = [mark(resource_id, 9, 13, "ana")]
