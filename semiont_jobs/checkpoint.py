@@ -79,6 +79,8 @@ class History(WireModel):
     """For each unit, the distinct spans that the answer has in the piece as it was shown."""
     counts: dict[str, int] | None = None
     """A count that waits for its answer."""
+    counted: tuple[str, ...] | None = None
+    """The units of its count call, if it shares that with the piece's other groups."""
 
 
 class OpenPiece(WireModel):

@@ -147,7 +147,7 @@ class Detector:
                     for half in halves(self._text, call.piece)
                 ]
             case "reroll":
-                others = [call.after(rerolled=True)]
+                others = [call.after(rerolled=True, counted=None)]
             case "salvage" if found:
                 return noted(found, Tally(under_reported=1))
             case _:

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
 
 from semiont_jobs import telemetry
 from semiont_jobs.checkpoint import PieceAnswer
 from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer, read_counts
 from semiont_jobs.detection.marks import Placed, place
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.question import Call, Question, Units
 from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, SizeFailure, is_under_report
 from semiont_jobs.errors import (
     DeterministicError,
@@ -51,6 +52,20 @@ class Unchecked:
     """Whether the failure is of a kind that might not last."""
 
 
+@dataclass
+class _Count:
+    """One count call, and the calls that it checks."""
+
+    calls: dict[Units, Call] = field(default_factory=dict)
+    """Each with its latest history, until it has its outcome."""
+    unanswered: set[Units] = field(default_factory=set)
+    """Those that have ended with no answer to check."""
+    task: asyncio.Task[JobError | None] | None = None
+
+    def is_wanted(self) -> bool:
+        return bool(self.calls.keys() - self.unanswered)
+
+
 @dataclass(frozen=True)
 class ModelAsker:
     text: str
@@ -59,6 +74,13 @@ class ModelAsker:
     note: Callable[[Call], None]
     """Puts a call's history in the checkpoint."""
     save: Callable[[], Awaitable[None]]
+    _shared: dict[tuple[Piece, Units], _Count] = field(default_factory=dict)
+
+    def expect(self, calls: Iterable[Call]) -> None:
+        """Learn which calls share a count, so that it is saved also for those that have not begun."""
+        for call in calls:
+            if call.history.counted and call.history.counts is None:
+                self._shared.setdefault(call.count_key, _Count()).calls[call.units] = call
 
     @property
     def capacity(self) -> int:
@@ -70,49 +92,23 @@ class ModelAsker:
     async def ask(self, call: Call) -> PieceAnswer | Shortfall | Unchecked:
         if not call.needs_model(self.question, self.text):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
-        wording = self.question.count_instructions
-        if wording and self.model.profile.verify_detection_yield:
-            return await self._checked(call, wording(call.units))
+        if self.question.count_instructions and self.model.profile.verify_detection_yield:
+            return await self._checked(call)
         if call.history.answer:
             return call.history.answer
         placed = await self._extract(call)
         return placed if isinstance(placed, Shortfall) else placed.answer
 
-    async def _checked(self, call: Call, instructions: str) -> PieceAnswer | Shortfall | Unchecked:
-        async def extract() -> Shortfall | None:
-            nonlocal call
-            if call.history.answer is None:
-                if isinstance(placed := await self._extract(call), Shortfall):
-                    return placed
-                self.note(call := call.after(answer=placed.answer, located=placed.located))
-                # The later of the two is saved with the piece's outcome.
-                if call.history.counts is None:
-                    await self.save()
-            return None
-
-        async def count() -> JobError | None:
-            nonlocal call
-            if call.history.counts is None:
-                if isinstance(counts := await self._count(call, instructions, is_count_wanted), JobError):
-                    return counts
-                self.note(call := call.after(counts=counts))
-                if call.history.answer is None:
-                    await self.save()
-            return None
-
-        def is_count_wanted() -> bool:
-            return is_to_come() or call.history.answer is not None
-
-        def is_to_come() -> bool:
-            return not extracting.done() or (
-                not extracting.cancelled() and isinstance(extracting.exception(), DeferredError)
-            )
-
+    async def _checked(self, call: Call) -> PieceAnswer | Shortfall | Unchecked:
+        count = self._shared.get(call.count_key)
+        if not (count and call.units in count.calls):
+            count = _Count({call.units: call})
         # As two tasks in a row, the calls stand next to each other in the model's queue.
-        extracting, counting = asyncio.create_task(extract()), asyncio.create_task(count())
+        extracting = asyncio.create_task(self._extract_for(count, call.units))
+        counting = count.task = count.task or asyncio.create_task(self._count_for(count, call))
         try:
             await asyncio.wait([extracting])
-            if extracting.exception() and not is_to_come():
+            if not isinstance(extracting.exception(), DeferredError | None):
                 self.stop()
             # A count in flight is paid for, so it is heard out even if there is no answer to check.
             await asyncio.wait([counting])
@@ -120,6 +116,7 @@ class ModelAsker:
             extracting.cancel()
             counting.cancel()
             await asyncio.gather(extracting, counting, return_exceptions=True)
+        call = count.calls.pop(call.units)
         if shortfall := extracting.result():
             return shortfall
         failure = counting.result()
@@ -132,6 +129,37 @@ class ModelAsker:
             if is_under_report(call.history.located, counts)
             else answer
         )
+
+    async def _extract_for(self, count: _Count, units: Units) -> Shortfall | None:
+        if count.calls[units].history.answer:
+            return None
+        try:
+            placed = await self._extract(count.calls[units])
+        except Exception as error:
+            if not isinstance(error, DeferredError):
+                count.unanswered.add(units)
+            raise
+        if isinstance(placed, Shortfall):
+            count.unanswered.add(units)
+            return placed
+        call = count.calls[units] = count.calls[units].after(answer=placed.answer, located=placed.located)
+        self.note(call)
+        # The later of the two is saved with the piece's outcome.
+        if call.history.counts is None:
+            await self.save()
+        return None
+
+    async def _count_for(self, count: _Count, first: Call) -> JobError | None:
+        if first.history.counts is not None:
+            return None
+        if isinstance(counts := await self._count(first, count.is_wanted), JobError):
+            return counts
+        for units, call in count.calls.items():
+            count.calls[units] = call.after(counts={unit: counts[unit] for unit in units})
+            self.note(count.calls[units])
+        if not all(call.history.answer for call in count.calls.values()):
+            await self.save()
+        return None
 
     async def _extract(self, call: Call) -> Placed | Shortfall:
         began, outcome = time.monotonic(), "failed"
@@ -169,12 +197,12 @@ class ModelAsker:
                 raise
             return Shortfall("unreadable", error)
 
-    async def _count(self, call: Call, instructions: str, is_wanted: Wanted) -> dict[str, int] | JobError:
+    async def _count(self, call: Call, is_wanted: Wanted) -> dict[str, int] | JobError:
         """The counts, or why there are none. What only interrupts the job is raised."""
         began, outcome = time.monotonic(), "failed"
         try:
-            reply = await self.model.ask(call.count_request(instructions, self.text), only_if=is_wanted)
-            counts, outcome = read_counts(reply.text, call.units), "answered"
+            reply = await self.model.ask(call.count_request(self.question, self.text), only_if=is_wanted)
+            counts, outcome = read_counts(reply.text, call.count_key[1]), "answered"
         except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
             outcome = "stopped"
             raise

@@ -76,11 +76,10 @@ class Call:
         is_blank = text[self.piece.start : self.piece.end].isspace()
         return not (is_blank or (question.quota and question.quota.most(self.piece) == 0))
 
-    def requests(self, question: Question, text: str, *, counted: bool) -> Iterator[Request]:
-        """Both, even if one is answered: the check may yet send the piece round again."""
-        yield self.request(question, text)
-        if counted and question.count_instructions:
-            yield self.count_request(question.count_instructions(self.units), text)
+    @property
+    def count_key(self) -> tuple[Piece, Units]:
+        """The same for the calls that one count checks."""
+        return self.piece, self.history.counted or self.units
 
     def request(self, question: Question, text: str) -> Request:
         shown = self.as_shown(text).shown(text)
@@ -103,14 +102,14 @@ class Call:
             about=(self.piece.start, self.history.rerolled),
         )
 
-    def count_request(self, instructions: str, text: str) -> Request:
-        limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(self.units))
-        shown = self.as_shown(text).shown(text)
+    def count_request(self, question: Question, text: str) -> Request:
+        assert question.count_instructions
+        _, units = self.count_key
         return Request(
-            instructions,
-            shown,
-            limit,
-            count_schema(self.units),
+            question.count_instructions(units),
+            self.as_shown(text).shown(text),
+            min(self.output_tokens, COUNT_TOKENS + 16 * len(units)),
+            count_schema(units),
             temperature=0,
             about=(self.piece.start, False),
         )

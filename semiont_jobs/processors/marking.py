@@ -53,6 +53,7 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         if model:
             model.expect(plan.requests(calls, model.profile))
             asker = ModelAsker(text, plan.question, model, keeper.note, work.save)
+            asker.expect(calls)
         else:
             finder = await work.finder()
             capacity = work.settings.max_concurrency or finder.max_concurrency

@@ -11,6 +11,7 @@ from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
+from semiont_jobs.detection.shared_counts import share_counts
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.knowledge.annotations import annotate_span
@@ -109,9 +110,19 @@ class Plan:
         else:
             resumed, calls = [], plan_finding(self._text, gaps)
         known, calls = self._reused.about_pieces(calls) if self._reused else ([], calls)
+        if profile and self._is_counted(profile):
+            calls = share_counts(resumed, calls, self.question, self._text, profile)
         return known, [*resumed, *calls]
 
     def requests(self, calls: Iterable[Call], profile: Profile) -> Iterator[Request]:
+        """A piece's answer and count, even if it has one of them: the check may yet send it round again."""
+        counts = set()
         for call in calls:
             if call.needs_model(self.question, self._text):
-                yield from call.requests(self.question, self._text, counted=profile.verify_detection_yield)
+                yield call.request(self.question, self._text)
+                if self._is_counted(profile) and call.count_key not in counts:
+                    counts.add(call.count_key)
+                    yield call.count_request(self.question, self._text)
+
+    def _is_counted(self, profile: Profile) -> bool:
+        return bool(self.question.count_instructions) and profile.verify_detection_yield

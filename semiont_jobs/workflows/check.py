@@ -182,9 +182,8 @@ def _tests(profile: Profile, bound_seconds: float) -> Iterator[_Test]:
             raise DeterministicError("the answer was empty")
         return " ".join(text.split())[:80], None
 
-    assert entities.count_instructions
     yield _Test("entities", call.request(entities, SENTENCE), lambda text: _judged(spans(entities, text)))
-    yield _Test("count", call.count_request(entities.count_instructions(call.units), SENTENCE), counted)
+    yield _Test("count", call.count_request(entities, SENTENCE), counted)
     yield _Test(
         "comments",
         replace(call, units=comments.units).request(comments, SENTENCE),
