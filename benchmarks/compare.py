@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import statistics
 import time
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.rig import installation, peak_megabytes, peak_so_far
 from benchmarks.simulated import AT_ONCE, Bill, Corpus, Simulated
+from semiont_jobs.detection.subdivision import SMALLEST_COUNT
 from semiont_jobs.testing import ScriptedModel
 from tests.servers import Redis
 
@@ -27,13 +29,18 @@ EIGHT = [
         ("Work", "A book, painting, song or other work of art.", "Middlemarch", "Guernica"),
     ]
 ]
-OURS, UNCHECKED, DEFAULTS, BEST, REFERENCE = CONTENDERS = (
+OURS, UNCHECKED, ECONOMY, DEFAULTS, BEST, BEST_LARGE, REFERENCE = CONTENDERS = (
     "semiont-jobs",
     "semiont-jobs, no count check",
+    "semiont-jobs --economy",
     "LangExtract, defaults",
     "LangExtract, best",
+    "LangExtract, best, economy's pieces",
     "reference design",
 )
+PARAMS = {OURS: {}, UNCHECKED: {}, ECONOMY: {"economy": True}}
+PIECES_OF = {BEST: OURS, BEST_LARGE: ECONOMY}
+LAZY_ONE_IN, LAZY_SEEDS = 20, 10
 
 
 @dataclass
@@ -44,7 +51,7 @@ class Run:
     spans: set
 
 
-def run_ours(site, model, types, verify):
+def run_ours(site, model, types, name):
     """On a worker that has run one job before, as the peers are timed after their imports."""
     with ExitStack() as stack:
         stack.callback((redis := Redis(site.folder).start()).kill)
@@ -52,12 +59,13 @@ def run_ours(site, model, types, verify):
             broker_url=redis.url,
             model="openai:scripted",
             max_concurrency=AT_ONCE,
-            verify_yield=verify,
+            verify_yield=name != UNCHECKED,
             answer_cache_mb=0,
         )
         worker, text = site.worker(), model.corpus.text
         for part in (text[:100], text):
             job, model.bill, began = site.job(part, types), Bill(), time.monotonic()
+            job["params"] |= PARAMS[name]
             (handle := site.task().delay(job)).get(interval=0.02)
         seconds, marks = (
             time.monotonic() - began,
@@ -85,10 +93,11 @@ def run_all(corpus, types, contenders, **manner):
     for name in contenders:
         model = Simulated(corpus, [one["name"] for one in types], **manner)
         with ScriptedModel(model) as server, installation(server) as site:
-            if name in (OURS, UNCHECKED):
-                runs[name] = run_ours(site, model, types, name == OURS)
+            if name in PARAMS:
+                runs[name] = run_ours(site, model, types, name)
             else:
-                piece = int(statistics.mean(runs[OURS].bill.pieces)) if name == BEST else None
+                ours = runs.get(PIECES_OF.get(name))
+                piece = ours and int(statistics.mean(map(len, ours.bill.pieces)))
                 runs[name] = run_peer(
                     site, model, types, "reference" if name == REFERENCE else "langextract", piece
                 )
@@ -129,19 +138,77 @@ def report(title, corpus, types, runs):
     )
     print(
         f"\nOur time is {runs[OURS].seconds / (runs[OURS].bill.busy / AT_ONCE):.2f} times the model's "
-        f"busy time over {AT_ONCE}."
+        f"busy time over {AT_ONCE}. Economy counted {len(runs[ECONOMY].bill.counted)} of its "
+        f"{len(runs[ECONOMY].bill.pieces)} pieces."
     )
+    pairs = [(OURS, BEST), (ECONOMY, BEST_LARGE), *((name, REFERENCE) for name in PARAMS)]
+    for ours, theirs in pairs:
+        if theirs in runs:
+            cost, seconds = (
+                runs[ours].bill.cost / runs[theirs].bill.cost,
+                runs[ours].seconds / runs[theirs].seconds,
+            )
+            print(f"{ours}, over {theirs}: cost {cost:.3f}, time {seconds:.2f}")
+
+
+def under_reporting(corpus):
+    """Economy against models that list a fifth of the mentions in some pieces."""
+    model = Simulated(corpus, names := [one["name"] for one in THREE], timed=False)
+    with ScriptedModel(model) as server, installation(server) as site:
+        site.configure(model="openai:scripted", verify_yield=True, answer_cache_mb=0)
+
+        def run(texts, is_lazy, way=ECONOMY):
+            model.bill, model.is_lazy, spans = Bill(), is_lazy, set()
+            for text in texts:
+                job = site.job(text, THREE, fresh=True)
+                job["params"] |= PARAMS[way]
+                marks = site.library.marks(job["params"]["resourceId"], job=site.run(job).id)
+                spans |= {(one.start, one.end, one.label) for one in marks}
+            return model.bill, spans
+
+        def mentions_in(piece):
+            return len(corpus.within(start := corpus.text.index(piece), start + len(piece), names))
+
+        sizes = sorted(map(len, run([corpus.text], lambda piece: False)[0].pieces))
+        rows = []
+        for size in (sizes[len(sizes) // 2] // 2, sizes[len(sizes) // 2], sizes[-4]):
+            (bill, spans), (full, wanted) = (
+                run([corpus.text], lambda piece, size=size: len(piece) > size, way) for way in (ECONOMY, OURS)
+            )
+            rows.append([f"{size:,}", str(len(spans ^ wanted)), f"{bill.cost / full.cost:.2f}"])
+        table(
+            "A model that under-reports every piece above a size",
+            ["Characters", "Annotations that differ from a full check's", "Cost over the default's"],
+            rows,
+        )
+        rows = []
+        for parts in (1, 10):
+            step = len(corpus.text) // parts + 1
+            texts = [corpus.text[at : at + step] for at in range(0, len(corpus.text), step)]
+            planned = run(texts, lambda piece: False)[0].pieces
+            caught = []
+            for seed in range(LAZY_SEEDS):
+                lazy = {one for one in planned if random.Random(f"{seed}{one}").randrange(LAZY_ONE_IN) == 0}
+                counted = run(texts, lazy.__contains__)[0].counted
+                caught += [one in counted for one in lazy if mentions_in(one) >= SMALLEST_COUNT]
+            share = f"{sum(caught)} of {len(caught)}, {statistics.mean(caught):.0%}"
+            rows.append([str(parts), f"{len(planned) / parts:.0f}", share])
+        table(
+            f"A model that under-reports one piece in {LAZY_ONE_IN}, with {LAZY_SEEDS} seeds",
+            ["Documents", "Pieces in each", "Caught"],
+            rows,
+        )
 
 
 def chart(runs, path):
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(1, 2, figsize=(9, 2.4), sharey=True, layout="constrained")
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
     measures = {"Cost": lambda run: run.bill.cost, "Wall time": lambda run: run.seconds}
     for panel, (title, measure) in zip(panels, measures.items(), strict=True):
         ratios = [measure(run) / measure(runs[OURS]) for run in runs.values()]
         bars = panel.barh(
-            [*runs], ratios, color=["#2563b0" if name in (OURS, UNCHECKED) else "#a8adb5" for name in runs]
+            [*runs], ratios, color=["#2563b0" if name in PARAMS else "#a8adb5" for name in runs]
         )
         panel.bar_label(
             bars, [f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×" for ratio in ratios], padding=3
@@ -185,6 +252,7 @@ def main():
         for name in noisy
     ]
     table("F1 with eight types, from perfect / noisy answers", ["", *regions], rows)
+    under_reporting(corpus)
 
 
 if __name__ == "__main__":

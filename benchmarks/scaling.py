@@ -24,9 +24,10 @@ CALL_SECONDS = 2
 JOBS_A_SLOT = 5
 
 
-def edits(model, text):
+def edits(model, text, economy):
     def tokens(version):
-        usage = site.run(site.job(version, TYPES)).usage
+        job = site.job(version, TYPES)
+        usage = site.run(job | {"params": job["params"] | {"economy": economy}}).usage
         return usage.input_tokens + usage.output_tokens
 
     with installation(model, model="openai:scripted", verify_yield=True) as site:
@@ -37,8 +38,8 @@ def edits(model, text):
                 / first
             )
     print(
-        f"One paragraph edited, in {EDITS} places: median {statistics.median(shares):.1%} of the first "
-        f"run's tokens, worst {max(shares):.1%}"
+        f"One paragraph edited, in {EDITS} places{', with economy' * economy}: median "
+        f"{statistics.median(shares):.1%} of the first run's tokens, worst {max(shares):.1%}"
     )
 
 
@@ -113,5 +114,6 @@ if __name__ == "__main__":
     if path:
         start_up()
         with ScriptedModel(mentions(NAMES)) as server:
-            edits(server, path.read_text())
+            for economy in (False, True):
+                edits(server, path.read_text(), economy)
             growth(server, path.read_text())

@@ -50,7 +50,9 @@ class Bill:
     input: int = 0
     output: int = 0
     busy: float = 0
-    pieces: list[int] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+    """What each call for mentions was shown."""
+    counted: set[str] = field(default_factory=set)
 
     @property
     def cost(self):
@@ -59,7 +61,9 @@ class Bill:
 
 
 class Simulated:
-    def __init__(self, corpus, types, *, noisy=False, timed=True):
+    def __init__(self, corpus, types, *, noisy=False, timed=True, is_lazy=lambda piece: False):
+        """In a piece for which it `is_lazy`, it lists one mention in five, and still counts them all."""
+        self.is_lazy = is_lazy
         self.corpus, self.types, self.noisy, self.timed = corpus, types, noisy, timed
         self.bill = Bill()
         self._tokenizer = Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
@@ -83,7 +87,7 @@ class Simulated:
                 bill.output + written,
                 bill.busy + seconds,
             )
-            bill.pieces.append(len(call.text))
+            (bill.counted.add if call.is_count else bill.pieces.append)(call.text)
         return Answer(answer, tokens=Tokens(asked, written))
 
     def _answer(self, call):
@@ -117,7 +121,7 @@ class Simulated:
             return {unit: len(mentions(unit)) for unit in call.units}
         answer = {}
         for unit in call.units:
-            said = self._said(mentions(unit))
+            said = self._said(mentions(unit))[:: 5 if self.is_lazy(piece) else 1]
             hints = quotes_for(piece, [(first - start, last - start) for (first, last, _), _ in said])
             answer[unit] = [
                 [hint.prefix, exact, hint.suffix] if hint.prefix or hint.suffix else exact

@@ -1,6 +1,8 @@
 """What a job has done so far, as ranges of text, so that any model and any piece size can resume it."""
 
+import base64
 import hashlib
+import zlib
 from collections.abc import Iterable
 from typing import Self
 
@@ -49,6 +51,10 @@ class Tally(WireModel):
     """Pieces whose count call failed."""
     attributes_dropped: int = 0
     """Values that were neither listed nor in the text near their mention."""
+    checked: int = 0
+    """Under economy, the pieces that were compared with a count."""
+    unchecked: int = 0
+    """Under economy, those for which none was asked."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in self})
@@ -62,6 +68,8 @@ class PieceAnswer(WireModel):
     model: str
     marks: tuple[Mark, ...]
     tallies: dict[str, Tally]
+    located: dict[str, int] | None = None
+    """If economy spared it a count: `History.located`, by which a later job can still check it."""
 
 
 class History(WireModel):
@@ -91,6 +99,33 @@ class OpenPiece(WireModel):
     """The start and end of its own range, and of the text that is shown."""
     model: str
     history: History
+    packed: str | None = None
+    """The history of a spared piece. A job holds most of those to its end, in every write of its record."""
+
+    def pack(self) -> Self:
+        packed = zlib.compress(self.history.model_dump_json(exclude_defaults=True).encode())
+        return self.model_copy(update={"history": History(), "packed": base64.b64encode(packed).decode()})
+
+    @property
+    def whole_history(self) -> History:
+        if self.packed is None:
+            return self.history
+        return History.model_validate_json(zlib.decompress(base64.b64decode(self.packed)))
+
+
+class Sample(WireModel):
+    """The part of a text that economy checks."""
+
+    model: str
+    ranges: tuple[Range, ...]
+    has_thin: bool = False
+    """Whether the pieces that look thin have been added."""
+
+    def including(self, ranges: Iterable[Range]) -> Self:
+        return self.model_copy(update={"ranges": merged([*self.ranges, *ranges])})
+
+    def touches(self, start: int, end: int) -> bool:
+        return any(low < end and start < high for low, high in self.ranges)
 
 
 class WorstCase(WireModel):
@@ -121,6 +156,7 @@ class Checkpoint(WireModel):
     saved: tuple[PieceAnswer, ...] = ()
     """Answers that are paid for but not yet acknowledged."""
     open: tuple[OpenPiece, ...] = ()
+    sample: Sample | None = None
     worst_case: WorstCase | None = None
     tallies: dict[str, Tally] = {}
     pieces_done: int = 0
@@ -130,6 +166,11 @@ class Checkpoint(WireModel):
     @property
     def completed_units(self) -> tuple[str, ...]:
         return tuple(unit for unit in self.finished if self.text_length and not self.gaps(unit))
+
+    @property
+    def pieces_answered(self) -> int:
+        """Those that are done, and those that economy holds."""
+        return self.pieces_done + sum(one.packed is not None for one in self.open)
 
     @property
     def total(self) -> Tally:

@@ -23,6 +23,7 @@ def params_by_job_type(
     language: str | None,
     source_language: str | None,
     examples: Path | None = None,
+    economy: bool = False,
     highlights: bool = False,
     comments: bool = False,
     assessments: bool = False,
@@ -40,6 +41,7 @@ def params_by_job_type(
             "entityTypes": types,
             "instructions": " ".join(filter(None, [from_file, instructions])) or None,
             "includeDescriptiveReferences": descriptive,
+            "economy": economy,
         } | ({"examples": _examples(examples, types)} if examples else {})
     if highlights:
         jobs["highlight-annotation"] = {"density": density}
@@ -75,6 +77,7 @@ def params_by_job_type(
         ),
         ("--categories", categories is not None and tags is None, "--tags"),
         ("--examples", examples is not None and entities is None, "--entities"),
+        ("--economy", economy and entities is None, "--entities"),
         ("--descriptive", descriptive and entities is None, "--entities"),
     ):
         if is_idle:

@@ -24,7 +24,10 @@ JOB_TYPE = "reference-annotation"
 @click.option("--project", default="eval", show_default=True, help="The library project that gets the texts.")
 @partial(options.work_options, several_models=True)
 def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -> int:
-    """Score models on your own labels. Without --entities, the types are those in the file."""
+    """Score models on your own labels. Without --entities, the types are those in the file.
+
+    With --economy, each model is scored both with it and without.
+    """
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.formats.labelled import read_gold
@@ -41,9 +44,13 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     if named is None:
         types = {mention.type.casefold(): mention.type for one in labelled for mention in one.entities}
         wanted["entityTypes"] = [*types.values()]
-    prepared = (replace(runner, model=model).prepare(JOB_TYPE, wanted) for model in models)
+    prepared = (
+        replace(runner, model=model).prepare(JOB_TYPE, wanted | {"economy": economy})
+        for model in models
+        for economy in sorted({False, given["economy"]})
+    )
     runs, documents = (
-        [*{params["model"]: params for params in prepared}.values()],
+        [*{(params["model"], bool(params.get("economy"))): params for params in prepared}.values()],
         add_labelled(library, labelled, project),
     )
     jobs = (
@@ -65,7 +72,7 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     runner.summarise(ended)
     for report in (partial_reports := [one for one in reports if one["documents"] < size]):
         complain(
-            f"only {report['documents']:,} of the {size:,} documents are scored for {report['model']}",
+            f"only {report['documents']:,} of the {size:,} documents are scored for {_name(report)}",
             "warning",
         )
     return int(bool(partial_reports))
@@ -78,12 +85,12 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
         return [row["labelled"], row["found"], *(_share(row[name]) for name in ("precision", "recall", "f1"))]
 
     for report in reports:
-        click.echo(f"{report['model']} on {report['documents']:,} documents")
+        click.echo(f"{_name(report)} on {report['documents']:,} documents")
     several, headings = len(reports) > 1, ["Labelled", "Found", "Precision", "Recall", "F1"]
     rows = [
         [
             name,
-            *[one["model"]] * several,
+            *[_name(one)] * several,
             *scores(row),
             _share(row["overlap"]["f1"]),
             dollars(row["cost"]),
@@ -95,7 +102,7 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
     ]
     print_table(["Type", *["Model"] * several, *headings, "Overlap F1", "Cost", "Time"], rows)
     if rows := [
-        [name, *[one["model"]] * several, *scores(row)]
+        [name, *[_name(one)] * several, *scores(row)]
         for one in reports
         for name, row in one["attributes"].items()
     ]:
@@ -103,10 +110,14 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
         print_table(["Attribute", *["Model"] * several, *headings], sorted(rows, key=lambda row: str(row[0])))
     for report, name in itertools.product(reports, ("missed", "wrong")):
         if listed := report[name][:show]:
-            whose = f" by {report['model']}" * several
+            whose = f" by {_name(report)}" * several
             click.echo(f"\n{name.capitalize()}{whose}: {len(listed):,} of {len(report[name]):,}")
             cells = [[cell if cell is not None else "" for cell in one.values()] for one in listed]
             print_table(["Document", "Type", "Start", "End", "Text", "Overlaps", "Sentence"], cells)
+
+
+def _name(report: dict[str, Any]) -> str:
+    return f"{report['model']}{' --economy' * report.get('economy', False)}"
 
 
 def _share(share: float | None) -> str:

@@ -64,6 +64,11 @@ def entities(command: F) -> F:
         click.option(
             "--descriptive", is_flag=True, help="Also mark descriptions of an entity, such as a role."
         ),
+        click.option(
+            "--economy",
+            is_flag=True,
+            help="Pay less: all types at once, larger pieces, fewer of them checked.",
+        ),
         click.option("--instructions", metavar="TEXT", help="What to look for, in your own words."),
         click.option("--language", metavar="TAG", help="The language of the annotations, such as de."),
         source_language,

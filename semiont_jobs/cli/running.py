@@ -36,7 +36,7 @@ class Runner(JobOptions):
         said = {
             name: str(value)
             for name, value in context.params.items()
-            if name not in {*own, *READING, "as_json", "html", "output"} - {"model"}
+            if name not in {*own, *READING, "as_json", "html", "output", "economy"} - {"model"}
             and not (name == "source_language" and context.info_name == "ingest")
             and not (name == "examples" and value is None)
         }
@@ -58,6 +58,8 @@ class Runner(JobOptions):
         ]
         if model.finds_spans and defined:
             complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
+        if model.finds_spans and params.get("economy"):
+            complain(f"--economy changes nothing with {model}, which makes no calls", "warning")
         return params
 
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
@@ -89,6 +91,13 @@ class Runner(JobOptions):
             click.echo(
                 f"Jobs: {', '.join(f'{count:,} {status}' for status, count in counts.items())}", err=True
             )
+        checked = sum(job.result.get("checkedPieces", 0) for job in ended)
+        if pieces := checked + sum(
+            job.result.get("uncheckedPieces", 0) + job.result.get("unverifiedPieces", 0)
+            for job in ended
+            if "checkedPieces" in job.result
+        ):
+            click.echo(f"Pieces checked for missing mentions: {checked:,} of {pieces:,}", err=True)
         if (usage := sum((job.usage for job in ended), NOTHING)).cost:
             click.echo(f"Used so far: {usage}", err=True)
 

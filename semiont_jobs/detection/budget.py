@@ -9,6 +9,14 @@ ASSUMED_TOKENS_PER_SECOND = 30
 SMALLEST_INPUT_TOKENS = 32
 SMALLEST_OUTPUT_TOKENS = 1024
 """For the answer about a short piece. Twice that where the model writes notes."""
+ANSWER_SHARE = 0.1
+"""An answer's tokens over its piece's. On the gold sets, perfect answers take 7 to 15%."""
+ECONOMY_HEADROOM = 3
+"""Under economy, an answer has room for so many times the usual share. A denser piece is subdivided."""
+ECONOMY_CEILING = 3000
+"""The most tokens in a piece under economy. Larger ones save little, and make an edit dearer."""
+KEY_TOKENS = 8
+"""What each unit adds to an answer, even if it has no mention."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,17 @@ def derive_budget(profile: Profile, bound_seconds: float, prompt_tokens: int, un
     room = profile.context_tokens - prompt_tokens
     output = min(output_cap(profile, bound_seconds), room * 2 * units // (2 * units + 1))
     return Budget(output // (2 * units), output)
+
+
+def economy_budget(
+    profile: Profile, bound_seconds: float, prompt_tokens: int, units: int, attribute_shares: int
+) -> Budget:
+    """The answer gets what compact ones take, however many units share it. Attributes keep their room."""
+    room, keys = profile.context_tokens - prompt_tokens, KEY_TOKENS * units
+    cap = output_cap(profile, bound_seconds)
+    share = ECONOMY_HEADROOM * ANSWER_SHARE + 2 * attribute_shares
+    piece = int(min(ECONOMY_CEILING, (cap - keys) / share, (room - keys) / (1 + share)))
+    return Budget(piece, min(cap, room - piece))
 
 
 def no_room_error(profile: Profile, bound_seconds: float) -> DeterministicError:

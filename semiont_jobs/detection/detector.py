@@ -8,7 +8,7 @@ from typing import Protocol
 
 from semiont_jobs.checkpoint import History, PieceAnswer, Tally
 from semiont_jobs.detection.marks import joined, noted
-from semiont_jobs.detection.model_asker import OTHER_MODEL, Shortfall, Unchecked
+from semiont_jobs.detection.model_asker import OTHER_MODEL, Outcome, Shortfall, Spared, Unchecked
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import SizeFailure, descend
@@ -36,7 +36,7 @@ class Asker(Protocol):
     def capacity(self) -> int:
         """Calls at once."""
 
-    async def ask(self, call: Call) -> PieceAnswer | Shortfall | Unchecked: ...
+    async def ask(self, call: Call) -> Outcome: ...
 
     def stop(self) -> None:
         """Start no further call."""
@@ -54,8 +54,29 @@ class Keeper(Protocol):
         """Commit a saved answer and count it done."""
 
 
+class Sampler(Protocol):
+    """Economy's choice of the pieces to check. The others are held until nothing can call for their check."""
+
+    def is_spared(self, call: Call) -> bool: ...
+
+    async def hold(self, call: Call) -> None:
+        """Save a spared call with its answer."""
+
+    def see(self, answer: PieceAnswer) -> None:
+        """Take a final answer as evidence about the others."""
+
+    def spare_none(self) -> None: ...
+
+    async def add_thin(self, spared: Sequence[Call]) -> None: ...
+
+    async def release(self, spared: Sequence[Call]) -> None:
+        """Commit the answers unchecked, and count them done."""
+
+
 class Detector:
-    def __init__(self, text: str, asker: Asker, keeper: Keeper) -> None:
+    def __init__(self, text: str, asker: Asker, keeper: Keeper, sampler: Sampler | None = None) -> None:
+        self._sampler = sampler
+        self._spared: list[Call] = []
         self._text = text
         self._asker = asker
         self._keeper = keeper
@@ -69,6 +90,31 @@ class Detector:
 
     async def run(self, calls: Iterable[Call]) -> None:
         """After a failure no call starts, but those in flight are paid for, so they finish and are kept."""
+        await self._drain(calls)
+        while due := await self._no_longer_spared():
+            await self._drain(due)
+        if self._failures:
+            raise self._explained(min(self._failures, key=lambda one: isinstance(one, StoppedError)))
+        if self._is_deferred:
+            raise DeferredError
+        # Had the attempt ended early, the next one would have tried these counts again.
+        for call, answer in self._unchecked:
+            await self._keeper.save(call, answer)
+            await self._keeper.finish(answer, call.piece)
+        if self._sampler:
+            await self._sampler.release(self._spared)
+
+    async def _no_longer_spared(self) -> list[Call]:
+        if not (self._sampler and self._spared) or self._failures:
+            return []
+        if not self._is_deferred:
+            await self._sampler.add_thin(self._spared)
+        held, self._spared, due = self._spared, [], list[Call]()
+        for call in held:
+            (self._spared if self._sampler.is_spared(call) else due).append(call)
+        return due
+
+    async def _drain(self, calls: Iterable[Call]) -> None:
         self._waiting.extend(calls)
         capacity = self._asker.capacity
         running: set[asyncio.Task[None]] = set()
@@ -88,14 +134,6 @@ class Detector:
                     task.add_done_callback(lambda _: self._changed.set())
                 await self._changed.wait()
                 self._changed.clear()
-        if self._failures:
-            raise self._explained(min(self._failures, key=lambda one: isinstance(one, StoppedError)))
-        if self._is_deferred:
-            raise DeferredError
-        # Had the attempt ended early, the next one would have tried these counts again.
-        for call, answer in self._unchecked:
-            await self._keeper.save(call, answer)
-            await self._keeper.finish(answer, call.piece)
 
     async def _settle(self, call: Call) -> None:
         try:
@@ -106,6 +144,8 @@ class Detector:
                 self._asking -= 1
                 self._changed.set()
             if answer:
+                if self._sampler:
+                    self._sampler.see(answer)
                 await self._keeper.finish(answer, call.piece)
         except DeferredError:
             self._is_deferred = True
@@ -124,11 +164,19 @@ class Detector:
                     return answer
                 self._unchecked.append((call, answer))
                 return None
+            case Spared(answered):
+                assert self._sampler
+                if call.history.answer is None:
+                    await self._sampler.hold(answered)
+                self._spared.append(answered)
+                return None
         return outcome
 
     async def _descend(self, call: Call, shortfall: Shortfall) -> PieceAnswer | None:
         """Subdivide, retry or salvage a piece that failed."""
         self._last_shortfall, history = shortfall.family, call.history
+        if self._sampler and shortfall.family == "under-report":
+            self._sampler.spare_none()
         tokens = estimate_tokens(self._text[call.piece.start : call.piece.end])
         found = shortfall.answer and joined(shortfall.answer, history.found)
         match descend(shortfall.family, tokens, timeouts=history.timeouts, rerolled=history.rerolled):

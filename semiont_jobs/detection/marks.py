@@ -86,6 +86,13 @@ def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
     return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
 
 
+def stamped(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
+    """The answer with a note for each unit of whether economy checked it."""
+    note = {"checked": int(is_checked), "unchecked": int(not is_checked)}
+    tallies = {unit: tally.model_copy(update=note) for unit, tally in answer.tallies.items()}
+    return answer.model_copy(update={"tallies": tallies})
+
+
 def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
     """The answer, and what an earlier one found in its range besides."""
     marks = _distinct([*answer.marks, *(mark for mark in earlier if answer.start <= mark.start < answer.end)])

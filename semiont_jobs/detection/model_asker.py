@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from semiont_jobs import telemetry
 from semiont_jobs.checkpoint import PieceAnswer
 from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer, read_counts
-from semiont_jobs.detection.marks import Placed, place
+from semiont_jobs.detection.marks import Placed, place, stamped
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question, Units
-from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, SizeFailure, is_under_report
+from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, SizeFailure, is_under_report
 from semiont_jobs.errors import (
     DeterministicError,
     JobError,
@@ -29,6 +29,7 @@ from semiont_jobs.inference.errors import (
     UnauthorizedError,
 )
 from semiont_jobs.inference.meter import CostCapError
+from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.worst_case import WorstCaseError
 
 OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JOBS_MODEL"
@@ -50,6 +51,16 @@ class Unchecked:
     answer: PieceAnswer
     may_pass: bool
     """Whether the failure is of a kind that might not last."""
+
+
+@dataclass(frozen=True)
+class Spared:
+    """A call with its answer, for which economy has asked no count."""
+
+    call: Call
+
+
+Outcome = PieceAnswer | Shortfall | Unchecked | Spared
 
 
 @dataclass
@@ -74,6 +85,7 @@ class ModelAsker:
     note: Callable[[Call], None]
     """Puts a call's history in the checkpoint."""
     save: Callable[[], Awaitable[None]]
+    is_spared: Callable[[Call], bool] | None = None
     _shared: dict[tuple[Piece, Units], _Count] = field(default_factory=dict)
 
     def expect(self, calls: Iterable[Call]) -> None:
@@ -89,15 +101,21 @@ class ModelAsker:
     def stop(self) -> None:
         self.model.stop()
 
-    async def ask(self, call: Call) -> PieceAnswer | Shortfall | Unchecked:
+    async def ask(self, call: Call) -> Outcome:
         if not call.needs_model(self.question, self.text):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
-        if self.question.count_instructions and self.model.profile.verify_detection_yield:
+        is_counted = self.question.count_instructions and self.model.profile.verify_detection_yield
+        if is_counted and not (self.is_spared and self.is_spared(call)):
             return await self._checked(call)
-        if call.history.answer:
-            return call.history.answer
-        placed = await self._extract(call)
-        return placed if isinstance(placed, Shortfall) else placed.answer
+        if call.history.answer is None:
+            if isinstance(placed := await self._extract(call), Shortfall):
+                return placed
+            call = call.after(answer=placed.answer, located=placed.located)
+        assert call.history.answer
+        return Spared(call) if is_counted else self._stamped(call.history.answer, is_checked=False)
+
+    def _stamped(self, answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
+        return stamped(answer, is_checked=is_checked) if self.question.economy else answer
 
     async def _checked(self, call: Call) -> PieceAnswer | Shortfall | Unchecked:
         count = self._shared.get(call.count_key)
@@ -124,6 +142,7 @@ class ModelAsker:
         assert answer
         if counts is None:
             return Unchecked(answer, may_pass=isinstance(failure, TransientError | UnauthorizedError))
+        answer = self._stamped(answer, is_checked=True)
         return (
             Shortfall("under-report", answer=answer)
             if is_under_report(call.history.located, counts)
@@ -183,7 +202,9 @@ class ModelAsker:
         if reply.stop == "length":
             cause = f"the answer of {self.model.name} was cut off at {request.max_output_tokens:,} tokens"
             has_filled = reply.tokens is None or reply.tokens.output >= request.max_output_tokens
-            if has_filled and call.history.truncations >= RUNAWAY_LEVELS:
+            tokens = estimate_tokens(self.text[call.piece.start : call.piece.end])
+            had_room = not self.question.economy or request.max_output_tokens >= RUNAWAY_SHARE * tokens
+            if has_filled and had_room and call.history.truncations >= RUNAWAY_LEVELS:
                 return Shortfall(
                     "runaway", DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
                 )

@@ -12,10 +12,12 @@ from semiont_jobs.checkpoint import History, OpenPiece, Range
 from semiont_jobs.detection.answers import answer_schema, count_schema
 from semiont_jobs.detection.attributes import MARGIN, Attributes, widened
 from semiont_jobs.detection.budget import (
+    ECONOMY_CEILING,
     SMALLEST_INPUT_TOKENS,
     SMALLEST_OUTPUT_TOKENS,
     Budget,
     derive_budget,
+    economy_budget,
     no_room_error,
 )
 from semiont_jobs.detection.density import Quota
@@ -50,6 +52,8 @@ class Question:
     """The worked examples, as they follow the instructions."""
     attributes: Mapping[str, Attributes] = field(default_factory=dict)
     """Of the units that have any."""
+    economy: bool = False
+    """Whether to ask for all units at once, in larger pieces, and count only a sample of them."""
 
     def attributes_of(self, units: Units) -> dict[str, Attributes]:
         return {unit: self.attributes[unit] for unit in units if unit in self.attributes}
@@ -134,18 +138,21 @@ class Planner:
 
     def resume(self, piece: OpenPiece) -> Call:
         limit, attributes = self._budget(piece.units).output_tokens, self.question.attributes_of(piece.units)
-        return Call(piece.units, Piece(*piece.bounds), limit, piece.history, attributes)
+        return Call(piece.units, Piece(*piece.bounds), limit, piece.whole_history, attributes)
 
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
         while units:
-            for size in range(
-                min(self.units_per_call, self.profile.max_units or len(units), len(units)), 0, -1
-            ):
+            most = min(self.profile.max_units or len(units), len(units))
+            usual = min(self.units_per_call, most)
+            # Economy adds units to a call only while its pieces stay as large as the default's.
+            least = min(ECONOMY_CEILING, self._budget(units[:usual], as_default=True).input_tokens)
+            for size in range(most if self.question.economy else usual, 0, -1):
                 budget, examples = self._budget(units[:size]), self.question.examples(units[:size])
                 # More would leave tiny pieces, each of which pays for all the examples.
                 has_too_many = (tokens := estimate_tokens(examples)) > self.profile.context_tokens // 2
-                if budget.input_tokens >= SMALLEST_INPUT_TOKENS and not has_too_many:
+                smallest = max(SMALLEST_INPUT_TOKENS, least if size > usual else 0)
+                if budget.input_tokens >= smallest and not has_too_many:
                     break
             else:
                 if examples and (
@@ -161,13 +168,16 @@ class Planner:
             yield units[:size], budget
             units = units[size:]
 
-    def _budget(self, units: Units, *, with_examples: bool = True) -> Budget:
+    def _budget(self, units: Units, *, with_examples: bool = True, as_default: bool = False) -> Budget:
         asked, attributes = self.question, self.question.attributes_of(units)
         schema = json.dumps(answer_schema(units, asked.note_key, attributes), ensure_ascii=False)
         prompt = asked.instructions(units) + (asked.examples(units) if with_examples else "") + schema
         # A token for each character of the margins, since few scripts take more.
         prompt_tokens = estimate_tokens(prompt) + FRAMING_TOKENS + 2 * MARGIN * bool(attributes)
-        return derive_budget(self.profile, self.bound_seconds, prompt_tokens, _shares(units, attributes))
+        limits, shares = (self.profile, self.bound_seconds, prompt_tokens), _shares(units, attributes)
+        if asked.economy and not as_default:
+            return economy_budget(*limits, len(units), shares - len(units))
+        return derive_budget(*limits, shares)
 
 
 def _shares(units: Units, attributes: Mapping[str, Attributes]) -> int:

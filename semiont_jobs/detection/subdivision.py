@@ -12,7 +12,9 @@ FLOOR_TOKENS = 128
 TIMEOUT_LEVELS = 2
 """Each level can cost a whole bound, and a provider that hangs would hang at any size."""
 RUNAWAY_LEVELS = 3
-"""Halves keep their limit, so by now an answer has 16 tokens or more for each of the piece's."""
+"""Halves keep their limit, so by now an answer of the default budget has about 16 tokens a token."""
+RUNAWAY_SHARE = 8
+"""No true answer takes so many tokens for each of its piece's. Economy may need more halvings to get here."""
 SMALLEST_COUNT = 4
 """Below this, a count and an answer can differ by half in good faith."""
 

@@ -180,7 +180,7 @@ def report(job: RunningJob, progress: Progress, now: datetime) -> RunningJob:
 
 def keep(job: RunningJob, checkpoint: Checkpoint, now: datetime) -> RunningJob:
     kept = _with_units(job.model_copy(update={"checkpoint": checkpoint}), checkpoint.completed_units)
-    if checkpoint.pieces_done <= job.checkpoint.pieces_done:
+    if checkpoint.pieces_answered <= job.checkpoint.pieces_answered:
         return kept
     units = list(kept.metadata.completed_units)
     return _superseding(kept.model_copy(update={"rescues": 0}), now, "job:checkpoint", completedUnits=units)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally, Value
 from semiont_jobs.detection.attributes import widened
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.question import Call, Question, Units
 from semiont_jobs.knowledge.port import KeptAnswer, Memory
 
 
@@ -41,7 +41,7 @@ class KeptAnswers:
         """Earlier answers about this resource that fill a gap, however it was cut then."""
         found: defaultdict[tuple[int, int], list[KeptAnswer]] = defaultdict(list)
         for kept in self.memory.recall(self.resource_id, [*self._units], None):
-            if any(
+            if "located" not in kept.answer and any(
                 start <= kept.start and kept.end <= end
                 for start, end in checkpoint.gaps(self._units[kept.question])
             ):
@@ -50,7 +50,10 @@ class KeptAnswers:
         return [self._answer(parts, start, end) for (start, end), parts in sorted(found.items())]
 
     def about_pieces(self, calls: Sequence[Call]) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
-        """Answers about pieces with the same text anywhere in the project, and the calls left."""
+        """Answers about pieces with the same text anywhere in the project, and the calls left.
+
+        An answer that economy spared its count comes as a call that has it, since this job may check it.
+        """
         digests = [self._piece_keys(call.piece, call.units) for call in calls]
         pieces = [*dict.fromkeys(digest for own in digests for digest in own.values())]
         known = {
@@ -60,15 +63,24 @@ class KeptAnswers:
         answers, left = [], []
         for call, own in zip(calls, digests, strict=True):
             keys = {unit: (self._keys[unit], digest) for unit, digest in own.items()}
-            if parts := [known[key] for key in keys.values() if key in known]:
+            found = {unit: known[key] for unit, key in keys.items() if key in known}
+            located = {unit: one.answer["located"] for unit, one in found.items() if "located" in one.answer}
+            if parts := [one for unit, one in found.items() if unit not in located]:
                 answers.append((self._answer(parts, call.piece.start, call.piece.end), call.piece))
-            if units := tuple(unit for unit in call.units if keys[unit] not in known):
-                left.append(replace(call, units=units, attributes=self.question.attributes_of(units)))
+            if located:
+                answer = self._answer([found[unit] for unit in located], call.piece.start, call.piece.end)
+                left.append(self._about(call, tuple(located)).after(answer=answer, located=located))
+            if units := tuple(unit for unit in call.units if unit not in found):
+                left.append(self._about(call, units))
         return answers, left
 
-    def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
-        """Store the verified answers, with offsets from the start of the piece, which an edit may move.
+    def _about(self, call: Call, units: Units) -> Call:
+        return replace(call, units=units, attributes=self.question.attributes_of(units))
 
+    def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
+        """Store the verified answers, and those that economy spared.
+
+        Offsets count from the start of the piece, which an edit may move.
         In version 2, a mark's note is followed by its attributes. Only a type that has some uses it.
         """
         kept = [
@@ -79,7 +91,10 @@ class KeptAnswers:
                 piece.end,
                 {
                     "version": 2 if unit in self.question.attributes else 1,
-                    "tally": answer.tallies[unit].model_dump(exclude_defaults=True),
+                    "tally": answer.tallies[unit].model_dump(
+                        exclude_defaults=True, exclude={"unchecked"} if answer.located else None
+                    ),
+                    **({"located": answer.located[unit]} if answer.located else {}),
                     "marks": [
                         [
                             one.start - piece.start,

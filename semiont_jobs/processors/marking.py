@@ -16,6 +16,7 @@ from semiont_jobs.inference.registry import finder_warnings
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import software_agent
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.processors.economy import Economy
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work
@@ -50,15 +51,23 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         await keeper.take([answer for answer, _ in known])
         keeper.planned(len(calls))
         asker: Asker
+        economy = None
         if model:
-            model.expect(plan.requests(calls, model.profile))
-            asker = ModelAsker(text, plan.question, model, keeper.note, work.save)
+            sample = plan.sample(work.checkpoint, calls, model.profile)
+            model.expect(request for request, _ in plan.requests(calls, model.profile, sample))
+            if sample:
+                economy = Economy(text, work, sample, keeper.hold, keeper.finish)
+                for answer in (*recalled, *(answer for answer, _ in known)):
+                    economy.see(answer)
+            asker = ModelAsker(
+                text, plan.question, model, keeper.note, work.save, economy.is_spared if economy else None
+            )
             asker.expect(calls)
         else:
             finder = await work.finder()
             capacity = work.settings.max_concurrency or finder.max_concurrency
             asker = FinderAsker(text, finder, str(work.model_name), capacity)
-        await Detector(text, asker, keeper).run(calls)
+        await Detector(text, asker, keeper, economy).run(calls)
     if work.model_name.finds_spans and plan.question.units:
         warnings = await abandonable(partial(finder_warnings, work.model_name, text, marking.source_language))
         work.checkpoint = work.checkpoint.warn(*warnings)
@@ -76,6 +85,7 @@ class _Keeper:
         self._document = document
         self._marking = marking
         self._work = work
+        self._done = 0
         self._total = work.checkpoint.pieces_done + len(work.checkpoint.saved)
 
     def planned(self, more: int) -> None:
@@ -89,18 +99,24 @@ class _Keeper:
     def note(self, call: Call) -> None:
         self._open(call, [call])
 
+    async def hold(self, call: Call) -> None:
+        piece = self._as_open(call).pack()
+        self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start, piece)
+        self._report()
+        await self._work.save()
+
     async def replace(self, call: Call, others: Sequence[Call]) -> None:
         self._open(call, others)
         self.planned(len(others) - 1)
         await self._work.save()
 
     def _open(self, call: Call, others: Sequence[Call]) -> None:
-        model = str(self._work.model_name)
-        pieces = [
-            OpenPiece(units=one.units, bounds=astuple(one.piece), model=model, history=one.history)
-            for one in others
-        ]
+        pieces = map(self._as_open, others)
         self._work.checkpoint = self._work.checkpoint.replace_open(call.units, call.piece.start, *pieces)
+
+    def _as_open(self, call: Call) -> OpenPiece:
+        model = str(self._work.model_name)
+        return OpenPiece(units=call.units, bounds=astuple(call.piece), model=model, history=call.history)
 
     async def finish(self, answer: PieceAnswer, piece: Piece) -> None:
         remember = partial(self._remember, [(answer, piece)])
@@ -108,6 +124,8 @@ class _Keeper:
             await self._work.commit(self._resource_id, annotations, remember)
         else:
             await abandonable(remember)
+        if answer.located is not None:
+            self._work.checkpoint = self._work.checkpoint.replace_open(tuple(answer.tallies), piece.start)
         self._count([answer])
 
     async def remember(self, answers: Sequence[tuple[PieceAnswer, Piece]]) -> None:
@@ -145,6 +163,6 @@ class _Keeper:
 
     def _report(self) -> None:
         checkpoint = self._work.checkpoint
-        self._work.progress = Progress.of(
-            checkpoint.pieces_done, self._total, self._marking.progress(checkpoint)
-        )
+        # A spared piece that is checked after all does not set the progress back.
+        self._done = max(self._done, checkpoint.pieces_answered)
+        self._work.progress = Progress.of(self._done, self._total, self._marking.progress(checkpoint))

@@ -6,11 +6,12 @@ A job and its estimate both plan here, so they cannot disagree. Planning writes 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, without
+from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, Sample, without
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
+from semiont_jobs.detection.sampling import first_sample
 from semiont_jobs.detection.shared_counts import share_counts
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.client import Profile, Request
@@ -63,6 +64,8 @@ class Plan:
         options: tuple[object, ...] = density, settings.verify_yield is False
         if setup.reasoning != LEAST and not setup.model_name.finds_spans:
             options += (setup.reasoning,)
+        if self.question.economy:
+            options += ("economy",)
         self.kept = (
             KeptAnswers(memory, resource_id, text, self.question, str(setup.model_name), options)
             if memory
@@ -86,7 +89,7 @@ class Plan:
         def is_usable(piece: OpenPiece) -> bool:
             own = [piece.bounds[:2]]
             is_left = all(without(own, checkpoint.finished.get(unit, ())) == own for unit in piece.units)
-            is_of_use = piece.history.answer is not None or piece.model == str(self._model)
+            is_of_use = bool(piece.history.answer or piece.packed) or piece.model == str(self._model)
             return is_left and is_of_use and not self._model.finds_spans
 
         usable = tuple(filter(is_usable, checkpoint.open))
@@ -110,19 +113,40 @@ class Plan:
         else:
             resumed, calls = [], plan_finding(self._text, gaps)
         known, calls = self._reused.about_pieces(calls) if self._reused else ([], calls)
-        if profile and self._is_counted(profile):
+        if profile and self._is_counted(profile) and not self.question.economy:
             calls = share_counts(resumed, calls, self.question, self._text, profile)
         return known, [*resumed, *calls]
 
-    def requests(self, calls: Iterable[Call], profile: Profile) -> Iterator[Request]:
-        """A piece's answer and count, even if it has one of them: the check may yet send it round again."""
+    def sample(self, checkpoint: Checkpoint, calls: Iterable[Call], profile: Profile) -> Sample | None:
+        """What economy checks. A job chooses once for each model, among the pieces that it has yet to ask."""
+        if not (self.question.economy and self._is_counted(profile)):
+            return None
+        earlier, model = checkpoint.sample, str(self._model)
+        if earlier and earlier.model == model:
+            return earlier
+        unasked = [
+            call.piece
+            for call in calls
+            if call.history.answer is None and call.needs_model(self.question, self._text)
+        ]
+        sample = Sample(model=model, ranges=earlier.ranges if earlier else ())
+        return sample.including(first_sample(self._text, unasked))
+
+    def requests(
+        self, calls: Iterable[Call], profile: Profile, sample: Sample | None
+    ) -> Iterator[tuple[Request, bool]]:
+        """A piece's answer and count, even if it has one of them: the check may yet send it round again.
+
+        Each comes with whether it is likely. Those that economy spares belong only to the worst case.
+        """
         counts = set()
         for call in calls:
             if call.needs_model(self.question, self._text):
-                yield call.request(self.question, self._text)
+                yield call.request(self.question, self._text), not (sample and call.history.answer)
                 if self._is_counted(profile) and call.count_key not in counts:
                     counts.add(call.count_key)
-                    yield call.count_request(self.question, self._text)
+                    is_likely = not sample or sample.touches(call.piece.start, call.piece.end)
+                    yield call.count_request(self.question, self._text), is_likely
 
     def _is_counted(self, profile: Profile) -> bool:
         return bool(self.question.count_instructions) and profile.verify_detection_yield

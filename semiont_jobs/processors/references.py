@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from semiont_jobs.checkpoint import Checkpoint, Mark
+from semiont_jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.detection.attributes import REACH
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
@@ -42,6 +42,12 @@ async def process_references(params: ReferenceParams, work: Work) -> ReferenceRe
             f"the examples were shown without {', '.join(unused):.200}, which the model is not asked for"
         )
         work.checkpoint = work.checkpoint.warn(JobWarning(code="examples-unused", message=message))
+    # Types share pieces, so the figures are those of the type that was checked least.
+    least = max(
+        (work.checkpoint.tallies.get(unit, Tally()) for unit in marking.question.units),
+        key=lambda tally: (tally.unchecked, tally.checked),
+        default=Tally(),
+    )
     return ReferenceResult(
         total_found=total.found,
         total_emitted=total.emitted,
@@ -49,6 +55,8 @@ async def process_references(params: ReferenceParams, work: Work) -> ReferenceRe
         under_reported_pieces=total.under_reported or None,
         unverified_pieces=total.unverified or None,
         attributes_dropped=total.attributes_dropped or None,
+        checked_pieces=least.checked if marking.question.economy else None,
+        unchecked_pieces=least.unchecked if marking.question.economy else None,
     )
 
 
@@ -96,6 +104,7 @@ def reference_marking(params: ReferenceParams, *, finds_spans: bool = False) -> 
             reminder=reminder,
             examples=cache(examples.answers),
             attributes={one.name: one.listed_values for one in definitions if one.attributes},
+            economy=params.economy and not finds_spans,
         ),
         motivation="linking",
         body=body,

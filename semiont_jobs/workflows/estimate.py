@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from semiont_jobs.checkpoint import Checkpoint
+from semiont_jobs.detection.budget import ANSWER_SHARE
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
 from semiont_jobs.inference.bounded import overridden
 from semiont_jobs.inference.client import Profile, Request, Tokens
@@ -39,9 +40,6 @@ from semiont_jobs.processors.tags import tag_marking
 from semiont_jobs.settings import LEAST, Settings
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
-
-ANSWER_SHARE = 0.1
-"""An answer's tokens over its piece's. On the gold sets, perfect answers take 7 to 15%."""
 
 ASSUMED_PROFILE = Profile(128_000, 16_384, 8)
 """For a model whose server cannot be asked, perhaps because there is no key yet."""
@@ -94,7 +92,10 @@ class Estimator:
         try:
             requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup, profile)
             calls = (
-                _estimate_call(one, profile, price, self._is_cached(model, one, profile)) for one in requests
+                _estimate_call(one, profile, price, self._is_cached(model, one, profile))
+                if is_likely
+                else Estimate(most=_estimate_call(one, profile, price, False).most)
+                for one, is_likely in requests
             )
             total = sum(calls, Estimate())
         except (DeclinedError, SkippedError):
@@ -112,25 +113,27 @@ class Estimator:
 
     def _requests(
         self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
-    ) -> Iterator[Request]:
+    ) -> Iterator[tuple[Request, bool]]:
+        """Each with whether it is likely, or belongs only to the worst case."""
+
         def text() -> str:
             return text_to_work_on(self._runtime.bounded, params.resource_id).text
 
         if isinstance(params, GenerationParams):
             if not checkpoint.draft:
                 source = gathered_source(params)
-                yield plan_generation(
-                    params, text() if source is None else source, setup.model_name, profile
-                )[0]
+                source = text() if source is None else source
+                yield plan_generation(params, source, setup.model_name, profile)[0], True
         elif isinstance(params, ParseParams):
             whole = text()
             for batch in in_batches([*chunks_of(whole, (), profile)]):
-                yield embedding_request(whole, batch)
+                yield embedding_request(whole, batch), True
         elif isinstance(params, AnnotationParams):
             plan = Plan(params.resource_id, whole := text(), _marking(params), setup)
             checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
             checkpoint = functools.reduce(Checkpoint.finish, plan.recall(checkpoint), checkpoint)
-            yield from plan.requests(plan.calls(plan.with_usable_open(checkpoint), profile)[1], profile)
+            _, calls = plan.calls(plan.with_usable_open(checkpoint), profile)
+            yield from plan.requests(calls, profile, plan.sample(checkpoint, calls, profile))
 
     def _profile(self, name: ModelName, embeds: bool, reasoning: str) -> Profile:
         async def read() -> Profile:

@@ -30,4 +30,5 @@ def report_on(
     for job in (scored := [job for job in ended if not job.problem]):
         score.add(documents[job.resource_id], library.marks(job.resource_id, job=job.id))
     usage, seconds = sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored)
-    return {"model": params["model"], "documents": len(scored), **score.report(usage, seconds)}
+    way = {"model": params["model"]} | ({"economy": True} if params.get("economy") else {})
+    return {**way, "documents": len(scored), **score.report(usage, seconds)}

@@ -42,6 +42,8 @@ class ReferenceParams(AnnotationParams):
     entity_types: tuple[str | Definition, ...]
     include_descriptive_references: bool = False
     examples: tuple[Example, ...] | StoredList | None = None
+    economy: bool = False
+    """All types in one call, larger pieces, and a count of only some."""
 
     @field_validator("examples", mode="before")
     @classmethod
@@ -132,6 +134,8 @@ class ReferenceResult(Result):
     under_reported_pieces: int | None = None
     unverified_pieces: int | None = None
     attributes_dropped: int | None = None
+    checked_pieces: int | None = None
+    unchecked_pieces: int | None = None
 
 
 class PassageParams(AnnotationParams):

@@ -1,0 +1,82 @@
+"""Which pieces economy checks: a sample that is chosen before any is asked, and those that look thin."""
+
+import bisect
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from semiont_jobs.checkpoint import PieceAnswer, Range, merged
+from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.rules import match_terms
+from semiont_jobs.detection.subdivision import SMALLEST_COUNT
+from semiont_jobs.inference.tokens import estimate_tokens
+
+FIRST_PIECES = 2
+ONE_IN = 10
+"""Of the rest, one piece in so many is checked."""
+SMALLEST_MISS = 2
+"""One name that is left out may be another word with the same spelling."""
+SPARSE_FACTOR = 3
+
+
+def first_sample(text: str, pieces: Iterable[Piece]) -> list[Range]:
+    """The first pieces, a share of the rest by their content, and the longest in characters and in tokens.
+
+    A model that fails above some size fails on the longest, if on any.
+    """
+    ordered = sorted({*pieces}, key=lambda piece: (piece.start, piece.end))
+    if not ordered:
+        return []
+    chosen = [
+        *ordered[:FIRST_PIECES],
+        *(one for one in ordered if zlib.crc32(one.shown(text).encode(errors="replace")) % ONE_IN == 0),
+        max(ordered, key=lambda piece: len(piece.shown(text))),
+        max(ordered, key=lambda piece: estimate_tokens(piece.shown(text))),
+    ]
+    return [(piece.start, piece.end) for piece in chosen]
+
+
+def thin_ranges(text: str, answers: Iterable[PieceAnswer]) -> list[Range]:
+    """Of the answers that seem to leave mentions out, by what the others about the same units found."""
+    groups = defaultdict(list)
+    for answer in sorted(answers, key=lambda one: one.start):
+        groups[tuple(answer.tallies)].append(answer)
+    return [
+        (answer.start, answer.end)
+        for group in groups.values()
+        for answer in (*_lacking_names(text, group), *_sparse(group))
+    ]
+
+
+def _lacking_names(text: str, answers: Sequence[PieceAnswer]) -> Iterator[PieceAnswer]:
+    """Those that leave out most occurrences of the names that are found elsewhere, for a unit or for all."""
+    marks = [mark for answer in answers for mark in answer.marks]
+    units = {text[mark.start : mark.end]: mark.unit for mark in marks}
+    marked, starts = merged((mark.start, mark.end) for mark in marks), [one.start for one in answers]
+    everywhere = Counter[tuple[str, bool]]()
+    pieces = [Counter[tuple[str, bool]]() for _ in answers]
+    for start, end in match_terms(text, units) if units else ():
+        at, before = bisect.bisect_right(starts, start) - 1, bisect.bisect_left(marked, (end,))
+        if at >= 0 and start < answers[at].end and text[start:end] in units:
+            occurrence = text[start:end], before > 0 and marked[before - 1][1] > start
+            pieces[at][occurrence] += 1
+            everywhere[occurrence] += 1
+    for answer, own in zip(answers, pieces, strict=True):
+        listed, missed = Counter[str](), Counter[str]()
+        for (name, is_listed), times in own.items():
+            # A word such as "May" is no evidence if the other pieces mostly pass over it too.
+            if everywhere[name, True] - own[name, True] >= everywhere[name, False] - own[name, False]:
+                (listed if is_listed else missed)[units[name]] += times
+        pairs = [(listed.total(), missed.total()), *((listed[unit], missed[unit]) for unit in missed)]
+        if any(lacks >= SMALLEST_MISS and lacks > has for has, lacks in pairs):
+            yield answer
+
+
+def _sparse(answers: Sequence[PieceAnswer]) -> Iterator[PieceAnswer]:
+    """Those with far fewer mentions for their length than the pieces on both sides."""
+    densities = [len(one.marks) / (one.end - one.start) for one in answers]
+    for at, answer in enumerate(answers):
+        neighbours = densities[max(0, at - 1) : at] + densities[at + 1 : at + 2]
+        expected = min(neighbours, default=0) * (answer.end - answer.start)
+        if expected >= SMALLEST_COUNT and SPARSE_FACTOR * len(answer.marks) < expected:
+            yield answer
