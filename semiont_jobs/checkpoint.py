@@ -148,6 +148,14 @@ class Draft(WireModel):
     """Once the resource has been made."""
 
 
+class Awaited(WireModel):
+    """The round of calls that the job waits for, in a batch."""
+
+    round: str
+    reserved: float
+    """The most that they can cost."""
+
+
 class Checkpoint(WireModel):
     text_length: int = 0
     text_hash: str | None = None
@@ -161,6 +169,7 @@ class Checkpoint(WireModel):
     tallies: dict[str, Tally] = {}
     pieces_done: int = 0
     draft: Draft | None = None
+    awaited: Awaited | None = None
     warnings: tuple[JobWarning, ...] = ()
 
     @property

@@ -110,6 +110,9 @@ class Settings(InputModel):
     """Seconds for which a model may throttle every call before attempts fail."""
     probe_seconds: PositiveFloat = 30
     """How often one job tries a paused model. Shorter resumes sooner, and sends more calls in vain."""
+    batch_seconds: PositiveFloat = 5
+    """How long a batch waits for more calls. Its other waits scale with it: with too little, one that a
+    provider is slow to list after a crash is sent twice."""
     heartbeat_seconds: PositiveFloat = 15
     """How often a job reports on a call that is still running."""
 

@@ -45,7 +45,13 @@ def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
 @options.as_json
 def cancel(**given: Any) -> int:
     """Cancel pending and running jobs. What they have committed stays."""
-    return _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
+    from semiont_jobs.transport.app import app
+    from semiont_jobs.workflows.follow import tend_here
+
+    status = _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
+    if not given["dry_run"]:
+        tend_here(app)
+    return status
 
 
 @jobs.command()
@@ -58,22 +64,22 @@ def cancel(**given: Any) -> int:
 @options.as_json
 def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any) -> int:
     """Resume failed and cancelled jobs from their checkpoints."""
-    from semiont_jobs.cli.progress import Batch
+    from semiont_jobs.cli.progress import Submitted
     from semiont_jobs.cli.running import report
     from semiont_jobs.tasks import app
 
     run_here = not (detach or app.settings.broker_url)
-    batch = Batch(app, run_here=run_here)
+    submitted = Submitted(app, run_here=run_here)
 
     def resume(queue: "JobQueue", job_id: str) -> bool:
-        is_retried = batch.with_room(lambda: queue.retry(job_id, model=model, max_cost=max_cost))
-        batch.names[job_id] = job_id
+        is_retried = submitted.with_room(lambda: queue.retry(job_id, model=model, max_cost=max_cost))
+        submitted.names[job_id] = job_id
         return is_retried
 
     status = _change("retry", ("failed", "cancelled"), resume, **given)
     if not run_here:
         return status
-    return max([status, *(int(not report(job)) for job in batch.finish())])
+    return max([status, *(int(not report(job)) for job in submitted.finish())])
 
 
 @jobs.command()

@@ -134,6 +134,9 @@ def work_options(command: F, *, several_models: bool = False) -> F:
             metavar="DOLLARS",
             help="For the whole command, its earlier runs included.",
         ),
+        click.option(
+            "--batch", is_flag=True, help="Pay half, and wait up to a day: at OpenAI and Anthropic."
+        ),
         click.option("--estimate", is_flag=True, help="Print the calls, tokens and cost, and call nothing."),
         click.option("--fresh", is_flag=True, help="Do the work again, even if it has been done."),
         click.option("--detach", is_flag=True, help="Queue the jobs for a worker, and print their ids."),

@@ -30,7 +30,7 @@ ROOM_SECONDS = 0.5
 T = TypeVar("T")
 
 
-class Batch:
+class Submitted:
     """A command's jobs, by id with their documents' names."""
 
     def __init__(self, app: JobsApp, *, run_here: bool) -> None:

@@ -13,8 +13,8 @@ from typing import Any, Self
 import click
 
 from semiont_jobs.cli.options import READING
-from semiont_jobs.cli.output import complain, complain_once, print_json
-from semiont_jobs.cli.progress import Batch
+from semiont_jobs.cli.output import complain, complain_once, counted, print_json
+from semiont_jobs.cli.progress import Submitted
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
@@ -65,15 +65,17 @@ class Runner(JobOptions):
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
-            _print_estimate(self.estimate_all(job for job, _ in requests), as_json)
+            _print_estimate(
+                self.estimate_all(job for job, _ in requests), self.max_cost if self.batch else None, as_json
+            )
             return None
-        batch = Batch(app, run_here=self.runs_here)
+        submitted = Submitted(app, run_here=self.runs_here)
         for job, name in self.counted_in(requests):
-            batch.names[batch.with_room(partial(self.submit, job))] = name
+            submitted.names[submitted.with_room(partial(self.submit, job))] = name
         if self.detach:
-            click.echo("".join(f"{job_id}\n" for job_id in batch.names), nl=False)
+            click.echo("".join(f"{job_id}\n" for job_id in submitted.names), nl=False)
             return None
-        return batch.finish()
+        return submitted.finish()
 
     def summarise(self, ended: Sequence[Outcome]) -> None:
         """Print the problems, warnings and totals. They go last, so that a long output does not hide them."""
@@ -111,11 +113,18 @@ def report(job: Outcome) -> bool:
     return not job.problem
 
 
-def _print_estimate(total: Estimate, as_json: bool) -> None:
+def _print_estimate(total: Estimate, batch_cap: float | None, as_json: bool) -> None:
+    rounds, would_finish = (0, True) if batch_cap is None else total.rounds(batch_cap)
     if as_json:
-        return print_json(total.wire())
+        return print_json(
+            total.wire() | ({} if batch_cap is None else {"rounds": rounds, "fitsCap": would_finish})
+        )
     worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
-    return click.echo(f"Estimate: {total.likely}{worst}")
+    click.echo(f"Estimate: {total.likely}{worst}")
+    if batch_cap is not None:
+        end = "" if would_finish else ", and would then stop the work"
+        click.echo(f"The cap would force about {counted(rounds, 'round')} of up to 24 hours each{end}.")
+    return None
 
 
 def _user_id() -> str | None:

@@ -65,6 +65,8 @@ class StoppedError(Exception):
 
 class Model:
     profile: Profile
+    tier: str | None = None
+    """That its calls are planned in."""
 
     def __init__(
         self,
@@ -105,7 +107,8 @@ class Model:
 
     def expect(self, requests: Iterable[Request]) -> None:
         """Bound the job by its planned calls. Under a shared cap, their money is set aside first."""
-        worst = sum(self._weight(most_tokens(with_room(one, self.profile))) for one in requests)
+        most = (most_tokens(with_room(one, self.profile)) for one in requests)
+        worst = sum(self._weight(dataclasses.replace(one, tier=self.tier)) for one in most)
         self._meter.expected = worst
         if self._make_bound and worst:
             self._bound = self._make_bound(FACTOR * worst)
@@ -189,7 +192,7 @@ class Model:
         reservation, cost = await self._bound.reserve(self._weight(most_tokens(request))), 0.0
         try:
             reply = await self._metered(request, only_if)
-            cost = self._weight(_tokens_of(reply, request))
+            cost = self._weight(tokens_of(reply, request))
             return reply
         finally:
             self._bound.settle(reservation, cost)
@@ -211,7 +214,7 @@ class Model:
                     except BaseException as error:
                         used = self._failed(error, likely, ceiling, time.monotonic() - reservation.since)
                         raise
-                    used = self._usage(_tokens_of(reply, request), estimated=reply.tokens is None)
+                    used = self._usage(tokens_of(reply, request), estimated=reply.tokens is None)
                     if ceiling and (used.cost is None or reply.tokens is None):
                         used = self._if_lost(likely, ceiling)
                     report(reply.stop, used.input_tokens, used.output_tokens)
@@ -278,7 +281,7 @@ def _credible(reply: Reply) -> Reply:
     return reply if min(counts) >= 0 and any(counts) else dataclasses.replace(reply, tokens=None)
 
 
-def _tokens_of(reply: Reply, request: Request) -> Tokens:
+def tokens_of(reply: Reply, request: Request) -> Tokens:
     written = min(request.max_output_tokens, estimate_tokens(reply.text))
     return reply.tokens or Tokens(estimate_tokens(request.prompt), written)
 

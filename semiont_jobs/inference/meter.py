@@ -1,6 +1,7 @@
 """Counting an attempt's calls, and holding them under the job's cost cap."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -57,6 +58,12 @@ class Meter:
                 await self._settled.wait()
             else:
                 await self._extend(ceiling)
+
+    async def set_aside(self, least: float, wanted: float) -> float:
+        """What calls that outlast the attempt may cost. Raises if that is less than `least`."""
+        self.expected = wanted
+        await self.afford(least)
+        return math.inf if self._limit is None else self._limit - self._committed()
 
     async def reserve(self, ceiling: float, if_lost: Usage) -> Reservation:
         await self.afford(ceiling)

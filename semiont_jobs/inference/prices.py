@@ -3,9 +3,11 @@
 import functools
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.inference.batches import TIER
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.registry import address_of
 from semiont_jobs.model_name import ModelName
@@ -15,10 +17,20 @@ Price = Callable[[Tokens], float]
 
 CACHE_WRITE_FACTOR = 1.25
 """A cache write over other input, at Anthropic and OpenAI."""
+BATCH_FACTOR = 0.5
+"""At both, of every kind of token. The catalogue has only the full prices."""
 
 
 def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
     """`per_million` is the user's own price of input, output and, optionally, cached input and writes."""
+    if (full := _full_price(model, per_million)) is None:
+        return None
+    return lambda tokens: (
+        BATCH_FACTOR * full(replace(tokens, tier=None)) if tokens.tier == TIER else full(tokens)
+    )
+
+
+def _full_price(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
     if model.is_local:
         return lambda tokens: 0.0
     if per_million:

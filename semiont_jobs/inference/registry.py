@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
+from semiont_jobs.inference.batches import Batches
 from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
@@ -13,6 +14,7 @@ from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JobWarning
 
 EMBEDDERS = {"local": ".local.embedder", "openai": ".providers.embeddings"}
+BATCHES = {"anthropic": ".providers.anthropic_batches", "openai": ".providers.openai_batches"}
 CHOOSING = (
     "Name a language model with --model or SEMIONT_JOBS_MODEL: anthropic:NAME, openai:NAME or ollama:NAME"
 )
@@ -61,6 +63,18 @@ def check_embedder(model: ModelName) -> None:
             "openai:NAME with "
             "OPENAI_BASE_URL for any compatible server, Ollama's /v1 too"
         )
+
+
+def check_batches(model: ModelName) -> None:
+    if model.provider not in BATCHES:
+        raise InputError(
+            f"{model} has no batch interface. Leave --batch out, or name anthropic:NAME or openai:NAME"
+        )
+
+
+def open_batches(model: ModelName) -> Batches:
+    batches: Batches = importlib.import_module(BATCHES[model.provider], __package__).Batches(model)
+    return batches
 
 
 def open_client(

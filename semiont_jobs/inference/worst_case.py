@@ -56,6 +56,10 @@ class SpendingBound:
                 "The work is kept, and submitting it again goes on"
             ) from None
 
+    def spend(self, cost: float) -> None:
+        """Count a call that an earlier attempt has sent."""
+        self.settle(Reservation(0, NOTHING), cost)
+
     def settle(self, reservation: Reservation, cost: float) -> None:
         self._meter.settle(reservation, Usage(cost=cost))
         if cost:

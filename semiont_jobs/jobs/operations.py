@@ -16,6 +16,7 @@ from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.room import check_room
+from semiont_jobs.jobs.rounds import forget_round
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,
@@ -153,9 +154,12 @@ class JobOperations:
 
     def purge(self, job_id: str) -> bool:
         """Delete the record of an ended job. What it committed stays."""
-        return self.get(job_id) is not None and not self._records.update(
+        if (found := self.get(job_id)) is None or self._records.update(
             job_id, lambda job, now: None if isinstance(job, EndedJob) else job
-        )
+        ):
+            return False
+        forget_round(self._records.store, found)
+        return True
 
     def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:
         return self._records.swap(lease.job_id, lambda job, now: change(transitions.held(job, lease), now))

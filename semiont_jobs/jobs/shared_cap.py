@@ -9,10 +9,11 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
+from semiont_jobs.checkpoint import Awaited
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.coordination.store import update_shared
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import RunningJob
+from semiont_jobs.jobs.states import RunningJob, SubmittedMetadata
 from semiont_jobs.wire import WireModel
 
 LASTING = "tok-"
@@ -24,6 +25,8 @@ class _Grant(WireModel):
     amount: float
     before: float
     """What the job had cost when it got this."""
+    round: str | None = None
+    """The round in a batch that it is kept for, while the job waits."""
 
 
 class _Account(WireModel):
@@ -77,6 +80,31 @@ class SharedCap:
     def release(self, job_id: str, cost: float | None) -> None:
         self._update(lambda account: account.settled(job_id, cost))
 
+    def keep(self, job_id: str, cost: float, awaited: Awaited) -> None:
+        """Release all of the job's grant but what its calls in a batch may cost."""
+        kept = {job_id: _Grant(amount=awaited.reserved, before=cost, round=awaited.round)}
+
+        def change(account: _Account) -> _Account:
+            if job_id not in account.grants or account.grants[job_id].round:
+                return account
+            account = account.settled(job_id, cost)
+            return account.model_copy(update={"grants": account.grants | kept})
+
+        self._update(change)
+
+    def release_round(self, job_id: str, round_id: str, cost: float | None) -> None:
+        def change(account: _Account) -> _Account:
+            is_kept = job_id in account.grants and account.grants[job_id].round == round_id
+            return account.settled(job_id, cost) if is_kept else account
+
+        self._update(change)
+
+    def is_held(self) -> bool:
+        """Whether there are grants and all are kept for batches, so that none will end soon."""
+        grants = self._update(lambda account: account).grants
+        jobs = filter(None, map(self._records.get, grants))
+        return all(one.round for one in grants.values()) and any(job.checkpoint.awaited for job in jobs)
+
     def spend(self, cost: float) -> bool:
         """Count a call that belongs to no job, if it fits."""
         fits = False
@@ -117,11 +145,20 @@ class SharedCap:
         """Settle the grants of attempts that were killed, by what their records say that they used."""
         for job_id in account.grants:
             job = self._records.get(job_id)
-            if not isinstance(job, RunningJob):
+            if job and job.checkpoint.awaited:
+                # Its attempt may have been killed before it said so.
+                kept = account.grants[job_id].model_copy(update={"round": job.checkpoint.awaited.round})
+                account = account.model_copy(update={"grants": account.grants | {job_id: kept}})
+            elif not isinstance(job, RunningJob):
                 account = account.settled(job_id, job.usage.cost if job else None)
             elif has_died(job.lease.holder):
                 account = account.settled(job_id, (job.usage + job.in_flight).cost)
         return account
+
+
+def shared_cap_of(records: Records, metadata: SubmittedMetadata) -> SharedCap | None:
+    cap = metadata.max_cost if metadata.shared_max_cost is None else metadata.shared_max_cost
+    return SharedCap(records, metadata.shared_cap, cap) if metadata.shared_cap and cap is not None else None
 
 
 def expire_caps(records: Records, seconds: float) -> None:

@@ -140,6 +140,14 @@ def postpone(job: Job, waiting: Waiting | None) -> Job:
     return job.model_copy(update={"waiting": waiting}) if isinstance(job, PendingJob) else job
 
 
+def answered(job: Job, round_id: str, usage: Usage) -> Job:
+    """Count what a batch has cost the job, once. Not while it runs, since the attempt would undo that."""
+    if isinstance(job, RunningJob) or not (awaited := job.checkpoint.awaited) or awaited.round != round_id:
+        return job
+    checkpoint = job.checkpoint.model_copy(update={"awaited": None})
+    return postpone(job.model_copy(update={"checkpoint": checkpoint, "usage": job.usage + usage}), None)
+
+
 def claim(job: Job, lease: Lease, now: datetime) -> Job:
     if not isinstance(job, PendingJob) or (job.waiting and job.waiting.until > now):
         return job

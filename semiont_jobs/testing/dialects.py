@@ -66,12 +66,7 @@ class Anthropic:
         return Call("anthropic", body["model"], system, text, schema, limit, body, level=level)
 
     def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]:
-        usage = {
-            "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
-            "cache_read_input_tokens": tokens.cache_read,
-            "cache_creation_input_tokens": tokens.cache_write,
-            "output_tokens": 1,
-        }
+        usage = self._input_usage(tokens) | {"output_tokens": 1}
         message = {"id": "scripted", "type": "message", "role": "assistant", "content": [], "usage": usage}
         yield self._event("message_start", message=message)
         if reasoning:
@@ -84,20 +79,37 @@ class Anthropic:
         return self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": part})
 
     def end(self, stop: str, tokens: Tokens) -> Iterator[str]:
-        reason = {"end": "end_turn", "length": "max_tokens", "filter": "refusal"}.get(stop, stop)
-        usage = {
-            "output_tokens": tokens.output,
-            "output_tokens_details": {"thinking_tokens": tokens.reasoning},
-        }
         yield self._event("content_block_stop", index=0)
-        yield self._event("message_delta", delta={"stop_reason": reason}, usage=usage)
+        yield self._event("message_delta", delta=self._stop(stop), usage=self._output_usage(tokens))
         yield self._event("message_stop")
+
+    def whole(self, text: str, stop: str | None, tokens: Tokens) -> JsonObject:
+        usage = self._input_usage(tokens) | self._output_usage(tokens)
+        return {"content": [{"type": "text", "text": text}], "usage": usage, **self._stop(stop or "")}
 
     def error(self, message: str) -> JsonObject:
         return _anthropic_error("api_error", message)
 
     def error_in_stream(self, body: JsonObject) -> str:
         return self._event("error", error=body["error"])
+
+    def _stop(self, stop: str) -> JsonObject:
+        return {
+            "stop_reason": {"end": "end_turn", "length": "max_tokens", "filter": "refusal"}.get(stop, stop)
+        }
+
+    def _input_usage(self, tokens: Tokens) -> JsonObject:
+        return {
+            "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
+            "cache_read_input_tokens": tokens.cache_read,
+            "cache_creation_input_tokens": tokens.cache_write,
+        }
+
+    def _output_usage(self, tokens: Tokens) -> JsonObject:
+        return {
+            "output_tokens": tokens.output,
+            "output_tokens_details": {"thinking_tokens": tokens.reasoning},
+        }
 
     def _event(self, kind: str, **fields: Any) -> str:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"

@@ -22,6 +22,7 @@ class Quirks:
     """The shortest instructions that its prompt cache takes, in tokens."""
     token_ratio: float = 1
     price_factor: float = 1
+    has_batches: bool = True
 
 
 def refuse(message: str, param: str | None = None) -> Status:
@@ -122,10 +123,11 @@ SERVERS = {
     "deepseek": Quirks(_deepseek, lambda window: {"owned_by": "deepseek"}, ("max_completion_tokens",)),
     "groq": Quirks(_groq, lambda window: {"context_window": window}, reword=_groq_usage),
     "openrouter": Quirks(listing=lambda window: {"context_length": window}, reword=_openrouter_reasoning),
-    "vllm": Quirks(listing=lambda window: {"owned_by": "vllm", "max_model_len": window}),
+    "vllm": Quirks(listing=lambda window: {"owned_by": "vllm", "max_model_len": window}, has_batches=False),
     "llama.cpp": Quirks(
         listing=lambda window: {"id": "model.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": window}},
         ignores=("reasoning_effort",),
+        has_batches=False,
     ),
-    "gateway": Quirks(_no_formats, lambda window: Status(405)),
+    "gateway": Quirks(_no_formats, lambda window: Status(405), has_batches=False),
 }

@@ -33,6 +33,8 @@ class Call:
     """The reasoning level that it asks for. Every way to turn thinking off is `none`."""
     tokens: Tokens | None = None
     """What it was billed, once it has been answered."""
+    batch: str | None = None
+    """The id of the batch that it came in."""
 
     @property
     def units(self) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.testing.batches import Batches
 from semiont_jobs.testing.dialects import DIALECTS, Dialect, OpenAI
 from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
@@ -55,6 +56,7 @@ class ScriptedModel:
         self.script = script
         self.context_tokens = context_tokens
         self.calls: list[Call] = []
+        self.batches = Batches(lambda call: self._refusal(call) or self._outcome(call))
         self.peak_concurrency = 0
         self._running = 0
         self._lock = threading.Lock()
@@ -86,7 +88,7 @@ class ScriptedModel:
 
     @property
     def bill(self) -> float:
-        """What the answered calls cost, in dollars."""
+        """What the answered calls cost, in dollars. Those in batches cost half."""
         fresh, output, read, write = self.price
         return self._quirks.price_factor * sum(
             (
@@ -95,7 +97,7 @@ class ScriptedModel:
                 + one.cache_read * read
                 + one.cache_write * write
             )
-            / 1e6
+            / (2e6 if call.batch else 1e6)
             for call in self.calls
             if (one := call.tokens)
         )
@@ -174,7 +176,13 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any, **__: Any) -> None:
         """Quiet."""
 
+    def do_DELETE(self) -> None:
+        if not self._serve_batches():
+            self._send(404, {"error": "no such route"})
+
     def do_GET(self) -> None:
+        if self._serve_batches():
+            return
         model = self.server.model
         window, thinking = model.context_tokens, model._thinking
         if isinstance(entry := model._quirks.listing(window), Status):
@@ -191,9 +199,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, {"object": "list", "data": [{"id": "scripted", **entry}]})
 
     def do_POST(self) -> None:
-        length = int(self.headers["content-length"])
+        length = int(self.headers.get("content-length", 0))
         if len(data := self.rfile.read(length)) < length:
             raise ConnectionResetError
+        if self._serve_batches(data):
+            return
         body, model = json.loads(data), self.server.model
         if self.path == "/api/show":
             facts = {"general.architecture": "scripted", "scripted.context_length": model.context_tokens}
@@ -213,6 +223,18 @@ class _Handler(BaseHTTPRequestHandler):
                 self._play(dialect, call, model._refusal(call) or model._outcome(call))
         else:
             self._send(404, {"error": "no such route"})
+
+    def _serve_batches(self, data: bytes = b"") -> bool:
+        model = self.server.model
+        if not model._quirks.has_batches and self.path.startswith(("/v1/files", "/v1/batches")):
+            self._send(404, {"error": "no such route"})
+            return True
+        response = model.batches.respond(self.command, self.path, self.headers.get("content-type", ""), data)
+        if isinstance(response, Status):
+            self._send(response.code, response.body or {"error": {"message": "scripted status"}})
+        elif response is not None:
+            self._send(200, response)
+        return response is not None
 
     def _embed(self, body: JsonObject) -> None:
         call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body)
@@ -269,7 +291,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"".join(b"%x\r\n%b\r\n" % (len(data), data) for data in map(str.encode, chunks)))
 
     def _send(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
-        data = json.dumps(body).encode()
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self._head(
             status, {"content-type": "application/json", "content-length": str(len(data)), **(headers or {})}
         )

@@ -17,7 +17,8 @@ from semiont_jobs.errors import (
     classify,
 )
 from semiont_jobs.inference.errors import CallError, QuotaError, UnauthorizedError, UnavailableError
-from semiont_jobs.jobs.states import Job, RunningJob
+from semiont_jobs.jobs.rounds import forget_round
+from semiont_jobs.jobs.states import CompleteJob, Job, RunningJob
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types.common import DeclinedResult
 from semiont_jobs.processors.work import Processor
@@ -50,10 +51,15 @@ class Attempt:
         }
         with telemetry.span(f"attempt {self._job.metadata.type}", labels, parent=self._job.delivery.trace):
             job = self._run(processor)
-        if self._work.shared_cap:
-            # If this fails, the next job that needs the money finds this one ended.
-            with suppress(StoreUnavailableError):
-                self._work.shared_cap.release(job.id, job.usage.cost)
+        cap, awaited = self._work.shared_cap, job.checkpoint.awaited
+        # If this fails, the next job that needs the money finds this one ended.
+        with suppress(StoreUnavailableError):
+            if cap and awaited:
+                cap.keep(job.id, job.usage.cost or 0, awaited)
+            elif cap:
+                cap.release(job.id, job.usage.cost)
+            if isinstance(job, CompleteJob):
+                forget_round(self._runtime.records.store, job)
         return job
 
     def _run(self, processor: Processor) -> Job:

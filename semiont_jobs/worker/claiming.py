@@ -8,11 +8,12 @@ from pydantic import ValidationError
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import EndedJob, Job, RunningJob
+from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.opening import names_job_source
 from semiont_jobs.wire import describe
 from semiont_jobs.worker.attempt import OUTAGE_SECONDS
+from semiont_jobs.worker.rounds import reason_to_wait
 from semiont_jobs.worker.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -30,15 +31,24 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
     if job.from_ks and not names_job_source(runtime.settings):
         log.warning("Job %s is from Semiont, and this worker's SEMIONT_JOBS_KB is not its address", job.id)
         return None
+    awaited = job.checkpoint.awaited
     if waiting := _reason_to_wait(runtime, job):
-        runtime.records.update(job.id, lambda job, now: transitions.postpone(job, waiting))
+        # Unless the batch that it waits for has ended meanwhile.
+        runtime.records.update(
+            job.id,
+            lambda latest, now: transitions.postpone(
+                latest, waiting if latest.checkpoint.awaited or not awaited else None
+            ),
+        )
         return waiting
     return runtime.jobs.claim(job.id)
 
 
-def _reason_to_wait(runtime: Runtime, job: Job) -> Waiting | None:
+def _reason_to_wait(runtime: Runtime, job: PendingJob) -> Waiting | None:
     if reason := _unreadable_params(job) or runtime.lasting_outage():
         return Waiting(reason=reason, until=runtime.records.now() + timedelta(seconds=OUTAGE_SECONDS))
+    if wait := reason_to_wait(runtime, job):
+        return Waiting(reason=wait.reason, until=runtime.records.now() + timedelta(seconds=wait.seconds))
     return runtime.pauses.wait_for(runtime.settings.model_for(job.metadata.type, job.model))
 
 

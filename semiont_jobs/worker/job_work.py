@@ -3,26 +3,30 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from semiont_jobs.checkpoint import WorstCase
-from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.checkpoint import Awaited, WorstCase
+from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, WaitError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.monitor import MONITOR, Monitor
+from semiont_jobs.inference.batched import BatchedModel
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
+from semiont_jobs.inference.errors import DeferredError
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.prices import check_cap, price_of
-from semiont_jobs.inference.registry import check_ability, open_client, open_finder
+from semiont_jobs.inference.registry import check_ability, check_batches, open_client, open_finder
 from semiont_jobs.inference.worst_case import SpendingBound
-from semiont_jobs.jobs.shared_cap import SharedCap
+from semiont_jobs.jobs.batches import account_of, most_bytes
+from semiont_jobs.jobs.rounds import Round, update_round
+from semiont_jobs.jobs.shared_cap import SharedCap, shared_cap_of
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.stored_lists import with_long_lists
-from semiont_jobs.jobs.types.common import params_class, warnings_of
+from semiont_jobs.jobs.types.common import Result, params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.port import (
     ONLY_CLAIMED,
@@ -34,6 +38,14 @@ from semiont_jobs.knowledge.port import (
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.rounds import (
+    FULL_PRICE,
+    begin_round,
+    round_for,
+    wait_for_cap,
+    wait_for_round,
+    without_answers,
+)
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
 
@@ -61,9 +73,8 @@ class JobWork:
         self._answered = False
         self._clients = AsyncExitStack()
         self._check_text_at: float | None = None
-        name, cap = job.metadata.shared_cap, job.metadata.max_cost
-        cap = cap if job.metadata.shared_max_cost is None else job.metadata.shared_max_cost
-        self.shared_cap = SharedCap(runtime.records, name, cap) if name and cap is not None else None
+        self._round = Round()
+        self.shared_cap = shared_cap_of(runtime.records, job.metadata)
         if self.shared_cap:
             self.meter.share(partial(self._grant, self.shared_cap))
 
@@ -81,7 +92,8 @@ class JobWork:
                     partial(with_long_lists, self._job.params, self._runtime.records.store)
                 )
                 params = params.model_validate(whole)
-            result = (await processor(params, self)).wire()
+            processing = processor(params, self)
+            result = (await (self._in_batches(processing) if params.batch else processing)).wire()
             if self._check_text_at is not None:
                 await self.document()
             warnings = [one.wire() for one in (*self.checkpoint.warnings, *warnings_of(result))]
@@ -156,6 +168,42 @@ class JobWork:
                 self._runtime.pauses.answered(self.model_name)
                 self._answered = True
 
+    async def _in_batches(self, processing: Awaitable[Result]) -> Result:
+        """The result, if every call has been answered. Otherwise they go in a batch, and the job waits."""
+        store = self._runtime.records.store
+        try:
+            return await processing
+        except DeferredError:
+            pass
+        except JobError:
+            # Its next attempt must ask again, and not read the same unusable answer.
+            await self._put_round()
+            raise
+        finally:
+            if isinstance(self._model, BatchedModel) and self._model.direct_calls:
+                self.checkpoint = self.checkpoint.warn(FULL_PRICE)
+        assert isinstance(self._model, BatchedModel)
+        await self._put_round()
+        calls = await self._model.round(
+            await abandonable(partial(most_bytes, store, account_of(self._round)))
+        )
+        awaited = await abandonable(partial(begin_round, store, self.job_id, self._round, calls))
+        self.checkpoint = self.checkpoint.model_copy(update={"awaited": awaited})
+        await self.save()
+        raise await abandonable(partial(self._wait_for, awaited))
+
+    def _wait_for(self, awaited: Awaited) -> WaitError:
+        return wait_for_round(self._runtime, self.job_id, awaited) or WaitError("its batch has just ended", 0)
+
+    async def _put_round(self) -> None:
+        """Drop the answers that have been used, once what came of them is saved."""
+        if self._round.id:
+            await self.save()
+            own = self._round = without_answers(self._round, getattr(self._model, "used", ()))
+            await abandonable(
+                partial(update_round, self._runtime.records.store, self.job_id, lambda old: own)
+            )
+
     def _open_model(self) -> Model:
         name, settings = self.model_name, self.settings.model_copy(update={"reasoning": self.reasoning})
         if self.meter.cap is not None:
@@ -165,9 +213,13 @@ class JobWork:
         self._clients.push_async_callback(client.close)
         self._limiter = Limiter(name, store, settings)
         self._clients.push_async_callback(self._limiter.close)
-        return Model(
-            name, client, settings, price_of(name, settings.price), self.meter, self._limiter, self._bound
-        )
+        parts = name, client, settings, price_of(name, settings.price), self.meter, self._limiter, self._bound
+        if not self.params.batch:
+            return Model(*parts)
+        self._round = round_for(store, self.job_id, name)
+        if self._round.refusal:
+            raise self._round.refusal.error()
+        return BatchedModel(*parts, answers=self._round.answers, failures=self._round.failures)
 
     def _bound(self, worst: float) -> SpendingBound:
         """Bound the job by this worst case, or by what earlier attempts have left of theirs."""
@@ -182,6 +234,11 @@ class JobWork:
 
     def _begin(self) -> JsonObject | None:
         """The job's result, if it was completed once before and its record has since expired."""
+        if awaited := self.checkpoint.awaited:
+            # The attempt that sent it was killed before it could hand the job back.
+            raise self._wait_for(awaited)
+        if self.params.batch:
+            check_batches(self.model_name)
         self._admit()
         memory = None if self.params.embeds else self._runtime.memory
         return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
@@ -201,6 +258,8 @@ class JobWork:
         while True:
             if (amount := await abandonable(lambda: self.saver.patiently(ask))) is not None:
                 return amount
+            if await abandonable(shared_cap.is_held):
+                raise wait_for_cap(self.settings)
             await asyncio.sleep(GRANT_POLL_SECONDS)
 
     async def _confirm(self) -> None:

@@ -15,10 +15,12 @@ from semiont_jobs.errors import JobError, classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
+from semiont_jobs.jobs.rounds import forget_round
 from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Duty
+from semiont_jobs.worker.batches import tend_batches
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
 
@@ -58,6 +60,7 @@ class Upkeep:
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
             (self._runtime.lasting_outage, OUTAGE_SECONDS),
+            (partial(tend_batches, self._runtime), min(TICK_SECONDS, self._runtime.settings.batch_seconds)),
             (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
             (partial(expire_shared, self._runtime), min(CAP_EXPIRY_SECONDS, retention)),
         ):
@@ -128,6 +131,7 @@ def _with_next_try(job: Job, now: datetime) -> Job:
 def expire(runtime: Runtime) -> None:
     for job in runtime.records.expire(runtime.settings.retention_seconds):
         runtime.transport.forget(job)
+        forget_round(runtime.records.store, job)
 
 
 def expire_shared(runtime: Runtime) -> None:

@@ -12,6 +12,7 @@ from typing import cast
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.detection.budget import ANSWER_SHARE
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
+from semiont_jobs.inference.batches import TIER
 from semiont_jobs.inference.bounded import overridden
 from semiont_jobs.inference.client import Profile, Request, Tokens
 from semiont_jobs.inference.families import family_of
@@ -56,6 +57,19 @@ class Estimate:
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.likely + other.likely, self.most + other.most)
 
+    def rounds(self, cap: float) -> tuple[int, bool]:
+        """About how many batches in a row the cap would force, and whether they would finish the work.
+
+        A batch reserves its calls' ceilings, and gives back what they did not use.
+        """
+        if not (self.likely.calls and self.likely.cost and self.most.cost):
+            return int(self.likely.calls > 0), True
+        left = self.likely.calls
+        ceiling, likely, rounds = self.most.cost / FACTOR / left, self.likely.cost / left, 0
+        while left and (calls := min(left, int(cap / ceiling + 1e-9))):
+            left, cap, rounds = left - calls, cap - calls * likely, rounds + 1
+        return rounds, not left
+
     def wire(self) -> JsonObject:
         return {**self.likely.wire(), "cost": self.likely.cost, "worstCost": self.most.cost}
 
@@ -89,6 +103,8 @@ class Estimator:
             is_fresh,
         )
         price, profile = price_of(model, settings.price), self._profile(model, params.embeds, setup.reasoning)
+        if price and params.batch:
+            price = functools.partial(_in_a_batch, price)
         try:
             requests = self._requests(params, job.checkpoint if job else Checkpoint(), setup, profile)
             calls = (
@@ -158,6 +174,10 @@ class _Setup:
     reasoning: str
     memory: Memory | None
     is_fresh: bool
+
+
+def _in_a_batch(price: Price, tokens: Tokens) -> float:
+    return price(replace(tokens, tier=TIER))
 
 
 def _assumed(model: ModelName, reasoning: str) -> Profile:

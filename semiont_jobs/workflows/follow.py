@@ -5,15 +5,19 @@ import os
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
+from semiont_jobs.worker.batches import tend_batches
 from semiont_jobs.worker.events import announce
-from semiont_jobs.worker.upkeep import announce_due, expire
+from semiont_jobs.worker.rounds import waits_for_batch
+from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, repeat
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
@@ -35,9 +39,12 @@ def follow(
     changed_at = time.monotonic()
     unfinished = dict.fromkeys(job_ids)
     threads: dict[str, threading.Thread] = {}
+    is_over = threading.Event()
+    tender = threading.Thread(target=_tend, args=[app, is_over], daemon=True)
     if run_here:
         # Whoever repeats a command has perhaps mended what paused it.
         app.pauses.probe_now()
+        tender.start()
     try:
         while unfinished:
             threads = {job_id: thread for job_id, thread in threads.items() if thread.is_alive()}
@@ -61,6 +68,9 @@ def follow(
                     task = app.tasks[task_name(job.metadata.type)]
                     threads[job.id] = threading.Thread(target=task.apply, args=[[job.id]], daemon=True)
                     threads[job.id].start()
+                elif waits_for_batch(job):
+                    # The jobs behind it must get their calls into the same batch.
+                    unfinished[job.id] = unfinished.pop(job.id)
             yield jobs
             if jobs and all(isinstance(job, EndedJob) for job in jobs):
                 continue
@@ -70,10 +80,14 @@ def follow(
                 time.sleep(POLL_SECONDS / 10 if threads else POLL_SECONDS)
         if run_here:
             # No worker may ever run here to do this.
+            is_over.set()
+            tender.join()
+            tend_here(app)
             announce_due(app.runtime)
             expire(app.runtime)
             expire_caps(app.records, app.settings.retention_seconds)
     finally:
+        is_over.set()
         if unfinished:
             app.runtime.stopping.set()
         for thread in threads.values():
@@ -83,6 +97,18 @@ def follow(
 def try_a_write(app: JobsApp) -> None:
     store, name = app.records.store, "trial:1"
     store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
+
+
+def tend_here(app: JobsApp) -> None:
+    """Cancel batches that no job wants, and delete what is left of ended ones, if no worker need run."""
+    if app.settings.broker_url is None:
+        with suppress(StoreUnavailableError):
+            tend_batches(app.runtime, at_once=True, publishes=False)
+
+
+def _tend(app: JobsApp, is_over: threading.Event) -> None:
+    seconds = min(TICK_SECONDS, app.settings.batch_seconds)
+    repeat(partial(tend_batches, app.runtime, publishes=False), seconds, is_over)
 
 
 def _is_due(job: Job) -> bool:

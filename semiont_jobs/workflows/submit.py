@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from semiont_jobs.inference.prices import check_cap
-from semiont_jobs.inference.registry import api_key, check_ability, check_embedder
+from semiont_jobs.inference.registry import api_key, check_ability, check_batches, check_embedder
 from semiont_jobs.jobs.shared_cap import SharedCap
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
@@ -22,6 +22,7 @@ class JobOptions:
     model: str | None
     max_retries: int | None
     max_cost: float | None
+    batch: bool
     estimate: bool
     fresh: bool
     detach: bool
@@ -38,7 +39,9 @@ class JobOptions:
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """The params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
-        params = with_model(job_type, params, model)
+        if self.batch:
+            check_batches(model)
+        params = with_model(job_type, params | ({"batch": True} if self.batch else {}), model)
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type)
         if checked.lists:
             # So that they are checked and stored once, and not for each document.
@@ -96,6 +99,8 @@ def with_model(job_type: str, params: JsonObject, model: ModelName) -> JsonObjec
 
 
 def check_model(model: ModelName, params: Params) -> None:
+    if params.batch:
+        check_batches(model)
     if params.embeds:
         check_embedder(model)
     else:

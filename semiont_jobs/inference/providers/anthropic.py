@@ -16,6 +16,7 @@ from semiont_jobs.inference.providers.options import (
     Chosen,
     described,
     instructions_for,
+    known_to_work,
     negotiate,
     reasoning_choice,
     temperature_choice,
@@ -37,6 +38,8 @@ STOPS: dict[str, StopReason] = {
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
 }
+DISCARDED = "schema_enforcement_failed"
+"""Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again."""
 MAX_UNIONS = 16
 """In a schema. Each unit's list of quotes has one."""
 THINKING_OFF = {OFF: "disabled", "between_tools": "between_tools"}
@@ -82,24 +85,14 @@ class Client:
 
     async def complete(self, request: Request) -> Reply:
         async def send(chosen: Chosen) -> Any:
-            system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
-            if request.schema:
-                # Writing to the cache costs extra, so it is not asked for a generation's single call.
-                system["cache_control"] = {"type": "ephemeral"}
-            with self._translating():
-                return await self._sdk.messages.create(
-                    model=self._model.name,
-                    max_tokens=chosen.limit(request),
-                    system=[system],
-                    messages=[{"role": "user", "content": request.text}],
-                    stream=True,
-                    extra_body=chosen.fields,
-                )
+            with translating(self._model):
+                parameters = self._parameters(request, chosen)
+                return await self._sdk.messages.create(**parameters, stream=True, extra_body=chosen.fields)
 
         stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
         text, stop = Collected(request, chosen.drops_temperature(request)), None
         usage: dict[str, Any] = {}
-        with self._translating():
+        with translating(self._model):
             async with stream:
                 async for event in stream:
                     if event.type == "message_start" and event.message.usage:
@@ -115,14 +108,29 @@ class Client:
                         return text.reply("length")
         if stop is None:
             raise broken_stream(self._model)
-        if stop == "schema_enforcement_failed":
-            # Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again.
-            return Reply("", "unknown", _tokens(usage))
-        return text.reply(STOPS.get(stop, "unknown"), _tokens(usage))
+        if stop == DISCARDED:
+            return Reply("", "unknown", read_tokens(usage))
+        return text.reply(STOPS.get(stop, "unknown"), read_tokens(usage))
+
+    async def body(self, request: Request) -> JsonObject:
+        chosen = await known_to_work(self._lessons, request, self._choices(request))
+        return self._parameters(request, chosen) | chosen.fields
 
     async def close(self) -> None:
         await self._sdk.close()
         await self._lessons.close()
+
+    def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
+        system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
+        if request.schema:
+            # Writing to the cache costs extra, so it is not asked for a generation's single call.
+            system["cache_control"] = {"type": "ephemeral"}
+        return {
+            "model": self._model.name,
+            "max_tokens": chosen.limit(request),
+            "system": [system],
+            "messages": [{"role": "user", "content": request.text}],
+        }
 
     def _choices(self, request: Request) -> list[Choice]:
         formats = {}
@@ -137,7 +145,7 @@ class Client:
 
     async def _info(self) -> object:
         """Gateways lack this endpoint. If the model or the key is wrong, the first call says so."""
-        with self._translating():
+        with translating(self._model):
             try:
                 return await self._sdk.models.retrieve(self._model.name)
             except anthropic.RateLimitError:
@@ -145,14 +153,15 @@ class Client:
             except (anthropic.APIStatusError, ValueError):
                 return None
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except anthropic.APIStatusError as error:
-            raise error_for(self._model, error.status_code, error.body, error.response.headers) from None
-        except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
-            raise connection_error(self._model, error) from None
+
+@contextmanager
+def translating(model: ModelName) -> Iterator[None]:
+    try:
+        yield
+    except anthropic.APIStatusError as error:
+        raise error_for(model, error.status_code, error.body, error.response.headers) from None
+    except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
+        raise connection_error(model, error) from None
 
 
 def _supports(info: object, *path: str) -> bool | None:
@@ -185,7 +194,7 @@ def _ending_in_flag(shape: JsonObject) -> JsonObject:
     return shape | {"items": shape["items"] | {"properties": fields, "required": [*fields]}}
 
 
-def _tokens(usage: dict[str, Any]) -> Tokens | None:
+def read_tokens(usage: dict[str, Any]) -> Tokens | None:
     if "input_tokens" not in usage or "output_tokens" not in usage:
         return None
     read, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)

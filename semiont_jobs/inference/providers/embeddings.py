@@ -13,7 +13,7 @@ class Client(openai.Client):
         return Profile(window_in(await self._entry()) or ASSUMED_TOKENS, 0, 8)
 
     async def complete(self, request: Request) -> Reply:
-        with self._translating():
+        with openai.translating(self._model):
             answer = await self._sdk.embeddings.create(
                 model=self._model.name, input=list(request.texts), encoding_format="float"
             )

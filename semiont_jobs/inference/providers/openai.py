@@ -19,6 +19,7 @@ from semiont_jobs.inference.providers.options import (
     Chosen,
     described,
     instructions_for,
+    known_to_work,
     negotiate,
     reasoning_choice,
     temperature_choice,
@@ -72,22 +73,16 @@ class Client:
 
     async def complete(self, request: Request) -> Reply:
         async def send(chosen: Chosen) -> Any:
-            with self._translating():
+            with translating(self._model):
+                parameters = self._parameters(request, chosen)
                 return await self._sdk.chat.completions.create(
-                    model=self._model.name,
-                    messages=[
-                        {"role": "system", "content": instructions_for(request, chosen)},
-                        {"role": "user", "content": request.text},
-                    ],
-                    stream=True,
-                    extra_body=chosen.fields
-                    | {chosen.keys.get("limit", "max_tokens"): chosen.limit(request)},
+                    **parameters, stream=True, extra_body=chosen.fields
                 )
 
         stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
         text = Collected(request, chosen.drops_temperature(request))
         stop, usage, tier, refused = None, None, None, False
-        with self._translating():
+        with translating(self._model):
             async with stream:
                 async for chunk in stream:
                     groq = getattr(chunk, "x_groq", None) or {}
@@ -102,11 +97,28 @@ class Client:
                         return text.reply("length")
         if stop in (None, "error"):
             raise broken_stream(self._model)
-        return text.reply("refusal" if refused else STOPS.get(stop or "", "unknown"), _tokens(usage, tier))
+        return text.reply(
+            "refusal" if refused else STOPS.get(stop or "", "unknown"), read_tokens(usage, tier)
+        )
+
+    async def body(self, request: Request) -> JsonObject:
+        chosen = await known_to_work(self._lessons, request, self._choices(request))
+        chosen.fields.pop("stream_options", None)
+        return self._parameters(request, chosen) | chosen.fields
 
     async def close(self) -> None:
         await self._sdk.close()
         await self._lessons.close()
+
+    def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
+        return {
+            "model": self._model.name,
+            "messages": [
+                {"role": "system", "content": instructions_for(request, chosen)},
+                {"role": "user", "content": request.text},
+            ],
+            chosen.keys.get("limit", "max_tokens"): chosen.limit(request),
+        }
 
     def _choices(self, request: Request) -> list[Choice]:
         off = SERVERS.get(request.profile.server if request.profile else "", Server()).thinking_off
@@ -144,7 +156,7 @@ class Client:
 
     async def _optional(self, path: str) -> Any:
         """The JSON at a path that a server need not have, and a key need not be allowed to read."""
-        with self._translating():
+        with translating(self._model):
             try:
                 return (await self._sdk.get(path, cast_to=httpx2.Response)).json()
             except openai.RateLimitError:
@@ -152,16 +164,17 @@ class Client:
             except (openai.APIStatusError, ValueError):
                 return None
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except openai.APIStatusError as error:
-            raise error_for(self._model, error.status_code, error.body, error.response.headers) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, ValueError) as error:
-            raise connection_error(self._model, error) from None
-        except openai.APIError as error:
-            raise error_for(self._model, MID_STREAM, error.body) from None
+
+@contextmanager
+def translating(model: ModelName) -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise error_for(model, error.status_code, error.body, error.response.headers) from None
+    except (openai.APIConnectionError, httpx2.HTTPError, ValueError) as error:
+        raise connection_error(model, error) from None
+    except openai.APIError as error:
+        raise error_for(model, MID_STREAM, error.body) from None
 
 
 def _collect(delta: Any, text: Collected) -> None:
@@ -175,7 +188,7 @@ def _collect(delta: Any, text: Collected) -> None:
         text.think("".join(part.get("text", "") for part in block.get("thinking", ())))
 
 
-def _tokens(usage: JsonObject | None, tier: str | None) -> Tokens | None:
+def read_tokens(usage: JsonObject | None, tier: str | None) -> Tokens | None:
     if not usage or usage.get("prompt_tokens") is None or usage.get("completion_tokens") is None:
         return None
     prompt, completion = (usage.get(f"{part}_tokens_details") or {} for part in ("prompt", "completion"))

@@ -105,6 +105,13 @@ async def described(
     )
 
 
+async def known_to_work(lessons: Lessons, request: Request, choices: Sequence[Choice]) -> Chosen:
+    """For a request that cannot be sent again at once."""
+    return choose(
+        choices, (await lessons.refused()).union(request.profile.refused if request.profile else ())
+    )
+
+
 async def negotiate(
     model: ModelName,
     lessons: Lessons,

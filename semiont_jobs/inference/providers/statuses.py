@@ -1,8 +1,8 @@
 """From a provider's error to ours. The codes and phrases are those of the providers' own references."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
@@ -63,6 +63,21 @@ def error_for(
         error = UnavailableError(f"{model} failed ({where})", detail=said)
     error.cut_off = status == MID_STREAM
     return error
+
+
+@contextmanager
+def not_found_as(error: JobError) -> Iterator[None]:
+    """Inside a client's translation of errors, which would take a 404 for an unknown model."""
+    try:
+        yield
+    except Exception as cause:
+        if getattr(cause, "status_code", None) in (404, 405, 501):
+            raise error from None
+        raise
+
+
+def no_batches(model: ModelName) -> RejectedError:
+    return RejectedError(f"the server of {model} has no batch interface. Leave --batch out")
 
 
 def connection_error(model: ModelName, cause: BaseException) -> UnavailableError:

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_snake
 
 from semiont_jobs.errors import DeclinedError, DeclineReason, InputError
+from semiont_jobs.inference.registry import check_batches
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Reasoning
 from semiont_jobs.wire import InputModel, JobWarning, JsonObject, WireModel
@@ -63,6 +64,16 @@ class Params(InputModel, WireModel):
     """Without it, the worker's setting applies."""
     reasoning: Reasoning | None = None
     """The same."""
+    batch: bool = False
+    """Whether its calls go through the provider's batch interface."""
+
+    @model_validator(mode="after")
+    def _can_batch(self) -> Self:
+        if self.batch and self.embeds:
+            raise ValueError("documents are not indexed in batches. Leave --batch out")
+        if self.batch and self.model:
+            check_batches(ModelName.parse(self.model))
+        return self
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
