@@ -172,13 +172,15 @@ def under_reporting(corpus):
         sizes = sorted(map(len, run([corpus.text], lambda piece: False)[0].pieces))
         rows = []
         for size in (sizes[len(sizes) // 2] // 2, sizes[len(sizes) // 2], sizes[-4]):
-            (bill, spans), (full, wanted) = (
+            (bill, spans), (full, found) = (
                 run([corpus.text], lambda piece, size=size: len(piece) > size, way) for way in (ECONOMY, OURS)
             )
-            rows.append([f"{size:,}", str(len(spans ^ wanted)), f"{bill.cost / full.cost:.2f}"])
+            unchecked, wanted = {*bill.pieces} - bill.counted, {*corpus.within(0, len(corpus.text), names)}
+            figures = size, len(unchecked), len(wanted - spans), len(wanted - found)
+            rows.append([*(f"{one:,}" for one in figures), f"{bill.cost / full.cost:.2f}"])
         table(
-            "A model that under-reports every piece above a size",
-            ["Characters", "Annotations that differ from a full check's", "Cost over the default's"],
+            f"A model that under-reports every piece above a size, of {len(wanted):,} mentions",
+            ["Characters", "Pieces unchecked", "Missed", "Missed by default", "Cost over the default's"],
             rows,
         )
         rows = []
