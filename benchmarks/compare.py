@@ -29,16 +29,26 @@ EIGHT = [
         ("Work", "A book, painting, song or other work of art.", "Middlemarch", "Guernica"),
     ]
 ]
-OURS, UNCHECKED, ECONOMY, DEFAULTS, BEST, BEST_LARGE, REFERENCE = CONTENDERS = (
+OURS, UNCHECKED, ECONOMY, BATCH, BOTH, DEFAULTS, BEST, BEST_LARGE, REFERENCE = CONTENDERS = (
     "semiont-jobs",
     "semiont-jobs, no count check",
     "semiont-jobs --economy",
+    "semiont-jobs --batch",
+    "semiont-jobs --economy --batch",
     "LangExtract, defaults",
     "LangExtract, best",
     "LangExtract, best, economy's pieces",
     "reference design",
 )
-PARAMS = {OURS: {}, UNCHECKED: {}, ECONOMY: {"economy": True}}
+PARAMS = {
+    OURS: {},
+    UNCHECKED: {},
+    ECONOMY: {"economy": True},
+    BATCH: {"batch": True},
+    BOTH: {"economy": True, "batch": True},
+}
+IN_BATCHES = (BATCH, BOTH)
+"""Their time is the provider's to choose, so it is not simulated."""
 PIECES_OF = {BEST: OURS, BEST_LARGE: ECONOMY}
 LAZY_ONE_IN, LAZY_SEEDS = 20, 10
 
@@ -61,6 +71,7 @@ def run_ours(site, model, types, name):
             max_concurrency=AT_ONCE,
             verify_yield=name != UNCHECKED,
             answer_cache_mb=0,
+            batch_seconds=0.2,
         )
         worker, text = site.worker(), model.corpus.text
         for part in (text[:100], text):
@@ -125,7 +136,7 @@ def report(title, corpus, types, runs):
             name,
             *(f"{number:,}" for number in (run.bill.calls, run.bill.input, run.bill.output)),
             f"{run.bill.cost / runs[OURS].bill.cost:.2f}",
-            f"{run.seconds:.1f}",
+            "-" if name in IN_BATCHES else f"{run.seconds:.1f}",
             f"{run.megabytes:.0f}",
             "{:.1f} / {:.1f}".format(*score(corpus, types, run.spans)),
         ]
@@ -148,7 +159,11 @@ def report(title, corpus, types, runs):
                 runs[ours].bill.cost / runs[theirs].bill.cost,
                 runs[ours].seconds / runs[theirs].seconds,
             )
-            print(f"{ours}, over {theirs}: cost {cost:.3f}, time {seconds:.2f}")
+            print(
+                f"{ours}, over {theirs}: cost {cost:.3f}",
+                *[f"time {seconds:.2f}"] * (ours not in IN_BATCHES),
+                sep=", ",
+            )
 
 
 def under_reporting(corpus):
@@ -205,16 +220,19 @@ def under_reporting(corpus):
 def chart(runs, path):
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
-    measures = {"Cost": lambda run: run.bill.cost, "Wall time": lambda run: run.seconds}
-    for panel, (title, measure) in zip(panels, measures.items(), strict=True):
-        ratios = [measure(run) / measure(runs[OURS]) for run in runs.values()]
+    runs = {name: run for name, run in runs.items() if name != UNCHECKED}
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3.2), sharey=True, layout="constrained")
+    measures = {
+        "Cost": {name: run.bill.cost for name, run in runs.items()},
+        "Wall time": {name: 0 if name in IN_BATCHES else run.seconds for name, run in runs.items()},
+    }
+    for panel, (title, measured) in zip(panels, measures.items(), strict=True):
+        ratios = [one / measured[OURS] for one in measured.values()]
         bars = panel.barh(
             [*runs], ratios, color=["#2563b0" if name in PARAMS else "#a8adb5" for name in runs]
         )
-        panel.bar_label(
-            bars, [f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×" for ratio in ratios], padding=3
-        )
+        labels = [f"{ratio:.{2 * (ratio < 10)}f}×" if ratio else "up to a day" for ratio in ratios]
+        panel.bar_label(bars, labels, padding=3)
         panel.set(xticks=[], xmargin=0.15)
         panel.set_title(f"{title}, against semiont-jobs", loc="left", fontsize=11)
         panel.spines[["top", "right", "bottom"]].set_visible(False)
@@ -238,7 +256,11 @@ def main():
         chart(three, options.chart)
     report("Eight types with definitions", corpus, EIGHT, perfect := run_all(corpus, EIGHT, contenders))
     noisy = run_all(
-        corpus, EIGHT, [name for name in contenders if name != UNCHECKED], noisy=True, timed=False
+        corpus,
+        EIGHT,
+        [name for name in contenders if name not in (UNCHECKED, *IN_BATCHES)],
+        noisy=True,
+        timed=False,
     )
     regions = {**corpus.sets, "All": None}
     rows = [

@@ -53,11 +53,8 @@ class Bill:
     pieces: list[str] = field(default_factory=list)
     """What each call for mentions was shown."""
     counted: set[str] = field(default_factory=set)
-
-    @property
-    def cost(self):
-        """In input tokens, with output at five times the price."""
-        return self.input + 5 * self.output
+    cost: float = 0
+    """In input tokens, with output at five times the price, and a batch at half."""
 
 
 class Simulated:
@@ -77,7 +74,7 @@ class Simulated:
             asked, written = map(
                 len, self._tokenizer.encode_batch_fast([call.instructions + call.text + schema, answer])
             )
-            seconds = self.timed * (SECONDS_A_CALL + written * SECONDS_A_TOKEN)
+            seconds = (self.timed and not call.batch) * (SECONDS_A_CALL + written * SECONDS_A_TOKEN)
             time.sleep(max(0, began + seconds - time.monotonic()))
         with self._billing:
             bill = self.bill
@@ -87,6 +84,7 @@ class Simulated:
                 bill.output + written,
                 bill.busy + seconds,
             )
+            bill.cost += (asked + 5 * written) / (2 if call.batch else 1)
             (bill.counted.add if call.is_count else bill.pieces.append)(call.text)
         return Answer(answer, tokens=Tokens(asked, written))
 

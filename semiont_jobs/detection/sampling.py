@@ -3,7 +3,7 @@
 import bisect
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from semiont_jobs.checkpoint import PieceAnswer, Range, merged
 from semiont_jobs.detection.pieces import Piece
@@ -17,6 +17,8 @@ ONE_IN = 10
 SMALLEST_MISS = 2
 """One name that is left out may be another word with the same spelling."""
 SPARSE_FACTOR = 3
+SEARCHED_AT_ONCE = 500_000
+"""Characters. A search takes many times their memory, and a name lost at a seam changes little."""
 
 
 def first_sample(text: str, pieces: Iterable[Piece]) -> list[Range]:
@@ -55,7 +57,7 @@ def _lacking_names(text: str, answers: Sequence[PieceAnswer]) -> Iterator[PieceA
     marked, starts = merged((mark.start, mark.end) for mark in marks), [one.start for one in answers]
     everywhere = Counter[tuple[str, bool]]()
     pieces = [Counter[tuple[str, bool]]() for _ in answers]
-    for start, end in match_terms(text, units) if units else ():
+    for start, end in _occurrences(text, units):
         at, before = bisect.bisect_right(starts, start) - 1, bisect.bisect_left(marked, (end,))
         if at >= 0 and start < answers[at].end and text[start:end] in units:
             occurrence = text[start:end], before > 0 and marked[before - 1][1] > start
@@ -70,6 +72,13 @@ def _lacking_names(text: str, answers: Sequence[PieceAnswer]) -> Iterator[PieceA
         pairs = [(listed.total(), missed.total()), *((listed[unit], missed[unit]) for unit in missed)]
         if any(lacks >= SMALLEST_MISS and lacks > has for has, lacks in pairs):
             yield answer
+
+
+def _occurrences(text: str, names: Collection[str]) -> Iterator[Range]:
+    for at in range(0, len(text) if names else 0, SEARCHED_AT_ONCE):
+        yield from (
+            (at + start, at + end) for start, end in match_terms(text[at : at + SEARCHED_AT_ONCE], names)
+        )
 
 
 def _sparse(answers: Sequence[PieceAnswer]) -> Iterator[PieceAnswer]:

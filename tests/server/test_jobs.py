@@ -47,6 +47,16 @@ def test_one_command_is_the_whole_system(served):
     assert client.token not in served.process.output()
 
 
+def test_a_caller_can_ask_for_economy(served, model):
+    client, types = served.client(), ["Person", *"ABCD"]
+    params = {"resourceId": client.upload(diary(3)), "entityTypes": types, "economy": True}
+    job_id = id_of(
+        client.post("/v1/jobs", json={"metadata": {"type": "reference-annotation"}, "params": params})
+    )
+    assert [*client.events(job_id)][-1]["status"] == "complete"
+    assert [call.units for call in model.calls] == [types]
+
+
 def test_a_late_or_returning_client_hears_the_present_state_and_the_end(site, redis_url, model, gate):
     site.configure(broker_url=redis_url, context_tokens=1500, max_concurrency=1)
     model.script = held(gate, lambda number, call: number == 3)

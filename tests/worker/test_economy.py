@@ -8,6 +8,7 @@ import pytest
 from semiont_jobs.testing import Answer
 from tests.servers import wait_for
 from tests.texts import diary, entries_in, held, perfect, right_spans
+from tests.worker.test_batches import in_batches
 from tests.worker.test_calls import extractions, lazy
 from tests.worker.test_shared_counts import counts
 
@@ -149,3 +150,19 @@ def test_eval_shows_both_ways(site, model):
     reports = site.cli_json(*command)["models"]
     assert [(one.get("economy"), one["overall"]["recall"]) for one in reports] == [(None, 1), (True, 0)]
     assert "ollama:scripted --economy" in site.cli(*command).stdout
+
+
+@pytest.mark.parametrize("is_lazy", [False, True], ids=["perfect", "one thin piece"])
+def test_batches_give_the_same_annotations_and_no_call_is_paid_twice(site, model, is_lazy):
+    site.configure(model="openai:scripted", batch_seconds=0.2)
+    _, spared = calm_run(site, model)
+    model.script = lambda call: lazy(call) if is_lazy and call.text == spared[-1] else perfect(call)
+    direct = site.run(thrifty(site, fresh=True))
+    asked = Counter((call.is_count, call.text) for call in model.calls)
+    model.calls.clear()
+    site.worker()
+    job = site.ended(site.task().delay(in_batches(thrifty(site, fresh=True))).id)
+    assert (site.spans(job), job.result) == (RIGHT, direct.result)
+    assert Counter((call.is_count, call.text) for call in model.calls if call.batch) == asked
+    # The sample goes with the answers. Then come the thin piece's count, and all the others with its halves.
+    assert len(model.batches.made) == (3 if is_lazy else 1)

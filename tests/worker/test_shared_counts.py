@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from semiont_jobs.testing import Fault
 from tests.servers import wait_for
-from tests.texts import diary, held, perfect, right_spans
+from tests.texts import diary, failing, held, perfect, right_spans
+from tests.worker.test_batches import in_batches
 from tests.worker.test_calls import extractions, lazy
 
 TYPES = ("Person", "Ship", "Location", "Event")
@@ -55,3 +57,13 @@ def test_a_count_holds_no_more_types_than_a_schema_may(site, model):
     site.configure(model="anthropic:scripted", verify_yield=True)
     site.run(site.job("Ada Lovelace", [f"Type{number}" for number in range(22)]))
     assert sorted(len(call.units) for call in counts(model)) == [6, 16]
+
+
+def test_a_shared_count_that_expires_in_its_batch_goes_again_alone(site, model):
+    site.configure(model="openai:scripted", verify_yield=True, types_per_call=2, batch_seconds=0.2)
+    model.script = failing(Fault.SILENCE, lambda number, call: call.is_count and number <= 3)
+    site.worker()
+    job = site.ended(site.task().delay(in_batches(site.job(text := diary(10), TYPES))).id)
+    assert (site.spans(job), "warnings" in job.result) == (right_spans(text, FOUND), False)
+    assert [len(batch.requests) for batch in model.batches.made] == [3, 1]
+    assert [tuple(call.units) for call in counts(model)] == [TYPES, TYPES]
