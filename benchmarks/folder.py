@@ -1,7 +1,7 @@
 """A folder of small PDFs, one in twenty broken, annotated under a cap, killed halfway and resumed.
 
-The model is simulated, and keeps its own bill. The cap pays for about two thirds of the folder. With --batch there
-is no cap, and the command is killed before, during and after the creation of a batch.
+The model is simulated, and keeps its own bill. The cap pays for about two thirds of the folder. With --batch
+there is no cap, and the command is killed before, during and after the creation of a batch.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 
 from benchmarks.rig import installation, peak_megabytes, peak_so_far
+from semiont_jobs.jobs.batches import update_list
 from semiont_jobs.testing import ScriptedModel, Status
 from tests.pdfs import column, pdf
 from tests.servers import wait_for
@@ -54,7 +55,7 @@ def outcome(site, model):
 def killed(site, command, when):
     """Its peak memory."""
     process = site.start(*command)
-    wait_for(when, 1800)
+    wait_for(when, 1800, 0.1)
     peak = peak_so_far(process)
     process.kill()
     process.wait()
@@ -100,7 +101,7 @@ def in_batches(count, provider):
 
 
 def waiting(site):
-    return any(job.checkpoint.awaited for job in site.queue.list("pending", limit=None))
+    return bool(update_list(site.app.records.store).names)
 
 
 def was_answered(job):
