@@ -10,6 +10,7 @@ from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.wire import WireModel
 
 ANSWER_SECONDS = 1.5
+SHORT_POLL_SECONDS = 0.05
 OTHER_STORE = (
     "the workers keep their job records in another place than this process. Give both the same "
     "SEMIONT_JOBS_RESULT_BACKEND (Redis, for several machines), or the same SEMIONT_JOBS_HOME"
@@ -33,7 +34,9 @@ def identity_of(app: Celery) -> str | None:
 def workers_of(app: Celery, *, seconds: float = ANSWER_SECONDS, enough: int | None = None) -> dict[str, bool]:
     """Each worker that answers, and whether it shares our store, as far as can be told."""
     replies = []
-    with suppress(Exception), app.connection_for_write() as connection:
+    # On Redis a poll is always heard out, and by default takes a second.
+    options = {"polling_interval": SHORT_POLL_SECONDS} if seconds < 1 else {}
+    with suppress(Exception), app.connection_for_write(transport_options=options) as connection:
         connection.ensure_connection(max_retries=0)
         replies = app.control.broadcast(
             "semiont_jobs_store", reply=True, timeout=seconds, limit=enough, connection=connection
