@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from functools import cached_property
 
 from semiont_jobs.coordination.processes import has_died, this_process
-from semiont_jobs.errors import InputError, JobError, NotFoundError, StoreUnavailableError
+from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
 from semiont_jobs.inference.batches import REQUEST_SECONDS, Batches, NotTakenError, Results
 from semiont_jobs.inference.errors import QuotaError, RejectedError, ThrottledError
 from semiont_jobs.inference.prices import price_of
@@ -111,9 +111,11 @@ class _Tending:
                 if self._batch.state == state:
                     step()
             is_over = self._batch.state == "collected" and self._finish()
-        except JobError as error:
-            if (trouble := str(error)) != self._batch.trouble:
-                log.warning("Batch %s is held up: %s", self._name, error)
+        except _TakenOverError:
+            raise
+        except Exception as error:
+            if (trouble := str(classify(error))) != self._batch.trouble:
+                log.warning("Batch %s is held up: %s", self._name, trouble)
         finally:
             if not is_over:
                 self._let_go(trouble)

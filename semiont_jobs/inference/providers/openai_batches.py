@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import openai
+from openai.types import Batch
 
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.inference.batches import CLOCK_SECONDS, REQUEST_SECONDS, Answered, NotTakenError, Unanswered
@@ -67,7 +68,7 @@ class Batches:
 
     def results(self, batch_id: str) -> Iterator[tuple[str, Answered | Unanswered]]:
         with translating(self._model), not_found_as(NotFoundError("the batch's results are gone")):
-            for file_id in self._result_files(batch_id):
+            for file_id in _result_files(self._sdk.batches.retrieve(batch_id)):
                 with self._sdk.files.with_streaming_response.content(file_id) as response:
                     # Not by the SDK's lines, which also end at separators that JSON leaves as they are.
                     for line in map(json.loads, filter(bytes.strip, response.read().split(b"\n"))):
@@ -79,14 +80,15 @@ class Batches:
 
     def delete(self, tag: str, batch_id: str | None) -> None:
         with translating(self._model):
-            file_ids = []
+            file_ids: set[str] = set()
             with suppress(openai.NotFoundError):
                 # By name, since an upload whose batch was never made has no id on record.
-                file_ids += [
-                    one.id for one in self._sdk.files.list(purpose="batch") if one.filename == _file_name(tag)
-                ]
-            with suppress(openai.NotFoundError):
-                file_ids += self._result_files(batch_id) if batch_id else []
+                listed = self._sdk.files.list(purpose="batch")
+                file_ids |= {one.id for one in listed if one.filename == _file_name(tag)}
+            if batch_id:
+                with suppress(openai.NotFoundError):
+                    batch = self._sdk.batches.retrieve(batch_id)
+                    file_ids |= {*filter(None, [batch.input_file_id, *_result_files(batch)])}
             for file_id in file_ids:
                 with suppress(openai.NotFoundError):
                     self._sdk.files.delete(file_id)
@@ -94,9 +96,9 @@ class Batches:
     def close(self) -> None:
         self._sdk.close()
 
-    def _result_files(self, batch_id: str) -> list[str]:
-        batch = self._sdk.batches.retrieve(batch_id)
-        return [*filter(None, [batch.output_file_id, batch.error_file_id])]
+
+def _result_files(batch: Batch) -> list[str]:
+    return [*filter(None, [batch.output_file_id, batch.error_file_id])]
 
 
 def _file_name(tag: str) -> str:
