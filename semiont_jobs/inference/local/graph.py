@@ -18,10 +18,24 @@ from semiont_jobs.wire import JsonObject
 FUSED = "com.microsoft"
 
 
+def quantised(matrix: Any, *, in_pairs: bool) -> tuple[Any, Any]:
+    """The weights in int8, and each column's scale.
+
+    Without VNNI, x86's fastest product adds two neighbouring rows' terms in 16 bits. With `in_pairs`, each
+    two such weights add up to 128 at most, so that inputs of up to 255 cannot overflow it.
+    """
+    largest = np.abs(matrix).max(axis=0)
+    if in_pairs:
+        largest = np.maximum(largest, np.abs(matrix[:-1:2] + matrix[1::2]).max(axis=0))
+    scales = np.maximum(largest, 1e-12) / 127
+    return np.round(matrix / scales).astype(np.int8), scales
+
+
 class _Graph:
-    def __init__(self, weights: Any, config: JsonObject) -> None:
+    def __init__(self, weights: Any, config: JsonObject, *, in_pairs: bool) -> None:
         self._weights = weights
         self._config = config
+        self._in_pairs = in_pairs
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -54,10 +68,8 @@ class _Graph:
         return self._normalised(self._dense(inner, f"{name}.output.dense"), state, f"{name}.output")
 
     def _dense(self, state: str, name: str) -> str:
-        matrix = self._weight(f"{name}.weight").T
-        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 127
-        quantised = np.round(matrix / scales).astype(np.int8)
-        constants = quantised, scales, np.zeros(len(scales), np.int8), self._weight(f"{name}.bias")
+        matrix, scales = quantised(self._weight(f"{name}.weight").T, in_pairs=self._in_pairs)
+        constants = matrix, scales, np.zeros(len(scales), np.int8), self._weight(f"{name}.bias")
         return self._node("DynamicQuantizeMatMul", state, *map(self._constant, constants), domain=FUSED)
 
     def _normalised(self, state: str, skipped: str, name: str) -> str:
@@ -81,8 +93,9 @@ class _Graph:
 
 def build(config: Path, weights: Path, target: Path) -> None:
     with safe_open(weights, "numpy") as tensors:
-        graph = _Graph(tensors, json.loads(config.read_bytes()))
         is_recogniser = "classifier.weight" in tensors.keys()  # noqa: SIM118 (it is no mapping)
+        # Other scales would change an embedder's vectors, which must match the stored ones.
+        graph = _Graph(tensors, json.loads(config.read_bytes()), in_pairs=is_recogniser)
         output = (graph.logits if is_recogniser else graph.encoded)("ids", "positions")
     name, width = ("recogniser", "labels") if is_recogniser else ("embedder", "width")
     inputs = [helper.make_tensor_value_info(one, TensorProto.INT64, [1, "n"]) for one in ("ids", "positions")]

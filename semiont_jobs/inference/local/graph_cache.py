@@ -11,7 +11,7 @@ import platformdirs
 from semiont_jobs.errors import UnknownError
 from semiont_jobs.inference.local.hub import fetch
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 
 def built_graph(model: str) -> Path:

@@ -55,7 +55,7 @@ class Recogniser:
         self._tokenizer = BertWordPieceTokenizer(str(fetch(model, "vocab.txt")), lowercase=lower)
         self._ends = [self._tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]")]
         self._comma, self._stop, self._address = map(self._ids, (",", ".", "link"))
-        self._session = open_session(built_graph(model))
+        self._session = open_session(built_graph(model), may_overflow=False)
 
     def entities(self, text: str) -> Iterator[Entity]:
         ends = edges(text)

@@ -12,14 +12,14 @@ def usable_cores() -> int:
     return min(cores, MAX_THREADS)
 
 
-def open_session(graph: Path) -> Any:
+def open_session(graph: Path, *, may_overflow: bool = True) -> Any:
     """Load a graph to run on one thread: on busy cores, runs side by side are faster."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    if not _has_vnni():
+    if may_overflow and not _has_vnni():
         # Without those instructions, x86's fastest int8 product overflows. The safe one is slower on all.
         options.add_session_config_entry("session.x64quantprecision", "1")
     # That fused kernel is slower than its two parts.
