@@ -54,7 +54,7 @@ class Recogniser:
         lower = json.loads(fetch(model, "tokenizer_config.json").read_bytes()).get("do_lower_case", True)
         self._tokenizer = BertWordPieceTokenizer(str(fetch(model, "vocab.txt")), lowercase=lower)
         self._ends = [self._tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]")]
-        self._comma, self._stop, self._address = map(self._ids, (",", ".", "link"))
+        self._break, self._stop, self._address = map(self._ids, (";", ".", "link"))
         self._session = open_session(built_graph(model), may_overflow=False)
 
     def entities(self, text: str) -> Iterator[Entity]:
@@ -91,7 +91,7 @@ class Recogniser:
         return kept + words[at:]
 
     def _laid_out(self, text: str, words: list[_Word], ends: list[int]) -> list[_Word]:
-        """Show the model, which sees no white space, a comma between items or cells."""
+        """Show the model, which sees no white space, a semicolon between items or cells."""
         apart = [
             bisect.bisect_left(ends, before.end) < bisect.bisect_right(ends, word.start)
             for before, word in itertools.pairwise(words)
@@ -99,16 +99,16 @@ class Recogniser:
         shown: list[_Word] = []
         for word, first, last in zip(words, [True, *apart], [*apart, True], strict=False):
             if (first or last) and _SEPARATOR.match(text, word.start):
-                if shown and shown[-1].ids != self._comma:
-                    shown.append(_Word(word.start, word.end, self._comma, markable=False))
+                if shown and shown[-1].ids != self._break:
+                    shown.append(_Word(word.start, word.end, self._break, markable=False))
             elif not first:
                 shown.append(word)
             else:
                 if shown and text[(end := shown[-1].end) - 1].isalnum():
                     is_paragraph = _PARAGRAPH.search(text, end, word.start) and not (last and shown[-1].alone)
-                    shown.append(_Word(end, end, self._stop if is_paragraph else self._comma, markable=False))
+                    shown.append(_Word(end, end, self._stop if is_paragraph else self._break, markable=False))
                 shown.append(word._replace(first=True, alone=last))
-        if shown and not shown[-1].markable and shown[-1].ids == self._comma:
+        if shown and not shown[-1].markable and shown[-1].ids == self._break:
             shown[-1] = shown[-1]._replace(ids=self._stop)
         elif shown and shown[-1].first:
             shown.append(_Word(shown[-1].end, shown[-1].end, self._stop, markable=False))
