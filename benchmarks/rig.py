@@ -21,6 +21,8 @@ def installation(model=None, /, *, forks=False, **settings):
             environment.delenv(name)
         for name, value in (model.environ if model else {}).items():
             environment.setenv(name, value)
+        # Or each process would compile its libraries afresh, which would count as its time and memory.
+        environment.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         environment.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
         site = Site(Path(folder), environment)
         site.forks = forks
