@@ -50,14 +50,12 @@ def add(file: tuple[str, ...], project: str, **given: Any) -> int:
         "balanced, constructive. Repeat it for both."
     ),
 )
-@click.option(
-    "--html", type=Path, metavar="OUT", help="Write a page; for several documents, a folder of them."
-)
+@click.option("--html", metavar="OUT", help="Write a page; for several documents, a folder of them.")
 @options.as_json
 @options.project
 @options.reading
 @options.work_options
-def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: str, **given: Any) -> int:
+def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import add_files, close_account
@@ -76,8 +74,11 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
             raise click.UsageError(
                 "--html needs the result, which --detach does not wait for. Use `export` later."
             )
-        check_pages(html, paths)
+        check_pages(Path(html), paths)
     library, account = open_library(), add_files(paths, project, reading)
+    several = len(account.names) > 1 or (html or "").endswith("/")
+    if html:
+        check_pages(Path(html), several=several)
     requests = (
         (runner.job(job_type, {**params, "resourceId": resource_id}), path)
         for resource_id, path in account.names.items()
@@ -112,7 +113,7 @@ def annotate(paths: tuple[str, ...], html: Path | None, as_json: bool, project: 
             _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
     if html and (complete or len(account.names) > 1):
         written = write_pages(
-            html, gathered(with_entities=True), several=len(account.names) > 1, files=account.entries
+            Path(html), gathered(with_entities=True), several=several, files=account.entries
         )
         complain(f"wrote {written}", "note")
     runner.summarise(ended)

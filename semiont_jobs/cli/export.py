@@ -18,7 +18,7 @@ FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio", "entities
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[PATH|ID]...")
 @click.option("--format", "form", type=FORMATS, default="w3c", show_default=True)
-@click.option("--output", "-o", type=Path, metavar="OUT", help="For the HTML of several documents, a folder.")
+@click.option("--output", "-o", "out", metavar="OUT", help="For the HTML of several documents, a folder.")
 @click.option(
     "--all", "every", is_flag=True, help="Every complete job, and not only the latest of each type."
 )
@@ -28,7 +28,7 @@ FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio", "entities
 def export(
     targets: tuple[str, ...],
     form: str,
-    output: Path | None,
+    out: str | None,
     every: bool,
     entities: str | None,
     reviewed: bool,
@@ -41,6 +41,7 @@ def export(
     from semiont_jobs.workflows.export import Export, type_names
     from semiont_jobs.workflows.own_export import OwnExport
 
+    output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
     if (settings := load_settings()).has_own_kb:
         if reviewed or form == "entities" or project != "default":
             raise click.UsageError("--reviewed, --project and --format entities need the library")
@@ -48,7 +49,7 @@ def export(
             check_output(output, targets)
         own = OwnExport(settings, targets, type_names(entities))
         names = {one: one for one in own.resource_ids}
-        return _write(own, form, output, names, count=len(names), is_all=not targets)
+        return _write(own, form, output, names, count=len(names), is_folder=is_folder)
     library = open_library()
     named = (
         named_resources(library, targets, project)
@@ -67,7 +68,7 @@ def export(
     )
     chosen.check_any("named" if targets else f"in the project {project!r}")
     names = {one.id: one.name for one in named}
-    return _write(chosen, form, output, names, count=len(chosen.choices), is_all=not targets)
+    return _write(chosen, form, output, names, count=len(chosen.choices), is_folder=is_folder)
 
 
 def _write(
@@ -77,7 +78,7 @@ def _write(
     names: dict[str, str],
     *,
     count: int,
-    is_all: bool,
+    is_folder: bool,
 ) -> None:
     from semiont_jobs.formats.annotated import FileEntry
     from semiont_jobs.formats.writing import write_file, write_pages
@@ -87,7 +88,7 @@ def _write(
         written = write_pages(
             output or Path("annotations"),
             chosen.documents(),
-            several=count > 1 or is_all,
+            several=count > 1 or is_folder,
             files=lambda: files,
         )
         complain(f"wrote {written}", "note")

@@ -46,10 +46,12 @@ class WrittenPages(NamedTuple):
         return f"{self.first}" + (f", and removed {self.removed:,} earlier {pages}" if self.removed else "")
 
 
-def check_pages(out: Path, inputs: Sequence[str] = ()) -> None:
+def check_pages(out: Path, inputs: Sequence[str] = (), *, several: bool = False) -> None:
     """As `check_output`. It also raises if the page or the index would replace someone else's file."""
     check_output(out / "index.html" if os.path.isdir(out) else out, inputs)  # noqa: PTH112 (Path may raise)
     _check_own(out / "index.html" if out.is_dir() else out)
+    if several and out.is_file() and not _is_named_as_page(out):
+        raise InputError(f"{out} is a file, and the pages need a folder. Move it, or name another place.")
 
 
 def write_pages(
@@ -63,12 +65,12 @@ def write_pages(
 
     If `out` is named like a page although there are several, it is the index, with the folder beside it.
     """
-    check_pages(out)
+    check_pages(out, several=several)
     if not several and not out.is_dir():
         for annotated in documents:
             write_file(out, page(annotated).encode())
         return WrittenPages(out)
-    is_named = out.suffix.lower() in (".html", ".htm") and not out.is_dir()
+    is_named = _is_named_as_page(out) and not out.is_dir()
     index, place = (out, out.with_name(f"{out.stem}-pages")) if is_named else (out / "index.html", out)
     folder = Folder(f"../{index.name}", f"{place.name}/") if is_named else Folder(index.name, "")
     written = []
@@ -79,6 +81,10 @@ def write_pages(
     write_file(index, folder.index().encode())
     inputs = [Path(entry.name) for entry in files() if entry.resource_id and entry.name.endswith(".html")]
     return WrittenPages(index, _remove_earlier(place, [*written, *inputs]))
+
+
+def _is_named_as_page(out: Path) -> bool:
+    return out.suffix.lower() in (".html", ".htm")
 
 
 def _check_own(file: Path) -> None:

@@ -189,3 +189,19 @@ def test_thousands_of_entities_and_mentions_are_all_reached_through_small_pages(
 )
 def test_a_name_says_no_more_of_its_path_than_tells_it_from_the_others(given, shown):
     assert [*relative_names(given).values()] == shown
+
+
+def test_a_name_that_ends_with_a_slash_is_a_folder_even_for_one_document(site):
+    site.file("in/a.txt", "Ada Lovelace")
+    site.cli("annotate", "in", "--entities", "Person", "--html", "pages/")
+    site.cli("export", "in/a.txt", "--format", "html", "-o", "exported/")
+    assert all((site.folder / name / "index.html").is_file() for name in ("pages", "exported"))
+
+
+def test_a_page_in_the_place_of_the_folder_is_refused_before_any_call(site, model):
+    site.file("in/a.txt", "Ada Lovelace")
+    site.cli(*(command := ("annotate", "in", "--entities", "Person", "--html", "pages")))
+    site.file("in/b.txt", "Ada Lovelace again")
+    calls = len(model.calls)
+    assert "need a folder" in site.cli(*command, status=2).stderr
+    assert len(model.calls) == calls > 0
