@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, print_json, print_table
+from semiont_jobs.cli.output import complain, counted, print_json, print_table
 
 JOB_TYPE = "reference-annotation"
 
@@ -85,7 +85,7 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
         return [row["labelled"], row["found"], *(_share(row[name]) for name in ("precision", "recall", "f1"))]
 
     for report in reports:
-        click.echo(f"{_name(report)} on {report['documents']:,} documents")
+        click.echo(f"{_name(report)} on {counted(report['documents'], 'document')}")
     several, headings = len(reports) > 1, ["Labelled", "Found", "Precision", "Recall", "F1"]
     rows = [
         [

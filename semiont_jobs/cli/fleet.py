@@ -28,7 +28,7 @@ def status(as_json: bool) -> int:
     print_facts(
         [
             *((name.capitalize(), found[name]) for name in ("broker", "store", "library")),
-            ("Workers", ", ".join(found["workers"]) or "none"),
+            ("Workers", ", ".join(found["workers"]) or ("none" if found["store"] == "ok" else "unknown")),
             ("Jobs", ", ".join(f"{count:,} {name}" for name, count in found.get("counts", {}).items())),
             ("Oldest", oldest and f"{oldest['id']}, pending for {oldest['ageSeconds']:,} s"),
             *(("Backlog", f"{one['pending']:,}: {one['tenant'] or 'no tenant'}") for one in shown),

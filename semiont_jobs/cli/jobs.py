@@ -45,12 +45,14 @@ def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
 @options.as_json
 def cancel(**given: Any) -> int:
     """Cancel pending and running jobs. What they have committed stays."""
+    from semiont_jobs.cli.progress import note_batches
     from semiont_jobs.transport.app import app
-    from semiont_jobs.workflows.follow import tend_here
+    from semiont_jobs.workflows.batches import tend_here
 
     status = _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
     if not given["dry_run"]:
         tend_here(app)
+        note_batches(app)
     return status
 
 
@@ -163,6 +165,7 @@ def audit(job_id: str | None, limit: int, as_json: bool) -> None:
 def show(job_id: str, as_json: bool) -> None:
     """Show one job, with its history."""
     from semiont_jobs.jobs.selection import Selection
+    from semiont_jobs.jobs.types.common import warnings_of
     from semiont_jobs.transport.app import app
 
     [job] = Selection([job_id]).jobs(app.records)
@@ -181,7 +184,8 @@ def show(job_id: str, as_json: bool) -> None:
         "Completed": ", ".join(metadata.completed_units),
         "Last error": failure and f"[{failure.failure_class}] {failure.error} {failure.detail or ''}",
     }
-    print_facts(facts.items())
+    warnings = warnings_of(job.result) if job.status == "complete" else ()
+    print_facts([*facts.items(), *(("Warning", one.message) for one in warnings)])
     click.echo()
     events = [
         (f"{event.at.astimezone():%F %T}", event.name, _pairs(_told(event.data))) for event in job.history
@@ -190,12 +194,17 @@ def show(job_id: str, as_json: bool) -> None:
 
 
 def _summary(job: "Job") -> str:
-    if job.status == "pending":
-        return f"({job.waiting.reason}, until {job.waiting.until.astimezone():%T})" if job.waiting else ""
+    from semiont_jobs.jobs.types.common import warnings_of
+
+    if job.status == "pending" and job.waiting:
+        until = "" if job.checkpoint.awaited else f", until {job.waiting.until.astimezone():%T}"
+        return f"({job.waiting.reason}{until})"
     if job.status == "running":
         return f"({job.progress.pieces_done}/{job.progress.pieces_total} pieces)"
     if job.status == "complete":
-        return f"({_pairs({name: value for name, value in job.result.items() if name != 'kind'})})"
+        shown = {name: value for name, value in job.result.items() if name != "kind"}
+        codes = " ".join(one.code for one in warnings_of(job.result))
+        return f"({_pairs(shown | {'warnings': codes} if codes else shown)})"
     return f"({job.error})" if job.status == "failed" else ""
 
 

@@ -20,6 +20,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, are_strangers, workers_of
+from semiont_jobs.workflows.batches import left_behind
 from semiont_jobs.workflows.follow import follow, try_a_write
 from semiont_jobs.workflows.outcomes import Outcome, outcome_of
 
@@ -58,8 +59,17 @@ class Submitted:
 
     def finish(self) -> list[Outcome]:
         rest = {job_id: name for job_id, name in self.names.items() if job_id not in self._ended}
-        self._ended |= _watch(self._app, rest, run_here=self._run_here)
+        try:
+            self._ended |= _watch(self._app, rest, run_here=self._run_here)
+        except KeyboardInterrupt:
+            note_batches(self._app)
+            raise
         return [self._ended[job_id] for job_id in self.names]
+
+
+def note_batches(app: JobsApp) -> None:
+    for fate in left_behind(app):
+        complain_once(fate, "note")
 
 
 def _watch(app: JobsApp, names: Mapping[str, str], *, run_here: bool) -> dict[str, Outcome]:

@@ -15,6 +15,8 @@ import click
 from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, complain_once, counted, print_json
 from semiont_jobs.cli.progress import Submitted
+from semiont_jobs.errors import InputError
+from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
@@ -60,6 +62,11 @@ class Runner(JobOptions):
             complain(f"{model} goes by the names of the types, and cannot read their definitions", "warning")
         if model.finds_spans and params.get("economy"):
             complain(f"--economy changes nothing with {model}, which makes no calls", "warning")
+        if self.estimate and self.max_cost is not None and not model.finds_spans:
+            try:
+                check_cap(model, app.settings.price)
+            except InputError as error:
+                complain_once(str(error), "warning")
         return params
 
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
@@ -121,10 +128,18 @@ def _print_estimate(total: Estimate, batch_cap: float | None, as_json: bool) -> 
         )
     worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
     click.echo(f"Estimate: {total.likely}{worst}")
-    if batch_cap is not None:
-        end = "" if would_finish else ", and would then stop the work"
-        click.echo(f"The cap would force about {counted(rounds, 'round')} of up to 24 hours each{end}.")
+    if batch_cap is not None and total.likely.cost:
+        click.echo(_rounds_under_cap(rounds, would_finish))
     return None
+
+
+def _rounds_under_cap(rounds: int, would_finish: bool) -> str:
+    if not rounds:
+        return "The cap would stop the work before its first round."
+    if rounds == 1 and would_finish:
+        return "The work fits under the cap in 1 round, of up to 24 hours."
+    end = "" if would_finish else ", and would then stop the work"
+    return f"The cap would force about {counted(rounds, 'round')} of up to 24 hours each{end}."
 
 
 def _user_id() -> str | None:

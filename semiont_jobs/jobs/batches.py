@@ -41,6 +41,10 @@ class Batch(WireModel):
     holder: Holder | None = None
     """The process that is tending it, until `look_at` at the latest."""
 
+    @property
+    def is_unsent(self) -> bool:
+        return self.state in ("gathering", "sealed")
+
 
 class SizeLimit(WireModel):
     size: int
@@ -69,6 +73,11 @@ def update_batch(store: JobStore, name: str, change: Callable[[Batch, float], Ba
 
 def read_batch(store: JobStore, name: str) -> Batch:
     return update_batch(store, name, lambda old, now: old)[0]
+
+
+def all_batches(store: JobStore) -> list[Batch]:
+    # One that is removed meanwhile reads as empty.
+    return [batch for name in update_list(store).names if (batch := read_batch(store, name)).members]
 
 
 def learned_limit(store: JobStore, account: str) -> int | None:

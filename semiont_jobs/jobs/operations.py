@@ -11,6 +11,7 @@ from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, classify
+from semiont_jobs.inference.registry import BATCHES
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
@@ -148,6 +149,8 @@ class JobOperations:
             raise InputError(
                 f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
             )
+        if model and before.params.get("batch") and ModelName.parse(model).provider not in BATCHES:
+            raise InputError(f"job {job_id} runs in batches, and {model} has no batch interface")
         check_room(self._records.store, self._settings, before.metadata.share)
         job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
         return job is not None

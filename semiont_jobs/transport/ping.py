@@ -41,7 +41,7 @@ def workers_of(app: Celery, *, seconds: float = ANSWER_SECONDS, enough: int | No
         replies = app.control.broadcast(
             "semiont_jobs_store", reply=True, timeout=seconds, limit=enough, connection=connection
         )
-    ours = identity_of(app)
+    ours = replies and identity_of(app)
     return {
         name: not (ours and isinstance(theirs, str)) or theirs == ours
         for reply in replies

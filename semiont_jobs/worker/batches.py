@@ -9,7 +9,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
@@ -31,7 +31,7 @@ from semiont_jobs.jobs.batches import (
 )
 from semiont_jobs.jobs.rounds import Refusal, Round, change_round, read_round, update_round
 from semiont_jobs.jobs.states import PendingJob, RunningJob
-from semiont_jobs.model_name import ModelName
+from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.rounds import address_digest, settle
 from semiont_jobs.worker.runtime import Runtime
@@ -68,7 +68,7 @@ def _take(runtime: Runtime, name: str, *, at_once: bool) -> Batch | None:
         nonlocal is_taken
         is_free = old.look_at <= now or (has_died(old.holder) if old.holder else at_once)
         closes = min(old.since + seconds, old.began + LONGEST_GATHERING * seconds)
-        is_taken = is_free and (old.state != "gathering" or closes <= now) and _can_reach(old)
+        is_taken = is_free and (old.state != "gathering" or closes <= now) and _can_reach(name, old)
         if not is_taken:
             return old
         state = "sealed" if old.state == "gathering" else old.state
@@ -80,12 +80,26 @@ def _take(runtime: Runtime, name: str, *, at_once: bool) -> Batch | None:
     return batch if is_taken else None
 
 
-def _can_reach(batch: Batch) -> bool:
-    if not batch.model:
-        return True
-    with suppress(InputError):
-        return bool(api_key(model := ModelName.parse(batch.model))) and address_digest(model) == batch.address
-    return False
+def why_out_of_reach(batch: Batch) -> str | None:
+    """Why this process cannot ask the provider about it. Another one may."""
+    try:
+        api_key(model := ModelName.parse(batch.model))
+    except InputError as error:
+        return str(error)
+    if address_digest(model) != batch.address:
+        return f"{PROVIDERS[model.provider].address_variable} is not what it was when the batch began"
+    return None
+
+
+def _can_reach(name: str, batch: Batch) -> bool:
+    if cause := batch.model and why_out_of_reach(batch):
+        _warn_once(name, cause)
+    return not cause
+
+
+@lru_cache
+def _warn_once(name: str, cause: str) -> None:
+    log.warning("Batch %s is left to another worker: %s", name, cause)
 
 
 class _Tending:

@@ -55,7 +55,7 @@ def wait_for_round(runtime: Runtime, job_id: str, awaited: Awaited) -> WaitError
     own = read_round(runtime.records.store, job_id)
     if own.id != awaited.round or not (batch := join(runtime.records.store, job_id, own)):
         return None
-    reason = f"its calls are in a batch for {batch.model}, which may take up to 24 hours"
+    reason = f"its calls go in a batch for {batch.model}, which may take up to 24 hours"
     # The batch's end wakes the job. This is for a wake-up that is lost.
     return WaitError(
         f"{reason} ({batch.trouble})" if batch.trouble else reason, 120 * runtime.settings.batch_seconds

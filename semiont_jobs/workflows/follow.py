@@ -5,19 +5,19 @@ import os
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 
 from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.jobs.batches import all_batches
 from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
-from semiont_jobs.worker.batches import tend_batches
+from semiont_jobs.worker.batches import tend_batches, why_out_of_reach
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.rounds import waits_for_batch
 from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, repeat
+from semiont_jobs.workflows.batches import tend_here
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
@@ -33,14 +33,14 @@ def follow(
 ) -> Generator[list[Job]]:
     """Yield the latest records until every job has ended. Closing early hands back the jobs that run here.
 
-    `on_trouble` is told, again and again, why the store cannot be used.
+    `on_trouble` is told, again and again, why the store cannot be used, or a batch cannot be reached.
     """
     latest: list[Job] = []
     changed_at = time.monotonic()
     unfinished = dict.fromkeys(job_ids)
     threads: dict[str, threading.Thread] = {}
     is_over = threading.Event()
-    tender = threading.Thread(target=_tend, args=[app, is_over], daemon=True)
+    tender = threading.Thread(target=_tend, args=[app, {*job_ids}, is_over, on_trouble], daemon=True)
     if run_here:
         # Whoever repeats a command has perhaps mended what paused it.
         app.pauses.probe_now()
@@ -99,16 +99,16 @@ def try_a_write(app: JobsApp) -> None:
     store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
 
 
-def tend_here(app: JobsApp) -> None:
-    """Cancel batches that no job wants, and delete what is left of ended ones, if no worker need run."""
-    if app.settings.broker_url is None:
-        with suppress(StoreUnavailableError):
-            tend_batches(app.runtime, at_once=True, publishes=False)
+def _tend(
+    app: JobsApp, awaited: set[str], is_over: threading.Event, on_trouble: Callable[[str], object]
+) -> None:
+    def tend() -> None:
+        tend_batches(app.runtime, publishes=False)
+        for batch in all_batches(app.records.store):
+            if not awaited.isdisjoint(batch.members) and (cause := why_out_of_reach(batch)):
+                on_trouble(f"its batch cannot be reached: {cause}")
 
-
-def _tend(app: JobsApp, is_over: threading.Event) -> None:
-    seconds = min(TICK_SECONDS, app.settings.batch_seconds)
-    repeat(partial(tend_batches, app.runtime, publishes=False), seconds, is_over)
+    repeat(tend, min(TICK_SECONDS, app.settings.batch_seconds), is_over)
 
 
 def _is_due(job: Job) -> bool:

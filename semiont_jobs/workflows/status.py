@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from semiont_jobs.coordination.pauses import EVERYTHING
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
@@ -14,6 +15,7 @@ from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.batches import untended
 
 LISTEN_SECONDS = 0.25
 """For workers that are not on the list. Those that are on it are waited for."""
@@ -21,13 +23,16 @@ START_ONE = "start one with: celery -A semiont_jobs worker"
 
 
 def status_of(app: JobsApp) -> JsonObject:
-    store = _trouble(app.records.store.prove_write, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
+    # Side by side, so that a store that hangs is waited for once.
+    written = in_background(app.records.store.prove_write)
     jobs: JsonObject = {}
     listed: list[WorkerEntry] = []
+    batches: list[str] = []
     # A store that takes no writes can still be read.
     with suppress(JobError):
         listed = live_workers(app.records.store)
-        jobs = _jobs(app, listed)
+        jobs, batches = _jobs(app, listed), [*dict.fromkeys(untended(app))]
+    store = _trouble(written.result, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
     counts = jobs.get("counts", {})
     broker = _trouble(lambda: _connect(app), "it does not answer; see SEMIONT_JOBS_BROKER_URL")
     # Where jobs wait and no worker is listed, one with another store may be the cause.
@@ -44,7 +49,9 @@ def status_of(app: JobsApp) -> JsonObject:
         problems += _missing_workers(app, jobs, are_any=bool(workers))
         if no_room := _trouble(lambda: check_room(app.records.store, app.settings, ""), "it does not answer"):
             problems.append(f"new jobs are refused: {no_room}")
-    problems += [f"{scope}: {reason}" for scope, reason in jobs.get("pauses", {}).items()]
+    for scope, reason in jobs.get("pauses", {}).items():
+        problems.append(f"{'all models' if scope == EVERYTHING else scope}: {reason}")
+    problems += batches
     return {
         "healthy": not problems,
         **{name: "down" if trouble else "ok" for name, trouble in parts.items()},

@@ -43,6 +43,13 @@ def test_a_redis_that_refuses_writes_is_named_and_no_worker_is_blamed(site, brok
     assert "new jobs are refused: the queue is at its limit" in site.cli("status", status=1).stdout
 
 
+def test_a_store_that_hangs_is_named_and_the_workers_are_unknown(site, broker):
+    site.configure(broker_url=None, result_backend=broker.url)
+    broker.client.execute_command("CLIENT PAUSE 60000")
+    shown = site.cli("status", status=1).stdout
+    assert re.search(r"Store +down\n.*Workers +unknown", shown, re.DOTALL)
+
+
 def test_a_disk_that_takes_no_more_is_named_for_the_store_and_the_library(site):
     site.queue.create(site.job("Ada Lovelace"))
     done = subprocess.run(

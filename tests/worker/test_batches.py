@@ -1,3 +1,4 @@
+import os
 import signal
 import threading
 from collections import Counter
@@ -6,7 +7,9 @@ import pytest
 
 from semiont_jobs import InputError
 from semiont_jobs.inference.client import Tokens
+from semiont_jobs.jobs.batches import all_batches
 from semiont_jobs.testing import Answer, Fault, Status
+from semiont_jobs.workflows.batches import untended
 from tests.servers import wait_for
 from tests.texts import chatty, diary, failing, held, perfect, right_spans
 
@@ -61,7 +64,7 @@ def test_a_folder_shares_one_batch_with_its_counts_at_half_the_price(site, model
     estimate = site.cli_json(*command, "--estimate")
     done = site.cli(*command)
     assert_right(site, model)
-    assert "waiting: its calls are in a batch" in done.stderr
+    assert "waiting: its calls go in a batch" in done.stderr
     [batch] = model.batches.made
     assert {(call.batch, call.is_count) for call in model.calls} == {(batch.id, True), (batch.id, False)}
     half, calls = model.bill, len(model.calls)
@@ -266,3 +269,68 @@ def test_a_model_without_the_interface_refuses_the_flag(site, model):
     model.server = "vllm"
     assert "no batch interface" in site.cli(*annotate(site), status=1).stderr
     assert not model.calls
+
+
+def interrupted(site, command, when):
+    process = site.start("semiont-jobs", *command)
+    wait_for(lambda: when(process))
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    return process.output()
+
+
+def was_sent(site):
+    return any(batch.state == "running" for batch in all_batches(site.app.records.store))
+
+
+def test_an_interrupted_command_says_whether_its_batch_was_sent(site, model, gate):
+    model.script, command = held(gate), annotate(site)
+    site.configure(batch_seconds=600)
+    assert "has not been sent yet" in interrupted(site, command, lambda one: "waiting" in one.output())
+    assert "until" not in site.cli("jobs", "list").stdout
+    site.configure(batch_seconds=0.1)
+    wait_for(lambda: "is not being sent" in site.cli("status", status=1).stdout)
+    assert not model.batches.made
+    assert "goes on at its provider, and is billed" in interrupted(site, command, lambda _: was_sent(site))
+
+
+def test_a_batch_that_cannot_be_reached_is_named_with_the_cause(site, model, gate, monkeypatch):
+    model.script, command = held(gate), annotate(site)
+    interrupted(site, command, lambda _: was_sent(site))
+    with monkeypatch.context() as changed:
+        changed.setenv("OPENAI_BASE_URL", f"{os.environ['OPENAI_BASE_URL']}/other")
+        interrupted(site, command, lambda one: "OPENAI_BASE_URL is not what it was" in one.output())
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    worker = site.worker()
+    wait_for(lambda: "needs a key: set OPENAI_API_KEY" in worker.output())
+    wait_for(lambda: [*untended(site.app)])
+    assert "is not being fetched" in site.cli("status", status=1).stdout
+    assert "is billed (openai:scripted needs a key" in site.cli("jobs", "cancel", "--all").stderr
+    assert not model.batches.made[0].is_cancelled
+
+
+def test_purging_a_project_cancels_its_batch_and_says_what_is_left(site, model, gate):
+    model.script = held(gate)
+    interrupted(site, annotate(site, "--project", "z"), lambda _: was_sent(site))
+    assert "still stored at its provider" in site.cli("projects", "purge", "z").stderr
+    [batch] = model.batches.made
+    assert batch.is_cancelled
+    gate.set()
+    wait_for(lambda: batch.has_ended)
+    assert (site.cli("projects", "purge").stderr, left_at(model)) == ("", [])
+
+
+def test_a_retry_on_a_model_without_the_interface_is_refused(site):
+    job = site.queue.create(in_batches(site.job(TEXT)))
+    site.queue.cancel(job.id)
+    assert "no batch interface" in site.cli("jobs", "retry", job.id, "--model", "ollama:x", status=2).stderr
+    assert site.queue.get(job.id).status == "cancelled"
+
+
+def test_an_estimate_says_what_a_cap_would_do(site):
+    command = annotate(site, "--estimate", "--max-cost")
+    assert "fits under the cap in 1 round" in site.cli(*command, 10).stdout
+    assert "before its first round" in site.cli(*command, 0.00001).stdout
+    site.configure(price=None)
+    unpriced = site.cli(*command, 10)
+    assert ("round" in unpriced.stdout, "cap cannot be kept" in unpriced.stderr) == (False, True)
