@@ -4,8 +4,6 @@ import functools
 import re
 import ssl
 
-import httpx
-
 from semiont_jobs.inference.client import Reply, Request, StopReason, Tokens
 
 CONNECT_SECONDS = 10
@@ -19,6 +17,8 @@ _THINKING = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.IGNORECASE |
 @functools.cache
 def tls_context() -> ssl.SSLContext:
     """One context for the process, since loading the certificates takes longer than a small job."""
+    import httpx
+
     return httpx.create_ssl_context()
 
 
