@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import kombu
 import kombu.pools
 import psycopg
@@ -20,6 +21,11 @@ import pytest
 import redis
 
 TOOLS = Path(__file__).parent.parent / ".tools"
+
+
+def get(url, **options):
+    """On a busy machine, httpx's own 5 s are too few."""
+    return httpx.get(url, timeout=60, **options)
 
 
 def wait_for(condition, timeout=60, interval=0.02):

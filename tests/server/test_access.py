@@ -9,12 +9,13 @@ import httpx
 import pytest
 
 from tests.served import Client, Served, id_of
+from tests.servers import get
 from tests.site import BIN
 from tests.texts import diary
 
 
 def routes(url):
-    paths = httpx.get(f"{url}/openapi.json").json()["paths"]
+    paths = get(f"{url}/openapi.json").json()["paths"]
     return [(method, path) for path, methods in paths.items() for method in methods if path.startswith("/v1")]
 
 
@@ -66,7 +67,7 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
         answer = other.request(method, path, json=body)
         return answer.status_code, re.sub(r"'[^']*'", "", answer.json()["detail"])
 
-    nobody = httpx.Client(base_url=served.url)
+    nobody = httpx.Client(base_url=served.url, timeout=60)
     for method, path in routes(served.url):
         for headers in {}, {"Authorization": "Bearer sjt_wrong"}, {"Authorization": f"Basic {owner.token}"}:
             assert nobody.request(method, path.format(**ids), headers=headers).status_code == 401

@@ -6,6 +6,8 @@ import select
 import subprocess
 import zipfile
 
+import pytest
+
 from tests.served import Served, id_of
 from tests.servers import PostgreSQL, Redis, wait_for
 from tests.site import BIN
@@ -130,6 +132,7 @@ def test_with_the_store_or_the_library_down_the_answer_is_503(site, tmp_path):
         postgresql.remove()
 
 
+@pytest.mark.timeout(900)
 def test_schemathesis_finds_no_server_error_and_no_departure_from_the_description(site):
     site.configure(embedder="openai:scripted")
     served = Served(site)

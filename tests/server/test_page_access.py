@@ -13,7 +13,7 @@ HTML = {"Accept": "text/html"}
 
 
 def visitor(served):
-    return httpx.Client(base_url=served.url, headers=HTML, trust_env=False)
+    return httpx.Client(base_url=served.url, headers=HTML, timeout=60, trust_env=False)
 
 
 def test_every_page_needs_a_token_and_shows_only_its_project(served):

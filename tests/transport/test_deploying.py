@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from semiont_jobs.knowledge.library.tables import REVISION
-from tests.servers import find_program, free_port, wait_for
+from tests.servers import find_program, free_port, get, wait_for
 from tests.site import BIN
 from tests.texts import chatty, held
 
@@ -47,7 +47,7 @@ def honcho(site, procfile):
 
 def flower_lists_a_worker(port, login=None):
     with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/workers?json=1", auth=login).json()["data"]
+        return get(f"http://127.0.0.1:{port}/workers?json=1", auth=login).json()["data"]
 
 
 def test_the_dockerfile_passes_a_linter_and_is_not_root():
@@ -109,7 +109,7 @@ def test_the_commands_of_the_compose_file_run_the_fleet_example_and_flower_cance
     with honcho(site, site.file("Procfile", lines)) as fleet:
         wait_for(lambda: " ready." in fleet.output() and flower_lists_a_worker(ports["FLOWER_PORT"], login))
         wait_for(lambda: is_healthy("worker") and is_healthy("server"))
-        assert httpx.get(flower).status_code == 401
+        assert get(flower).status_code == 401
         model.script = held(gate)
         handle = site.task().delay(site.job("Ada Lovelace", userEmail="one@example.com"))
         wait_for(lambda: model.calls)
@@ -137,11 +137,11 @@ def test_the_commands_of_the_compose_file_run_the_fleet_example_and_flower_cance
         # Flower knows a reopened job as another task, and a queued one not at all.
         assert flower_says("REVOKED")
         again = f"{flower}/api/task/info/{site.queue.get(handle.id).delivery.task_id}"
-        wait_for(lambda: '"SUCCESS"' in httpx.get(again, auth=login).text)
+        wait_for(lambda: '"SUCCESS"' in get(again, auth=login).text)
         writing = site.task("generation").delay({"params": {"title": "Notes"}})
         [problem] = site.cli_json("status", status=1)["problems"]
         assert "no worker takes the queue semiont_jobs.generation" in problem
-        assert httpx.get(f"{flower}/api/task/info/{writing.id}", auth=login).status_code == 404
+        assert get(f"{flower}/api/task/info/{writing.id}", auth=login).status_code == 404
         site.worker("-Q", "semiont_jobs.generation")
         assert writing.get(timeout=60)["resourceName"] == "Notes"
         assert site.cli_json("status")["warnings"] == []
@@ -155,5 +155,5 @@ def test_the_procfile_brings_up_a_worker_the_server_and_flower(site, redis_url, 
     with honcho(site, ROOT / "Procfile") as fleet:
         wait_for(lambda: "Serving on" in fleet.output() and flower_lists_a_worker(ports["FLOWER_PORT"]))
         assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
-        assert httpx.get(f"http://127.0.0.1:{ports['WEB_PORT']}/healthz", timeout=60).is_success
+        assert get(f"http://127.0.0.1:{ports['WEB_PORT']}/healthz", timeout=60).is_success
         assert fleet.poll() is None

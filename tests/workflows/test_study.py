@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.folder import run
+from benchmarks.folder import under_a_cap
 from tests.pdfs import column, pdf
 from tests.texts import chatty, diary
 from tests.w3c import check_annotation
@@ -80,7 +80,7 @@ def test_one_cap_holds_across_files_workers_and_reruns_and_documents_are_finishe
 
 
 def test_a_small_run_of_the_folder_benchmark_stays_under_its_cap():
-    report = run(40)
+    report = under_a_cap(40)
     assert (report["billed"] <= report["cap"], report["complete"] > 10, report["declined"]) == (True, True, 2)
 
 

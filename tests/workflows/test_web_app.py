@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from semiont_jobs.testing import KnowledgeBaseContract, Status
-from tests.servers import free_port, wait_for
+from tests.servers import free_port, get, wait_for
 from tests.texts import diary, held
 
 FILES = """
@@ -44,16 +44,16 @@ def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_re
             return f"http://{address}/notes/{made['id']}/"
 
     note = wait_for(lambda: upload(diary(30)))
-    wait_for(lambda: len(model.calls) == 4 and 0 < httpx.get(note).json()["percentage"] < 100)
+    wait_for(lambda: len(model.calls) == 4 and 0 < get(note).json()["percentage"] < 100)
     doomed.kill()
     site.worker()
-    wait_for(lambda: httpx.get(note).json()["outcome"])
-    shown = httpx.get(note).json()
+    wait_for(lambda: get(note).json()["outcome"])
+    shown = get(note).json()
     assert (shown["percentage"], shown["outcome"], len(shown["mentions"])) == (100, "annotated", 90)
 
     model.script = lambda call: Status(400)
     note = upload("Ada Lovelace")
-    assert wait_for(lambda: httpx.get(note).json()["outcome"]) == "failed"
+    assert wait_for(lambda: get(note).json()["outcome"]) == "failed"
     assert "semiont_jobs" not in host.output()
 
     exported = site.cli("export", "--format", "jsonl")
