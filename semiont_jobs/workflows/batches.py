@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs.batches import Batch, all_batches
 from semiont_jobs.transport.app import JobsApp
-from semiont_jobs.worker.batches import DOUBT, tend_batches, why_out_of_reach
+from semiont_jobs.worker.batches import DOUBT, HOLD_SECONDS, tend_batches, why_out_of_reach
 
 
 def tend_here(app: JobsApp) -> None:
@@ -28,7 +29,8 @@ def untended(app: JobsApp) -> Iterator[str]:
     """The batches whose next step is long overdue."""
     now = app.records.now().timestamp()
     for batch in all_batches(app.records.store):
-        if now - max(batch.look_at, batch.since) > DOUBT * app.settings.batch_seconds:
+        due_at = batch.look_at - HOLD_SECONDS if batch.holder and has_died(batch.holder) else batch.look_at
+        if now - max(due_at, batch.since) > DOUBT * app.settings.batch_seconds:
             step = "sent" if batch.is_unsent else "fetched"
             yield (
                 f"a batch for {batch.model} is not being {step}: it needs a worker or command with the key "

@@ -155,5 +155,5 @@ def test_the_procfile_brings_up_a_worker_the_server_and_flower(site, redis_url, 
     with honcho(site, ROOT / "Procfile") as fleet:
         wait_for(lambda: "Serving on" in fleet.output() and flower_lists_a_worker(ports["FLOWER_PORT"]))
         assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
-        assert get(f"http://127.0.0.1:{ports['WEB_PORT']}/healthz", timeout=60).is_success
+        assert get(f"http://127.0.0.1:{ports['WEB_PORT']}/healthz").is_success
         assert fleet.poll() is None
