@@ -7,6 +7,7 @@ cost a timeout. So the first that times out hangs up the others, whether of the 
 import logging
 import os
 import socket
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -22,6 +23,10 @@ _opened: WeakKeyDictionary[socket.socket, tuple[str, float]] = WeakKeyDictionary
 """Each socket's server, and when it was opened."""
 # A child that hung up on the sockets that it has inherited would do so for its parent too.
 os.register_at_fork(after_in_child=_opened.clear)
+_hanging_up = threading.Lock()
+os.register_at_fork(
+    before=_hanging_up.acquire, after_in_parent=_hanging_up.release, after_in_child=_hanging_up.release
+)
 
 
 class Connection(redis.Connection):
@@ -35,7 +40,8 @@ class Connection(redis.Connection):
         try:
             return super().read_response(*args, **options)
         except redis.TimeoutError:
-            _hang_up(f"{self.host}:{self.port}", began)
+            with _hanging_up:
+                _hang_up(f"{self.host}:{self.port}", began)
             raise
 
 
