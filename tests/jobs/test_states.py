@@ -25,8 +25,9 @@ def test_mypy_rejects_a_result_on_a_running_job(tmp_path):
     # With the project's own options, mypy reuses the cache that linting has filled.
     command = [sys.executable, "-m", "mypy", program]
     checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    errors = [line for line in checked.stdout.splitlines() if ": error:" in line]
-    assert errors == [f'{program}:8: error: "RunningJob" has no attribute "result"  [attr-defined]']
+    # From its cache, mypy names the folder of an earlier run.
+    errors = [line.rpartition("/")[2] for line in checked.stdout.splitlines() if ": error:" in line]
+    assert errors == ['program.py:8: error: "RunningJob" has no attribute "result"  [attr-defined]']
 
 
 @pytest.mark.parametrize(
