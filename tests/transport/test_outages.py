@@ -1,7 +1,10 @@
+import re
 import resource
 import signal
 import subprocess
+from datetime import datetime
 
+from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS
 from tests.servers import Relay, free_port, wait_for
 from tests.site import BIN
 from tests.texts import diary, held, right_spans
@@ -63,7 +66,10 @@ def test_one_timeout_replaces_all_of_a_workers_half_dead_connections(site, own_r
     worker.send_signal(signal.SIGTERM)
     assert worker.wait(60) == 0
     relay.close()
-    assert worker.output().count("has not answered for") == 1
+    # Two threads may time out at one moment. A second timeout would come a whole period later.
+    warned = re.findall(r"\[(.{23}): WARNING.*has not answered for", worker.output())
+    first, last = (datetime.fromisoformat(one) for one in (warned[0], warned[-1]))
+    assert (last - first).total_seconds() < TIMEOUT_SECONDS / 2
     assert not any(word in worker.output() for word in ("AttributeError", "Traceback"))
 
 

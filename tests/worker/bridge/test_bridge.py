@@ -158,9 +158,16 @@ def test_a_lost_acknowledgement_is_retried_by_semiont_and_nothing_is_asked_or_ma
 def test_retries_are_semionts_alone_and_the_cursor_is_the_finished_prefix(site, model, gateway):
     site.configure(max_concurrency=4)
     ks, text = gateway.ks, diary(30)
-    model.script = failing("no JSON here", lambda number, call: "Entry 10." in call.text[130:-130], chatty)
-    site.worker(), bridge(site)
     job = ks.queue(ks.add(text), 2, **COMMENTS)
+
+    def has_later_mark():
+        return any(one["target"]["selector"][0]["start"] > text.index("Entry 10.") for one in marks(ks, job))
+
+    def fails(number, call):
+        return "Entry 10." in call.text[130:-130] and wait_for(has_later_mark)
+
+    model.script = failing("no JSON here", fails, chatty)
+    site.worker(), bridge(site)
     assert (ended(job), site.queue.get(job["metadata"]["id"]).attempts) == ("failed", 3)
     assert [payload["willRetry"] for _, payload in ks.said(job, "job:fail")] == [True, True, False]
     starts = [one["target"]["selector"][0]["start"] for one in marks(ks, job)]
