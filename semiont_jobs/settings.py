@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, quote, urlencode
 
 import platformdirs
@@ -49,6 +49,8 @@ ONE_REDIS = (
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
 
+AnswerShape = Literal["compact", "guided"]
+"""`compact` takes the fewest tokens. `guided` takes more, and a small model finds far more with it."""
 Reasoning = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9_-]{1,32}$")]
 ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
 
@@ -94,6 +96,8 @@ class Settings(InputModel):
     """The model's worst-case rate. Too high, and long answers run into the timeout."""
     verify_yield: bool | None = None
     """Whether a count call checks each answer. Off is cheaper, but a silent omission goes unseen."""
+    answer_shape: AnswerShape | None = None
+    """By default `guided` for a self-hosted model and `compact` for others. A small model needs `guided`."""
     types_per_call: PositiveInt = 4
     """More types a call read the text less often, but in smaller pieces."""
     answer_cache_mb: NonNegativeFloat = 500

@@ -293,5 +293,6 @@ def overridden(profile: Profile, settings: Settings) -> Profile:
         "max_concurrency": settings.max_concurrency,
         "output_tokens_per_second": settings.output_tokens_per_second,
         "verify_detection_yield": settings.verify_yield,
+        "answer_shape": settings.answer_shape,
     }
     return dataclasses.replace(profile, **{k: v for k, v in overrides.items() if v is not None})  # type: ignore[arg-type]

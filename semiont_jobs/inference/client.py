@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.settings import AnswerShape
 from semiont_jobs.wire import JsonObject
 
 StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown"]
@@ -51,6 +52,7 @@ class Profile:
     """The shortest prefix that is written to a prompt cache, where that costs extra."""
     caches_text: bool = False
     """Whether the whole prompt is written to it, and not only the instructions."""
+    answer_shape: AnswerShape = "compact"
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,21 @@ class Request:
     """The start of its piece, and whether this is a second try. A batch tells equal prompts apart by it."""
     profile: Profile | None = field(default=None, repr=False)
     """What the call was planned with. A profile outlives the client that read it."""
+    examples: tuple[tuple[str, str], ...] = ()
+    """Texts with their right answers, which are sent as earlier turns of the conversation."""
+
+    @property
+    def turns(self) -> list[JsonObject]:
+        """The messages that follow the instructions."""
+        said = [*(part for example in self.examples for part in example), self.text]
+        return [{"role": "assistant" if at % 2 else "user", "content": one} for at, one in enumerate(said)]
 
     @property
     def prompt(self) -> str:
         """All that counts as input."""
         return (
             self.instructions
-            + self.text
+            + "".join(turn["content"] for turn in self.turns)
             + "".join(self.texts)
             + (json.dumps(self.schema, ensure_ascii=False) if self.schema else "")
         )

@@ -27,7 +27,8 @@ class Dialect(Protocol):
 
 
 def _said(messages: list[JsonObject], role: str) -> str:
-    return "".join(_plain(message["content"]) for message in messages if message["role"] == role)
+    """The role's last message. The user's earlier ones are examples."""
+    return next((_plain(one["content"]) for one in reversed(messages) if one["role"] == role), "")
 
 
 def _plain(content: str | list[JsonObject]) -> str:

@@ -129,7 +129,7 @@ class Client:
             "model": self._model.name,
             "max_tokens": chosen.limit(request),
             "system": [system],
-            "messages": [{"role": "user", "content": request.text}],
+            "messages": request.turns,
         }
 
     def _choices(self, request: Request) -> list[Choice]:

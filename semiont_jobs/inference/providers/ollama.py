@@ -65,7 +65,9 @@ class Client:
                 level, level
             ) not in values:
                 raise refused_level(self._model, level, f"It takes {json.dumps(values)}")
-        profile = Profile(min(longest, LARGEST_WINDOW), longest, 1, refused=frozenset(refused))
+        profile = Profile(
+            min(longest, LARGEST_WINDOW), longest, 1, refused=frozenset(refused), answer_shape="guided"
+        )
         profile = replace(await described(profile, self._lessons, self._choices), takes_temperature=True)
         return with_thinking(profile, self._reasoning) if thinks else profile
 
@@ -117,10 +119,7 @@ class Client:
         }
         return {
             "model": self._model.name,
-            "messages": [
-                {"role": "system", "content": instructions_for(request, chosen)},
-                {"role": "user", "content": request.text},
-            ],
+            "messages": [{"role": "system", "content": instructions_for(request, chosen)}, *request.turns],
             "options": {name: value for name, value in options.items() if value is not None},
             # By default Ollama silently drops the start of a prompt that outgrows the window.
             "truncate": False,

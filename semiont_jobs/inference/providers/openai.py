@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -68,6 +69,8 @@ class Client:
             MAX_OUTPUT_TOKENS, compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
         )
         profile = Profile(window or ASSUMED_CONTEXT_TOKENS, most, 8, refused=frozenset(refused), server=name)
+        if server.is_self_hosted:
+            profile = replace(profile, answer_shape="guided")
         profile = await described(family.applied(profile), self._lessons, self._choices)
         return profile if "reasoning" in refused else with_thinking(profile, self._reasoning)
 
@@ -113,10 +116,7 @@ class Client:
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         return {
             "model": self._model.name,
-            "messages": [
-                {"role": "system", "content": instructions_for(request, chosen)},
-                {"role": "user", "content": request.text},
-            ],
+            "messages": [{"role": "system", "content": instructions_for(request, chosen)}, *request.turns],
             chosen.keys.get("limit", "max_tokens"): chosen.limit(request),
         }
 
