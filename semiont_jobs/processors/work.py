@@ -7,6 +7,7 @@ from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
+from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.common import Result
 from semiont_jobs.knowledge.port import Memory
@@ -45,6 +46,9 @@ class Work(Setup, Protocol):
 
     async def finder(self) -> SpanFinder:
         """In place of the model, if `model_name.finds_spans`."""
+
+    async def keep_call(self, call: KeptCall) -> None:
+        """Store a call for `jobs calls`, if the job asked for that."""
 
     async def save(self) -> None:
         """Return once `checkpoint` and `progress`, as they are now, would survive a crash."""

@@ -16,6 +16,7 @@ from semiont_jobs.inference.batched import BatchedModel
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.errors import DeferredError
+from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.prices import check_cap, price_of
@@ -139,6 +140,9 @@ class JobWork:
     async def finder(self) -> SpanFinder:
         await abandonable(lambda: check_ability(self.model_name, self.params.entity_types_needed()))
         return await abandonable(lambda: open_finder(self.model_name))
+
+    async def keep_call(self, call: KeptCall) -> None:
+        pass
 
     async def save(self) -> None:
         await abandonable(self.saver.save)
