@@ -10,8 +10,9 @@ from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.settings import AnswerShape
 from semiont_jobs.wire import JsonObject
 
-StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown"]
-"""`length` is the output limit reached in the answer, and `thinking` the same before the answer began."""
+StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown", "broken"]
+"""Only `end` is a whole answer. `length` is the output limit reached in the answer, and `thinking` the same
+before the answer began. `broken` is the server's own failure: that call is made again, and gives no reply."""
 SchemaSupport = Literal["schema", "json", "prompt"]
 """What holds an answer to its shape: the schema, JSON mode with the shape in the prompt, or the prompt."""
 
@@ -53,6 +54,8 @@ class Profile:
     caches_text: bool = False
     """Whether the whole prompt is written to it, and not only the instructions."""
     answer_shape: AnswerShape = "compact"
+    shutdown_date: str | None = None
+    """When the provider will stop serving the model, if its list of models says."""
 
 
 @dataclass(frozen=True)

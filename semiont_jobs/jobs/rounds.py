@@ -64,6 +64,9 @@ class Round(WireModel):
         usage, answers, failures = NOTHING, dict(self.answers), dict(self.failures)
         for key, call in self.calls.items():
             match results.get(key):
+                case Answered(stop="broken") as answer:
+                    failures[call.digest] = failures.get(call.digest, 0) + 1
+                    usage += _usage(answer, call, price)
                 case Answered() as answer:
                     answers[key] = answer.model_copy(update={"output_limit": call.output_limit})
                     usage += _usage(answer, call, price)

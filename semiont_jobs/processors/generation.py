@@ -121,10 +121,13 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
                 "Raise maxTokens"
             )
         raise UnknownError(f"the answer of {model.name} is empty")
+    if reply.stop == "unknown":
+        message = f"{model.name} stopped for a reason that is not known, so the text is not taken as whole"
+        work.checkpoint = work.checkpoint.warn(JobWarning(code="unknown-stop", message=message))
     return Draft(
         text=text,
         model=str(model.name),
-        truncated=reply.stop == "length",
+        truncated=reply.stop != "end",
         source_truncated=context.source_truncated,
         citable=context.citable,
     )

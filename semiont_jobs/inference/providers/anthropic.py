@@ -8,7 +8,7 @@ import anthropic
 import httpx2
 from anthropic.types import TextBlockParam
 
-from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers.options import (
@@ -22,6 +22,7 @@ from semiont_jobs.inference.providers.options import (
     temperature_choice,
 )
 from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for
+from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
@@ -31,13 +32,6 @@ from semiont_jobs.wire import JsonObject
 
 OUTPUT_TOKENS_PER_HOUR = 128_000
 """The rate from which Anthropic's SDK derives how long a call may take."""
-STOPS: dict[str, StopReason] = {
-    "end_turn": "end",
-    "stop_sequence": "end",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
 DISCARDED = "schema_enforcement_failed"
 """Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again."""
 MAX_UNIONS = 16
@@ -106,11 +100,11 @@ class Client:
                         usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
                     if text.overflows:
                         return text.reply("length")
-        if stop is None:
-            raise broken_stream(self._model)
+        if (ending := stop_of(stop)) == "broken":
+            raise broken_stream(self._model, stop)
         if stop == DISCARDED:
             return Reply("", "unknown", read_tokens(usage))
-        return text.reply(STOPS.get(stop, "unknown"), read_tokens(usage))
+        return text.reply(ending, read_tokens(usage))
 
     async def body(self, request: Request) -> JsonObject:
         chosen = await known_to_work(self._lessons, request, self._choices(request))

@@ -1,11 +1,13 @@
 """Anthropic's Message Batches. They carry no metadata, so only its results say whose a batch is."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import anthropic
-from anthropic.types.messages import MessageBatchResult
+import httpx2
+from anthropic.types.messages import MessageBatchIndividualResponse, MessageBatchResult
 
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.inference.batches import (
@@ -15,8 +17,9 @@ from semiont_jobs.inference.batches import (
     Unanswered,
     UncertainError,
 )
-from semiont_jobs.inference.providers.anthropic import DISCARDED, STOPS, read_tokens, translating
+from semiont_jobs.inference.providers.anthropic import DISCARDED, read_tokens, translating
 from semiont_jobs.inference.providers.statuses import no_batches, not_found_as
+from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, tls_context
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.model_name import ModelName
@@ -70,8 +73,15 @@ class Batches:
         with translating(self._model), not_found_as(gone):
             if self._batches.retrieve(batch_id).archived_at:
                 raise gone
-            for line in self._batches.results(batch_id):
-                yield line.custom_id, _result(line.result)
+            # The SDK would take a gateway's key to `results_url`, which is at Anthropic.
+            response = self._sdk.get(
+                f"/v1/messages/batches/{batch_id}/results",
+                cast_to=httpx2.Response,
+                options={"headers": {"Accept": "application/binary"}},
+            )
+            for line in filter(bytes.strip, response.content.split(b"\n")):
+                one = MessageBatchIndividualResponse.construct(**json.loads(line))
+                yield one.custom_id, _result(one.result)
 
     def cancel(self, batch_id: str) -> None:
         with translating(self._model), suppress(anthropic.ConflictError, anthropic.BadRequestError):
@@ -99,6 +109,6 @@ def _result(result: MessageBatchResult) -> Answered | Unanswered:
     return Answered(
         text="".join(block.text for block in message.content if block.type == "text" and stop != DISCARDED),
         has_thought=any(block.type == "thinking" for block in message.content),
-        stop=STOPS.get(stop, "unknown"),
+        stop=stop_of(message.stop_reason),
         tokens=read_tokens(message.usage.to_dict(exclude_none=True, warnings=False) if message.usage else {}),
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 import httpx
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers.options import (
@@ -21,6 +21,7 @@ from semiont_jobs.inference.providers.options import (
     refused_level,
 )
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
+from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import address_of
 from semiont_jobs.inference.thinking import DEFAULT, OFF, with_thinking
@@ -31,7 +32,6 @@ from semiont_jobs.wire import JsonObject
 PORT = 11434
 LARGEST_WINDOW = 8192
 """Ollama reserves memory for the whole window, so a model's full one can exhaust a laptop."""
-STOPS: dict[str, StopReason] = {"stop": "end", "length": "length"}
 LEAST_LEVELS = (OFF, "minimal", "low", "medium")
 SWITCHES = {OFF: False, "false": False, "true": True}
 """The levels that Ollama takes as booleans."""
@@ -91,12 +91,13 @@ class Client:
                     text.add(message.get("content"))
                     if text.overflows:
                         return text.reply("length")
-        if not last.get("done"):
-            raise broken_stream(self._model)
+        stop = last.get("done_reason", "unknown") if last.get("done") else None
+        if (ending := stop_of(stop)) == "broken":
+            raise broken_stream(self._model, stop)
         tokens = (
             Tokens(last.get("prompt_eval_count", 0), last["eval_count"]) if "eval_count" in last else None
         )
-        return text.reply(STOPS.get(last.get("done_reason", ""), "unknown"), tokens)
+        return text.reply(ending, tokens)
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 import openai
 
-from semiont_jobs.inference.client import Profile, Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.prices import catalogued_window
@@ -26,6 +26,7 @@ from semiont_jobs.inference.providers.options import (
     temperature_choice,
 )
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
+from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
@@ -36,12 +37,6 @@ ASSUMED_CONTEXT_TOKENS = 8192
 MAX_OUTPUT_TOKENS = 16_384
 """The least that any of OpenAI's models with schema-constrained output allows. No endpoint tells it."""
 LEAST_LEVELS = (OFF, "minimal", "low", "medium")
-STOPS: dict[str, StopReason] = {
-    "stop": "end",
-    "length": "length",
-    "model_length": "length",
-    "content_filter": "filter",
-}
 
 
 class Client:
@@ -69,6 +64,8 @@ class Client:
             MAX_OUTPUT_TOKENS, compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
         )
         profile = Profile(window or ASSUMED_CONTEXT_TOKENS, most, 8, refused=frozenset(refused), server=name)
+        if isinstance(shutdown := entry.get("shutdown_date"), str):
+            profile = replace(profile, shutdown_date=shutdown)
         if server.is_self_hosted:
             profile = replace(profile, answer_shape="guided")
         profile = await described(family.applied(profile), self._lessons, self._choices)
@@ -98,11 +95,9 @@ class Client:
                             refused = refused or bool(choice.delta.refusal)
                     if text.overflows:
                         return text.reply("length")
-        if stop in (None, "error"):
-            raise broken_stream(self._model)
-        return text.reply(
-            "refusal" if refused else STOPS.get(stop or "", "unknown"), read_tokens(usage, tier)
-        )
+        if (ending := "refusal" if refused else stop_of(stop)) == "broken":
+            raise broken_stream(self._model, stop)
+        return text.reply(ending, read_tokens(usage, tier))
 
     async def body(self, request: Request) -> JsonObject:
         chosen = await known_to_work(self._lessons, request, self._choices(request))

@@ -7,17 +7,20 @@ from contextlib import suppress
 import openai
 from openai.types import Batch
 
-from semiont_jobs.errors import NotFoundError
+from semiont_jobs.errors import JobError, NotFoundError
 from semiont_jobs.inference.batches import CLOCK_SECONDS, REQUEST_SECONDS, Answered, NotTakenError, Unanswered
 from semiont_jobs.inference.errors import QuotaError, RejectedError
-from semiont_jobs.inference.providers.openai import STOPS, read_tokens, translating
+from semiont_jobs.inference.providers.openai import read_tokens, translating
 from semiont_jobs.inference.providers.statuses import error_for, no_batches, not_found_as
+from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, tls_context
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
 TAG = "semiont_jobs"
+QUEUE_IS_FULL = "token_limit_exceeded"
+"""OpenAI fails the batch with this code. Azure may refuse to create it."""
 
 
 class Batches:
@@ -36,14 +39,19 @@ class Batches:
             + "\n"
             for name, body in bodies.items()
         )
-        with translating(self._model), not_found_as(no_batches(self._model)):
-            file = self._sdk.files.create(file=(_file_name(tag), "".join(lines).encode()), purpose="batch")
-            return self._sdk.batches.create(
-                completion_window="24h",
-                endpoint="/v1/chat/completions",
-                input_file_id=file.id,
-                metadata={TAG: tag},
-            ).id
+        upload = _file_name(tag), "".join(lines).encode()
+        try:
+            with translating(self._model), not_found_as(no_batches(self._model)):
+                return self._sdk.batches.create(
+                    completion_window="24h",
+                    endpoint="/v1/chat/completions",
+                    input_file_id=self._sdk.files.create(file=upload, purpose="batch").id,
+                    metadata={TAG: tag},
+                ).id
+        except JobError as error:
+            if QUEUE_IS_FULL in error.detail:
+                raise self._not_taken(error) from None
+            raise
 
     def find(self, tag: str, calls: int, since: float) -> str | None:
         with translating(self._model):
@@ -59,11 +67,7 @@ class Batches:
             batch = self._sdk.batches.retrieve(batch_id)
         if batch.status == "failed" and not batch.output_file_id:
             errors = [one.to_dict() for one in (batch.errors and batch.errors.data) or ()]
-            error = error_for(self._model, 400, errors)
-            is_too_large = any(one.get("code") == "token_limit_exceeded" for one in errors)
-            if not isinstance(error, QuotaError):
-                error = RejectedError(f"{self._model} did not take the batch", detail=error.detail)
-            raise NotTakenError(error, is_too_large=is_too_large)
+            raise self._not_taken(error_for(self._model, 400, errors))
         return batch.status in ("completed", "expired", "cancelled", "failed")
 
     def results(self, batch_id: str) -> Iterator[tuple[str, Answered | Unanswered]]:
@@ -96,6 +100,12 @@ class Batches:
     def close(self) -> None:
         self._sdk.close()
 
+    def _not_taken(self, error: JobError) -> NotTakenError:
+        is_too_large = QUEUE_IS_FULL in error.detail
+        if is_too_large or not isinstance(error, QuotaError):
+            error = RejectedError(f"{self._model} did not take the batch", detail=error.detail)
+        return NotTakenError(error, is_too_large=is_too_large)
+
 
 def _result_files(batch: Batch) -> list[str]:
     return [*filter(None, [batch.output_file_id, batch.error_file_id])]
@@ -114,6 +124,6 @@ def _result(response: JsonObject) -> Answered | Unanswered:
     return Answered(
         text=message.get("content") or "",
         has_thought=bool(message.get("reasoning_content") or message.get("reasoning")),
-        stop="refusal" if message.get("refusal") else STOPS.get(choice.get("finish_reason"), "unknown"),
+        stop="refusal" if message.get("refusal") else stop_of(choice.get("finish_reason")),
         tokens=read_tokens(body.get("usage"), None),
     )

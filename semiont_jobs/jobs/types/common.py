@@ -132,7 +132,7 @@ WARNINGS = {
     "unverifiedPieces": "{} of the pieces could not be checked for missing mentions, because "
     "the count call failed",
     "uncheckedPieces": "{} of the pieces were not checked for missing mentions, for economy",
-    "truncated": "the text is cut off at the token limit; raise maxTokens (--max-tokens)",
+    "truncated": "the text is cut off; if it reached the token limit, raise maxTokens (--max-tokens)",
     "sourceTruncated": "the source is too long for one call, so the model saw only its beginning",
     "citationsDropped": "{} of the citations named nothing in the context, or no claim, and were dropped",
     "citationsRefused": "the knowledge base refused {} of the citations",
