@@ -72,7 +72,7 @@ class Batches(Protocol):
     """Its methods block, and fail with `JobError`s. Every id of a batch's calls starts with its `tag`."""
 
     def create(self, tag: str, bodies: Mapping[str, JsonObject]) -> str:
-        """Return the provider's id. Each call of this makes, and pays for, another batch."""
+        """Return the provider's id, or raise `NotTakenError`. Each call of this pays for another batch."""
 
     def find(self, tag: str, calls: int, since: float) -> str | None:
         """The id of the batch, if a `create` at that time made one. It may raise `UncertainError`."""

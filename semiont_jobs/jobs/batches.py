@@ -51,12 +51,21 @@ class SizeLimit(WireModel):
     until: float
 
 
+class FullQueue(WireModel):
+    """An account's queue at its provider, which other programs have left no room in for even one piece."""
+
+    since: float
+    until: float
+    """When the next batch may be sent."""
+
+
 class BatchList(WireModel):
     names: tuple[str, ...] = ()
     gathering: dict[str, str] = {}
     """For each account, the batch that new rounds join."""
     limits: dict[str, SizeLimit] = {}
     """How much an account may have in batches at once, as learned from a refusal."""
+    full: dict[str, FullQueue] = {}
 
 
 def account_of(held: Batch | Round) -> str:
@@ -83,6 +92,19 @@ def all_batches(store: JobStore) -> list[Batch]:
 def learned_limit(store: JobStore, account: str) -> int | None:
     listed, now = update_shared(store, _LIST, BatchList, lambda old, now: old)
     return limit.size if (limit := listed.limits.get(account)) and limit.until > now else None
+
+
+def note_queue(store: JobStore, account: str, full: FullQueue | None) -> None:
+    """That it is full, or has room again. A size that was learned while it filled says nothing about it."""
+
+    def change(old: BatchList) -> BatchList:
+        if not (full or account in old.full):
+            return old
+        limits = {name: one for name, one in old.limits.items() if name != account}
+        queues = {name: one for name, one in (old.full | {account: full}).items() if one}
+        return old.model_copy(update={"limits": limits, "full": queues})
+
+    update_list(store, change)
 
 
 def most_bytes(store: JobStore, account: str) -> int:

@@ -19,6 +19,7 @@ Outcome = Answer | Status | Fault
 Response = JsonObject | bytes | Status
 ANTHROPIC_ERRORS = {400: "invalid_request_error", 429: "rate_limit_error", 529: "overloaded_error"}
 NOT_FOUND = Status(404, body={"error": {"type": "not_found_error", "message": "no such thing"}})
+QUEUE_IS_FULL = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached"}
 PAGE = 20
 
 
@@ -48,6 +49,10 @@ class Batches:
         """Called before a batch is made, and again before the client hears so. It may block, or fail."""
         self.most_waiting: int | None = None
         """Calls in OpenAI's unfinished batches. A batch that would pass it fails."""
+        self.refuses_at_once = False
+        """Whether such a batch is refused when it is created, as in some of Azure's regions."""
+        self.results_address = ""
+        """Where Anthropic's `results_url` points. Behind a gateway, that is another server."""
         self._play = play
 
     def respond(self, method: str, url: str, content_type: str, data: bytes) -> Response | None:
@@ -65,7 +70,7 @@ class Batches:
             return NOT_FOUND
         batch.is_cancelled |= part == "cancel" and not batch.has_ended
         batch.is_deleted = method == "DELETE" and batch.has_ended
-        return _lines(batch.results) if part == "results" else _shown(batch)
+        return _lines(batch.results) if part == "results" else _shown(batch, self.results_address)
 
     def _file(self, method: str, name: str, content_type: str, data: bytes) -> Response:
         if method == "POST":
@@ -85,7 +90,7 @@ class Batches:
     def _page(self, known: list[Batch], url: str) -> JsonObject:
         if after := re.search(r"after(?:_id)?=(\w+)", url):
             known = known[[one.id for one in known].index(after[1]) + 1 :]
-        page = [*map(_shown, known[:PAGE])]
+        page = [_shown(one, self.results_address) for one in known[:PAGE]]
         return {"data": page, "has_more": len(known) > PAGE, "last_id": page[-1]["id"] if page else None}
 
     def _create(self, provider: str, body: JsonObject) -> Response:
@@ -103,10 +108,12 @@ class Batches:
         batch.has_ended = batch.is_too_large = provider == "openai" and waiting > (
             self.most_waiting or waiting
         )
+        if batch.is_too_large and self.refuses_at_once:
+            return Status(400, body={"error": QUEUE_IS_FULL})
         self.made.append(batch)
         if not batch.has_ended:
             threading.Thread(target=self._run, args=[batch], daemon=True).start()
-        return self.on_create(True) or _shown(batch)
+        return self.on_create(True) or _shown(batch, self.results_address)
 
     def _run(self, batch: Batch) -> None:
         is_openai = batch.provider == "openai"
@@ -153,19 +160,19 @@ def _anthropic_result(outcome: Outcome, is_cancelled: bool) -> JsonObject:
     return {"result": result}
 
 
-def _shown(batch: Batch) -> JsonObject:
+def _shown(batch: Batch, results_address: str) -> JsonObject:
     if batch.provider == "anthropic":
+        results_url = f"{results_address}/v1/messages/batches/{batch.id}/results"
         return {
             "id": batch.id,
             "created_at": datetime.fromtimestamp(batch.created, UTC).isoformat(),
             "processing_status": "ended" if batch.has_ended else "in_progress",
             "request_counts": {"succeeded" if batch.has_ended else "processing": len(batch.requests)},
-            "results_url": f"/v1/messages/batches/{batch.id}/results" if batch.has_ended else None,
+            "results_url": results_url if batch.has_ended else None,
         }
     shown = {"id": batch.id, "created_at": int(batch.created), "metadata": batch.metadata}
     if batch.is_too_large:
-        error = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached"}
-        return shown | {"status": "failed", "errors": {"data": [error]}}
+        return shown | {"status": "failed", "errors": {"data": [QUEUE_IS_FULL]}}
     if not batch.has_ended:
         return shown | {"status": "cancelling" if batch.is_cancelled else "in_progress"}
     kinds = {"output" if _is_answered(one) else "error" for one in batch.results}

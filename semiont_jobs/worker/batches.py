@@ -20,10 +20,12 @@ from semiont_jobs.inference.registry import api_key, open_batches
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.batches import (
     Batch,
+    FullQueue,
     SizeLimit,
     account_of,
     learned_limit,
     most_bytes,
+    note_queue,
     read_batch,
     remove,
     update_batch,
@@ -45,6 +47,10 @@ LONGEST_POLL_SECONDS = 60
 LOST_SECONDS = 48 * 3600
 """Until then, a provider that does not know a batch is taken to have been asked with the wrong key."""
 LIMIT_SECONDS = 24 * 3600
+"""For which a refusal says something about the account."""
+LONGEST_PAUSE_SECONDS = 3600
+FULL_SECONDS = 48 * 3600
+"""How long jobs wait for room in a full queue: twice the time that the batches in it may take."""
 
 log = logging.getLogger(__name__)
 
@@ -170,10 +176,16 @@ class _Tending:
         if not bodies:
             self._collect({})
             return
+        full = update_list(self._store).full.get(account_of(self._batch))
+        if full and full.until > self._now():
+            raise ThrottledError("the account's queue of batches is full, so it waits for room")
         provider = self._provider
         self._note(state="creating", tag=tag, calls=len(bodies), since=self._now())
         try:
             provider_id = provider.create(tag, bodies)
+        except NotTakenError as error:
+            self._collect({}, self._refusal(error))
+            return
         except (RejectedError, QuotaError) as error:
             self._collect({}, Refusal.of(error))
             return
@@ -189,6 +201,7 @@ class _Tending:
         batch_id = self._batch.provider_id or ""
         try:
             if self._provider.has_ended(batch_id):
+                note_queue(self._store, account_of(self._batch), None)
                 self._collect(dict(self._provider.results(batch_id)))
             elif not self._batch.is_cancelled and not any(map(self._is_wanted, self._batch.members)):
                 self._provider.cancel(batch_id)
@@ -202,15 +215,27 @@ class _Tending:
             self._collect({})
 
     def _refusal(self, error: NotTakenError) -> Refusal | None:
-        """None if its calls can go again, in smaller batches or fewer at once."""
+        """None if its calls can go again, in smaller batches, fewer at once, or later."""
         account, size, sent = account_of(self._batch), self._batch.size, self._sent_already()
         pieces = {(number, call.piece) for number, _, own in self._rounds() for call in own.calls.values()}
-        if not error.is_too_large or (len(pieces) == 1 and not sent):
+        if not error.is_too_large:
             return Refusal.of(error.cause)
+        if len(pieces) == 1 and not sent:
+            return None if self._pause(account) else Refusal.of(error.cause)
         lower = min(max(sent, size // 2), most_bytes(self._store, account))
         limit = SizeLimit(size=lower, until=self._now() + LIMIT_SECONDS)
         update_list(self._store, lambda old: old.model_copy(update={"limits": old.limits | {account: limit}}))
         return None
+
+    def _pause(self, account: str) -> bool:
+        """Hold the account's batches for as long as its queue has been full. False if that is too long."""
+        now, full = self._now(), update_list(self._store).full.get(account)
+        since = full.since if full and now - full.until < LIMIT_SECONDS else now
+        if now - since > FULL_SECONDS:
+            return False
+        pause = min(max(now - since, DOUBT * self._runtime.settings.batch_seconds), LONGEST_PAUSE_SECONDS)
+        note_queue(self._store, account, FullQueue(since=since, until=now + pause))
+        return True
 
     def _collect(self, results: Results, refusal: Refusal | None = None) -> None:
         by_job: defaultdict[str, Results] = defaultdict(dict)

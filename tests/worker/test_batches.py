@@ -244,12 +244,6 @@ def test_an_account_that_may_queue_little_gets_smaller_batches(site, model):
     assert_right(site, model)
 
 
-def test_an_account_that_cannot_queue_one_piece_fails_the_job_with_the_reason(site, model):
-    model.batches.most_waiting = 1
-    assert "token_limit_exceeded" in site.cli(*annotate(site), status=1).stderr
-    assert (model.calls, left_at(model)) == ([], [])
-
-
 @pytest.mark.parametrize("command", [["annotate", "in", "--comments"], ["generate", "A note on Turin"]])
 def test_other_job_types_go_in_batches_too(site, model, provider, command):
     model.script = chatty
