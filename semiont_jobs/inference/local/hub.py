@@ -20,19 +20,30 @@ def fetch(model: str, file: str) -> Path:
             raise InputError(f"unknown model local:{model}: the folder has no {file}")
         return folder / file
 
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, get_token, hf_hub_download, try_to_load_from_cache
 
     revision = REVISIONS.get(model)
     # The hub's client logs each retry, and advice about tokens that a public model does not need.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    # A stale token is refused even for a public model, and a mirror may want one even for ours.
+    first, second = (False, None) if revision else (None, False)
+    is_token_refused = False
     try:
         if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
             return Path(cached)
-        return Path(hf_hub_download(model, file, revision=revision))
+        try:
+            return Path(hf_hub_download(model, file, revision=revision, token=first))
+        except Exception as error:
+            if not (is_token_refused := _status(error) == 401 and bool(get_token())):
+                raise
+        return Path(hf_hub_download(model, file, revision=revision, token=second))
     except Exception as error:
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        is_missing = getattr(response, "status_code", 0) in (401, 403, 404)
-        if is_missing or isinstance(error, errors.HFValidationError):
+        if is_token_refused and _status(error) == 401:
+            raise InputError(
+                f"Hugging Face refused your token, and has no public model {model}. "
+                "Renew the token with `hf auth login` or in HF_TOKEN, and check the name"
+            ) from None
+        if _status(error) in (401, 403, 404) or isinstance(error, errors.HFValidationError):
             raise InputError(
                 f"unknown model local:{model}: Hugging Face gives no {file} for it. "
                 "Check the name, or give a folder's absolute path"
@@ -41,3 +52,8 @@ def fetch(model: str, file: str) -> Path:
             f"cannot download local:{model} from Hugging Face ({type(error).__name__}). "
             "Check the network and the free disk space"
         ) from None
+
+
+def _status(error: Exception) -> int:
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    return getattr(response, "status_code", 0)
