@@ -22,7 +22,7 @@ import pytest
 import semiont_jobs
 from semiont_jobs.testing import ScriptedModel
 from tests.conftest import OUTSIDE_SETTINGS
-from tests.releases import scenario, stores, surface
+from tests.releases import paid_for, scenario, stores, surface
 from tests.servers import TOOLS, PostgreSQL, Redis
 from tests.site import Site
 from tests.texts import perfect
@@ -64,8 +64,9 @@ def write_fixtures(folder):
     """Runs in the export."""
     folder, package = Path(folder), Path(semiont_jobs.__file__).resolve().parent
     assert package.parent == ROOT, "this is not the exported code"
-    _embedded(folder / "embedded")
-    _servers(folder / "servers")
+    for place, work in ((folder, scenario), (folder / "paid-for", paid_for)):
+        _embedded(place / "embedded", work)
+        _servers(place / "servers", work)
     stores.write_json(folder / "surface.json", surface.describe())
     paths = (path.relative_to(ROOT).with_suffix("") for path in package.rglob("*.py"))
     # These two run when they are imported.
@@ -77,8 +78,8 @@ def write_fixtures(folder):
     stores.write_json(folder / "modules.json", sorted(one.removesuffix(".__init__") for one in modules))
 
 
-def _embedded(folder):
-    with _installation(folder) as (site, play):
+def _embedded(folder, work):
+    with _installation(folder, work) as (site, play):
         home = site.folder / "home"
 
         @contextmanager
@@ -90,8 +91,8 @@ def _embedded(folder):
         stores.save_home(home, folder)
 
 
-def _servers(folder):
-    with ExitStack() as servers, _installation(folder) as (site, play):
+def _servers(folder, work):
+    with ExitStack() as servers, _installation(folder, work) as (site, play):
         servers.callback((redis := Redis(site.folder).start()).kill)
         servers.callback((postgresql := PostgreSQL().start()).remove)
         site.configure(broker_url=redis.url, kb=(url := postgresql.new_database()))
@@ -107,7 +108,7 @@ def _servers(folder):
 
 
 @contextmanager
-def _installation(folder):
+def _installation(folder, work):
     folder.mkdir(parents=True)
     with (
         pytest.MonkeyPatch.context() as environment,
@@ -118,8 +119,10 @@ def _installation(folder):
             environment.setenv(name, value)
 
         def play(lock_library):
-            ids = scenario.play(site, model, lock_library)
+            ids = work.play(site, model, lock_library)
             stores.write_json(folder / "expected.json", {"ids": ids, **scenario.contents(site)}, 2)
+            if model.batches.made:
+                stores.write_json(folder / "provider.json", paid_for.provider_side(model), 3)
 
         yield site, play
 

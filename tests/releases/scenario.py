@@ -2,12 +2,15 @@
 
 import hashlib
 import itertools
+import json
 from contextlib import ExitStack
 from dataclasses import asdict
 
 from pydantic_core import to_jsonable_python
 
-from semiont_jobs.testing import Fault, Status
+from semiont_jobs.formats.options import ReadOptions
+from semiont_jobs.formats.parts import Part
+from semiont_jobs.testing import Fault, Status, mentions
 from tests.releases import documents
 from tests.servers import wait_for
 from tests.texts import chatty, diary, perfect
@@ -17,6 +20,7 @@ QUERIES = ("invoice engine", "punched cards", "comets")
 FINISHED_PIECES = 3
 SENT_WHOLE = "sent-whole"
 """The task id of the message that holds its job, which is on no record yet."""
+LETTER = "Ada Byron, later Lady Lovelace, described the Engine for Menabrea and Plana."
 
 
 def entries(first, count=1):
@@ -75,11 +79,61 @@ def play(site, model, lock_library):
     scan = add(documents.scan(), name="scan.pdf", media_type="application/pdf")
     run("scan.pdf", "complete", job(scan, "parse-document", {}))
 
+    reading = site.library.adder("default", ReadOptions(encoding="cp1252"))
+    note = reading.add(Part("note.txt", "Café: aspirin, 75 mg.".encode("cp1252"), "text/plain")).id
+    medication = {"entityTypes": [{"name": "Medication", "attributes": {"dose": "How much."}}]}
+    doses = mentions({"Medication": {"aspirin": {"dose": "75 mg"}}})
+    assert site.annotations(run("attributes", "complete", job(note, params=medication), doses))
+    for part in ("reviewed", "imported", "exported"):
+        letter = job(add(f"{LETTER} It was {part}.", name=part), params={"entityTypes": ["Person"]})
+        run(part, "complete", letter, mentions({"Person": ["Ada Byron", "Lovelace", "Engine", "Menabrea"]}))
+    ids |= _review(site, site.queue.get(ids["reviewed"])) | _make_tokens(site.library.tokens)
+
     ids["half-done"] = _kill_in_mid_run(site, model, lock_library)
     ids["queued"] = site.task().delay(job(add(entries(400), name="queued"))).id
     whole = job(add(entries(500), name="sent whole"))
     site.app.send_task("semiont_jobs.reference-annotation", [whole], task_id=SENT_WHOLE)
     return ids
+
+
+def _review(site, marked):
+    """Every kind of review, one export that has been imported, and one that is still being corrected."""
+    library, resource_id = site.library, marked.params["resourceId"]
+    byron, lovelace, engine, menabrea = (one["id"] for one in site.annotations(marked))
+
+    def review(action, words=None, **fields):
+        if words:
+            fields |= {"start": LETTER.index(words), "end": LETTER.index(words) + len(words)}
+        return library.review(resource_id, action, by="checker", **fields)[0]["id"]
+
+    review("accept", annotation_id=byron)
+    review("change", "Lady Lovelace", annotation_id=lovelace)
+    review("add", "Plana", type="Person")
+    library.reviews.undo(review("reject", annotation_id=menabrea), by="checker")
+    rejection = review("reject", annotation_id=engine)
+
+    lines = [*map(json.loads, site.cli("export", "--format", "jsonl").stdout.splitlines())]
+    imported, exported = (
+        next(one for one in lines if one["text"].endswith(f"{part}.")) for part in ("imported", "exported")
+    )
+    site.cli("import", site.file("fixed.jsonl", without("Engine", imported)), "--by", "checker")
+    library.entities.merge("default", ["Ada Byron", "Lady Lovelace", "Plana"], by="checker")
+    library.entities.split("default", "Plana", by="checker")
+    return {"rejection": rejection, "export": exported}
+
+
+def without(words, line):
+    """A line of an export, as a person who has removed one mention saves it."""
+    left = [one for one in line["entities"] if line["text"][one["start"] : one["end"]] != words]
+    return json.dumps(line | {"entities": left})
+
+
+def _make_tokens(tokens):
+    signed_in = tokens.redeem(tokens.link_code("default", "browser"))
+    revoked = tokens.create("default")
+    tokens.revoke(revoked)
+    made = tokens.create("default", user="reader", max_cost=5)
+    return {"tokens": {"made": made, "signed in": signed_in, "revoked": revoked}}
 
 
 def _kill_in_mid_run(site, model, lock_library):
@@ -127,7 +181,12 @@ def contents(site):
             one.name: library.content(one.id).text for one in library.resources() if not one.last_error
         },
         "annotations": {one.name: library.marks(one.id) for one in library.resources()},
-        "search": {query: asdict(library.search(query)[0]) for query in QUERIES},
+        "search": {query: asdict(hit) for query in QUERIES for hit in library.search(query)[:1]},
+        "reviews": library.reviews.all(),
+        "reviewed": {name: library.reviewed(name) for name in library.reviews.reviewed_resources("default")},
+        "entities": [[one.id, one.name, one.type, one.aliases] for one in library.entities.all()],
+        "tokens": library.tokens.all(),
+        "backlog": sorted(site.app.records.store.backlog.groups()),
     }
     for hit in held["search"].values():
         del hit["score"]  # of the ranking, which may improve

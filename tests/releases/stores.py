@@ -15,6 +15,7 @@ import redis
 from tests.servers import TOOLS
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+DATABASES = {"library.sql": "library.db", "backlog.sql": "jobs/backlog-1.db"}
 
 
 def read_json(path):
@@ -39,15 +40,16 @@ def write_json(path, value, depth=1):
 
 def save_home(home, folder):
     """Git keeps neither empty folders nor the times of files, which say when a job is due."""
-    shutil.copytree(home, copy := folder / "home", ignore=shutil.ignore_patterns("library.db*", "locks"))
+    shutil.copytree(home, copy := folder / "home", ignore=shutil.ignore_patterns("*.db*", "locks"))
     paths = {str(path.relative_to(copy)): path for path in sorted(copy.rglob("*"))}
     listing = {
         "folders": [name for name, path in paths.items() if path.is_dir()],
         "modified": {name: path.stat().st_mtime for name, path in paths.items() if path.is_file()},
     }
     write_json(folder / "home.json", listing, 2)
-    with closing(sqlite3.connect(home / "library.db")) as database:
-        (folder / "library.sql").write_text("".join(f"{one};\n" for one in _statements(database)), "utf-8")
+    for name, path in DATABASES.items():
+        with closing(sqlite3.connect(home / path)) as database:
+            (folder / name).write_text("".join(f"{one};\n" for one in _statements(database)), "utf-8")
 
 
 def load_home(folder, home):
@@ -56,12 +58,14 @@ def load_home(folder, home):
         (home / name).mkdir(parents=True, exist_ok=True)
     for name, time in listing["modified"].items():
         os.utime(shutil.copy(folder / "home" / name, home / name), (time, time))
-    with closing(sqlite3.connect(home / "library.db")) as database:
-        database.executescript(f"BEGIN; {(folder / 'library.sql').read_text('utf-8')} COMMIT;")
+    for name in filter(lambda name: (folder / name).exists(), DATABASES):
+        with closing(sqlite3.connect(home / DATABASES[name])) as database:
+            database.executescript(f"BEGIN; {(folder / name).read_text('utf-8')} COMMIT;")
 
 
 def _statements(database):
     """sqlite3's own `iterdump` cannot restore a full-text table, and writes text in blobs as hex."""
+    yield f"PRAGMA user_version = {database.execute('PRAGMA user_version').fetchone()[0]}"
     kinds = {name: kind for _, name, kind, *_ in database.execute("PRAGMA table_list")}
     schema = "SELECT name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY type != 'table', rowid"
     for name, definition in database.execute(schema).fetchall():

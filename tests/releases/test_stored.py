@@ -1,24 +1,60 @@
 """What each release stored opens whole, and its work goes on without being paid for again."""
 
+import hashlib
 import re
+import shutil
 
 import pytest
 
 from semiont_jobs.formats.annotated import Marked
-from tests.releases import stores
-from tests.releases.scenario import QUERIES, SENT_WHOLE, SETTINGS, contents, entries, job
+from semiont_jobs.testing import mentions
+from semiont_jobs.testing.batches import Batch
+from tests.releases import paid_for, stores
+from tests.releases.scenario import QUERIES, SENT_WHOLE, SETTINGS, contents, entries, job, without
 from tests.texts import entries_in, right_spans
 
+FIRST = [one for one in stores.RELEASES if one.name == "451544a"]
+LATER = [one for one in stores.RELEASES if one not in FIRST]
 
-@pytest.fixture(
-    params=[release / kind for release in stores.RELEASES for kind in ("embedded", "servers")],
-    ids=lambda folder: f"{folder.parent.name}-{folder.name}",
-)
+
+def installations(releases, inside=""):
+    return [
+        pytest.param(release / inside / kind, id=f"{release.name}-{kind}")
+        for release in releases
+        for kind in ("embedded", "servers")
+    ]
+
+
+with_older_readers = pytest.mark.parametrize("released", installations(FIRST), indirect=True)
+with_reviews = pytest.mark.parametrize("released", installations(LATER), indirect=True)
+
+
+@pytest.fixture(params=installations(stores.RELEASES))
 def released(request, site):
     """Fills the site with a release's stores, and gives what that release read from them."""
-    folder = request.param
+    yield load(request, site, request.param, SETTINGS)
+    site.library.close()
+
+
+@pytest.fixture(params=installations(LATER, "paid-for"))
+def unfinished(request, site, model, tmp_path):
+    """The same for the work of `paid_for`, with the release's batches at the provider."""
+    folder = shutil.copytree(request.param, tmp_path / "release" / request.param.name)
+    provider = stores.read_json(folder / "provider.json")
+    model.batches.made += [Batch(**one) for one in provider["batches"]]
+    model.batches.files |= {key: (name, text.encode()) for key, (name, text) in provider["files"].items()}
+    # A batch names its server by a digest of the address, and the scripted one has another port now.
+    for name, url in provider["addresses"].items():
+        old, new = (hashlib.sha256(one.encode()).hexdigest()[:12] for one in (url, model.environ[name]))
+        for path in folder.rglob("*.json"):
+            path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    yield load(request, site, folder, paid_for.SETTINGS | {"batch_seconds": 0.1})
+    site.library.close()
+
+
+def load(request, site, folder, settings):
     # Or a worker would delete the ended jobs for their age.
-    site.configure(**SETTINGS, retention_seconds=10**9)
+    site.configure(**settings, retention_seconds=10**9)
     if folder.name == "embedded":
         stores.load_home(folder, site.folder / "home")
     else:
@@ -30,8 +66,7 @@ def released(request, site):
         stores.load_postgresql(folder, library)
         site.configure(broker_url=redis, kb=library)
         site.library.migrate()
-    yield stores.read_json(folder / "expected.json")
-    site.library.close()
+    return stores.read_json(folder / "expected.json")
 
 
 def like(old, new):
@@ -52,10 +87,95 @@ def submitted(released, part, **metadata):
     return job(record["params"]["resourceId"], record["metadata"]["type"], record["params"], **metadata)
 
 
-def test_everything_reads_as_it_did(site, released):
+def assert_reads_as_it_did(site, released):
     today = contents(site)
     for part in sorted(released.keys() - {"ids"}):
         assert like(released[part], today[part]) == released[part], part
+
+
+def test_everything_reads_as_it_did(site, released):
+    assert_reads_as_it_did(site, released)
+
+
+def test_unfinished_work_reads_as_it_did(site, unfinished):
+    assert_reads_as_it_did(site, unfinished)
+
+
+def finish(site, model, unfinished, part):
+    """Let a worker take one job to its right result, and return the calls about its text."""
+    site.worker()
+    ended, text = site.ended(unfinished["ids"][part]), unfinished["texts"][part]
+    assert (ended.status, site.spans(ended)) == ("complete", right_spans(text, paid_for.TYPES))
+    return [call for call in model.calls if entries_in([call]) & numbers(text)]
+
+
+def numbers(text):
+    return {*map(int, re.findall(r"Entry (\d+)\.", text))}
+
+
+def test_open_pieces_go_on_from_the_call_that_each_has_had(site, unfinished, model):
+    calls = finish(site, model, unfinished, "open")
+    text, checkpoint = (
+        unfinished["texts"]["open"],
+        unfinished["jobs"][unfinished["ids"]["open"]]["checkpoint"],
+    )
+    answered = [one["bounds"][:2] for one in checkpoint["open"] if one["history"].get("answer")]
+    counted = [one["bounds"][:2] for one in checkpoint["open"] if one["history"].get("counts")]
+    for is_count, halves in ((False, answered), (True, counted)):
+        had = [text[start:end] for start, end in (*checkpoint["finished"]["Person"], *halves)]
+        # A call shows less than a whole entry of its neighbours.
+        asked = [call.text for call in calls if call.is_count == is_count]
+        assert halves
+        for entry in text.split("\n\n"):
+            assert any(entry in one for one in asked) != any(entry in one for one in had), (is_count, entry)
+
+
+@pytest.mark.parametrize("part", [one for one in paid_for.BATCHED if one != "unsent"])
+def test_a_batch_that_was_sent_is_used_and_never_sent_again(site, unfinished, model, part):
+    sent = len(model.batches.made)
+    assert finish(site, model, unfinished, part) == []
+    again = str([batch.requests for batch in model.batches.made[sent:]])
+    assert not numbers(again) & numbers(unfinished["texts"][part])
+    assert site.queue.get(unfinished["ids"][part]).usage.cost > 0
+
+
+def test_a_round_that_was_not_sent_is_sent_once(site, unfinished, model):
+    sent = len(model.batches.made)
+    calls = finish(site, model, unfinished, "unsent")
+    [batch] = model.batches.made[sent:]
+    assert [call.batch for call in calls] == [batch.id] * len(batch.requests)
+
+
+@with_reviews
+def test_reviews_outlast_a_rerun_and_can_be_undone(site, released, model):
+    resource_id, text = released["resources"]["reviewed"]["id"], released["texts"]["reviewed"]
+
+    def marked():
+        return [text[one.start : one.end] for one in site.library.reviews.apply(resource_id).marks]
+
+    model.script = mentions({"Person": ["Engine", "Lovelace"]})
+    site.run(submitted(released, "reviewed", fresh=True))
+    assert marked() == ["Ada Byron", "Lady Lovelace", "Plana"]
+    assert site.library.entities.show("default", "Lady Lovelace").entity.aliases.count("Ada Byron") == 1
+    site.library.reviews.undo(released["ids"]["rejection"], by="checker")
+    assert marked() == ["Ada Byron", "Lady Lovelace", "Engine", "Plana"]
+
+
+@with_reviews
+def test_an_import_knows_what_the_releases_export_held(site, released):
+    corrected = site.file("fixed.jsonl", without("Engine", released["ids"]["export"]))
+    said = site.cli("import", corrected, "--by", "checker").stdout
+    assert said == "1 document: 3 accepted, 1 rejected, 0 changed, 0 added\n"
+
+
+@with_reviews
+def test_tokens_open_what_they_opened(site, released):
+    found = {kind: site.library.tokens.find(secret) for kind, secret in released["ids"]["tokens"].items()}
+    assert {kind: one and (one.user, one.max_cost) for kind, one in found.items()} == {
+        "made": ("reader", 5),
+        "signed in": ("browser", None),
+        "revoked": None,
+    }
 
 
 def test_a_releases_annotations_are_reviewed_and_a_rerun_respects_that(site, released):
@@ -147,6 +267,7 @@ def test_the_shared_cap_still_counts_what_was_spent(site, released, model):
     assert site.run(job(resource_id, sharedCap="study", maxCost=1.01 * spent)).status == "complete"
 
 
+@with_older_readers
 def test_a_text_of_an_older_reader_stays_until_it_is_reread(site, released):
     path = site.file("invoice.pdf", site.library.data(old_id := released["resources"]["invoice.pdf"]["id"]))
     # As if the release had been given this file, and not its bytes.

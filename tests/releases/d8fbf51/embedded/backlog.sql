@@ -1,0 +1,10 @@
+PRAGMA user_version = 1;
+CREATE TABLE entries (id PRIMARY KEY, lane, tenant, place, due, waiting, created, later) WITHOUT ROWID;
+INSERT INTO entries VALUES ('job-5cde920fd62609ac96d48d1a5081f131', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192026.586351, 0, '', 1712192026.586351, NULL);
+CREATE TABLE turns (lane, tenant, since, PRIMARY KEY (lane, tenant)) WITHOUT ROWID;
+INSERT INTO turns VALUES ('["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192026.592129);
+CREATE TABLE tenants (tenant PRIMARY KEY, size) WITHOUT ROWID;
+INSERT INTO tenants VALUES ('did:web:example.org:users:reader', 1);
+CREATE INDEX due ON entries (lane, tenant, place) WHERE later IS NULL;
+CREATE INDEX later ON entries (later) WHERE later IS NOT NULL;
+CREATE INDEX since ON turns (lane, since);

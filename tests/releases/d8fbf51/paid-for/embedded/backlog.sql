@@ -1,0 +1,14 @@
+PRAGMA user_version = 1;
+CREATE TABLE entries (id PRIMARY KEY, lane, tenant, place, due, waiting, created, later) WITHOUT ROWID;
+INSERT INTO entries VALUES ('job-05fc1044b2804842897bff810404cb47', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192036.226436, 1799024036.334206, 'its calls go in a batch for openai:scripted, which may take up to 24 hours', 1712192036.226436, 1799024036.334206);
+INSERT INTO entries VALUES ('job-369d26a5251c386e3051b32020de2d1e', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192035.794555, 0, '', 1712192035.794555, NULL);
+INSERT INTO entries VALUES ('job-596999191b5c02ca9f5915cf61726c85', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192036.352741, 1799024036.498113, 'its calls go in a batch for anthropic:scripted, which may take up to 24 hours', 1712192036.352741, 1799024036.498113);
+INSERT INTO entries VALUES ('job-689e941627984788f780482370d739ea', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192040.052813, 1799024040.153865, 'its calls go in a batch for openai:scripted, which may take up to 24 hours', 1712192040.052813, 1799024040.153865);
+INSERT INTO entries VALUES ('job-c477e74aa0f604308d0ab8f4e717c8d4', '["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192036.523509, 1799024036.6337, 'its calls go in a batch for anthropic:scripted, which may take up to 24 hours', 1712192036.523509, 1799024036.6337);
+CREATE TABLE turns (lane, tenant, since, PRIMARY KEY (lane, tenant)) WITHOUT ROWID;
+INSERT INTO turns VALUES ('["", "reference-annotation"]', 'did:web:example.org:users:reader', 1712192040.5302684);
+CREATE TABLE tenants (tenant PRIMARY KEY, size) WITHOUT ROWID;
+INSERT INTO tenants VALUES ('did:web:example.org:users:reader', 5);
+CREATE INDEX due ON entries (lane, tenant, place) WHERE later IS NULL;
+CREATE INDEX later ON entries (later) WHERE later IS NOT NULL;
+CREATE INDEX since ON turns (lane, since);
