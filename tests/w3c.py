@@ -18,7 +18,7 @@ def check_iri(value):
     assert re.fullmatch(r"[^\s<>\"{}|\\^`]+", value)
 
 
-def check_annotation(annotation):
+def check_annotation(annotation, id_key="@id"):
     assert annotation["@context"] == "http://www.w3.org/ns/anno.jsonld"  # 3.1
     check_iri(annotation["id"])
     assert "Annotation" in listed(annotation["type"])
@@ -27,15 +27,20 @@ def check_annotation(annotation):
     assert annotation["motivation"] in MOTIVATIONS.split()  # 3.3.5
     assert "bodyValue" not in annotation  # 3.2.5
     for agent in filter(None, [annotation.get("creator"), annotation["generator"]]):  # 3.3.2
-        check_iri(agent["@id"])
+        check_iri(agent[id_key])
     for body in listed(annotation.get("body", [])):
         assert body["purpose"] in MOTIVATIONS.split()
         if body["type"] == "TextualBody":  # 3.2.4
             assert isinstance(body["value"], str)
         else:
             check_iri(body["source"])  # 4
-    check_iri(annotation["target"]["source"])
-    for selector in annotation["target"].get("selector", []):
+    for target in listed(annotation["target"]):
+        check_target(target)
+
+
+def check_target(target):
+    check_iri(target["source"])
+    for selector in target.get("selector", []):
         match selector:
             case {"type": "TextPositionSelector", "start": int(start), "end": int(end)}:  # 4.2.5
                 assert 0 <= start < end

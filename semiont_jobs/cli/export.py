@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from semiont_jobs.workflows.export import Export
     from semiont_jobs.workflows.own_export import OwnExport
 
-FORMATS = click.Choice(["w3c", "html", "csv", "jsonl", "label-studio", "entities"], case_sensitive=False)
+FORMATS = click.Choice(
+    ["w3c", "html", "csv", "jsonl", "label-studio", "label-studio-config", "entities"], case_sensitive=False
+)
 
 
 @click.command()
@@ -96,6 +98,12 @@ def _write(
         write_file(output, (part.encode(errors="replace") for part in chosen.parts(form)))
     else:
         print_parts(chosen.parts(form))
+    if form == "label-studio" and output and output.is_file() and not output.is_symlink():
+        config = output.with_name(f"{output.stem}.config.xml")
+        write_file(config, (part.encode(errors="replace") for part in chosen.parts("label-studio-config")))
+        complain(f"wrote {config}. Make it the project's labelling config before you import tasks", "note")
+    elif form == "label-studio":
+        complain("the project's labelling config comes from --format label-studio-config", "note")
     for kind, messages in ("note", chosen.notes), ("warning", chosen.warnings):
-        for message in messages:
+        for message in dict.fromkeys(messages):
             complain(message, kind)

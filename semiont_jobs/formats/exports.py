@@ -22,10 +22,18 @@ _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
 def export(
-    form: str, documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str]
+    form: str,
+    documents: Iterable[Annotated],
+    *,
+    with_notes: bool,
+    attributes: Sequence[str],
+    types: Iterable[str] = (),
 ) -> Iterator[str]:
+    """`types` are those that were looked for, found or not."""
     if form == "html":
         return map(page, documents)
+    if form == "label-studio-config":
+        return as_label_studio_config(documents, types)
     writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio, "entities": as_entities}
     return (
         as_csv(documents, with_notes=with_notes, attributes=attributes)
@@ -98,7 +106,14 @@ def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
 
 
 def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
-    return _array(map(label_studio.task, documents))
+    return _array(map(label_studio.Project().task, documents))
+
+
+def as_label_studio_config(documents: Iterable[Annotated], types: Iterable[str]) -> Iterator[str]:
+    project = label_studio.Project(types)
+    for annotated in documents:
+        project.task(annotated)
+    yield project.config()
 
 
 def _csv_line(cells: Iterable[object]) -> str:

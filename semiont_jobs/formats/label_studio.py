@@ -1,53 +1,82 @@
-"""Label Studio's files: tasks with our predictions, and its own export of what people made of them.
+"""Label Studio's files: tasks with our predictions, their config, and its export of what people made of them.
 
 Its editor counts code points, as we do, and not UTF-16 units.
 """
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pydantic import BaseModel, Field
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.formats.annotated import Annotated, Marked
-from semiont_jobs.formats.labelled import Labelled, at_line, check_span
+from semiont_jobs.formats.labelled import Labelled, at_line, check_span, json_items
 from semiont_jobs.wire import InputModel, JsonObject
 
-_GAP = re.compile(r"[\s,]*")
 # Its editor writes a line break in a region's text as a backslash and a letter.
 _SPACING = re.compile(r"\s|\\[nr]")
 _ROW_FIELDS = ("annotation_id", "annotator", "agreement", "created_at", "updated_at", "lead_time")
+_RENAMED = {"label": "attribute label", "text": "attribute text"}
+"""A config's names are unique, and these two are taken."""
+_ONE_TEXT = {"editable": "true", "maxSubmissions": "1"}
 
 
-def task(annotated: Annotated) -> JsonObject:
-    text = annotated.document.text
-    regions = [result for one in annotated.spans for result in _region(one, text)]
-    version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
-    export = {"export": annotated.export_id} if annotated.export_id else {}
-    return {
-        "data": {"text": text, "file": annotated.name, **export},
-        "predictions": [{"model_version": version, "result": regions}],
-    }
+class Project:
+    """Makes tasks, and then the labelling config without which Label Studio refuses their predictions."""
 
+    def __init__(self, labels: Iterable[str] = ()) -> None:
+        self._labels = dict.fromkeys(labels)
+        self._choices: dict[str, set[str] | None] = {}
+        """Of each attribute, or None for free text. It has one control, which its first value decides."""
 
-def _region(marked: Marked, text: str) -> Iterator[JsonObject]:
-    """The results for one span: its label, then each attribute under the same id."""
-    span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
-    results: list[tuple[str, str, JsonObject]] = [("label", "labels", {"labels": [marked.label]})]
-    for name, one in marked.attributes.items():
-        kind, key = ("textarea", "text") if "start" in one else ("choices", "choices")
-        results.append((name, kind, {key: [one["value"]]}))
-    for name, kind, value in results:
-        yield {
-            "id": marked.annotation["id"],
-            "from_name": name,
-            "to_name": "text",
-            "type": kind,
-            "value": span | value,
+    def task(self, annotated: Annotated) -> JsonObject:
+        text = annotated.document.text
+        regions = [result for one in annotated.spans for result in self._region(one, text)]
+        version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
+        export = {"export": annotated.export_id} if annotated.export_id else {}
+        return {
+            "data": {"text": text, "file": annotated.name, **export},
+            "predictions": [{"model_version": version, "result": regions}],
         }
+
+    def config(self) -> str:
+        view = Element("View")
+        labels = SubElement(view, "Labels", name="label", toName="text")
+        # A config with no label is refused.
+        labels.extend([Element("Label", value=label) for label in sorted(self._labels or ["Entity"])])
+        SubElement(view, "Text", name="text", value="$text")
+        for name, values in self._choices.items():
+            part = SubElement(view, "View", visibleWhen="region-selected")
+            SubElement(part, "Header", value=name)
+            control = SubElement(part, "Choices" if values else "TextArea", {} if values else _ONE_TEXT)
+            control.attrib |= {"name": name, "toName": "text", "perRegion": "true"}
+            control.extend([Element("Choice", value=value) for value in sorted(values or ())])
+        indent(view)
+        return tostring(view, "unicode") + "\n"
+
+    def _region(self, marked: Marked, text: str) -> Iterator[JsonObject]:
+        """The results for one span: its label, then each attribute under the same id."""
+        span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
+        self._labels[marked.label] = None
+        results = [("label", "labels", "labels", marked.label)]
+        for given, one in marked.attributes.items():
+            name = _RENAMED.get(given, given)
+            if (values := self._choices.setdefault(name, None if "start" in one else set())) is None:
+                results.append((name, "textarea", "text", one["value"]))
+            else:
+                values.add(one["value"])
+                results.append((name, "choices", "choices", one["value"]))
+        for name, kind, key, value in results:
+            yield {
+                "id": marked.annotation["id"],
+                "from_name": name,
+                "to_name": "text",
+                "type": kind,
+                "value": span | {key: [value]},
+            }
 
 
 class _Value(InputModel):
@@ -105,13 +134,9 @@ class Task(NamedTuple):
 
 def read_tasks(text: str, path: Path) -> list[Task]:
     """From an export as JSON or JSON-MIN."""
-    tasks, decoder = dict[object, tuple[int, _Task]](), json.JSONDecoder()
-    is_array = text.lstrip().startswith("[")
-    at, line, counted = text.index("[") + 1 if is_array else 0, 1, 0
-    while (gap := _GAP.match(text, at)) and (at := gap.end()) < len(text) and text[at] != "]":
-        line, counted = line + text.count("\n", counted, at), at
+    tasks = dict[object, tuple[int, _Task]]()
+    for number, (line, given) in enumerate(json_items(text, path)):
         with at_line(path, line):
-            given, at = decoder.raw_decode(text, at)
             is_row = isinstance(given, dict) and "annotation_id" in given and "annotations" not in given
             if isinstance(given, dict) and not is_row and "data" not in given:
                 raise InputError(
@@ -120,13 +145,11 @@ def read_tasks(text: str, path: Path) -> list[Task]:
                 )
             one = _Task.model_validate(_in_full(given) if is_row else given)
             # JSON-MIN repeats a task for each of its annotations.
-            key = (one.id, one.data) if is_row else at
+            key = (one.id, one.data) if is_row else number
             if key in tasks:
                 tasks[key][1].annotations += one.annotations
             else:
                 tasks[key] = line, one
-    if text[at:].strip() != "]" * is_array:
-        raise InputError(f"{path}, line {line}: the list of tasks is cut short, or followed by other text")
     if not tasks:
         raise InputError(f"{path} has no tasks")
     read = []
@@ -177,7 +200,8 @@ def _read(task: _Task, line: int) -> Task:
             entities += [({"start": value.start, "end": value.end, "type": one}, own) for one in value.labels]
         else:
             said = value.choices or (value.text if isinstance(value.text, list) else [])
-            attributes.setdefault(result.id, {})[result.from_name] = ", ".join(said)
+            name = next((old for old, new in _RENAMED.items() if new == result.from_name), result.from_name)
+            attributes.setdefault(result.id, {})[name] = ", ".join(said)
     document = {
         "id": task.data.file or task.data.id or (f"task {task.id}" if task.id else ""),
         "text": text,

@@ -1,10 +1,11 @@
 """Reading labelled documents: a line each, as `{"id", "text", "entities": [{"start", "end", "type"}]}`."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator, model_validator
 
@@ -13,6 +14,7 @@ from semiont_jobs.text_files import read_text_file
 from semiont_jobs.wire import InputModel, describe
 
 MAX_LABELLED_BYTES = 500_000_000
+_GAP = re.compile(r"[\s,]*")
 
 
 class Value(InputModel, frozen=True, coerce_numbers_to_str=True):
@@ -85,6 +87,19 @@ def labelled_lines(text: str, path: Path) -> list[tuple[int, Labelled]]:
     if not documents:
         raise InputError(f"{path} has no documents")
     return documents
+
+
+def json_items(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    """The values of a JSON array, or values that follow each other, each with the number of its line."""
+    decoder, is_array = json.JSONDecoder(), text.lstrip().startswith("[")
+    at, line, counted = text.index("[") + 1 if is_array else 0, 1, 0
+    while (gap := _GAP.match(text, at)) and (at := gap.end()) < len(text) and text[at] != "]":
+        line, counted = line + text.count("\n", counted, at), at
+        with at_line(path, line):
+            given, at = decoder.raw_decode(text, at)
+        yield line, given
+    if text[at:].strip() != "]" * is_array:
+        raise InputError(f"{path}, line {line}: the list is cut short, or followed by other text")
 
 
 @contextmanager

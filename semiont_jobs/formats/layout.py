@@ -49,12 +49,17 @@ class Layout:
     def boxes(self, start: int, end: int) -> list[Box]:
         """A rectangle for each line that the span touches."""
         boxes = []
-        for (page, _), line in itertools.groupby(self._runs(start, end), lambda run: (run.page, run.line)):
+        for line in self.lines(start, end):
             runs = [_clipped(run, start, end) for run in line]
             x, y = min(run.x for run in runs), min(run.y for run in runs)
             right, top = max(run.x + run.width for run in runs), max(run.y + run.height for run in runs)
-            boxes.append(Box(page, x, y, right - x, top - y))
+            boxes.append(Box(line[0].page, x, y, right - x, top - y))
         return boxes
+
+    def lines(self, start: int, end: int) -> list[list[Run]]:
+        """The runs that the span touches, a line at a time."""
+        grouped = itertools.groupby(self._runs(start, end), lambda run: (run.page, run.line))
+        return [[*runs] for _, runs in grouped]
 
     def runs_on(self, page: int) -> list[Run]:
         first = bisect.bisect_left(self._numbers, page, key=lambda number: self._run(number).page)

@@ -23,7 +23,7 @@ MAX_QUERY_CHARACTERS = 2000
 
 router = APIRouter()
 
-Format = Literal["w3c", "html", "csv", "jsonl", "label-studio", "entities"]
+Format = Literal["w3c", "html", "csv", "jsonl", "label-studio", "label-studio-config", "entities"]
 _FILES = {
     "w3c": ("annotations.jsonld", "application/ld+json"),
     "html": ("annotations.html", "text/html"),
@@ -31,6 +31,7 @@ _FILES = {
     "csv": ("annotations.csv", "text/csv"),
     "jsonl": ("annotations.jsonl", "application/x-ndjson"),
     "label-studio": ("label-studio.json", "application/json"),
+    "label-studio-config": ("label-studio.config.xml", "application/xml"),
     "entities": ("entities.csv", "text/csv"),
 }
 

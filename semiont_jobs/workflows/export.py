@@ -170,8 +170,9 @@ class Export:
         names: dict[str, None] = {}
         for annotated in self._gathered(with_entities=False) if form == "csv" else ():
             names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
-        documents = self._recorded(form) if form in ("jsonl", "label-studio") else self.documents()
-        return exports.export(form, documents, with_notes=self._has_notes, attributes=[*names])
+        documents = self._recorded(form) if form in ("jsonl", "label-studio", "w3c") else self.documents()
+        types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
+        return exports.export(form, documents, with_notes=self._has_notes, attributes=[*names], types=types)
 
     def write_zip(self, file: IO[bytes]) -> None:
         """The folder of pages, with its index."""
@@ -195,7 +196,7 @@ class Export:
         rows: list[JsonObject] = []
         try:
             for annotated in self.documents():
-                held = [one for one in annotated.spans if one.is_entity or form != "jsonl"]
+                held = [one for one in annotated.spans if one.is_entity or form == "label-studio"]
                 rows.append(row := export_row(annotated.resource_id, form, held))
                 yield replace(annotated, export_id=row["id"])
                 if len(rows) >= RECORDED_AT_ONCE:

@@ -23,9 +23,9 @@ def test_the_export_has_iris_and_rectangles_round_the_ink_of_the_page_as_shown(s
 
     annotated = gather(site.library, resource_id, [job.id])
     [exported], [stored] = json.loads("".join(as_w3c([annotated]))), site.annotations(job)
-    check_annotation(exported)
+    check_annotation(exported, "id")
     assert annotated.marks[0].annotation == stored
-    assert (exported["id"], exported["target"]["source"], exported["creator"]["@id"]) == (
+    assert (exported["id"], exported["target"]["source"], exported["creator"]["id"]) == (
         f"urn:semiont-jobs:annotation:{stored['id']}",
         f"urn:semiont-jobs:resource:{resource_id}",
         "urn:semiont-jobs:agent:Ann%20Lee",

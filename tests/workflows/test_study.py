@@ -132,7 +132,7 @@ def test_csv_has_a_row_a_mention_of_the_latest_job_and_no_formula(annotated):
 
 def test_w3c_html_and_label_studio_have_their_documented_shapes(annotated):
     for annotation in json.loads(annotated.cli("export", "in").stdout):
-        check_annotation(annotation)
+        check_annotation(annotation, "id")
     annotated.cli("export", "--format", "html", "-o", "site")
     assert (annotated.folder / "site/index.html").read_text().count('<li><p><a href="') == 2
     # As in Label Studio's guide "Import pre-annotated data", for text.
