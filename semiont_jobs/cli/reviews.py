@@ -13,7 +13,7 @@ from semiont_jobs.cli.output import complain, counted, print_json, print_table
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["jsonl", "label-studio"], case_sensitive=False),
+    type=click.Choice(["jsonl", "label-studio", "w3c"], case_sensitive=False),
     help="By default, what the file looks like.",
 )
 @options.reviewer

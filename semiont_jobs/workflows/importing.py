@@ -7,8 +7,9 @@ from pathlib import Path
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.formats.label_studio import Task, read_tasks
-from semiont_jobs.formats.labelled import MAX_LABELLED_BYTES, Labelled, at_line, labelled_lines
+from semiont_jobs.formats.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
 from semiont_jobs.formats.reading import read_document
+from semiont_jobs.formats.w3c_reading import Source, read_annotations
 from semiont_jobs.knowledge.library import Library, Resource
 from semiont_jobs.knowledge.library.adding import MAX_NAME_CHARACTERS, encode_text
 from semiont_jobs.knowledge.library.importing import exported_resource, import_document
@@ -31,15 +32,18 @@ def import_file(
     """The reviewer is `by`, or else whom the file names, or else `user`. A bad file stores nothing."""
     check_project_name(project)
     text = read_text_file(path, MAX_LABELLED_BYTES)
-    form = form or ("label-studio" if text.lstrip().startswith("[") else "jsonl")
-    tasks = read_tasks(text, path) if form != "jsonl" else [Task(*one) for one in labelled_lines(text, path)]
+    form, finder = form or _form_of(text, path), _Finder(library, project)
+    if form == "jsonl":
+        tasks = [Task(*one) for one in labelled_lines(text, path)]
+    else:
+        tasks = read_annotations(text, path, finder.source) if form == "w3c" else read_tasks(text, path)
     del text
     given = [(task, task.document) for task in tasks if task.document]
     if not given:
         raise InputError(
             f"no task in {path} has an annotation. Submit them in Label Studio, and export those"
         )
-    finder, found = _Finder(library, project), []
+    found = []
     for task, document in given:
         with at_line(path, task.line):
             check_name("a reviewer's name", by or task.reviewer or user, MAX_REVIEWER_CHARACTERS)
@@ -80,8 +84,17 @@ def import_file(
         types = ", ".join(map(repr, sorted(unasked)))
         report.notes.append(f"types that no job looked for, so check their spelling: {types:.200}")
     if unread := sorted({kind for task in tasks for kind in task.unread}):
-        report.notes.append(f"results that are not about a span are left out: {', '.join(unread):.200}")
+        report.notes.append(
+            f"results that are no mention, nor an attribute of one, are left out: {', '.join(unread):.200}"
+        )
     return report
+
+
+def _form_of(text: str, path: Path) -> str:
+    if not text.lstrip().startswith("["):
+        return "jsonl"
+    _, first = next(json_items(text, path), (1, None))
+    return "w3c" if isinstance(first, dict) and {"@context", "target"} <= first.keys() else "label-studio"
 
 
 class _Finder:
@@ -94,6 +107,12 @@ class _Finder:
         for one in sorted(self._by_id.values(), key=lambda one: one.superseded_by is not None):
             self._by_name[one.name].append(one)
         self._lines: dict[str, int] = {}
+
+    def source(self, resource_id: str) -> Source:
+        if resource_id not in self._by_id:
+            raise InputError(f"the project has no document {resource_id!r:.200}, and a W3C file has no texts")
+        marks = *self._library.marks(resource_id), *self._library.reviews.apply(resource_id).marks
+        return Source(self._library.content(resource_id).text, {one.annotation["id"]: one for one in marks})
 
     def resource_of(self, document: Labelled, line: int) -> str | None:
         """None for one that the project does not have, and that can be added."""

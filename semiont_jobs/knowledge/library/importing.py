@@ -86,6 +86,8 @@ def _export(
 ) -> tuple[str | None, _Held]:
     """The export that the file names. If a tool has dropped that field, the one that is most like it."""
     rows = connection.execute(sa.select(tables.exports).filter_by(resource_id=resource_id)).all()
+    # W3C is what `export` gives by default, so having made one says nothing about a file of another form.
+    rows = [row for row in rows if (row.held["form"] == "w3c") == (form == "w3c")]
     chosen = [row for row in rows if row.id == export_id] if export_id else rows
     wanted = {*places}
 
