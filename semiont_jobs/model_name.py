@@ -13,6 +13,20 @@ DEFAULT_EMBEDDER = "local:Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
+class Cloud:
+    """A provider that serves other makers' models, and whose SDK can sign in without a key."""
+
+    catalogue: str
+    """Its id in the catalogue of prices."""
+    sign_in: str
+    """What to tell a user whose credentials are not found."""
+    needs: tuple[str, ...] = ()
+    """Variables that must be set. Of `A or B`, one will do."""
+    library: str = ""
+    """A module that it needs, from the extra that has the provider's name."""
+
+
+@dataclass(frozen=True)
 class Provider:
     module: str
     """In `inference/`. It has a `Client`, or a `Finder` if the provider finds spans."""
@@ -20,6 +34,7 @@ class Provider:
     key_variable: str | None = None
     key_hint: str = ""
     finds_spans: bool = False
+    cloud: Cloud | None = None
 
 
 PROVIDERS = {
@@ -29,6 +44,37 @@ PROVIDERS = {
         "OPENAI_BASE_URL",
         "OPENAI_API_KEY",
         " (to any value, for a server that needs no key)",
+    ),
+    "azure": Provider(
+        ".providers.azure",
+        "AZURE_OPENAI_ENDPOINT",
+        "AZURE_OPENAI_API_KEY",
+        cloud=Cloud(
+            "azure",
+            "Set AZURE_OPENAI_API_KEY, or sign in as AZURE_TOKEN_CREDENTIALS says",
+            (
+                "AZURE_OPENAI_ENDPOINT",
+                "AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN or AZURE_TOKEN_CREDENTIALS",
+            ),
+        ),
+    ),
+    "bedrock": Provider(
+        ".providers.claude_clouds",
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        cloud=Cloud(
+            "aws", "Set AWS_REGION, and AWS credentials or AWS_BEARER_TOKEN_BEDROCK", library="boto3"
+        ),
+    ),
+    "vertex": Provider(
+        ".providers.claude_clouds",
+        "ANTHROPIC_VERTEX_BASE_URL",
+        cloud=Cloud(
+            "google",
+            "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`",
+            ("CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID"),
+            "google.auth",
+        ),
     ),
     "ollama": Provider(".providers.ollama", "OLLAMA_HOST"),
     "local": Provider(".local.finder", finds_spans=True),
@@ -50,7 +96,26 @@ class ModelName:
         if provider.lower() not in PROVIDERS or not re.fullmatch(r".{1,300}", name) or not name.isprintable():
             forms = ", ".join(f"{known}:NAME" for known in PROVIDERS)
             raise InputError(f"unknown model {text[:60]!r}; write one of {forms}")
-        return cls(provider.lower(), name)
+        model = cls(provider.lower(), name)
+        if not (model.served and model.underlying):
+            raise InputError(
+                f"unknown model {text[:60]!r}; write {model.provider}:NAME or {model.provider}:NAME=MODEL"
+            )
+        return model
+
+    @property
+    def cloud(self) -> Cloud | None:
+        return PROVIDERS[self.provider].cloud
+
+    @property
+    def served(self) -> str:
+        """What its server calls it. At a cloud, `NAME=MODEL` gives a deployment's or an ARN's model."""
+        return self.name.partition("=")[0].strip() if self.cloud else self.name
+
+    @property
+    def underlying(self) -> str:
+        """What its maker calls it, which gives its family, price and window."""
+        return self.name.rpartition("=")[2].strip() if self.cloud else self.name
 
     @property
     def is_local(self) -> bool:

@@ -29,6 +29,7 @@ PRELOADED = """
     semiont_jobs.cli.main semiont_jobs.knowledge.library semiont_jobs.tasks
 """
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
+OUTSIDE_SETTINGS += ("AZURE_", "AWS_", "GOOGLE_", "CLOUD_ML_")
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 
 _lock = threading.Lock()

@@ -6,16 +6,27 @@ import itertools
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from semiont_jobs.inference.batches import MOST_CALLS, MOST_FAILURES, TIER, Answered, BatchCall, BatchClient
 from semiont_jobs.inference.bounded import Model, Wanted, tokens_of
 from semiont_jobs.inference.client import Reply, Request, Tokens
-from semiont_jobs.inference.errors import DeferredError
+from semiont_jobs.inference.errors import DeferredError, RejectedError
 from semiont_jobs.inference.providers.streams import Collected
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.worst_case import most_tokens
+
+TRIAL_TOKENS = 16
+"""The least output limit that OpenAI takes."""
+
+
+class _Trying(Protocol):
+    """A client whose profile can have `needs_trial`."""
+
+    async def is_tried(self, request: Request) -> bool:
+        """Whether the server has taken a call with the options that this one would have."""
 
 
 class BatchedModel(Model):
@@ -31,6 +42,7 @@ class BatchedModel(Model):
         self._failures = failures
         self._gathered: dict[str, BatchCall] = {}
         self._direct = asyncio.Lock()
+        self._has_tried = False
 
     async def round(self, most_bytes: int) -> dict[str, BatchCall]:
         """The gathered calls of as many pieces as one batch, the caps and the job's worst case allow."""
@@ -62,6 +74,8 @@ class BatchedModel(Model):
             self.used.add(key)
             return self._reply(request, self._answers[key])
         self._check_running(only_if)
+        if self.profile.needs_trial:
+            await self._try_options(request)
         call = await self._call(request)
         if self._failures.get(call.digest, 0) >= MOST_FAILURES:
             # One at a time: a refusal may teach the client another body, which can go in a batch again.
@@ -72,6 +86,23 @@ class BatchedModel(Model):
                     return reply
         self._gathered[key] = call
         raise DeferredError
+
+    async def _try_options(self, request: Request) -> None:
+        """A refusal costs a direct call nothing, and a batch a whole round. The trial holds no document."""
+        async with self._direct:
+            if self._has_tried or await cast(_Trying, self._client).is_tried(request):
+                return
+            self._has_tried = True
+            trial = replace(
+                request,
+                instructions="Answer in JSON.",
+                text="{}",
+                examples=(),
+                max_output_tokens=TRIAL_TOKENS,
+            )
+            # Whatever else is wrong, the batch says.
+            with suppress(RejectedError):
+                await super()._send(trial, lambda: True)
 
     async def _call(self, request: Request) -> BatchCall:
         body = await cast(BatchClient, self._client).body(request)

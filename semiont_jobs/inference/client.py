@@ -54,6 +54,8 @@ class Profile:
     caches_text: bool = False
     """Whether the whole prompt is written to it, and not only the instructions."""
     answer_shape: AnswerShape = "compact"
+    needs_trial: bool = False
+    """Whether a small call should find the options that it takes, before a batch is sent with them."""
     shutdown_date: str | None = None
     """When the provider will stop serving the model, if its list of models says."""
 

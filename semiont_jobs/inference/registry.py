@@ -1,8 +1,9 @@
 """Checking that a model can do a job, and opening its client or finder. Importing this loads no SDK."""
 
-import importlib
+import importlib.util
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
@@ -20,16 +21,31 @@ CHOOSING = (
 )
 
 
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
 def address_of(model: ModelName) -> str:
-    return os.environ.get(PROVIDERS[model.provider].address_variable, "").strip()
+    return variable(PROVIDERS[model.provider].address_variable)
+
+
+def require_extra(model: ModelName, module: str) -> None:
+    with suppress(ModuleNotFoundError):
+        if importlib.util.find_spec(module):
+            return
+    raise InputError(f"{model} needs an extra: pip install 'semiont-jobs[{model.provider}]'")
 
 
 def api_key(model: ModelName) -> str:
+    """Empty if it can do without. Raises if anything that a call needs is not set or installed."""
     provider = PROVIDERS[model.provider]
-    if provider.key_variable is None:
-        return ""
-    key = os.environ.get(provider.key_variable, "").strip()
-    if not key:
+    key = variable(provider.key_variable or "")
+    if cloud := provider.cloud:
+        if unset := [need for need in cloud.needs if not any(map(variable, need.split(" or ")))]:
+            raise InputError(f"{model} needs a setting: set {', and '.join(unset)}")
+        if cloud.library:
+            require_extra(model, cloud.library)
+    elif provider.key_variable and not key:
         raise InputError(f"{model} needs a key: set {provider.key_variable}{provider.key_hint}")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{provider.key_variable} holds a character that no key has. Copy the key again")

@@ -1,8 +1,13 @@
-"""The three wire formats, from the server's side."""
+"""The wire formats, from the server's side."""
 
+import base64
 import json
+import re
+import struct
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
+from urllib.parse import unquote
 
 from semiont_jobs.inference.client import SHAPE, Tokens
 from semiont_jobs.testing.scripts import Call, Fault, Status
@@ -116,6 +121,35 @@ class Anthropic:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
 
 
+class Bedrock(Anthropic):
+    """Anthropic's events in AWS's binary frames, with a character for each byte."""
+
+    content_type = "application/vnd.amazon.eventstream"
+
+    def error(self, message: str) -> JsonObject:
+        return {"message": message}
+
+    def error_in_stream(self, body: JsonObject) -> str:
+        is_busy = body == self.faults[Fault.OVERLOADED].body
+        kind = "throttlingException" if is_busy else "modelStreamErrorException"
+        return self._frame("exception", kind, self.error("scripted error"))
+
+    def _event(self, kind: str, **fields: Any) -> str:
+        event = json.dumps({"type": kind, **fields}).encode()
+        return self._frame("event", "chunk", {"bytes": base64.b64encode(event).decode()})
+
+    def _frame(self, family: str, kind: str, payload: JsonObject) -> str:
+        head = b"".join(
+            bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+            for name, value in ((":message-type", family), (f":{family}-type", kind))
+        )
+        rest = head + json.dumps(payload).encode()
+        frame = struct.pack(">II", len(rest) + 16, len(head))
+        for part in (rest, b""):
+            frame += struct.pack(">I", zlib.crc32(frame)) + part
+        return frame.decode("latin-1")
+
+
 class OpenAI:
     content_type = "text/event-stream"
     faults = {
@@ -227,8 +261,18 @@ class Ollama:
         return json.dumps(fields) + "\n"
 
 
-DIALECTS: dict[str, Dialect] = {
-    "/v1/messages": Anthropic(),
-    "/v1/chat/completions": OpenAI(),
+ROUTES: dict[str, Dialect] = {
+    "(/anthropic)?/v1/messages": Anthropic(),
+    "/model/(?P<model>[^/]+)/invoke-with-response-stream": Bedrock(),
+    "/v1/projects/.+/publishers/anthropic/models/(?P<model>[^/]+):streamRawPredict": Anthropic(),
+    "(/v1|/openai/v1|/openai/deployments/[^/]+)/chat/completions": OpenAI(),
     "/api/chat": Ollama(),
 }
+
+
+def route(url: str) -> tuple[Dialect, JsonObject] | None:
+    """The dialect of a chat call to this address, and the fields of its body that the address holds."""
+    for pattern, dialect in ROUTES.items():
+        if match := re.fullmatch(pattern, url.partition("?")[0]):
+            return dialect, {name: unquote(value) for name, value in match.groupdict().items()}
+    return None

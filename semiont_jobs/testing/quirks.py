@@ -20,6 +20,10 @@ class Quirks:
     """Changes a chunk of a Chat Completions stream."""
     cache_minimum: int | None = None
     """The shortest instructions that its prompt cache takes, in tokens."""
+    caches_text: bool = False
+    """Whether it writes whole prompts to that cache, unless a request sets its own breakpoints."""
+    own_listing: Callable[[int], JsonObject] | None = None
+    """Its answer at `/api/v1/models`."""
     token_ratio: float = 1
     price_factor: float = 1
     has_batches: bool = True
@@ -112,10 +116,18 @@ def _no_formats(call: Call) -> Status | None:
     return refuse("response_format is not supported") if _format(call) else None
 
 
+def _lm_studio_models(window: int) -> JsonObject:
+    loaded = {"id": "scripted", "config": {"context_length": window}}
+    return {"models": [{"key": "scripted", "max_context_length": 131_072, "loaded_instances": [loaded]}]}
+
+
 SERVERS = {
     "openai": Quirks(_openai, lambda window: {"owned_by": "openai"}),
     "openai-priority": Quirks(
         _openai, reword=lambda chunk: chunk.update(service_tier="priority"), price_factor=2
+    ),
+    "openai-cache": Quirks(
+        _openai, lambda window: {"owned_by": "openai"}, cache_minimum=1024, caches_text=True
     ),
     "anthropic": Quirks(_anthropic, cache_minimum=1024, token_ratio=1.3),
     "gemini": Quirks(_gemini, lambda window: {"owned_by": "google"}, reword=_gemini_usage),
@@ -127,6 +139,11 @@ SERVERS = {
     "llama.cpp": Quirks(
         listing=lambda window: {"id": "model.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": window}},
         ignores=("reasoning_effort",),
+        has_batches=False,
+    ),
+    "lm-studio": Quirks(
+        listing=lambda window: {"owned_by": "organization_owner"},
+        own_listing=_lm_studio_models,
         has_batches=False,
     ),
     "gateway": Quirks(_no_formats, lambda window: Status(405), has_batches=False),

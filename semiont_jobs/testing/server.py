@@ -1,6 +1,8 @@
 """The HTTP server that plays a script."""
 
 import json
+import math
+import os
 import selectors
 import socket
 import threading
@@ -14,7 +16,7 @@ from typing import Any, Self
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.testing.batches import Batches
-from semiont_jobs.testing.dialects import DIALECTS, Dialect, OpenAI
+from semiont_jobs.testing.dialects import Dialect, OpenAI, route
 from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
 from semiont_jobs.testing.thinking import THINKING, Thinking, within_limit
@@ -52,6 +54,8 @@ class ScriptedModel:
         self.price = price
         self.refused: list[Call] = []
         """Requests that the server did not take. They reach neither the script nor `calls`."""
+        self.last_request: tuple[str, dict[str, str]] = ("", {})
+        """The path and the headers of the latest chat call."""
         self._cached: set[str] = set()
         self.script = script
         self.context_tokens = context_tokens
@@ -76,7 +80,7 @@ class ScriptedModel:
 
     @property
     def environ(self) -> dict[str, str]:
-        """The variables that send every provider's calls here."""
+        """The variables that send every provider's calls here, with credentials that need no lookup."""
         url = f"http://127.0.0.1:{self._server.server_port}"
         return {
             "ANTHROPIC_BASE_URL": url,
@@ -84,6 +88,17 @@ class ScriptedModel:
             "OPENAI_BASE_URL": f"{url}/v1",
             "OPENAI_API_KEY": "scripted-openai-key",
             "OLLAMA_HOST": url,
+            "AZURE_OPENAI_ENDPOINT": url,
+            "AZURE_OPENAI_API_KEY": "scripted-azure-key",
+            "ANTHROPIC_BEDROCK_BASE_URL": url,
+            "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "",
+            "AWS_BEARER_TOKEN_BEDROCK": "scripted-bedrock-key",
+            "AWS_REGION": os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1",
+            "ANTHROPIC_VERTEX_BASE_URL": f"{url}/v1",
+            "ANTHROPIC_VERTEX_PROJECT_ID": "scripted",
+            "CLOUD_ML_REGION": "global",
+            # With this header, the Vertex client asks Google for no token.
+            "ANTHROPIC_CUSTOM_HEADERS": "Authorization: Bearer scripted-token",
         }
 
     @property
@@ -133,7 +148,10 @@ class ScriptedModel:
             answer = within_limit(answer, asked, thought, call.max_output_tokens, inline)
         tokens = answer.tokens or Tokens(asked, estimate_tokens(answer.reasoning + answer.text))
         shared = int(quirks.token_ratio * estimate_tokens(call.instructions))
-        if quirks.cache_minimum and shared >= quirks.cache_minimum and "cache_control" in str(call.body):
+        minimum, body = quirks.cache_minimum or math.inf, str(call.body)
+        if quirks.caches_text and call.body.get("prompt_cache_options", {}).get("mode") != "explicit":
+            tokens = replace(tokens, cache_write=tokens.input) if tokens.input >= minimum else tokens
+        elif shared >= minimum and ("cache_control" in body or "prompt_cache_breakpoint" in body):
             is_cached = call.instructions in self._cached
             self._cached.add(call.instructions)
             tokens = replace(tokens, cache_read=shared) if is_cached else replace(tokens, cache_write=shared)
@@ -187,6 +205,8 @@ class _Handler(BaseHTTPRequestHandler):
         window, thinking = model.context_tokens, model._thinking
         if isinstance(entry := model._quirks.listing(window), Status):
             self._send(entry.code, {"error": "no list of models"})
+        elif self.path == "/api/v1/models" and model._quirks.own_listing:
+            self._send(200, model._quirks.own_listing(window))
         elif self.path.startswith("/v1/models/"):
             off = {"supported": not thinking or "none" in thinking.levels}
             can = {
@@ -215,8 +235,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, shown)
         elif self.path == "/v1/embeddings":
             self._embed(body)
-        elif dialect := DIALECTS.get(self.path.partition("?")[0]):
-            quirks = model._quirks
+        elif found := route(self.path):
+            model.last_request = self.path, {name.lower(): value for name, value in self.headers.items()}
+            dialect, body, quirks = found[0], body | found[1], model._quirks
             dialect = OpenAI(quirks.reword) if isinstance(dialect, OpenAI) else dialect
             call = dialect.read({name: value for name, value in body.items() if name not in quirks.ignores})
             with self._watching(call):
@@ -248,7 +269,7 @@ class _Handler(BaseHTTPRequestHandler):
                 ]
                 self._send(200, {"data": data, "usage": {"prompt_tokens": estimate_tokens(call.text)}})
             else:
-                self._play(DIALECTS["/v1/chat/completions"], call, outcome)
+                self._play(OpenAI(), call, outcome)
 
     def _play(self, dialect: Dialect, call: Call, outcome: Answer | Status | Fault) -> None:
         match dialect.faults.get(outcome, outcome) if isinstance(outcome, Fault) else outcome:
@@ -288,7 +309,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _write(self, *chunks: str) -> None:
         """An empty chunk ends the response."""
-        self.wfile.write(b"".join(b"%x\r\n%b\r\n" % (len(data), data) for data in map(str.encode, chunks)))
+        self.wfile.write("".join(f"{len(chunk):x}\r\n{chunk}\r\n" for chunk in chunks).encode("latin-1"))
 
     def _send(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -138,6 +138,15 @@ def test_a_failure_is_one_request_and_one_of_our_errors(model, provider, fault, 
         ("openai", 429, {"message": "Request too large for the tokens per min"}, errors.PromptTooLongError),
         ("openai", 400, {"type": "exceed_context_size_error"}, errors.PromptTooLongError),
         ("openai", 400, {"code": "content_filter"}, WithheldError),
+        ("openai", 403, {"code": "content_policy_violation"}, WithheldError),
+        ("openai", 400, {"code": "blocked_api_access"}, errors.QuotaError),
+        ("openai", 403, {"message": "Your team has used all available credits"}, errors.QuotaError),
+        ("openai", 429, {"message": "Your team reached its monthly spending limit"}, errors.QuotaError),
+        ("openai", 403, {"message": "Key limit exceeded (total limit)"}, errors.QuotaError),
+        ("openai", 403, {"message": "Budget limit exceeded"}, errors.QuotaError),
+        ("openai", 429, {"message": "Your prepayment credits are depleted."}, errors.QuotaError),
+        ("openai", 429, {"status": "RESOURCE_EXHAUSTED", "message": "Quota exceeded"}, errors.ThrottledError),
+        ("openai", 429, {"message": "Rate limit exceeded: free-models-per-min"}, errors.ThrottledError),
     ],
 )
 def test_the_providers_own_codes(model, provider, status, fields, error):
@@ -169,6 +178,15 @@ def test_a_server_that_ignores_the_output_limit_is_cut_short(model, provider):
     model.script = lambda call: "x" * 100_000
     reply = using(provider)
     assert (reply.stop, len(reply.text) < 10_000) == ("length", True)
+
+
+@pytest.mark.parametrize("message", ["This model requires moderation. Your input was flagged", "No"])
+def test_flagged_input_is_withheld_with_its_reasons_and_without_its_text(model, message):
+    metadata = {"reasons": ["harassment"], "flagged_input": "Ada is past her spending limit"}
+    model.script = lambda call: Status(403, body={"error": {"message": message, "metadata": metadata}})
+    with pytest.raises(WithheldError) as raised:
+        using("openai")
+    assert raised.value.detail == f"{message} harassment"
 
 
 def test_an_echoed_key_is_not_kept(model):

@@ -59,12 +59,14 @@ def test_the_bill_is_the_jobs_cost_and_within_the_estimate(site, model, provider
     site.configure(model=f"{provider}:scripted", price="1,5,0.1", verify_yield=True)
     model.server, model.thinking = server, thinking
     job = site.job(text := diary(6))
-    worst = estimate(site, job).most.cost
+    planned = estimate(site, job)
+    # A self-hosted model is shown smaller pieces.
+    calls = planned.likely.calls if server in (None, "vllm", "llama.cpp", "lm-studio") else 2
     job = site.run(job)
     assert (job.status, site.spans(job)) == ("complete", right_spans(text))
-    assert (job.usage.estimated_calls, job.usage.calls, len(model.calls)) == (0, 2, 2)
+    assert (job.usage.estimated_calls, job.usage.calls, len(model.calls)) == (0, calls, calls)
     assert job.usage.cost == pytest.approx(model.bill)
-    assert 0 < model.bill <= worst
+    assert 0 < model.bill <= planned.most.cost
     assert "warnings" not in job.wire()["result"]
     assert any(call.tokens.reasoning for call in model.calls) == (thinking == "always")
 
@@ -144,6 +146,7 @@ def test_an_estimate_does_not_change_a_later_runs_profile(site, model, monkeypat
         ("groq", "schema", 50_000),
         ("openrouter", "schema", 50_000),
         ("llama.cpp", "schema", 50_000),
+        ("lm-studio", "schema", 50_000),
         ("gateway", "prompt", 8192),
     ],
 )
@@ -253,13 +256,116 @@ def test_cache_writes_and_the_newer_tokenizer_are_in_the_cost_and_the_estimate(s
         model="anthropic:claude-sonnet-5", price="1,5,0.1", max_concurrency=1, max_output_tokens=600
     )
     model.server, model.script = "anthropic", lambda call: dict.fromkeys(call.units, ())
-    params = {"resourceId": site.library.add(diary(30), name="diary"), "instructions": "Every date. " * 400}
-    job = {"metadata": {"type": "highlight-annotation"}, "params": params}
-    likely = estimate(site, job).likely
+    likely = estimate(site, job := long_highlights(site)).likely
     usage = site.run(job).usage
     assert (model.calls[0].tokens.cache_write > 0, usage.cost) == (True, pytest.approx(model.bill))
     assert likely.input_tokens == pytest.approx(usage.input_tokens, rel=0.1)
     assert likely.cached_tokens == pytest.approx(usage.cached_tokens, rel=0.1)
+
+
+def long_highlights(site):
+    params = {"resourceId": site.library.add(diary(30), name="diary"), "instructions": "Every date. " * 400}
+    return {"metadata": {"type": "highlight-annotation"}, "params": params}
+
+
+def test_openai_writes_only_shared_instructions_to_its_cache(site, model):
+    site.configure(model="openai:gpt-6-luna", price="1,5,0.1", max_concurrency=1, max_output_tokens=600)
+    model.server, model.script = "openai-cache", lambda call: dict.fromkeys(call.units, ())
+    likely = estimate(site, job := long_highlights(site)).likely
+    usage = site.run(job).usage
+    first, *others = (call.tokens for call in model.calls)
+    assert 0 < first.cache_write < first.input
+    assert {(one.cache_read, one.cache_write) for one in others} == {(first.cache_write, 0)}
+    assert usage.cost == pytest.approx(model.bill)
+    assert likely.cached_tokens == pytest.approx(usage.cached_tokens, rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "options"), [("gpt-6-luna", {"mode": "explicit"}), ("gpt-5.4", None)])
+def test_a_generation_marks_nothing_for_openais_cache(model, name, options):
+    model.server, model.script = "openai-cache", lambda call: "Text."
+    _, profile = ask("openai", Request("Write. " * 2000, "Notes", 100), name)
+    [call] = model.calls
+    assert (call.body.get("prompt_cache_options"), profile.caches_text) == (options, False)
+    assert "prompt_cache_breakpoint" not in str(call.body)
+
+
+@pytest.mark.parametrize("field", ["prompt_cache_options", "prompt_cache_breakpoint"])
+def test_both_cache_fields_are_dropped_if_one_is_refused(model, field):
+    model.script = lambda call: refuse(f"Unknown parameter: {field}") if field in str(call.body) else "{}"
+    _, profile = ask("openai", name="gpt-6-luna")
+    assert (["prompt_cache" in str(call.body) for call in model.calls], profile.caches_text) == (
+        [True, False],
+        True,
+    )
+
+
+def in_one_batch(site, model, name, file="a.txt"):
+    """The direct calls of a job whose only batch is taken whole."""
+    site.configure(model=f"openai:{name}", price="1,5", batch_seconds=0.1)
+    calls, batches = len(model.calls), len(model.batches.made)
+    site.file(file, f"Ada Lovelace wrote {file}.")
+    site.cli("annotate", file, "--entities", "Person", "--batch")
+    assert (len(model.batches.made) - batches, [call for call in model.refused if call.batch]) == (1, [])
+    assert sum(job.usage.cost for job in site.queue.list()) == pytest.approx(model.bill)
+    assert not any(job.result.get("warnings") for job in site.queue.list())
+    return [call for call in model.calls[calls:] if not call.batch]
+
+
+@pytest.mark.parametrize(
+    ("name", "thinking", "level"),
+    [
+        ("gpt-6-astra", "always", "low"),
+        ("gpt-6.1-sol", "always", "low"),
+        ("gpt-6-sol", "by-default", "none"),
+        ("gpt-6.1-terra", "by-default", "none"),
+    ],
+)
+def test_a_listed_models_first_batch_has_options_that_it_takes(site, model, name, thinking, level):
+    model.thinking = thinking
+    assert (in_one_batch(site, model, name), {call.level for call in model.calls}) == ([], {level})
+    assert {"temperature" in call.body for call in model.calls} == {level == "none"}
+
+
+def test_a_newer_models_options_are_settled_once_before_its_first_batch(site, model):
+    model.server, model.thinking = "openai", "always"
+    [trial] = in_one_batch(site, model, "gpt-7-nova")
+    assert ("Ada" in str(trial.body), trial.max_output_tokens) == (False, 16)
+    assert in_one_batch(site, model, "gpt-7-nova", "b.txt") == []
+
+
+@pytest.mark.parametrize("date", ["2027-03-01", None])
+def test_the_shutdown_date_is_read(model, monkeypatch, date):
+    monkeypatch.setitem(SERVERS, "old", replace(SERVERS["openai"], listing=lambda _: {"shutdown_date": date}))
+    model.server = "old"
+    assert ask("openai")[1].shutdown_date == date
+
+
+@pytest.mark.parametrize(
+    ("listed", "window"),
+    [
+        (
+            {
+                "key": "scripted",
+                "loaded_instances": [{"config": {"context_length": n}} for n in (9000, 6000)],
+            },
+            6000,
+        ),
+        (
+            {"key": "other", "loaded_instances": [{"id": "scripted", "config": {"context_length": 5000}}]},
+            5000,
+        ),
+        ({"key": "other", "loaded_instances": [{"id": "other", "config": {"context_length": 5000}}]}, 4096),
+        ({"key": "scripted", "max_context_length": 131_072, "loaded_instances": []}, 4096),
+        ("nonsense", 4096),
+    ],
+)
+def test_lm_studios_window_is_the_one_that_is_loaded(model, monkeypatch, listed, window):
+    monkeypatch.setitem(
+        SERVERS, "own", replace(SERVERS["lm-studio"], own_listing=lambda _: {"models": [listed]})
+    )
+    model.server = "own"
+    _, profile = ask("openai")
+    assert (profile.context_tokens, profile.answer_shape) == (window, "guided")
 
 
 def test_the_service_tier_changes_the_price(site, model):

@@ -8,6 +8,7 @@ import anthropic
 import httpx2
 from anthropic.types import TextBlockParam
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
@@ -21,7 +22,7 @@ from semiont_jobs.inference.providers.options import (
     reasoning_choice,
     temperature_choice,
 )
-from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for
+from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for, signing_in
 from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
@@ -53,12 +54,13 @@ class Client:
         self._model = model
         self._reasoning = reasoning
         self._lessons = lessons
-        self._sdk = anthropic.AsyncAnthropic(
-            api_key=api_key(model),
-            max_retries=0,
-            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAsyncHttpxClient(verify=tls_context()),
-        )
+        with signing_in(model, InputError):
+            self._sdk = self._connect(
+                api_key=api_key(model),
+                max_retries=0,
+                timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
+                http_client=anthropic.DefaultAsyncHttpxClient(verify=tls_context()),
+            )
 
     async def profile(self) -> Profile:
         info = await self._info()
@@ -71,7 +73,9 @@ class Client:
             refused=frozenset(refused),
             max_units=MAX_UNIONS,
         )
-        profile = await described(family_of(self._model.name).applied(profile), self._lessons, self._choices)
+        profile = await described(
+            family_of(self._model.underlying).applied(profile), self._lessons, self._choices
+        )
         is_off = self._reasoning in (LEAST, *THINKING_OFF) and any(
             _supports(info, "thinking", "types", kind) for kind in THINKING_OFF.values()
         )
@@ -79,7 +83,7 @@ class Client:
 
     async def complete(self, request: Request) -> Reply:
         async def send(chosen: Chosen) -> Any:
-            with translating(self._model):
+            with signing_in(self._model), translating(self._model):
                 parameters = self._parameters(request, chosen)
                 return await self._sdk.messages.create(**parameters, stream=True, extra_body=chosen.fields)
 
@@ -114,13 +118,16 @@ class Client:
         await self._sdk.close()
         await self._lessons.close()
 
+    def _connect(self, api_key: str, **options: Any) -> anthropic.AsyncAnthropic:
+        return anthropic.AsyncAnthropic(api_key=api_key, **options)
+
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
         if request.schema:
             # Writing to the cache costs extra, so it is not asked for a generation's single call.
             system["cache_control"] = {"type": "ephemeral"}
         return {
-            "model": self._model.name,
+            "model": self._model.served,
             "max_tokens": chosen.limit(request),
             "system": [system],
             "messages": request.turns,

@@ -15,8 +15,10 @@ class Server:
     thinking_off: JsonObject = field(default_factory=lambda: {"reasoning_effort": OFF})
     is_self_hosted: bool = False
     """Then its window is what it was started with, and not the model's."""
+    assumed_window: int = 8192
 
 
+LM_STUDIO = "organization_owner"
 _TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
 SERVERS = {
     "openai": Server("api.openai.com", ("limit:max_tokens",)),
@@ -26,10 +28,11 @@ SERVERS = {
     "vllm": Server(thinking_off=_TEMPLATE_OFF, is_self_hosted=True),
     "llamacpp": Server(thinking_off=_TEMPLATE_OFF, is_self_hosted=True),
     "library": Server(is_self_hosted=True),
+    LM_STUDIO: Server(is_self_hosted=True, assumed_window=4096),
 }
 """By the `owned_by` of their models. Ollama's is `library`."""
 
-_SELF_NAMING = ("deepseek", "vllm", "llamacpp", "library")
+_SELF_NAMING = ("deepseek", "vllm", "llamacpp", "library", LM_STUDIO)
 """A gateway gives the other owners too, for models that it passes on."""
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "n_ctx")
 
@@ -41,8 +44,7 @@ def server_name(host: str, entry: JsonObject) -> str:
 
 def entry_of(name: str, listing: Any) -> JsonObject:
     """The model's entry in an answer from `/models`, flattened. Empty if there is none."""
-    entries = listing.get("data") if isinstance(listing, dict) else listing
-    entries = [one for one in entries if isinstance(one, dict)] if isinstance(entries, list) else []
+    entries = _objects(listing, "data")
     for one in entries:
         # llama.cpp answers to any name with its one model.
         is_only = len(entries) == 1 and one.get("owned_by") == "llamacpp"
@@ -50,6 +52,23 @@ def entry_of(name: str, listing: Any) -> JsonObject:
             inner = (part for key in ("meta", "top_provider") if isinstance(part := one.get(key), dict))
             return {key: value for part in (*inner, one) for key, value in part.items()}
     return {}
+
+
+def loaded_window(name: str, listing: Any) -> int | None:
+    """From LM Studio's own list. A model's key may reach any of its instances, so it has the least window."""
+    windows = (
+        count_in(config, "context_length")
+        for model in _objects(listing, "models")
+        for instance in _objects(model, "loaded_instances")
+        if name in (model.get("key"), instance.get("id"))
+        and isinstance(config := instance.get("config"), dict)
+    )
+    return min(filter(None, windows), default=None)
+
+
+def _objects(listing: Any, key: str) -> list[JsonObject]:
+    entries = listing.get(key) if isinstance(listing, dict) else listing
+    return [one for one in entries if isinstance(one, dict)] if isinstance(entries, list) else []
 
 
 def window_in(entry: JsonObject) -> int | None:

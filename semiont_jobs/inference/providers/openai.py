@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import httpx2
 import openai
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
-from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.families import UNLISTED, family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.prices import catalogued_window
 from semiont_jobs.inference.providers import compatible
@@ -25,7 +25,13 @@ from semiont_jobs.inference.providers.options import (
     reasoning_choice,
     temperature_choice,
 )
-from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
+from semiont_jobs.inference.providers.statuses import (
+    MID_STREAM,
+    broken_stream,
+    connection_error,
+    error_for,
+    signing_in,
+)
 from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
 from semiont_jobs.inference.registry import api_key
@@ -33,10 +39,10 @@ from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
-ASSUMED_CONTEXT_TOKENS = 8192
 MAX_OUTPUT_TOKENS = 16_384
 """The least that any of OpenAI's models with schema-constrained output allows. No endpoint tells it."""
 LEAST_LEVELS = (OFF, "minimal", "low", "medium")
+EXPLICIT = {"mode": "explicit"}
 
 
 class Client:
@@ -44,15 +50,17 @@ class Client:
         self._model = model
         self._reasoning = reasoning
         self._lessons = lessons
-        self._sdk = openai.AsyncOpenAI(
-            api_key=api_key(model),
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
-        )
+        self._family = family_of(model.underlying)
+        with signing_in(model, InputError):
+            self._sdk = self._connect(
+                api_key=api_key(model),
+                max_retries=0,
+                timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+                http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
+            )
 
     async def profile(self) -> Profile:
-        entry, family = await self._entry(), family_of(self._model.name)
+        entry, family = await self._entry(), self._family
         name = compatible.server_name(self._sdk.base_url.host, entry)
         server, window = SERVERS.get(name, Server()), compatible.window_in(entry)
         if not window and not server.is_self_hosted:
@@ -63,17 +71,22 @@ class Client:
         most = min(
             MAX_OUTPUT_TOKENS, compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
         )
-        profile = Profile(window or ASSUMED_CONTEXT_TOKENS, most, 8, refused=frozenset(refused), server=name)
-        if isinstance(shutdown := entry.get("shutdown_date"), str):
-            profile = replace(profile, shutdown_date=shutdown)
-        if server.is_self_hosted:
-            profile = replace(profile, answer_shape="guided")
+        profile = Profile(
+            window or server.assumed_window,
+            most,
+            8,
+            refused=frozenset(refused),
+            server=name,
+            answer_shape="guided" if server.is_self_hosted else "compact",
+            shutdown_date=str(entry.get("shutdown_date") or "") or None,
+            needs_trial=family.is_newer or (family is UNLISTED and bool(server.host)),
+        )
         profile = await described(family.applied(profile), self._lessons, self._choices)
         return profile if "reasoning" in refused else with_thinking(profile, self._reasoning)
 
     async def complete(self, request: Request) -> Reply:
         async def send(chosen: Chosen) -> Any:
-            with translating(self._model):
+            with signing_in(self._model), translating(self._model):
                 parameters = self._parameters(request, chosen)
                 return await self._sdk.chat.completions.create(
                     **parameters, stream=True, extra_body=chosen.fields
@@ -104,14 +117,25 @@ class Client:
         chosen.fields.pop("stream_options", None)
         return self._parameters(request, chosen) | chosen.fields
 
+    async def is_tried(self, request: Request) -> bool:
+        chosen = await known_to_work(self._lessons, request, self._choices(request))
+        return chosen.trial in await self._lessons.refused()
+
     async def close(self) -> None:
         await self._sdk.close()
         await self._lessons.close()
 
+    def _connect(self, api_key: str, **options: Any) -> openai.AsyncOpenAI:
+        return openai.AsyncOpenAI(api_key=api_key, **options)
+
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
+        system: str | list[JsonObject] = instructions_for(request, chosen)
+        # Writing to the cache costs extra, so nothing is marked in a generation's single call.
+        if request.schema and "cache" in chosen.keys:
+            system = [{"type": "text", "text": system, "prompt_cache_breakpoint": EXPLICIT}]
         return {
-            "model": self._model.name,
-            "messages": [{"role": "system", "content": instructions_for(request, chosen)}, *request.turns],
+            "model": self._model.served,
+            "messages": [{"role": "system", "content": system}, *request.turns],
             chosen.keys.get("limit", "max_tokens"): chosen.limit(request),
         }
 
@@ -122,7 +146,9 @@ class Client:
             "schema": {"response_format": {"type": "json_schema", "json_schema": schema}},
             "json": {"response_format": {"type": "json_object"}},
         }
+        caching = {"explicit": {"prompt_cache_options": EXPLICIT}} if self._family.has_breakpoints else {}
         return [
+            Choice("cache", r"prompt.cache|content.*string", caching),
             temperature_choice(request.temperature, self._reasoning),
             # A server that does not take `max_tokens` says so. Some ignore the newer name in silence.
             Choice(
@@ -147,6 +173,12 @@ class Client:
             match await self._optional(str(self._sdk.base_url.join("../props"))):
                 case {"default_generation_settings": {"n_ctx": window}}:
                     entry["n_ctx"] = window
+        if entry.get("owned_by") == compatible.LM_STUDIO:
+            listing = await self._optional(str(self._sdk.base_url.join("../api/v1/models")))
+            return {
+                "owned_by": compatible.LM_STUDIO,
+                "n_ctx": compatible.loaded_window(self._model.name, listing),
+            }
         return entry
 
     async def _optional(self, path: str) -> Any:

@@ -51,6 +51,11 @@ class Chosen:
     fields: dict[str, Any] = field(default_factory=dict)
     most_output_tokens: int | None = None
 
+    @property
+    def trial(self) -> str:
+        """The lesson that a call with these options was taken. It is kept among the refusals."""
+        return "tried:" + ",".join(f"{kind}:{key}" for kind, key in self.keys.items())
+
     def limit(self, request: Request) -> int:
         return min(request.max_output_tokens, self.most_output_tokens or request.max_output_tokens)
 
@@ -95,13 +100,15 @@ async def described(
 ) -> Profile:
     """The profile with what a call would now be sent with."""
     sample = Request("", "", 1, {"type": "object"}, temperature=0, profile=profile)
-    keys = choose(choices(sample), profile.refused | await lessons.refused()).keys
+    offered = choices(sample)
+    keys = choose(offered, profile.refused | await lessons.refused()).keys
     support: dict[str | None, SchemaSupport] = {"schema": "schema", "json": "json"}
     return replace(
         profile,
         reasoning_level=keys.get("reasoning"),
         schema_support=support.get(keys.get("format"), "prompt"),
         takes_temperature="temperature" in keys,
+        caches_text="cache" not in keys and any(one.kind == "cache" and one.options for one in offered),
     )
 
 
@@ -136,6 +143,8 @@ async def negotiate(
             refused.update(blamed)
             learned.update(name for name, is_lasting in blamed.items() if is_lasting)
         else:
+            if request.profile and request.profile.needs_trial:
+                learned.add(chosen.trial)
             lessons.learn(learned)
             return answer, chosen
 

@@ -22,31 +22,36 @@ from semiont_jobs.model_name import ModelName
 MID_STREAM = 200
 
 _QUOTA = re.compile(
-    r"insufficient_quota|billing_error|billing_not_active|credit.balance|(spend|usage)_limit|usage limits",
+    r"insufficient_quota|billing_error|billing_not_active|credit.balance|(spend|usage)_limit|usage limits"
+    r"|blocked_api_access|all available credits|spending.(limit|cap)|(key|budget) limit exceeded"
+    r"|credits are depleted",
     re.I,
 )
 _TOO_LONG = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too long|request.too.large|maximum context", re.I
 )
-_FILTERED = re.compile(r"content.(filter|policy)", re.I)
+_FILTERED = re.compile(r"content.(filter|policy)|was flagged|requires moderation", re.I)
 _BAD_KEY = re.compile(r"API.key.(not valid|invalid)|pass a valid API key", re.I)
-_UNSAID = ("request_id", "input", "failed_generation")
-"""Fields of an error that are left out. The last two can hold a document's text."""
-_BUSY = re.compile(r"overloaded|rate.limit|slow.down|server busy", re.I)
+_UNSAID = ("request_id", "input", "failed_generation", "flagged_input")
+"""Fields of an error that are left out. All but the first can hold a document's text."""
+_BUSY = re.compile(r"overloaded|rate.limit|slow.down|server busy|throttl", re.I)
+_SECRET = r"sk-[\w*-]{8,}|\b(eyJ|ya29\.)[\w.-]{20,}|(?<=x-amz-security-token:)\S+"
+"""A key as OpenAI shows it, and the tokens that the clouds' SDKs fetch for themselves."""
 
 
 def error_for(
     model: ModelName, status: int, body: object, headers: Mapping[str, str] | None = None
 ) -> JobError:
     """`body` is the error as the provider sent it. An error inside a stream has the status `MID_STREAM`."""
-    said = _words(body)
-    if key := api_key(model):
-        said = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])|sk-[\w*-]{{8,}}", "[key]", said)
+    key = api_key(model)
+    said = re.sub(
+        rf"(?<![\w-]){re.escape(key)}(?![\w-])|{_SECRET}" if key else _SECRET, "[key]", _words(body)
+    )
     where = "in mid-answer" if status == MID_STREAM else f"HTTP {status}"
     error: CallError
     if status == 402 or (status in (MID_STREAM, 400, 403, 429) and _QUOTA.search(said)):
         error = QuotaError(f"the quota or credit at {model.provider} is used up", detail=said)
-    elif status in (MID_STREAM, 400) and _FILTERED.search(said):
+    elif status in (MID_STREAM, 400, 403) and (_FILTERED.search(said) or "'flagged_input':" in str(body)):
         return WithheldError(f"the content filter of {model} stopped the call", detail=said)
     elif status == 413 or (status in (MID_STREAM, 400, 422, 429, 500) and _TOO_LONG.search(said)):
         error = PromptTooLongError(f"{model} refused the prompt as too long", detail=said)
@@ -74,6 +79,18 @@ def not_found_as(error: JobError) -> Iterator[None]:
         if getattr(cause, "status_code", None) in (404, 405, 501):
             raise error from None
         raise
+
+
+@contextmanager
+def signing_in(model: ModelName, failure: type[JobError] = UnauthorizedError) -> Iterator[None]:
+    """A cloud's SDK raises whatever its library of credentials does, in words that can quote a secret."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, JobError) or not model.cloud:
+            raise
+        kind = UnavailableError if getattr(error, "retryable", False) else failure
+        raise kind(f"cannot sign in for {model} ({type(error).__name__}). {model.cloud.sign_in}") from None
 
 
 def no_batches(model: ModelName) -> RejectedError:
