@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.calls import point_to_calls
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
 from semiont_jobs.errors import SkippedError
 
@@ -55,6 +56,7 @@ def add(file: tuple[str, ...], project: str, **given: Any) -> int:
 @options.project
 @options.reading
 @options.work_options
+@options.keep_calls
 def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
@@ -116,6 +118,8 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
             Path(html), gathered(with_entities=True), several=several, files=account.entries
         )
         complain(f"wrote {written}", "note")
+    if given["keep_calls"]:
+        point_to_calls(ended)
     runner.summarise(ended)
     has_failed = len(complete) < annotated or any(job.has_failed for job in ended)
     return max(close_account(account), int(has_failed))

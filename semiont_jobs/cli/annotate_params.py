@@ -24,6 +24,7 @@ def params_by_job_type(
     source_language: str | None,
     examples: Path | None = None,
     economy: bool = False,
+    keep_calls: bool = False,
     highlights: bool = False,
     comments: bool = False,
     assessments: bool = False,
@@ -83,7 +84,8 @@ def params_by_job_type(
         if is_idle:
             raise click.UsageError(f"{option} needs {needed}")
     shared = {"instructions": instructions, "language": language, "sourceLanguage": source_language}
-    return {job_type: shared | params for job_type, params in jobs.items()}
+    kept = {"keepCalls": True} if keep_calls else {}
+    return {job_type: shared | kept | params for job_type, params in jobs.items()}
 
 
 def _entity_types(given: str) -> tuple[Sequence[object], str | None]:

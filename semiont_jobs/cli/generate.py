@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.calls import point_to_calls
 from semiont_jobs.cli.output import complain, harmless, print_json
 
 FORMATS = {
@@ -43,6 +44,7 @@ FORMATS = {
     "--project", help="Take the context from a search of this project, which also gets the document."
 )
 @options.work_options
+@options.keep_calls
 def generate(
     prompt: str,
     source: str | None,
@@ -87,6 +89,8 @@ def generate(
     if ended is None:
         return 0
     [job] = ended
+    if given["keep_calls"]:
+        point_to_calls(ended)
     if job.problem:
         runner.summarise(ended)
         return 1

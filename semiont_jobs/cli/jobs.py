@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.calls import calls
 from semiont_jobs.cli.output import complain, counted, print_facts, print_json, print_table
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ everything = click.option("--all", "is_all", is_flag=True, help="Every job that 
 @click.group()
 def jobs() -> None:
     """Look at jobs, and cancel, retry or purge them."""
+
+
+jobs.add_command(calls)
 
 
 @jobs.command("list")

@@ -12,6 +12,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", default="default", help="The library project that holds the documents.")
 reviewer = click.option("--by", metavar="NAME", help="Who decided.  [default: your login name]")
+keep_calls = click.option(
+    "--keep-calls", is_flag=True, help="Keep each call's request and answer, for `jobs calls`."
+)
 
 
 def login_name() -> str:

@@ -38,7 +38,7 @@ class Runner(JobOptions):
         said = {
             name: str(value)
             for name, value in context.params.items()
-            if name not in {*own, *READING, "as_json", "html", "output", "economy"} - {"model"}
+            if name not in {*own, *READING, "as_json", "html", "output", "economy", "keep_calls"} - {"model"}
             and not (name == "source_language" and context.info_name == "ingest")
             and not (name == "examples" and value is None)
         }

@@ -12,6 +12,7 @@ from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
+from semiont_jobs.jobs.types.common import identifying
 from semiont_jobs.settings import Settings
 
 
@@ -78,5 +79,6 @@ def has_come_before(follower: Follower | None, job: Job) -> bool:
 
 
 def _check_match(job: Job, job_id: str, submission: Submission) -> None:
-    if (job.id, job.metadata.type, job.params) != (job_id, submission.job_type, submission.params):
+    is_same = identifying(job.params) == identifying(submission.params)
+    if not is_same or (job.id, job.metadata.type) != (job_id, submission.job_type):
         raise InputError(f"job {job_id} already exists with other params; use another id")

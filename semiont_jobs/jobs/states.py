@@ -19,7 +19,7 @@ from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
 from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs.classic import from_classic
-from semiont_jobs.jobs.types.common import MAX_UNITS, Name
+from semiont_jobs.jobs.types.common import KEEP_CALLS, MAX_UNITS, Name, identifying
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
 FORMAT_VERSION = 1
@@ -186,8 +186,12 @@ class JobRecord(WireModel):
     def identity(self) -> str:
         """Equal for jobs of one type and params. An id that a submitter chose may be used again."""
         return hashlib.sha256(
-            json.dumps([self.metadata.type, self.params], sort_keys=True).encode()
+            json.dumps([self.metadata.type, identifying(self.params)], sort_keys=True).encode()
         ).hexdigest()[:32]
+
+    @property
+    def keeps_calls(self) -> bool:
+        return bool(self.params.get(KEEP_CALLS))
 
     @property
     def has_retries(self) -> bool:

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import without_long_lists
-from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.jobs.types.common import Params, identifying, params_class
 from semiont_jobs.wire import JsonObject, WireModel, describe
 
 MAX_JOB_BYTES = 4_000_000
@@ -42,8 +42,8 @@ class Submission:
 
     @property
     def job_id(self) -> str:
-        metadata = self.metadata
-        identity = [self.job_type, metadata.user_id, self.params, sorted(metadata.completed_units)]
+        metadata, params = self.metadata, identifying(self.params)
+        identity = [self.job_type, metadata.user_id, params, sorted(metadata.completed_units)]
         return metadata.id or derived_id(identity)
 
 

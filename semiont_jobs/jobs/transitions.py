@@ -37,6 +37,7 @@ from semiont_jobs.jobs.states import (
     SubmittedMetadata,
 )
 from semiont_jobs.jobs.submission import Submission
+from semiont_jobs.jobs.types.common import KEEP_CALLS
 from semiont_jobs.wire import JsonObject
 
 MAX_HISTORY = 100
@@ -72,10 +73,12 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
     is_declined = isinstance(job, CompleteJob) and job.result.get("declined") and not job.from_ks
     reopened = _queued_again(job, now) if is_declined else reopen(job, now)
     if reopened is not job:
-        # Like the allowance of retries, the cap is the new submission's.
-        job = with_caps(reopened, given).model_copy(update={"retry_model": None})
+        # Like the allowance of retries, the cap and `keepCalls` are the new submission's.
+        job = with_caps(reopened, given).model_copy(update={"retry_model": None, "params": submission.params})
     if isinstance(job, EndedJob):
         return job
+    if submission.params.get(KEEP_CALLS):
+        job = job.model_copy(update={"params": submission.params})
     changed = (LIMITS & given.model_fields_set) | ({"shared_max_cost"} if given.shared_cap else set())
     return _with_metadata(job, **{name: getattr(given, name) for name in changed})
 

@@ -184,6 +184,12 @@ class Remembering(Protocol):
     memory: Memory
 
 
+@runtime_checkable
+class CallKeeper(Protocol):
+    def keep_call(self, job_id: str, call: JsonObject, *, resource_id: str | None, project: str) -> None:
+        """Keep it for as long as the resource, or if there is none, as the project."""
+
+
 def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str | None) -> Document:
     content = knowledge_base.content(resource_id) if resource_id else ""
     document = Document(content) if isinstance(content, str) else content

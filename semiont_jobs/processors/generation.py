@@ -6,11 +6,12 @@ from functools import partial
 
 from semiont_jobs.checkpoint import Draft
 from semiont_jobs.detection.anchoring import anchor
-from semiont_jobs.errors import DeclinedError, DeterministicError, UnknownError
+from semiont_jobs.errors import DeclinedError, DeterministicError, JobError, UnknownError
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.media_types import PDF
 from semiont_jobs.formats.reading import read_document
 from semiont_jobs.formats.typesetting import check_typesetter, plain_text, typeset
+from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
 from semiont_jobs.knowledge.annotations import annotate_resource, annotate_span, link_body, software_agent
@@ -109,7 +110,13 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
     model = await work.model()
     request, context = plan_generation(params, source, model.name, model.profile)
     model.expect([request])
-    reply = await model.ask(request)
+    kept = partial(KeptCall.of, "generation", model.name, request)
+    try:
+        reply = await model.ask(request)
+    except JobError as error:
+        await work.keep_call(kept(None, str(error)))
+        raise
+    await work.keep_call(kept(reply, "answered" if reply.stop == "end" else "cut off"))
     if reply.dropped_temperature and "temperature" in params.model_fields_set:
         message = f"{model.name} does not take a temperature of {params.temperature:g}, so it used its own"
         work.checkpoint = work.checkpoint.warn(JobWarning(code="temperature-ignored", message=message))

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from semiont_jobs.checkpoint import Awaited, WorstCase
-from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, WaitError
+from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, WaitError, classify
 from semiont_jobs.formats.document import Document
 from semiont_jobs.formats.monitor import MONITOR, Monitor
 from semiont_jobs.inference.batched import BatchedModel
@@ -27,10 +27,11 @@ from semiont_jobs.jobs.rounds import Round, update_round
 from semiont_jobs.jobs.shared_cap import SharedCap, shared_cap_of
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.stored_lists import with_long_lists
-from semiont_jobs.jobs.types.common import Result, params_class, warnings_of
+from semiont_jobs.jobs.types.common import NO_CALLS, Result, params_class, warnings_of
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.port import (
     ONLY_CLAIMED,
+    CallKeeper,
     Memory,
     ResourceStore,
     Searchable,
@@ -38,7 +39,7 @@ from semiont_jobs.knowledge.port import (
 )
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import abandonable
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JobWarning, JsonObject
 from semiont_jobs.worker.rounds import (
     FULL_PRICE,
     begin_round,
@@ -138,11 +139,25 @@ class JobWork:
         return self._model
 
     async def finder(self) -> SpanFinder:
+        if self.params.keep_calls:
+            raise InputError(NO_CALLS)
         await abandonable(lambda: check_ability(self.model_name, self.params.entity_types_needed()))
         return await abandonable(lambda: open_finder(self.model_name))
 
     async def keep_call(self, call: KeptCall) -> None:
-        pass
+        # A later submission of the same job may have asked for it.
+        if not self.saver.latest.keeps_calls:
+            return
+        owner = {
+            "resource_id": self.params.resource_id,
+            "project": self._job.params.get("project", "default"),
+        }
+        try:
+            await abandonable(partial(self._runtime.bounded.keep_call, self.job_id, call.wire(), **owner))
+        except Exception as error:
+            # The answer is paid for, and is not saved yet.
+            message = f"some calls could not be kept: {classify(error)}"
+            self.checkpoint = self.checkpoint.warn(JobWarning(code="calls-not-kept", message=message))
 
     async def save(self) -> None:
         await abandonable(self.saver.save)
@@ -243,6 +258,11 @@ class JobWork:
             raise self._wait_for(awaited)
         if self.params.batch:
             check_batches(self.model_name)
+        if self.params.keep_calls and not isinstance(self._runtime.knowledge_base, CallKeeper):
+            raise InputError(
+                "only the library keeps calls, and SEMIONT_JOBS_KB is another knowledge base. "
+                "Leave keepCalls out"
+            )
         self._admit()
         memory = None if self.params.embeds else self._runtime.memory
         return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None

@@ -12,6 +12,8 @@ from semiont_jobs.settings import Reasoning
 from semiont_jobs.wire import InputModel, JobWarning, JsonObject, WireModel
 
 MAX_UNITS = 200
+KEEP_CALLS = "keepCalls"
+NO_CALLS = "only a language model has calls to keep. Name one with --model, or leave --keep-calls out"
 
 ResourceId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,128}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -66,6 +68,14 @@ class Params(InputModel, WireModel):
     """The same."""
     batch: bool = False
     """Whether its calls go through the provider's batch interface."""
+    keep_calls: bool = False
+    """Whether the library keeps each call's request and answer. It is no part of the job's identity."""
+
+    @model_validator(mode="after")
+    def _makes_calls(self) -> Self:
+        if self.keep_calls and (self.embeds or (self.model and ModelName.parse(self.model).finds_spans)):
+            raise ValueError(NO_CALLS)
+        return self
 
     @model_validator(mode="after")
     def _can_batch(self) -> Self:
@@ -99,6 +109,11 @@ class DocumentParams(Params):
     resource_id: ResourceId
 
 
+def identifying(params: JsonObject) -> JsonObject:
+    """The params that make a job the job that it is."""
+    return {name: value for name, value in params.items() if name != KEEP_CALLS}
+
+
 def job_types() -> list[str]:
     return [*_PARAMS]
 
@@ -128,9 +143,9 @@ class DeclinedResult(WireModel):
 
 WARNINGS = {
     "underReportedPieces": "mentions may be missing from {} of the pieces, where the model found under "
-    "half of what it counted",
+    "half of what it counted, or ran to the end of its list",
     "unverifiedPieces": "{} of the pieces could not be checked for missing mentions, because "
-    "the count call failed",
+    "the count call failed or the model cannot count",
     "uncheckedPieces": "{} of the pieces were not checked for missing mentions, for economy",
     "truncated": "the text is cut off; if it reached the token limit, raise maxTokens (--max-tokens)",
     "sourceTruncated": "the source is too long for one call, so the model saw only its beginning",

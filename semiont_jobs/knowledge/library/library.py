@@ -19,6 +19,7 @@ from semiont_jobs.formats.reading import read_file
 from semiont_jobs.knowledge.annotations import span_of
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.adding import Added, Adder, encode_text, stored_name
+from semiont_jobs.knowledge.library.calls import read_calls, store_call
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.events import AUDITED, action_of, record
 from semiont_jobs.knowledge.library.index import Index
@@ -277,6 +278,15 @@ class Library:
         query = sa.select(columns.event).where(names(columns.job_id, job)).order_by(columns.arrival)
         with self._database.reading() as connection:
             return list(connection.scalars(query))
+
+    def keep_call(self, job_id: str, call: JsonObject, *, resource_id: str | None, project: str) -> None:
+        with self._database.writing() as connection:
+            store_call(connection, job_id, call, resource_id, project)
+
+    def calls(self, job: str) -> list[JsonObject]:
+        """Those that a job with `keepCalls` made, in the order in which they ended."""
+        with self._database.reading() as connection:
+            return read_calls(connection, job)
 
     def complete_jobs(self, resource_id: str) -> list[tuple[str, str]]:
         """The id and type of each job that has annotated the resource to its end, oldest first."""

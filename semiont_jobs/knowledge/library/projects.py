@@ -104,8 +104,8 @@ class Projects:
                 connection.execute(tables.resources.delete().where(_resources.id.in_(some)))
                 if some:
                     continue
-                connection.execute(tables.reviews.delete().filter_by(project=name))
-                connection.execute(tables.entity_lists.delete().filter_by(project=name))
+                for table in tables.reviews, tables.entity_lists, tables.kept_calls:
+                    connection.execute(table.delete().filter_by(project=name))
                 for job_id in job_ids:
                     events.scrub(connection, tables.job_events.c.job_id == job_id)
                 if connection.dialect.name == "sqlite":

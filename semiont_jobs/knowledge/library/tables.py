@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0006"
+REVISION = "0007"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -175,6 +175,17 @@ answers = sa.Table(
     sa.Column("span_end", sa.Integer, nullable=False),
     sa.Column("answer", sa.Text, nullable=False),
     sa.Column("written", sa.BigInteger, nullable=False, index=True),
+)
+
+kept_calls = sa.Table(
+    "kept_calls",
+    metadata,
+    sa.Column("arrival", _SERIAL, primary_key=True),
+    sa.Column("job_id", sa.Text, nullable=False, index=True),
+    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), index=True),
+    # In place of the resource, for a generation that has no source.
+    sa.Column("project", WholeText, sa.ForeignKey("projects.name")),
+    sa.Column("call", sa.JSON, nullable=False),
 )
 
 chunks = sa.Table(
