@@ -247,13 +247,24 @@ def test_a_finished_job_is_not_done_again_even_once_its_record_is_gone(site, rel
 
 
 def test_kept_answers_serve_another_user_and_a_copy_of_the_document(site, released, model):
+    def notes(ended):
+        return [(one["body"], one["target"]["selector"]) for one in site.annotations(ended)]
+
+    old = site.queue.get(released["ids"]["news.html"])
+    copy = site.library.add(site.library.data(old.params["resourceId"]), name="copy", media_type="text/html")
+    for one in submitted(released, "news.html", userId="another"), job(copy, "comment-annotation", {}):
+        assert notes(site.run(one)) == notes(old) != []
+    assert model.calls == []
+
+
+def test_kept_answers_to_an_older_prompt_do_no_harm_and_new_ones_then_serve(site, released, model):
     text, other_user = released["texts"]["finished"], submitted(released, "finished", userId="another")
     for one in (
         other_user,
         job(site.library.add(text, name="copy"), params={"entityTypes": ["Person", "Location"]}),
     ):
         assert site.spans(site.run(one)) == right_spans(text, ["Person", "Location"])
-    assert model.calls == []
+    assert len(model.calls) == 1
 
 
 def test_the_shared_cap_still_counts_what_was_spent(site, released, model):
