@@ -10,8 +10,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 jobs
 
+# For a cloud's models: azure, bedrock or vertex, with commas.
+ARG EXTRAS=""
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir "/source[postgres,pdf]"
+    pip install --no-cache-dir "/source[postgres,pdf${EXTRAS:+,${EXTRAS}}]"
 
 USER 10001
 WORKDIR /home/jobs

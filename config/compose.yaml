@@ -5,6 +5,8 @@ x-program: &program
   build:
     context: ..
     dockerfile: config/Dockerfile
+    args:
+      EXTRAS: ${EXTRAS:-}
   init: true
   restart: unless-stopped
   environment: &settings
@@ -12,9 +14,38 @@ x-program: &program
     SEMIONT_JOBS_BROKER_URL: ${SEMIONT_JOBS_BROKER_URL:-redis://:${REDIS_PASSWORD}@redis:6379/0}
     SEMIONT_JOBS_RESULT_BACKEND: redis://:${REDIS_PASSWORD:?set it in config/.env}@redis:6379/0
     SEMIONT_JOBS_KB: postgresql://semiont_jobs:${POSTGRES_PASSWORD:?set it in config/.env}@postgres:5432/semiont_jobs
-    # Passed on if they are set.
+    # Passed on if they are set. Without its address, a key for another server would go to the SDK's maker.
     ANTHROPIC_API_KEY:
+    ANTHROPIC_BASE_URL:
+    ANTHROPIC_CUSTOM_HEADERS:
     OPENAI_API_KEY:
+    OPENAI_BASE_URL:
+    OPENAI_CUSTOM_HEADERS:
+    OPENAI_ORG_ID:
+    OPENAI_PROJECT_ID:
+    OLLAMA_HOST:
+    AZURE_OPENAI_ENDPOINT:
+    AZURE_OPENAI_API_KEY:
+    AZURE_OPENAI_AD_TOKEN:
+    OPENAI_API_VERSION:
+    AZURE_TOKEN_CREDENTIALS:
+    AZURE_TENANT_ID:
+    AZURE_CLIENT_ID:
+    AZURE_CLIENT_SECRET:
+    AWS_REGION:
+    AWS_DEFAULT_REGION:
+    AWS_BEARER_TOKEN_BEDROCK:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    ANTHROPIC_BEDROCK_BASE_URL:
+    ANTHROPIC_BEDROCK_MANTLE_BASE_URL:
+    CLOUD_ML_REGION:
+    ANTHROPIC_VERTEX_PROJECT_ID:
+    GOOGLE_APPLICATION_CREDENTIALS:
+    ANTHROPIC_VERTEX_BASE_URL:
+    HF_ENDPOINT:
+    HF_TOKEN:
     OTEL_EXPORTER_OTLP_ENDPOINT:
   volumes:
     - ./fleet.toml:/etc/semiont-jobs/fleet.toml:ro

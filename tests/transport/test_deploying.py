@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import secrets
 import shlex
 import subprocess
@@ -13,6 +14,7 @@ import httpx
 import pytest
 
 from semiont_jobs.knowledge.library.tables import REVISION
+from semiont_jobs.model_name import PROVIDERS
 from tests.servers import find_program, free_port, get, wait_for
 from tests.site import BIN
 from tests.texts import chatty, held
@@ -69,6 +71,19 @@ def test_compose_has_no_default_password_and_publishes_only_on_loopback():
     assert {port["host_ip"] for one in services.values() for port in one.get("ports", ())} == {"127.0.0.1"}
     settings = services["worker"]["environment"]
     assert settings["SEMIONT_JOBS_BROKER_URL"] == settings["SEMIONT_JOBS_RESULT_BACKEND"]
+
+
+def test_compose_passes_on_each_providers_variables_only_when_they_are_set():
+    section = (ROOT / "docs/deploying.md").read_text().partition("## Providers")[2].partition("\n## ")[0]
+    listed = {*re.findall(r"`([A-Z_]+)`", section)}
+    for one in PROVIDERS.values():
+        needs = " or ".join(one.cloud.needs if one.cloud else ()).split(" or ")
+        assert {*filter(None, [one.address_variable, one.key_variable, *needs])} <= listed
+    for given in ({}, {name: name.lower() for name in listed}):
+        services = json.loads(compose(**PASSWORDS, **given).stdout)["services"]
+        for name in ("worker", "server"):
+            passed = services[name]["environment"]
+            assert {one: passed[one] for one in listed if passed.get(one) is not None} == given
 
 
 def test_the_commands_of_the_compose_file_run_the_fleet_example_and_flower_cancels_a_job(
