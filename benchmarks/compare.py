@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.rig import installation, peak_megabytes, peak_so_far
 from benchmarks.simulated import AT_ONCE, Bill, Corpus, Simulated
-from semiont_jobs.detection.subdivision import SMALLEST_COUNT
+from semiont_jobs.detection.counts import SMALLEST_COUNT
 from semiont_jobs.testing import ScriptedModel
 from tests.servers import Redis
 
@@ -276,6 +276,10 @@ def main():
         for name in noisy
     ]
     table("F1 with eight types, from perfect / noisy answers", ["", *regions], rows)
+    once = run_all(corpus, EIGHT, [OURS], once=True, timed=False)[OURS]
+    print(
+        "\nEach name listed once: precision {:.1f}, recall {:.1f}".format(*score(corpus, EIGHT, once.spans))
+    )
     under_reporting(corpus)
 
 

@@ -6,13 +6,14 @@ import random
 import re
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from semiont_jobs.detection.anchoring import quotes_for
+from semiont_jobs.detection.attributes import as_item
+from semiont_jobs.detection.names import listed
 from semiont_jobs.formats.labelled import read_gold
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.testing import Answer
@@ -21,6 +22,7 @@ SECONDS_A_CALL = 0.25
 SECONDS_A_TOKEN = 0.002
 AT_ONCE = 16
 OMITTED, RESPELLED, INVENTED, REORDERED = 0.10, 0.05, 0.03, 0.05
+INVENTED_ENDING = "ander"
 
 
 class Corpus:
@@ -58,9 +60,12 @@ class Bill:
 
 
 class Simulated:
-    def __init__(self, corpus, types, *, noisy=False, timed=True, is_lazy=lambda piece: False):
-        """In a piece for which it `is_lazy`, it lists one mention in five, and still counts them all."""
-        self.is_lazy = is_lazy
+    def __init__(self, corpus, types, *, noisy=False, timed=True, once=False, is_lazy=lambda piece: False):
+        """In a piece for which it `is_lazy`, it lists one mention in five, and still counts them all.
+
+        With `once`, it lists each name once and never tells occurrences apart.
+        """
+        self.is_lazy, self.once = is_lazy, once
         self.corpus, self.types, self.noisy, self.timed = corpus, types, noisy, timed
         self.bill = Bill()
         self._tokenizer = Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
@@ -117,14 +122,21 @@ class Simulated:
             ]
         if call.is_count:
             return {unit: len(mentions(unit)) for unit in call.units}
+        said = {unit: self._said(mentions(unit))[:: 5 if self.is_lazy(piece) else 1] for unit in call.units}
+        spans = {
+            unit: {(first - start, last - start) for (first, last, _), _ in own} for unit, own in said.items()
+        }
         answer = {}
-        for unit in call.units:
-            said = self._said(mentions(unit))[:: 5 if self.is_lazy(piece) else 1]
-            hints = quotes_for(piece, [(first - start, last - start) for (first, last, _), _ in said])
-            answer[unit] = [
-                [hint.prefix, exact, hint.suffix] if hint.prefix or hint.suffix else exact
-                for hint, (_, exact) in zip(hints, said, strict=True)
-            ]
+        for unit, quotes in listed(piece, spans).items():
+            quote_at = dict(quotes)
+            items = []
+            for (first, last, _), exact in said[unit]:
+                quote = quote_at.get((first - start, last - start))
+                if exact.endswith(INVENTED_ENDING) and exact not in piece:
+                    items.append(exact)
+                elif quote:
+                    items.append(exact if self.once else as_item(replace(quote, exact=exact)))
+            answer[unit] = [*dict.fromkeys(items)] if self.once else items
         return answer
 
     def _said(self, mentions):
@@ -143,5 +155,5 @@ class Simulated:
                 )
                 said.insert(len(said) - bool(reordered and said), (mention, spelled))
             if invented:
-                said.append((mention, "".join(chance.choices("bdgkmprstvz", k=4)).title() + "ander"))
+                said.append((mention, "".join(chance.choices("bdgkmprstvz", k=4)).title() + INVENTED_ENDING))
         return said

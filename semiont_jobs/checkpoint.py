@@ -11,6 +11,9 @@ from semiont_jobs.wire import JobWarning, WireModel
 
 Range = tuple[int, int]
 
+WORDING = 2
+"""The version of the entity prompt. Version 1 asks for every mention, and 2 for each name once."""
+
 
 class Value(WireModel):
     """Of one attribute of a mention. A quoted one has its span."""
@@ -55,6 +58,25 @@ class Tally(WireModel):
     """Under economy, the pieces that were compared with a count."""
     unchecked: int = 0
     """Under economy, those for which none was asked."""
+    counted: int = 0
+    """Pieces that were compared with a count."""
+    low_counts: int = 0
+    """Those of them whose count was far below what the answer found."""
+    sound_counts: int = 0
+    """Those whose count could have been, and was not."""
+    uncounted: int = 0
+    """Pieces for which no count was asked, since the model's counts had kept falling short."""
+    without_capital: int = 0
+    """Quotes that were not taken for proper names."""
+    mostly_dropped: int = 0
+    """Pieces whose answer lost most of its quotes."""
+    unknown_stops: int = 0
+    """Pieces whose answer ended for a reason that we do not know."""
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Whether another job may use the answer. Asking again would not help a model that cannot count."""
+        return not (self.unverified or self.under_reported or self.mostly_dropped or self.unknown_stops)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in self})
@@ -159,6 +181,8 @@ class Awaited(WireModel):
 class Checkpoint(WireModel):
     text_length: int = 0
     text_hash: str | None = None
+    wording: int | None = None
+    """That of the release which began the job. A begun job that has none has version 1."""
     finished: dict[str, tuple[Range, ...]] = {}
     """For each unit, the sorted, merged ranges whose annotations the knowledge base has acknowledged."""
     saved: tuple[PieceAnswer, ...] = ()
@@ -185,6 +209,10 @@ class Checkpoint(WireModel):
     def total(self) -> Tally:
         return sum(self.tallies.values(), Tally())
 
+    @property
+    def first_wording(self) -> int:
+        return self.wording or (1 if self.text_hash else WORDING)
+
     def gaps(self, unit: str) -> list[Range]:
         return without([(0, self.text_length)], self.finished.get(unit, ()))
 
@@ -197,9 +225,8 @@ class Checkpoint(WireModel):
                 "Give each version its own resourceId, or submit with metadata.fresh"
             )
         whole = dict.fromkeys(completed_units, ((0, len(text)),))
-        return self.model_copy(
-            update={"text_length": len(text), "text_hash": text_hash, "finished": self.finished | whole}
-        )
+        begun = {"text_length": len(text), "text_hash": text_hash, "wording": self.first_wording}
+        return self.model_copy(update=begun | {"finished": self.finished | whole})
 
     def warn(self, *warnings: JobWarning) -> Self:
         """The checkpoint with these warnings for the job's result, each once."""

@@ -29,6 +29,7 @@ def check(model: str | None, as_json: bool) -> int:
         level = f"level {found.reasoning_level}" if found.reasoning_level else "no level is sent"
         facts += [
             ("Schema", SCHEMA_SUPPORT[found.schema_support]),
+            ("Shape", found.answer_shape),
             ("Thinking", f"{level}; {found.usage.reasoning_tokens:,} tokens of it were reported"),
             ("Speed", f"{found.output_tokens_per_second:,.0f} tokens a second, waiting included"),
         ]
@@ -37,6 +38,18 @@ def check(model: str | None, as_json: bool) -> int:
     for trial in found.trials:
         said = f"failed: {trial.error}" if trial.error else f"{VERDICTS[trial.right]}{trial.answer}"
         facts += [(trial.kind.capitalize(), f"{said} ({trial.seconds:.2f} s)")]
+    if score := found.accuracy:
+        said = f"F1 {score.f1:.0f} (precision {score.precision:.0f}, recall {score.recall:.0f})"
+        facts += [
+            (
+                "Accuracy",
+                f"{said} on a few easy texts; the default model's is {found.default_accuracy.f1:.0f}",
+            )
+        ]
+    if found.advice:
+        facts += [("Advice", found.advice)]
+    if found.shutdown_date:
+        facts += [("Warning", f"the provider shuts this model down on {found.shutdown_date}. Choose another")]
     yes = "yes, for entities only" if name.finds_spans else "yes"
     print_facts([*facts, ("Used", found.usage), ("Usable", yes if found.usable else "no")])
     return int(not found.usable)

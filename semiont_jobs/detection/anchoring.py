@@ -82,18 +82,23 @@ def _as_quote(quote: str | Quote | Mapping[str, str]) -> Quote:
     raise TypeError('a quote is a string, a Quote, or a mapping of "exact", "prefix" and "suffix" to strings')
 
 
-def _candidates(options: Sequence[Options]) -> list[list[Span]]:
-    """Each quote's places, less those inside a longer quote: "York" is not the end of "New York"."""
-    distinct = {option.places for option in options}
-    stretches = {(span.start, span.end) for places in distinct for span in places.spans}
+def nested(stretches: Iterable[tuple[int, int]]) -> set[tuple[int, int]]:
+    """Those that lie inside a longer one."""
     inside = set()
     reach = 0
-    for start, end in sorted(stretches, key=lambda stretch: (stretch[0], -stretch[1])):
+    for start, end in sorted({*stretches}, key=lambda stretch: (stretch[0], -stretch[1])):
         if end <= reach:
             inside.add((start, end))
         reach = max(reach, end)
+    return inside
+
+
+def _candidates(options: Sequence[Options]) -> list[list[Span]]:
+    """Each quote's places, less those inside a longer quote: "York" is not the end of "New York"."""
+    distinct = {option.places for option in options}
+    inside = nested(span.range for places in distinct for span in places.spans)
     alone: dict[Places, list[Span]] = {
-        places: [span for span in places.spans if (span.start, span.end) not in inside] or places.spans
+        places: [span for span in places.spans if span.range not in inside] or places.spans
         for places in distinct
     }
     return [option.places.spans if option.pinned else alone[option.places] for option in options]

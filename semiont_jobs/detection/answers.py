@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from semiont_jobs.detection.anchoring import Quote
 from semiont_jobs.detection.attributes import MENTION, RESERVED, UNSTATED, Attributes, loosely
+from semiont_jobs.detection.guided import ENTITIES, NAME, OTHER, TYPE, closed
 from semiont_jobs.errors import UnknownError
 from semiont_jobs.wire import JsonObject
 
@@ -39,6 +40,8 @@ class Answer:
     items: dict[str, list[Item]]
     """For every unit asked, its items in the model's order."""
     malformed: int
+    length: int = 0
+    """Of its one list, if it is in the guided shape."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,7 @@ def answer_schema(
     string = {"type": "string"}
     # The three strings of [before, quote, after] are counted on reading: not every provider takes bounds.
     item = (
-        _closed({"quote": string, note_key: string})
+        closed({"quote": string, note_key: string})
         if note_key
         else {"anyOf": [string, {"type": "array", "items": string}]}
     )
@@ -77,8 +80,8 @@ def answer_schema(
                 enumerated += values
             else:
                 fields[name] = string
-        items[unit] = _closed(fields)
-    return _closed({unit: {"type": "array", "items": items[unit]} for unit in units})
+        items[unit] = closed(fields)
+    return closed({unit: {"type": "array", "items": items[unit]} for unit in units})
 
 
 def _can_enumerate(values: Sequence[str]) -> bool:
@@ -89,7 +92,7 @@ def _can_enumerate(values: Sequence[str]) -> bool:
 
 
 def count_schema(units: Sequence[str]) -> JsonObject:
-    return _closed({unit: {"type": "integer"} for unit in units})
+    return closed({unit: {"type": "integer"} for unit in units})
 
 
 def read_answer(
@@ -98,8 +101,10 @@ def read_answer(
     note_key: str | None = None,
     attributes: Mapping[str, Attributes] | None = None,
 ) -> Answer:
-    value = _decode(text)
-    if isinstance(value, list) and len(units) == 1:
+    value, length = _decode(text), 0
+    if (named := _guided_items(value)) is not None:
+        value, length = _by_type(named, units), len(named)
+    elif isinstance(value, list) and len(units) == 1:
         value = _Object([(units[0], value)])
     items: dict[str, list[Item]] = {unit: [] for unit in units}
     malformed = 0
@@ -120,7 +125,7 @@ def read_answer(
         malformed += len(entries) - len(good)
     if malformed and not any(items.values()):
         raise UnreadableAnswerError("the model's answer has items only under keys that were not asked for")
-    return Answer(items, malformed)
+    return Answer(items, malformed, length)
 
 
 def read_counts(text: str, units: Sequence[str]) -> dict[str, int]:
@@ -136,13 +141,28 @@ def read_counts(text: str, units: Sequence[str]) -> dict[str, int]:
     return counts
 
 
-def _closed(properties: JsonObject) -> JsonObject:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+def _guided_items(value: object) -> list[dict[str, object]] | None:
+    """The items of an answer in the guided shape. A server that takes no schema may leave out the key."""
+    match value:
+        case _Object([(key, list(entries))]) if _key(key) == ENTITIES:
+            pass
+        case [_, *_]:
+            entries = [*value]
+        case _:
+            return None
+    items = [{_key(k): v for k, v in one.pairs} if isinstance(one, _Object) else {} for one in entries]
+    return items if not items or any(NAME in one and TYPE in one for one in items) else None
+
+
+def _by_type(items: Sequence[Mapping[str, object]], units: Sequence[str]) -> _Object:
+    """The same answer in the compact shape. A blank name is how a small model says that there is none."""
+    lists: dict[str, list[object]] = {unit: [] for unit in units}
+    known = {_key(unit): unit for unit in units}
+    for item in items:
+        name, kind = item.get(NAME), _key(str(item.get(TYPE)))
+        if not (isinstance(name, str) and not name.strip()) and (kind in known or kind != _key(OTHER)):
+            lists.setdefault(known.get(kind, kind), []).append(name)
+    return _Object([*lists.items()])
 
 
 def _decode(text: str) -> object:

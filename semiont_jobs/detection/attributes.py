@@ -79,7 +79,7 @@ def written(
     """One type's mentions, in reading order, as a perfect model writes them."""
     items: list[object] = []
     for (span, values), quote in zip(mentions, quotes_for(text, [span for span, _ in mentions]), strict=True):
-        words = _parts(quote) if quote.prefix or quote.suffix else quote.exact
+        words = as_item(quote)
         item: JsonObject = {name: UNSTATED if listed else [] for name, listed in attributes.items()}
         for one in values:
             if one.name in attributes:
@@ -94,6 +94,10 @@ def _quoted(text: str, mention: Range, value: Value) -> list[str]:
     if _nearest(text, mention, Quote(value.value)) == (value.start, value.end):
         return [value.value]
     return _parts(quotes_for(text, [(value.start, value.end)])[0])
+
+
+def as_item(quote: Quote) -> str | list[str]:
+    return _parts(quote) if quote.prefix or quote.suffix else quote.exact
 
 
 def _parts(quote: Quote) -> list[str]:

@@ -41,6 +41,10 @@ class Span:
     end: int
     method: Method
 
+    @property
+    def range(self) -> tuple[int, int]:
+        return self.start, self.end
+
 
 @dataclass(eq=False)
 class Places:

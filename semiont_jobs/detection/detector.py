@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from semiont_jobs.checkpoint import History, PieceAnswer, Tally
+from semiont_jobs.detection.guided import GUIDED_FLOOR_TOKENS
 from semiont_jobs.detection.marks import joined, noted
 from semiont_jobs.detection.model_asker import OTHER_MODEL, Outcome, Shortfall, Spared, Unchecked
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
-from semiont_jobs.detection.subdivision import SizeFailure, descend
+from semiont_jobs.detection.subdivision import FLOOR_TOKENS, SizeFailure, descend
 from semiont_jobs.inference.bounded import StoppedError
 from semiont_jobs.inference.errors import DeferredError
 from semiont_jobs.inference.tokens import estimate_tokens
@@ -179,7 +180,10 @@ class Detector:
             self._sampler.spare_none()
         tokens = estimate_tokens(self._text[call.piece.start : call.piece.end])
         found = shortfall.answer and joined(shortfall.answer, history.found)
-        match descend(shortfall.family, tokens, timeouts=history.timeouts, rerolled=history.rerolled):
+        floor = GUIDED_FLOOR_TOKENS if call.guide else FLOOR_TOKENS
+        match descend(
+            shortfall.family, tokens, timeouts=history.timeouts, rerolled=history.rerolled, floor=floor
+        ):
             case "split":
                 marks = found.marks if found else history.found
                 others = [

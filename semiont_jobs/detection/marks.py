@@ -1,15 +1,16 @@
 """From a model's quotes to the marks that a piece owns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from semiont_jobs.checkpoint import Mark, PieceAnswer, Tally, Value
-from semiont_jobs.detection.anchoring import anchor
+from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally, Value
 from semiont_jobs.detection.answers import Answer, Item
 from semiont_jobs.detection.attributes import Attributes, resolve
-from semiont_jobs.detection.density import Quota
+from semiont_jobs.detection.names import Spans, locate, plain_words
 from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.inference.kept_call import Fate, QuoteFate
 
 
 @dataclass(frozen=True)
@@ -19,50 +20,82 @@ class Placed:
     """For each unit, the distinct spans in the piece as it was shown."""
     methods: Counter[str]
     """How each quote was anchored, or `dropped`."""
+    fates: list[QuoteFate]
 
 
-def place(
-    answer: Answer,
-    text: str,
-    piece: Piece,
-    model: str,
-    quota: Quota | None = None,
-    attributes: Mapping[str, Attributes] | None = None,
-) -> Placed:
-    shown = piece.shown(text)
+def place(answer: Answer, text: str, call: Call, question: Question, model: str) -> Placed:
+    piece, attributes = call.as_shown(text), call.attributes
+    items, plain = _with_capitals(answer, call, piece.shown(text))
+    quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
+    by_name = [unit for unit in quotes if question.is_about_names and unit not in attributes]
     marks: list[Mark] = []
+    fates = [QuoteFate(unit="", quote="", fate="malformed")] * answer.malformed + plain
     tallies, located, methods = {}, {}, Counter[str]()
-    for unit, items in answer.items.items():
-        spans = anchor(shown, [item.quote for item in items])
-        methods.update(span.method if span else "dropped" for span in spans)
-        located[unit] = len({(span.start, span.end) for span in spans if span})
-        owned = [
-            Mark(
-                unit=unit,
-                start=piece.shown_start + span.start,
-                end=piece.shown_start + span.end,
-                note=item.note,
-            )
-            for item, span in zip(items, spans, strict=True)
-            if span and piece.start <= piece.shown_start + span.start < piece.end
-        ]
-        distinct = quota.trim(_distinct(owned), piece) if quota else _distinct(owned)
-        if own := (attributes or {}).get(unit):
-            said = defaultdict(list)
-            for item, span in zip(items, spans, strict=True):
-                if span:
-                    said[piece.shown_start + span.start, piece.shown_start + span.end].append(item)
-            distinct = [_with_values(mark, said[mark.start, mark.end], text, own) for mark in distinct]
-        marks += distinct
-        errors = spans.count(None)
+    for unit, places in locate(piece.shown(text), quotes, by_name).items():
+        methods.update("dropped" if spans is None else spans[0].method for spans in places if spans != [])
+        said: defaultdict[Range, list[Item]] = defaultdict(list)
+        for item, spans in zip(items[unit], places, strict=True):
+            for span in _in_document(spans, piece):
+                said[span].append(item)
+        owned = [span for span in said if piece.start <= span[0] < piece.end]
+        chosen = question.quota.trim(owned, piece) if question.quota else owned
+        own = [Mark(unit=unit, start=start, end=end, note=said[start, end][0].note) for start, end in chosen]
+        if unit in attributes:
+            own = [_with_values(mark, said[mark.start, mark.end], text, attributes[unit]) for mark in own]
+        marks += sorted(own, key=lambda mark: mark.start) if unit in by_name else own
+        fates += _fates(unit, items[unit], places, piece, {*chosen})
+        located[unit], errors = len(said), places.count(None)
         tallies[unit] = Tally(
-            found=len(owned) + errors,
-            emitted=len(distinct),
+            found=sum(len(said[span]) for span in owned) + errors,
+            emitted=len(own),
             errors=errors,
-            attributes_dropped=_dropped(distinct, unit),
+            without_capital=sum(one.unit == unit for one in plain),
+            attributes_dropped=_dropped(own, unit),
         )
     whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
-    return Placed(noted(whole, Tally(errors=answer.malformed)), located, methods)
+    is_mostly_lost = 2 * (methods["dropped"] + answer.malformed) > len(fates)
+    whole = noted(whole, Tally(errors=answer.malformed, mostly_dropped=int(is_mostly_lost)))
+    return Placed(whole, located, methods, fates)
+
+
+def _with_capitals(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
+    """The items less those that are plain words, and the fates of these."""
+    if not (call.guide and call.guide.has_capitals(call.units)):
+        return answer.items, []
+    plain = plain_words(shown, {item.quote for items in answer.items.values() for item in items})
+    return (
+        {unit: [one for one in items if one.quote not in plain] for unit, items in answer.items.items()},
+        [
+            QuoteFate(unit=unit, quote=one.quote.exact, fate="no-capital")
+            for unit, items in answer.items.items()
+            for one in items
+            if one.quote in plain
+        ],
+    )
+
+
+def _in_document(spans: Spans, piece: Piece) -> list[Range]:
+    return [(piece.shown_start + one.start, piece.shown_start + one.end) for one in spans or ()]
+
+
+def _fates(
+    unit: str, items: Sequence[Item], places: Sequence[Spans], piece: Piece, chosen: set[Range]
+) -> list[QuoteFate]:
+    fates, unclaimed = [], {*chosen}
+    for item, spans in zip(items, places, strict=True):
+        ranges = _in_document(spans, piece)
+        fate: Fate
+        if marked := [one for one in ranges if one in unclaimed]:
+            fate, ranges = "marked", marked
+            unclaimed.difference_update(marked)
+        elif not ranges:
+            fate = "not-in-text" if spans is None else "inside-longer-name"
+        elif not chosen.isdisjoint(ranges):
+            fate = "repeated"
+        else:
+            fate = "over-density" if piece.start <= ranges[0][0] < piece.end else "in-other-piece"
+        fates.append(QuoteFate(unit=unit, quote=item.quote.exact, fate=fate, spans=tuple(ranges)))
+    return fates
 
 
 def _with_values(mark: Mark, items: Sequence[Item], text: str, attributes: Attributes) -> Mark:
@@ -84,6 +117,11 @@ def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
     """The answer with a tally of the whole piece added to that of its first unit."""
     unit = next(iter(answer.tallies))
     return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
+
+
+def noted_for_all(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
+    """The answer with a tally added to each unit's, since kept answers part the units again."""
+    return answer.model_copy(update={"tallies": {unit: one + tally for unit, one in answer.tallies.items()}})
 
 
 def stamped(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:

@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from semiont_jobs import telemetry
-from semiont_jobs.checkpoint import PieceAnswer
+from semiont_jobs.checkpoint import PieceAnswer, Tally
 from semiont_jobs.detection.answers import Answer, UnreadableAnswerError, read_answer, read_counts
-from semiont_jobs.detection.marks import Placed, place, stamped
+from semiont_jobs.detection.counts import is_under_report, is_worth_counting, judge_count
+from semiont_jobs.detection.marks import Placed, noted, noted_for_all, place, stamped
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question, Units
-from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, SizeFailure, is_under_report
+from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, SizeFailure
 from semiont_jobs.errors import (
     DeterministicError,
     JobError,
@@ -22,12 +23,14 @@ from semiont_jobs.errors import (
     WaitError,
 )
 from semiont_jobs.inference.bounded import Model, StoppedError, Wanted
+from semiont_jobs.inference.client import Reply, Request
 from semiont_jobs.inference.errors import (
     DeferredError,
     InferenceTimeoutError,
     PromptTooLongError,
     UnauthorizedError,
 )
+from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.inference.meter import CostCapError
 from semiont_jobs.inference.tokens import estimate_tokens
 from semiont_jobs.inference.worst_case import WorstCaseError
@@ -77,7 +80,7 @@ class _Count:
         return bool(self.calls.keys() - self.unanswered)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelAsker:
     text: str
     question: Question
@@ -85,7 +88,9 @@ class ModelAsker:
     note: Callable[[Call], None]
     """Puts a call's history in the checkpoint."""
     save: Callable[[], Awaitable[None]]
+    keep_call: Callable[[KeptCall], Awaitable[None]]
     is_spared: Callable[[Call], bool] | None = None
+    counts_so_far: Tally = field(default_factory=Tally)
     _shared: dict[tuple[Piece, Units], _Count] = field(default_factory=dict)
 
     def expect(self, calls: Iterable[Call]) -> None:
@@ -105,14 +110,26 @@ class ModelAsker:
         if not call.needs_model(self.question, self.text):
             return self._place(Answer({unit: [] for unit in call.units}, 0), call).answer
         is_counted = self.question.count_instructions and self.model.profile.verify_detection_yield
-        if is_counted and not (self.is_spared and self.is_spared(call)):
+        is_spared = is_counted and self.is_spared and self.is_spared(call)
+        if is_counted and not is_spared and not self._goes_without_count(call):
             return await self._checked(call)
         if call.history.answer is None:
             if isinstance(placed := await self._extract(call), Shortfall):
                 return placed
             call = call.after(answer=placed.answer, located=placed.located)
         assert call.history.answer
-        return Spared(call) if is_counted else self._stamped(call.history.answer, is_checked=False)
+        if is_spared:
+            return Spared(call)
+        answer = noted_for_all(call.history.answer, Tally(uncounted=1)) if is_counted else call.history.answer
+        return self._stamped(answer, is_checked=False)
+
+    def _goes_without_count(self, call: Call) -> bool:
+        """Once the model has shown that it cannot count, only the counts that have begun are heard out."""
+        count = self._shared.get(call.count_key)
+        if is_worth_counting(self.counts_so_far) or (count and count.task):
+            return False
+        self.counts_so_far += Tally(uncounted=1)
+        return True
 
     def _stamped(self, answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
         return stamped(answer, is_checked=is_checked) if self.question.economy else answer
@@ -142,12 +159,15 @@ class ModelAsker:
         assert answer
         if counts is None:
             return Unchecked(answer, may_pass=isinstance(failure, TransientError | UnauthorizedError))
-        answer = self._stamped(answer, is_checked=True)
-        return (
-            Shortfall("under-report", answer=answer)
-            if is_under_report(call.history.located, counts)
-            else answer
+        is_believed, verdict = (
+            is_worth_counting(self.counts_so_far),
+            judge_count(call.history.located, counts),
         )
+        self.counts_so_far += verdict
+        answer = self._stamped(noted_for_all(answer, verdict), is_checked=True)
+        if is_believed and is_under_report(call.history.located, counts):
+            return Shortfall("under-report", answer=answer)
+        return answer
 
     async def _extract_for(self, count: _Count, units: Units) -> Shortfall | None:
         if count.calls[units].history.answer:
@@ -193,36 +213,59 @@ class ModelAsker:
             self._record("extraction", outcome, began)
 
     async def _answer(self, call: Call) -> Placed | Shortfall:
+        request, reply = call.request(self.question, self.text), None
         try:
-            reply = await self.model.ask(request := call.request(self.question, self.text))
+            outcome, placed = self._read(call, request, reply := await self.model.ask(request))
         except PromptTooLongError as error:
-            return Shortfall("truncated", error)
+            outcome, placed = Shortfall("truncated", error), None
         except InferenceTimeoutError as error:
-            return Shortfall("timeout", error)
+            outcome, placed = Shortfall("timeout", error), None
+        except (CostCapError, WorstCaseError):
+            raise
+        except JobError as error:
+            await self.keep_call(KeptCall.of("extraction", self.model.name, request, reply, str(error)))
+            raise
+        said = outcome.family if isinstance(outcome, Shortfall) else "used"
+        fates = placed.fates if placed else ()
+        await self.keep_call(KeptCall.of("extraction", self.model.name, request, reply, said, fates))
+        return outcome
+
+    def _read(self, call: Call, request: Request, reply: Reply) -> tuple[Placed | Shortfall, Placed | None]:
+        """What comes of a reply, and its quotes if it could be read."""
         if reply.stop == "length":
-            cause = f"the answer of {self.model.name} was cut off at {request.max_output_tokens:,} tokens"
-            has_filled = reply.tokens is None or reply.tokens.output >= request.max_output_tokens
-            tokens = estimate_tokens(self.text[call.piece.start : call.piece.end])
-            had_room = not self.question.economy or request.max_output_tokens >= RUNAWAY_SHARE * tokens
-            if has_filled and had_room and call.history.truncations >= RUNAWAY_LEVELS:
-                return Shortfall(
-                    "runaway", DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
-                )
-            return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
+            return self._cut_off(call, request, reply), None
         try:
-            return self._place(
-                read_answer(reply.text, call.units, self.question.note_key, call.attributes), call
-            )
+            answer = read_answer(reply.text, call.units, self.question.note_key, call.attributes)
         except UnreadableAnswerError as error:
             if reply.stop != "unknown":
                 raise
-            return Shortfall("unreadable", error)
+            return Shortfall("unreadable", error), None
+        placed = self._place(answer, call)
+        if reply.stop == "unknown":
+            placed = replace(placed, answer=noted(placed.answer, Tally(unknown_stops=1)))
+        is_full = call.guide and answer.length >= call.most_items(self.text)
+        return Shortfall("under-report", answer=placed.answer) if is_full else placed, placed
+
+    def _cut_off(self, call: Call, request: Request, reply: Reply) -> Shortfall:
+        cause = f"the answer of {self.model.name} was cut off at {request.max_output_tokens:,} tokens"
+        has_filled = reply.tokens is None or reply.tokens.output >= request.max_output_tokens
+        tokens = estimate_tokens(self.text[call.piece.start : call.piece.end])
+        had_room = not self.question.economy or request.max_output_tokens >= RUNAWAY_SHARE * tokens
+        if has_filled and had_room and call.history.truncations >= RUNAWAY_LEVELS:
+            return Shortfall(
+                "runaway", DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
+            )
+        return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
 
     async def _count(self, call: Call, is_wanted: Wanted) -> dict[str, int] | JobError:
         """The counts, or why there are none. What only interrupts the job is raised."""
         began, outcome = time.monotonic(), "failed"
+        request, reply = call.count_request(self.question, self.text), None
+        counts: dict[str, int] | JobError
         try:
-            reply = await self.model.ask(call.count_request(self.question, self.text), only_if=is_wanted)
+            reply = await self.model.ask(request, only_if=is_wanted)
+            if reply.stop == "unknown":
+                raise UnreadableAnswerError("the count ended for a reason that is not known")
             counts, outcome = read_counts(reply.text, call.count_key[1]), "answered"
         except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
             outcome = "stopped"
@@ -230,20 +273,15 @@ class ModelAsker:
         except (CostCapError, WorstCaseError, SkippedError, OutageError, StoreUnavailableError):
             raise
         except JobError as error:
-            return error
+            counts = error
         finally:
             self._record("count", outcome, began)
+        said = str(counts) if isinstance(counts, JobError) else "used"
+        await self.keep_call(KeptCall.of("count", self.model.name, request, reply, said))
         return counts
 
     def _place(self, answer: Answer, call: Call) -> Placed:
-        placed = place(
-            answer,
-            self.text,
-            call.as_shown(self.text),
-            str(self.model.name),
-            self.question.quota,
-            call.attributes,
-        )
+        placed = place(answer, self.text, call, self.question, str(self.model.name))
         for method, quotes in placed.methods.items():
             telemetry.count(
                 "semiont.detection.anchors", {"model": str(self.model.name), "method": method}, quotes

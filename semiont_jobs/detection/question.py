@@ -21,6 +21,7 @@ from semiont_jobs.detection.budget import (
     no_room_error,
 )
 from semiont_jobs.detection.density import Quota
+from semiont_jobs.detection.guided import PIECE_TOKENS, Guide, count_question, guided_schema, most_items
 from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile, Request
@@ -54,6 +55,17 @@ class Question:
     """Of the units that have any."""
     economy: bool = False
     """Whether to ask for all units at once, in larger pieces, and count only a sample of them."""
+    guide: Guide | None = None
+    """A question about names has one, for the models that take the guided shape."""
+
+    @property
+    def is_about_names(self) -> bool:
+        """Whether a string that is listed once stands for each of its occurrences."""
+        return self.guide is not None
+
+    def guide_for(self, units: Units, profile: Profile) -> Guide | None:
+        """Attributes have no place in the guided shape."""
+        return self.guide if profile.answer_shape == "guided" and not self.attributes_of(units) else None
 
     def attributes_of(self, units: Units) -> dict[str, Attributes]:
         return {unit: self.attributes[unit] for unit in units if unit in self.attributes}
@@ -68,6 +80,8 @@ class Call:
     history: History = field(default_factory=History)
     attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
     """Of its units that have any."""
+    guide: Guide | None = field(default=None, compare=False)
+    """If it asks in the guided shape."""
 
     def as_shown(self, text: str) -> Piece:
         return widened(text, self.piece) if self.attributes else self.piece
@@ -93,7 +107,7 @@ class Call:
             4 * _shares(self.units, self.attributes) * estimate_tokens(shown) * 2**self.history.truncations
         )
         limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key or self.attributes else 1))
-        return Request(
+        request = Request(
             instructions=question.instructions(self.units)
             + question.reminder(self.units)
             + question.examples(self.units)
@@ -105,17 +119,38 @@ class Call:
             temperature=0,
             about=(self.piece.start, self.history.rerolled),
         )
+        if not self.guide:
+            return request
+        return replace(
+            request,
+            instructions=self.guide.instructions(self.units),
+            examples=self.guide.examples(self.units, shown),
+            schema=guided_schema(self.guide.types(self.units), self.most_items(text)),
+        )
+
+    def most_items(self, text: str) -> int:
+        """Of an answer in the guided shape."""
+        return most_items(estimate_tokens(self.piece.shown(text)), self.output_tokens)
 
     def count_request(self, question: Question, text: str) -> Request:
         assert question.count_instructions
         _, units = self.count_key
-        return Request(
+        request = Request(
             question.count_instructions(units),
             self.as_shown(text).shown(text),
             min(self.output_tokens, COUNT_TOKENS + 16 * len(units)),
             count_schema(units),
             temperature=0,
             about=(self.piece.start, False),
+        )
+        if not self.guide:
+            return request
+        # A small server remembers one prompt. Another start would have it read the examples for every call.
+        return replace(
+            request,
+            instructions=self.guide.instructions(units),
+            examples=self.guide.examples(units, request.text),
+            text=request.text + count_question(units),
         )
 
 
@@ -130,15 +165,18 @@ class Planner:
         """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
         cuts = functools.cache(lambda tokens: [*cut(text, 0, len(text), tokens)])
         return [
-            Call(group, piece, budget.output_tokens, attributes=self.question.attributes_of(group))
+            self._call(group, piece, budget, History())
             for units, ranges in shared_gaps(gaps).items()
             for group, budget in self._groups(units)
             for piece in within(text, cuts(budget.input_tokens), ranges, budget.input_tokens)
         ]
 
     def resume(self, piece: OpenPiece) -> Call:
-        limit, attributes = self._budget(piece.units).output_tokens, self.question.attributes_of(piece.units)
-        return Call(piece.units, Piece(*piece.bounds), limit, piece.whole_history, attributes)
+        return self._call(piece.units, Piece(*piece.bounds), self._budget(piece.units), piece.whole_history)
+
+    def _call(self, units: Units, piece: Piece, budget: Budget, history: History) -> Call:
+        attributes, guide = self.question.attributes_of(units), self.question.guide_for(units, self.profile)
+        return Call(units, piece, budget.output_tokens, history, attributes, guide)
 
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
@@ -170,14 +208,21 @@ class Planner:
 
     def _budget(self, units: Units, *, with_examples: bool = True, as_default: bool = False) -> Budget:
         asked, attributes = self.question, self.question.attributes_of(units)
-        schema = json.dumps(answer_schema(units, asked.note_key, attributes), ensure_ascii=False)
-        prompt = asked.instructions(units) + (asked.examples(units) if with_examples else "") + schema
+        if guide := asked.guide_for(units, self.profile):
+            instructions = guide.instructions(units) + count_question(units)
+            examples = "".join(itertools.chain(*guide.examples(units, "")))
+            schema = guided_schema(guide.types(units), 0)
+        else:
+            instructions, examples = asked.instructions(units), asked.examples(units)
+            schema = answer_schema(units, asked.note_key, attributes)
+        prompt = instructions + (examples if with_examples else "") + json.dumps(schema, ensure_ascii=False)
         # A token for each character of the margins, since few scripts take more.
         prompt_tokens = estimate_tokens(prompt) + FRAMING_TOKENS + 2 * MARGIN * bool(attributes)
         limits, shares = (self.profile, self.bound_seconds, prompt_tokens), _shares(units, attributes)
         if asked.economy and not as_default:
             return economy_budget(*limits, len(units), shares - len(units))
-        return derive_budget(*limits, shares)
+        budget = derive_budget(*limits, shares)
+        return replace(budget, input_tokens=min(budget.input_tokens, PIECE_TOKENS)) if guide else budget
 
 
 def _shares(units: Units, attributes: Mapping[str, Attributes]) -> int:

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from semiont_jobs.checkpoint import PieceAnswer, Range, merged
+from semiont_jobs.detection.counts import SMALLEST_COUNT
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.rules import match_terms
-from semiont_jobs.detection.subdivision import SMALLEST_COUNT
 from semiont_jobs.inference.tokens import estimate_tokens
 
 FIRST_PIECES = 2

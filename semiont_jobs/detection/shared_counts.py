@@ -17,6 +17,7 @@ def share_counts(
 ) -> list[Call]:
     """The new calls, each with the units of its count. Those that share one stand together.
 
+    A count in the guided shape follows its own call's prompt, and is not shared.
     A count that an open piece waits for keeps its units, since a batch may hold it already.
     """
     awaited = {
@@ -32,7 +33,8 @@ def share_counts(
         answer = estimate_tokens(json.dumps(units, ensure_ascii=False)) + COUNT_ENTRY_TOKENS * len(units)
         prompt = profile.token_ratio * estimate_tokens(request.prompt) + FRAMING_TOKENS
         return (
-            len(units) <= (profile.max_units or len(units))
+            not any(one.guide for one in group)
+            and len(units) <= (profile.max_units or len(units))
             and answer <= request.max_output_tokens
             and prompt + request.max_output_tokens + profile.thinking_tokens <= profile.context_tokens
         )

@@ -1,6 +1,5 @@
 """What to do when a call fails in a way that a smaller piece might not."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 SizeFailure = Literal["truncated", "runaway", "timeout", "unreadable", "under-report"]
@@ -15,12 +14,12 @@ RUNAWAY_LEVELS = 3
 """Halves keep their limit, so by now an answer of the default budget has about 16 tokens a token."""
 RUNAWAY_SHARE = 8
 """No true answer takes so many tokens for each of its piece's. Economy may need more halvings to get here."""
-SMALLEST_COUNT = 4
-"""Below this, a count and an answer can differ by half in good faith."""
 
 
-def descend(failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool) -> Step:
-    can_shrink = tokens >= 2 * FLOOR_TOKENS
+def descend(
+    failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool, floor: int = FLOOR_TOKENS
+) -> Step:
+    can_shrink = tokens >= 2 * floor
     match failure:
         case "timeout":
             return "split" if can_shrink and timeouts < TIMEOUT_LEVELS else "propagate"
@@ -33,12 +32,3 @@ def descend(failure: SizeFailure, tokens: int, *, timeouts: int, rerolled: bool)
         case "under-report":
             return "salvage"
     return "propagate"
-
-
-def is_under_report(located: Mapping[str, int], counted: Mapping[str, int]) -> bool:
-    """Whether the answer has under half of what was counted, for any unit or for all together."""
-    pairs = [
-        *((located[unit], count) for unit, count in counted.items()),
-        (sum(located.values()), sum(counted.values())),
-    ]
-    return any(count >= SMALLEST_COUNT and 2 * found < count for found, count in pairs)

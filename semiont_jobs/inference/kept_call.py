@@ -7,7 +7,14 @@ from semiont_jobs.inference.client import Reply, Request
 from semiont_jobs.wire import JsonObject, WireModel
 
 Fate = Literal[
-    "marked", "not-in-text", "malformed", "repeated", "inside-longer-name", "in-other-piece", "over-density"
+    "marked",
+    "not-in-text",
+    "no-capital",
+    "malformed",
+    "repeated",
+    "inside-longer-name",
+    "in-other-piece",
+    "over-density",
 ]
 
 

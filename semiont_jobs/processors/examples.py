@@ -1,12 +1,14 @@
 """Showing a model a job's worked examples, each with the answer that is wanted."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from semiont_jobs.checkpoint import Mark
-from semiont_jobs.detection.attributes import written
+from semiont_jobs.detection.attributes import as_item, written
+from semiont_jobs.detection.names import listed
 from semiont_jobs.detection.question import Units
 from semiont_jobs.jobs.types.annotation import ReferenceParams
+from semiont_jobs.wire import JsonObject
 
 
 class Examples:
@@ -23,17 +25,30 @@ class Examples:
         # An empty list for a type that nobody labelled would teach the model to miss it.
         self._taught = {mark.unit for _, marks in self._marked for mark in marks} or {*self._attributes}
 
-    def answers(self, units: Units) -> str:
-        def items(text: str, unit: str, marks: Sequence[Mark]) -> object:
-            mentions = [((mark.start, mark.end), mark.attributes or ()) for mark in marks]
-            return written(text, mentions, self._attributes[unit])
+    def answers(self, units: Units, *, is_by_name: bool) -> str:
+        def answer(text: str, marks: Mapping[str, Sequence[Mark]]) -> JsonObject:
+            if is_by_name:
+                spans = {unit: [(one.start, one.end) for one in own] for unit, own in marks.items()}
+                return {unit: [as_item(one) for _, one in own] for unit, own in listed(text, spans).items()}
+            mentions = {
+                unit: [((one.start, one.end), one.attributes or ()) for one in own]
+                for unit, own in marks.items()
+            }
+            return {unit: written(text, own, self._attributes[unit]) for unit, own in mentions.items()}
 
-        return self._shown(units, items)
+        return self._shown(units, answer)
 
     def counts(self, units: Units) -> str:
-        return self._shown(units, lambda text, unit, marks: len(marks))
+        return self._shown(units, lambda text, marks: {unit: len(own) for unit, own in marks.items()})
 
-    def _shown(self, units: Units, answer: Callable[[str, str, Sequence[Mark]], object]) -> str:
+    def names(self, units: Units) -> list[tuple[str, list[tuple[str, str]]]]:
+        """Each example's text, and its names with their types."""
+        return [
+            (text, [(text[one.start : one.end], one.unit) for one in marks if one.unit in units])
+            for text, marks in (self._marked if self._taught.intersection(units) else ())
+        ]
+
+    def _shown(self, units: Units, answer: Callable[[str, Mapping[str, Sequence[Mark]]], object]) -> str:
         taught = [unit for unit in units if unit in self._taught]
         if not (self._marked and taught):
             return ""
@@ -41,7 +56,7 @@ class Examples:
         if len(taught) < len(units):
             lines[0] += " They show only some of the types; answer for all."
         for text, marks in self._marked:
-            wanted = {unit: answer(text, unit, [one for one in marks if one.unit == unit]) for unit in taught}
+            wanted = answer(text, {unit: [one for one in marks if one.unit == unit] for unit in taught})
             lines += f"Text: {_compact(text)}", f"Answer: {_compact(wanted)}"
         return "\n".join(lines)
 

@@ -31,6 +31,7 @@ class KeptAnswers:
                 asked.instructions((unit,)) + asked.examples((unit,)),
                 unit,
                 asked.note_key,
+                *([asked.guide.instructions((unit,))] if asked.guide else ()),
                 self.options,
             )
             for unit in asked.units
@@ -108,8 +109,7 @@ class KeptAnswers:
                 },
             )
             for answer, piece in answers
-            if answer.model == self.model
-            and not any(tally.unverified or tally.under_reported for tally in answer.tallies.values())
+            if answer.model == self.model and all(one.is_worth_keeping for one in answer.tallies.values())
             for unit, digest in self._piece_keys(piece, answer.tallies).items()
         ]
         if kept:

@@ -1,11 +1,11 @@
 """The path that every annotation job shares: plan over the gaps, ask, save, commit, count it done."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial, reduce
 
-from semiont_jobs.checkpoint import Checkpoint, OpenPiece, PieceAnswer
+from semiont_jobs.checkpoint import Checkpoint, OpenPiece, PieceAnswer, Tally
 from semiont_jobs.detection.detector import Asker, Detector
 from semiont_jobs.detection.finder_asker import FinderAsker
 from semiont_jobs.detection.model_asker import ModelAsker
@@ -21,7 +21,7 @@ from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JobWarning, JsonObject
 
 RECALLED_AT_ONCE = 32
 
@@ -59,8 +59,10 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
                 economy = Economy(text, work, sample, keeper.hold, keeper.finish)
                 for answer in (*recalled, *(answer for answer, _ in known)):
                     economy.see(answer)
+            is_spared = economy.is_spared if economy else None
+            counts = max(work.checkpoint.tallies.values(), key=lambda one: one.counted, default=Tally())
             asker = ModelAsker(
-                text, plan.question, model, keeper.note, work.save, economy.is_spared if economy else None
+                text, plan.question, model, keeper.note, work.save, work.keep_call, is_spared, counts
             )
             asker.expect(calls)
         else:
@@ -73,7 +75,29 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         work.checkpoint = work.checkpoint.warn(*warnings)
     if pieces := work.checkpoint.total.under_reported:
         log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
+    work.checkpoint = work.checkpoint.warn(*_losses(work.checkpoint.total))
     return work.checkpoint
+
+
+def _losses(total: Tally) -> Iterator[JobWarning]:
+    if total.errors:
+        yield JobWarning(
+            code="quotes-dropped",
+            message=f"{total.errors:,} of the model's quotes were not in the text, and were dropped. "
+            "--keep-calls and `jobs calls` show them",
+        )
+    if total.without_capital:
+        yield JobWarning(
+            code="plain-words-dropped",
+            message=f"{total.without_capital:,} of the model's quotes have no capital, and were not taken "
+            "for names. A type with a description takes such words",
+        )
+    if total.unknown_stops:
+        yield JobWarning(
+            code="unknown-stop",
+            message=f"{total.unknown_stops:,} of the model's answers ended for a reason that is not known, "
+            "and may not be whole",
+        )
 
 
 class _Keeper:

@@ -66,6 +66,8 @@ class Plan:
             options += (setup.reasoning,)
         if self.question.economy:
             options += ("economy",)
+        if settings.answer_shape and self.question.guide:
+            options += (settings.answer_shape,)
         self.kept = (
             KeptAnswers(memory, resource_id, text, self.question, str(setup.model_name), options)
             if memory

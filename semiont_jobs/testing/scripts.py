@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from semiont_jobs.checkpoint import Value
 from semiont_jobs.detection.anchoring import quotes_for
-from semiont_jobs.detection.attributes import MENTION, Attributes, written
+from semiont_jobs.detection.attributes import MENTION, Attributes, as_item, written
+from semiont_jobs.detection.guided import COUNT_QUESTION, ENTITIES, NAME, OTHER, TYPE
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.wire import JsonObject
 
@@ -36,10 +37,22 @@ class Call:
     batch: str | None = None
     """The id of the batch that it came in."""
 
+    def __post_init__(self) -> None:
+        if self.is_count and COUNT_QUESTION in self.text:
+            self.text = self.text.rpartition(COUNT_QUESTION)[0]
+
     @property
     def units(self) -> list[str]:
-        """The keys that the answer must have."""
+        """The types or categories that it asks about."""
+        if self.is_guided:
+            types = self._fields(ENTITIES)[TYPE]["enum"]
+            return [one for one in types if one != OTHER] or types
         return [*(self.schema or {}).get("properties", ())]
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether it asks for one list of names with their types. A list for each type is understood too."""
+        return {*self._fields(ENTITIES)} == {NAME, TYPE}
 
     @property
     def is_count(self) -> bool:
@@ -49,12 +62,16 @@ class Call:
 
     def attributes(self, unit: str) -> Attributes:
         """Those that it asks for with this unit: each one's choices, or none if it is quoted."""
-        fields = (self.schema or {})["properties"][unit].get("items", {}).get("properties", {})
+        fields = self._fields(unit)
         return {
             name: () if shape["type"] == "array" else shape.get("enum", [""])
             for name, shape in fields.items()
             if MENTION in fields and name != MENTION and shape["type"] != "boolean"
         }
+
+    def _fields(self, key: str) -> JsonObject:
+        shape = (self.schema or {}).get("properties", {}).get(key, {})
+        return dict(shape.get("items", {}).get("properties", {}))
 
 
 @dataclass(frozen=True)
@@ -151,8 +168,7 @@ def labelled(documents: Sequence[JsonObject]) -> Script:
 
 def quoted(text: str, spans: Sequence[tuple[int, int]]) -> list[str | list[str]]:
     """The spans as a perfect model writes them."""
-    quotes = quotes_for(text, spans)
-    return [[one.prefix, one.exact, one.suffix] if one.prefix or one.suffix else one.exact for one in quotes]
+    return [*map(as_item, quotes_for(text, spans))]
 
 
 def word_vector(text: str, dimensions: int = 64) -> list[float]:

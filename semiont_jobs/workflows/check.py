@@ -1,22 +1,23 @@
-"""Trying a model: one small call of each kind that jobs make, about a sentence whose names are known."""
+"""Trying a model: one small call of each kind that jobs make, and its accuracy on a few short texts."""
 
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import cast
 
-from semiont_jobs.checkpoint import Range
+from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.store import InProcess
-from semiont_jobs.detection.answers import read_answer, read_counts
+from semiont_jobs.detection.answers import UnreadableAnswerError, read_answer, read_counts
 from semiont_jobs.detection.marks import place
-from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.errors import DeterministicError, JobError, WaitError
 from semiont_jobs.inference.bounded import Model, overridden
-from semiont_jobs.inference.client import Profile, Request, Tokens
+from semiont_jobs.inference.client import Request, Tokens
 from semiont_jobs.inference.errors import CallError
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.meter import Meter
@@ -25,18 +26,27 @@ from semiont_jobs.inference.registry import open_client, open_finder
 from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs.types.annotation import PassageParams, ReferenceParams
 from semiont_jobs.jobs.types.common import params_class
-from semiont_jobs.model_name import PROVIDERS, ModelName
+from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
 from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.references import reference_marking
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import WireModel
+from semiont_jobs.workflows.check_texts import (
+    DEFAULT_ACCURACY,
+    NAMES,
+    SENTENCE,
+    TEXTS,
+    Accuracy,
+    Mentions,
+    accuracy,
+    labels,
+)
 
-SENTENCE = "Marie Curie was born in Warsaw, and later worked with Henri Becquerel."
-NAMES = {"Person": ["Marie Curie", "Henri Becquerel"], "Location": ["Warsaw"]}
-PIECE = Piece(0, len(SENTENCE), 0, len(SENTENCE))
 OUTPUT_TOKENS = 512
 THROTTLE_SECONDS = 20
 """Someone is waiting at the terminal."""
+TOO_WEAK, WEAK = 50, 85
+"""F1 on texts so easy that the default model gets nearly all of them right."""
 
 
 class Trial(WireModel):
@@ -59,7 +69,8 @@ class Findings(WireModel):
     version: str
     model: str
     usable: bool = False
-    """Whether every call gave an answer that can be read, and the known names came back right."""
+    """Whether every call gave an answer that can be read, the sentence's names came back right, and the
+    model is not too weak."""
     context_tokens: int | None = None
     max_output_tokens: int | None = None
     schema_support: str | None = None
@@ -68,6 +79,12 @@ class Findings(WireModel):
     output_tokens_per_second: float | None = None
     usage: Usage | None = None
     trials: tuple[Trial, ...] = ()
+    accuracy: Accuracy | None = None
+    default_accuracy: Accuracy = DEFAULT_ACCURACY
+    answer_shape: str | None = None
+    shutdown_date: str | None = None
+    advice: str | None = None
+    """For a model that is weak at finding names."""
 
 
 @dataclass(frozen=True)
@@ -82,27 +99,43 @@ def check_model(name: ModelName, settings: Settings) -> Findings:
     """Raises only for a wrong setting. It needs no broker, store or library."""
     findings = Findings(version=version("semiont-jobs"), model=str(name))
     if name.finds_spans:
-        findings = findings.model_copy(update={"trials": (_try_finder(name),)})
+        findings = findings.model_copy(update=_try_finder(name))
     else:
         wait = min(settings.throttle_wait, THROTTLE_SECONDS)
         findings = asyncio.run(
             _try_calls(name, settings.model_copy(update={"throttle_wait": wait}), findings)
         )
+    # A pipeline may be made for another language than that of the texts, or for other types.
+    f1 = findings.accuracy.f1 if findings.accuracy and name.provider != "spacy" else 100
     usable = findings.trials[0].right is not False and not any(trial.error for trial in findings.trials)
-    return findings.model_copy(update={"usable": usable})
+    advice = _advice(f1, findings.answer_shape) if f1 < WEAK else None
+    return findings.model_copy(update={"usable": usable and f1 >= TOO_WEAK, "advice": advice})
 
 
-def _try_finder(name: ModelName) -> Trial:
+def _advice(f1: float, answer_shape: str | None) -> str:
+    verdict = "too weak to find names" if f1 < TOO_WEAK else "weaker than the default, so review its marks"
+    shape = "SEMIONT_JOBS_ANSWER_SHAPE=guided if it is small, " if answer_shape == "compact" else ""
+    return (
+        f"This model is {verdict}. Try {shape}a larger model, or {DEFAULT_MODEL} for people, organizations "
+        "and places in English. `semiont-jobs eval` scores a model on your own texts"
+    )
+
+
+def _try_finder(name: ModelName) -> dict[str, object]:
     began = time.monotonic()
     try:
         finder = open_finder(name)
         began = time.monotonic()
-        answer, right = _judged(finder.find(SENTENCE, [*NAMES]))
+        first, *found = [
+            {(*span, unit) for unit, spans in finder.find(text, [*NAMES]).items() for span in spans}
+            for text in (SENTENCE, *TEXTS)
+        ]
     except JobError as error:
-        return Trial(kind="entities", seconds=_since(began), error=error.explanation)
-    # A pipeline may be made for another language than the sentence's, or for other types.
+        return {"trials": (Trial(kind="entities", seconds=_since(began), error=error.explanation),)}
+    answer, right = _judged(first)
     verdict = (right or None) if name.provider == "spacy" else right
-    return Trial(kind="entities", seconds=_since(began), answer=answer, right=verdict)
+    trial = Trial(kind="entities", seconds=_since(began), answer=answer, right=verdict)
+    return {"trials": (trial,), "accuracy": accuracy(found)}
 
 
 async def _try_calls(name: ModelName, settings: Settings, findings: Findings) -> Findings:
@@ -111,13 +144,17 @@ async def _try_calls(name: ModelName, settings: Settings, findings: Findings) ->
     meter, limiter = Meter(NOTHING, None, lambda: asyncio.sleep(0)), Limiter(name, store, settings)
     model = Model(name, client, settings, price, meter, limiter)
     trials: list[Trial] = []
-    kind, began, profile = "profile", time.monotonic(), None
+    learned: dict[str, object] = {}
+    kind, began, profile, seconds = "profile", time.monotonic(), None, 0.0
     try:
         await model.open()
         kind, profile = "limits", model.profile
-        for test in _tests(profile, model.bound_seconds):
+        for test in _tests(model):
             kind, began = test.kind, time.monotonic()
             trials.append(await _try(model, test))
+        kind, began = "accuracy", time.monotonic()
+        learned["accuracy"] = accuracy([await _names_in(text, model) for text in TEXTS])
+        seconds = _since(began)
         # The server's refusals may have taught the client something.
         profile = overridden(await asyncio.wait_for(client.profile(), settings.inference_timeout), settings)
     except (JobError, WaitError, TimeoutError) as error:
@@ -125,14 +162,15 @@ async def _try_calls(name: ModelName, settings: Settings, findings: Findings) ->
     finally:
         await client.close()
         await limiter.close()
-    usage, seconds = meter.state[0], sum(trial.seconds for trial in trials)
-    learned: dict[str, object] = {"trials": tuple(trials), "usage": usage}
+    usage, seconds = meter.state[0], seconds + sum(trial.seconds for trial in trials)
+    learned |= {"trials": tuple(trials), "usage": usage}
     if price:
         # Of a thousand tokens, since some models cost more for a very long prompt.
         rates = (round(1000 * price(tokens), 6) for tokens in (Tokens(1000, 0), Tokens(0, 1000)))
         learned["price"] = Rates(input=next(rates), output=next(rates))
     if profile:
-        learned |= {"context_tokens": profile.context_tokens, "max_output_tokens": profile.max_output_tokens}
+        facts = "context_tokens", "max_output_tokens", "answer_shape", "shutdown_date"
+        learned |= {fact: getattr(profile, fact) for fact in facts}
     if profile and model.answers:
         learned |= {
             "schema_support": profile.schema_support,
@@ -149,6 +187,8 @@ async def _try(model: Model, test: _Test) -> Trial:
         reply = await model.ask(test.request)
         if reply.stop == "length" and test.request.schema:
             raise DeterministicError(f"the answer was cut off at {test.request.max_output_tokens:,} tokens")
+        if reply.stop == "unknown":
+            raise DeterministicError("the answer ended for a reason that is not known")
         answer, right = test.read(reply.text)
     except CallError:
         raise
@@ -157,45 +197,70 @@ async def _try(model: Model, test: _Test) -> Trial:
     return Trial(kind=test.kind, seconds=_since(began), answer=answer, right=right)
 
 
-def _tests(profile: Profile, bound_seconds: float) -> Iterator[_Test]:
-    """Raises, as a job would, if the limits leave no room for text."""
-    limit = min(OUTPUT_TOKENS, profile.max_output_tokens)
-    entities = reference_marking(ReferenceParams(resource_id="check", entity_types=[*NAMES])).question
-    params = params_class("comment-annotation").model_validate({"resourceId": "check"})
-    comments = passage_marking(cast(PassageParams, params)).question
-    for question in (entities, comments):
-        whole = dict.fromkeys(question.units, ((PIECE.start, PIECE.end),))
-        Planner(question, profile, bound_seconds, 1).plan(SENTENCE, whole)
-    call = Call(entities.units, PIECE, limit)
+async def _names_in(text: str, model: Model) -> Mentions:
+    """As a job would find them. An answer that cannot be read finds none."""
+    question, found = _entities(), Mentions()
+    for call in _calls(question, text, model):
+        reply = await model.ask(call.request(question, text))
+        with suppress(UnreadableAnswerError):
+            found |= _marks(reply.text, text, call, question)
+    return found
 
-    def spans(question: Question, text: str) -> dict[str, list[Range]]:
-        marks = place(read_answer(text, question.units, question.note_key), SENTENCE, PIECE, "").answer.marks
-        return {unit: [(one.start, one.end) for one in marks if one.unit == unit] for unit in question.units}
+
+def _entities() -> Question:
+    params = ReferenceParams(resource_id="check", entity_types=[*NAMES])
+    return reference_marking(params, Checkpoint()).question
+
+
+def _calls(question: Question, text: str, model: Model) -> list[Call]:
+    """Raises, as a job would, if the limits leave no room for text."""
+    planner = Planner(question, model.profile, model.bound_seconds, len(question.units))
+    calls = planner.plan(text, dict.fromkeys(question.units, ((0, len(text)),)))
+    return [replace(call, output_tokens=min(call.output_tokens, OUTPUT_TOKENS)) for call in calls]
+
+
+def _marks(said: str, text: str, call: Call, question: Question) -> Mentions:
+    placed = place(read_answer(said, call.units, question.note_key), text, call, question, "")
+    return {(one.start, one.end, one.unit) for one in placed.answer.marks}
+
+
+def _tests(model: Model) -> Iterator[_Test]:
+    params = params_class("comment-annotation").model_validate({"resourceId": "check"})
+    entities, comments = _entities(), passage_marking(cast(PassageParams, params)).question
+    call, commenting = (_calls(question, SENTENCE, model)[0] for question in (entities, comments))
+    call = replace(call, units=entities.units)
 
     def counted(text: str) -> tuple[str, bool]:
         counts = read_counts(text, call.units)
         said = ", ".join(f"{unit} {count}" for unit, count in counts.items())
-        return said, counts == {unit: len(names) for unit, names in NAMES.items()}
+        return said, Counter(counts) == Counter(unit for _, _, unit in labels(SENTENCE))
 
     def written(text: str) -> tuple[str, None]:
         if not text.strip():
             raise DeterministicError("the answer was empty")
         return " ".join(text.split())[:80], None
 
-    yield _Test("entities", call.request(entities, SENTENCE), lambda text: _judged(spans(entities, text)))
+    yield _Test(
+        "entities",
+        call.request(entities, SENTENCE),
+        lambda text: _judged(_marks(text, SENTENCE, call, entities)),
+    )
     yield _Test("count", call.count_request(entities, SENTENCE), counted)
     yield _Test(
         "comments",
-        replace(call, units=comments.units).request(comments, SENTENCE),
-        lambda text: (f"{sum(map(len, spans(comments, text).values()))} on the sentence", None),
+        commenting.request(comments, SENTENCE),
+        lambda text: (f"{len(_marks(text, SENTENCE, commenting, comments))} on the sentence", None),
     )
-    yield _Test("text", Request("Give the user's text a short title.", SENTENCE, min(limit, 64)), written)
+    title = Request("Give the user's text a short title.", SENTENCE, min(call.output_tokens, 64))
+    yield _Test("text", title, written)
 
 
-def _judged(spans: Mapping[str, Sequence[Range]]) -> tuple[str, bool]:
-    found = {unit: [SENTENCE[start:end] for start, end in sorted(spans[unit])] for unit in NAMES}
-    said = "; ".join(f"{unit}: {', '.join(names) or 'none'}" for unit, names in found.items())
-    return said, found == NAMES
+def _judged(found: Mentions) -> tuple[str, bool]:
+    names = {
+        unit: [SENTENCE[start:end] for start, end, kind in sorted(found) if kind == unit] for unit in NAMES
+    }
+    said = "; ".join(f"{unit}: {', '.join(own) or 'none'}" for unit, own in names.items())
+    return said, found == labels(SENTENCE)
 
 
 def _explained(error: Exception, name: ModelName) -> str:

@@ -145,7 +145,7 @@ class Estimator:
             for batch in in_batches([*chunks_of(whole, (), profile)]):
                 yield embedding_request(whole, batch), True
         elif isinstance(params, AnnotationParams):
-            plan = Plan(params.resource_id, whole := text(), _marking(params), setup)
+            plan = Plan(params.resource_id, whole := text(), _marking(params, checkpoint), setup)
             checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
             checkpoint = functools.reduce(Checkpoint.finish, plan.recall(checkpoint), checkpoint)
             _, calls = plan.calls(plan.with_usable_open(checkpoint), profile)
@@ -181,7 +181,7 @@ def _in_a_batch(price: Price, tokens: Tokens) -> float:
 
 
 def _assumed(model: ModelName, reasoning: str) -> Profile:
-    family = family_of(model.name)
+    family = family_of(model.underlying)
     least = "low" if f"reasoning:{OFF}" in family.refused else OFF
     profile = replace(
         family.applied(ASSUMED_PROFILE), reasoning_level=least if reasoning == LEAST else reasoning
@@ -189,9 +189,9 @@ def _assumed(model: ModelName, reasoning: str) -> Profile:
     return with_thinking(profile, reasoning) if family.thinks else profile
 
 
-def _marking(params: AnnotationParams) -> Marking:
+def _marking(params: AnnotationParams, begun: Checkpoint) -> Marking:
     if isinstance(params, ReferenceParams):
-        return reference_marking(params)
+        return reference_marking(params, begun)
     return (
         tag_marking(params) if isinstance(params, TagParams) else passage_marking(cast(PassageParams, params))
     )

@@ -1,7 +1,8 @@
 import pytest
 
+from semiont_jobs.model_name import DEFAULT_MODEL
 from semiont_jobs.testing import Status, mentions
-from semiont_jobs.workflows.check import NAMES
+from semiont_jobs.workflows.check_texts import NAMES, TEXTS
 
 
 def knowing(names):
@@ -13,8 +14,28 @@ def test_a_good_model_is_usable_after_one_call_of_each_kind(site, model):
     model.script = knowing(NAMES)
     found = site.cli_json("check")
     assert [trial["kind"] for trial in found["trials"]] == ["entities", "count", "comments", "text"]
-    assert (found["usable"], found["price"], len(model.calls)) == (True, {"input": 1, "output": 5}, 4)
+    assert (found["usable"], found["price"], len(model.calls)) == (
+        True,
+        {"input": 1, "output": 5},
+        4 + len(TEXTS),
+    )
+    assert (found["accuracy"], "advice" in found) == ({"precision": 100, "recall": 100, "f1": 100}, False)
     assert "right: Person: Marie Curie" in site.cli("check").stdout
+
+
+def test_a_model_that_finds_few_names_is_called_too_weak(site, model):
+    model.script = knowing(
+        {"Person": ["Marie Curie", "Henri Becquerel", "Geneva"], "Location": ["Warsaw", "Lisbon"]}
+    )
+    assert site.cli_json("check", status=1)["accuracy"] == {"precision": 50, "recall": 6.7, "f1": 11.8}
+    assert (
+        "too weak to find names. Try SEMIONT_JOBS_ANSWER_SHAPE=guided" in site.cli("check", status=1).stdout
+    )
+
+
+def test_the_default_models_score_is_the_one_that_others_are_shown(site):
+    found = site.cli_json("check", "--model", DEFAULT_MODEL)
+    assert found["accuracy"] == found["defaultAccuracy"]
 
 
 def test_a_model_that_gets_the_sentence_wrong_is_not_usable(site, model):

@@ -179,11 +179,21 @@ def _thinking(level: str) -> JsonObject:
 
 def _adapted(schema: JsonObject) -> JsonObject:
     """The schema with keys that Anthropic takes, and lists that it does not end early."""
+    schema = _unbounded(schema)
     units = schema.get("properties", {})
     adapted = {key.translate(FULL_WIDTH): _ending_in_flag(shape) for key, shape in units.items()}
     if adapted == units or len(adapted) < len(units):
         return schema
     return schema | {"properties": adapted, "required": [*adapted]}
+
+
+def _unbounded(schema: JsonObject) -> JsonObject:
+    """Anthropic refuses a bound on the length of a list or a string."""
+    return {
+        key: _unbounded(value) if isinstance(value, dict) else value
+        for key, value in schema.items()
+        if not (key in ("maxItems", "maxLength") and isinstance(value, int))
+    }
 
 
 def _ending_in_flag(shape: JsonObject) -> JsonObject:
