@@ -32,15 +32,17 @@ EXAMPLES = {
 }
 """For the peers. Where one has a single example, it is the first."""
 TASK = f"List the named entities ({', '.join(TYPES)}) in the text."
+WINDOW = 8192
+"""The one that our jobs ask for. Ollama loads the model again for another."""
 OUTPUT_TOKENS = 512
 """For a peer's answer. A small model can repeat itself until its window is full."""
 
 
-def ours(texts, model, address, **settings):
+def ours(texts, model, address, shape=None):
     from benchmarks.rig import installation
 
     outcomes = Counter()
-    with installation(model=f"ollama:{model}", verify_yield=None, **settings) as site:
+    with installation(model=f"ollama:{model}", verify_yield=None, answer_shape=shape) as site:
         site._monkeypatch.setenv("OLLAMA_HOST", address)
         for text in texts:
             job = site.run(site.job(text, TYPES))
@@ -64,7 +66,7 @@ def plain(texts, model, address):
             "model": model,
             "messages": [{"role": role, "content": content} for role, content in turns],
             "format": {"type": "object", "properties": {"entities": entities}, "required": ["entities"]},
-            "options": {"temperature": 0, "num_predict": OUTPUT_TOKENS, "num_ctx": 8192},
+            "options": {"temperature": 0, "num_predict": OUTPUT_TOKENS, "num_ctx": WINDOW},
             "stream": False,
         }
         said = httpx.post(f"{address}/api/chat", json=request, timeout=None).json()["message"]["content"]
@@ -83,9 +85,9 @@ def langextract(texts, model, address, *, examples=1, piece=1000, has_schema=Fal
         for text, names in [*EXAMPLES.items()][:examples]
     ]
     server = {"temperature": 0, "max_output_tokens": OUTPUT_TOKENS} | (
-        {"api_key": "unused", "base_url": f"{address}/v1", "max_workers": 1, "max_tokens": OUTPUT_TOKENS}
+        {"api_key": "unused", "base_url": f"{address}/v1", "max_workers": 1}
         if has_schema
-        else {"model_url": address, "timeout": 3600}
+        else {"model_url": address, "timeout": 3600, "num_ctx": WINDOW}
     )
     config = lx.factory.ModelConfig(model, "openai" if has_schema else "ollama", server)
     for text in texts:
@@ -106,11 +108,11 @@ def langextract(texts, model, address, *, examples=1, piece=1000, has_schema=Fal
 
 CONTENDERS = {
     "ours": ours,
-    "ours-compact": partial(ours, answer_shape="compact"),
+    "ours-compact": partial(ours, shape="compact"),
     "plain": plain,
     "langextract": langextract,
     "langextract-schema": partial(langextract, has_schema=True),
-    "langextract-short": partial(langextract, examples=3, piece=400),
+    "langextract-short": partial(langextract, examples=3, piece=640),
 }
 
 

@@ -1,4 +1,4 @@
-"""A real chat model on Ollama and on llama.cpp. It is too small to be right, so only honesty is asked."""
+"""A real chat model on Ollama and on llama.cpp. It is too small to be right, but it must find something."""
 
 import asyncio
 import contextlib
@@ -14,11 +14,11 @@ from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import PromptTooLongError
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.settings import load_settings
+from semiont_jobs.workflows.check_texts import TEXTS
 from tests.servers import find_program, free_port, wait_for
 
 TEXT = "Marie Curie was born in Warsaw."
-WINDOW, LIMIT = 1024, 64
-"""The smallest output limit with which a job runs."""
+WINDOW, LIMIT = 1024, 256
 
 pytestmark = [pytest.mark.xdist_group("real-servers"), pytest.mark.timeout(900)]
 
@@ -70,7 +70,7 @@ def llama_cpp(ollama):
 
 @pytest.fixture(params=["ollama", "llama.cpp"])
 def server(request, site, ollama, monkeypatch):
-    site.configure(verify_yield=True, max_output_tokens=LIMIT, price=None)
+    site.configure(verify_yield=None, answer_shape=None, max_output_tokens=LIMIT, price=None)
     if request.param == "ollama":
         monkeypatch.setenv("OLLAMA_HOST", ollama[0])
         site.configure(model="ollama:smol", context_tokens=WINDOW)
@@ -87,19 +87,19 @@ def test_check_reports_what_it_learned(site, server):
     assert (found["contextTokens"], found["schemaSupport"]) == (WINDOW, "schema")
     assert [trial["kind"] for trial in found["trials"]] == ["entities", "count", "comments", "text"]
     assert all("answer" in trial or "cut off" in trial["error"] for trial in found["trials"])
-    assert (found["usage"]["calls"], found["usage"]["estimatedCalls"]) == (4, 0)
+    assert (found["usage"]["calls"], found["usage"]["estimatedCalls"]) == (4 + len(TEXTS), 0)
+    assert (found["answerShape"], found["accuracy"]["f1"] < found["defaultAccuracy"]["f1"]) == ("guided", True)
+    assert "advice" in found
     assert status == (0 if found["usable"] else 1)
 
 
-def test_a_job_comes_to_an_honest_end(site, server):
-    job = site.run(site.job(TEXT, maxRetries=0))
-    assert (job.usage.input_tokens > 50, job.usage.output_tokens > 0) == (True, True)
-    if job.status == "failed":
-        assert "cut off" in job.error or "model's answer" in job.error
-    else:
-        quotes = [one["target"]["selector"][1]["exact"] for one in site.annotations(job)]
-        assert [TEXT[start:end] for start, end in site.spans(job)] == quotes
-        assert job.result["totalEmitted"] == len(quotes)
+def test_a_job_completes_and_marks_a_name(site, server):
+    job = site.run(site.job(TEXT, ["Person", "Organization", "Location"], maxRetries=0))
+    assert (job.status, job.usage.input_tokens > 50, job.usage.output_tokens > 0) == ("complete", True, True)
+    quotes = [one["target"]["selector"][1]["exact"] for one in site.annotations(job)]
+    assert {"Marie Curie", "Warsaw"} & {*quotes}
+    assert [TEXT[start:end] for start, end in site.spans(job)] == quotes
+    assert job.result["totalEmitted"] == len(quotes)
 
 
 def test_a_prompt_over_the_window_is_refused_and_not_cut(server):
