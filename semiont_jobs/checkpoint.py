@@ -68,6 +68,8 @@ class Tally(WireModel):
     """Pieces for which no count was asked, since the model's counts had kept falling short."""
     without_capital: int = 0
     """Quotes that were not taken for proper names."""
+    copied_notes: int = 0
+    """Passages whose note only repeated words of the text."""
     mostly_dropped: int = 0
     """Pieces whose answer lost most of its quotes."""
     unknown_stops: int = 0

@@ -12,6 +12,8 @@ from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.inference.kept_call import Fate, QuoteFate
 
+LOST: set[Fate] = {"not-in-text", "malformed", "copied-note"}
+
 
 @dataclass(frozen=True)
 class Placed:
@@ -25,12 +27,13 @@ class Placed:
 
 def place(answer: Answer, text: str, call: Call, question: Question, model: str) -> Placed:
     piece, attributes = call.as_shown(text), call.attributes
-    items, plain = _with_capitals(answer, call, piece.shown(text))
+    items, refused = _sifted(answer, call, question, piece.shown(text))
     quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
     by_name = [unit for unit in quotes if question.is_about_names and unit not in attributes]
     marks: list[Mark] = []
-    fates = [QuoteFate(unit="", quote="", fate="malformed")] * answer.malformed + plain
+    fates = [QuoteFate(unit="", quote="", fate="malformed")] * answer.malformed + refused
     tallies, located, methods = {}, {}, Counter[str]()
+    reasons = Counter((one.unit, one.fate) for one in refused)
     for unit, places in locate(piece.shown(text), quotes, by_name).items():
         methods.update("dropped" if spans is None else spans[0].method for spans in places if spans != [])
         said: defaultdict[Range, list[Item]] = defaultdict(list)
@@ -49,29 +52,34 @@ def place(answer: Answer, text: str, call: Call, question: Question, model: str)
             found=sum(len(said[span]) for span in owned) + errors,
             emitted=len(own),
             errors=errors,
-            without_capital=sum(one.unit == unit for one in plain),
+            without_capital=reasons[unit, "no-capital"],
+            copied_notes=reasons[unit, "copied-note"],
             attributes_dropped=_dropped(own, unit),
         )
     whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
-    is_mostly_lost = 2 * (methods["dropped"] + answer.malformed) > len(fates)
+    is_mostly_lost = 2 * sum(one.fate in LOST for one in fates) > len(fates)
     whole = noted(whole, Tally(errors=answer.malformed, mostly_dropped=int(is_mostly_lost)))
     return Placed(whole, located, methods, fates)
 
 
-def _with_capitals(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
-    """The items less those that are plain words, and the fates of these."""
-    if not (call.guide and call.guide.has_capitals(call.units)):
-        return answer.items, []
-    plain = plain_words(shown, {item.quote for items in answer.items.values() for item in items})
-    return (
-        {unit: [one for one in items if one.quote not in plain] for unit, items in answer.items.items()},
-        [
-            QuoteFate(unit=unit, quote=one.quote.exact, fate="no-capital")
-            for unit, items in answer.items.items()
-            for one in items
-            if one.quote in plain
-        ],
-    )
+def _sifted(
+    answer: Answer, call: Call, question: Question, shown: str
+) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
+    """The items less plain words and copied notes, and the fates of these."""
+    quotes = {item.quote for items in answer.items.values() for item in items}
+    plain = plain_words(shown, quotes) if call.guide and call.guide.has_capitals(call.units) else ()
+    unwrapped = " ".join(shown.split()) if question.refuses_copies else ""
+    kept: dict[str, list[Item]] = {unit: [] for unit in answer.items}
+    refused = []
+    for unit, items in answer.items.items():
+        for item in items:
+            if item.quote in plain:
+                refused.append(QuoteFate(unit=unit, quote=item.quote.exact, fate="no-capital"))
+            elif item.note and " ".join(item.note.split()) in unwrapped:
+                refused.append(QuoteFate(unit=unit, quote=item.quote.exact, fate="copied-note"))
+            else:
+                kept[unit].append(item)
+    return kept, refused
 
 
 def _in_document(spans: Spans, piece: Piece) -> list[Range]:

@@ -21,7 +21,14 @@ from semiont_jobs.detection.budget import (
     no_room_error,
 )
 from semiont_jobs.detection.density import Quota
-from semiont_jobs.detection.guided import PIECE_TOKENS, Guide, count_question, guided_schema, most_items
+from semiont_jobs.detection.guided import (
+    PIECE_TOKENS,
+    Guide,
+    Turns,
+    count_question,
+    guided_schema,
+    most_items,
+)
 from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile, Request
@@ -57,6 +64,10 @@ class Question:
     """Whether to ask for all units at once, in larger pieces, and count only a sample of them."""
     guide: Guide | None = None
     """A question about names has one, for the models that take the guided shape."""
+    turns: Turns = ()
+    """The example that those models are shown with any other question."""
+    refuses_copies: bool = False
+    """Whether a note that only repeats words of the text is dropped."""
 
     @property
     def is_about_names(self) -> bool:
@@ -66,6 +77,9 @@ class Question:
     def guide_for(self, units: Units, profile: Profile) -> Guide | None:
         """Attributes have no place in the guided shape."""
         return self.guide if profile.answer_shape == "guided" and not self.attributes_of(units) else None
+
+    def turns_for(self, profile: Profile) -> Turns:
+        return self.turns if profile.answer_shape == "guided" else ()
 
     def attributes_of(self, units: Units) -> dict[str, Attributes]:
         return {unit: self.attributes[unit] for unit in units if unit in self.attributes}
@@ -82,6 +96,7 @@ class Call:
     """Of its units that have any."""
     guide: Guide | None = field(default=None, compare=False)
     """If it asks in the guided shape."""
+    turns: Turns = field(default=(), compare=False)
 
     def as_shown(self, text: str) -> Piece:
         return widened(text, self.piece) if self.attributes else self.piece
@@ -118,6 +133,7 @@ class Call:
             schema=answer_schema(self.units, question.note_key, self.attributes),
             temperature=0,
             about=(self.piece.start, self.history.rerolled),
+            examples=self.turns,
         )
         if not self.guide:
             return request
@@ -176,7 +192,8 @@ class Planner:
 
     def _call(self, units: Units, piece: Piece, budget: Budget, history: History) -> Call:
         attributes, guide = self.question.attributes_of(units), self.question.guide_for(units, self.profile)
-        return Call(units, piece, budget.output_tokens, history, attributes, guide)
+        turns = self.question.turns_for(self.profile)
+        return Call(units, piece, budget.output_tokens, history, attributes, guide, turns)
 
     def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
@@ -213,7 +230,8 @@ class Planner:
             examples = "".join(itertools.chain(*guide.examples(units, "")))
             schema = guided_schema(guide.types(units), 0)
         else:
-            instructions, examples = asked.instructions(units), asked.examples(units)
+            instructions = asked.instructions(units)
+            examples = "".join(itertools.chain(asked.examples(units), *asked.turns_for(self.profile)))
             schema = answer_schema(units, asked.note_key, attributes)
         prompt = instructions + (examples if with_examples else "") + json.dumps(schema, ensure_ascii=False)
         # A token for each character of the margins, since few scripts take more.

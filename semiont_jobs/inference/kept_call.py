@@ -10,6 +10,7 @@ Fate = Literal[
     "marked",
     "not-in-text",
     "no-capital",
+    "copied-note",
     "malformed",
     "repeated",
     "inside-longer-name",

@@ -10,6 +10,7 @@ from semiont_jobs.processors.examples import Examples
 from semiont_jobs.processors.languages import source_sentence
 
 PERSON, ORGANIZATION, LOCATION = KINDS = "Person", "Organization", "Location"
+DESCRIPTIVE = "Noun phrases that stand for one entity count too."
 OWN_EXAMPLES = {
     "Fridtjof Nansen left Vardo on Whit Monday aboard the Fram. His friend Sverdrup later told the Storting "
     "that the Faroese crew had wintered north of Svalbard.": {
@@ -55,7 +56,7 @@ def guide_for(params: ReferenceParams, examples: Examples) -> Guide:
         sentences = [
             f"Extract the {'named entities' if shows_own(units) else 'mentions'} from the text.",
             f"Give each its type: {', '.join(others)} or {last}." if others else f"Their type is {last}.",
-            params.include_descriptive_references and "Noun phrases that stand for one entity count too.",
+            DESCRIPTIVE if params.include_descriptive_references else None,
             source_sentence(params.source_language),
             params.instructions,
         ]

@@ -92,6 +92,12 @@ def _losses(total: Tally) -> Iterator[JobWarning]:
             message=f"{total.without_capital:,} of the model's quotes have no capital, and were not taken "
             "for names. A type with a description takes such words",
         )
+    if total.copied_notes:
+        yield JobWarning(
+            code="copied-notes-dropped",
+            message=f"{total.copied_notes:,} of the model's notes only repeated the text, and were dropped. "
+            "A larger model may do better",
+        )
     if total.unknown_stops:
         yield JobWarning(
             code="unknown-stop",

@@ -88,7 +88,10 @@ def test_check_reports_what_it_learned(site, server):
     assert [trial["kind"] for trial in found["trials"]] == ["entities", "count", "comments", "text"]
     assert all("answer" in trial or "cut off" in trial["error"] for trial in found["trials"])
     assert (found["usage"]["calls"], found["usage"]["estimatedCalls"]) == (4 + len(TEXTS), 0)
-    assert (found["answerShape"], found["accuracy"]["f1"] < found["defaultAccuracy"]["f1"]) == ("guided", True)
+    assert (found["answerShape"], found["accuracy"]["f1"] < found["defaultAccuracy"]["f1"]) == (
+        "guided",
+        True,
+    )
     assert "advice" in found
     assert status == (0 if found["usable"] else 1)
 

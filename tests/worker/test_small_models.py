@@ -3,6 +3,7 @@
 import pytest
 
 from semiont_jobs.processors.guided_prompt import OWN_EXAMPLES
+from semiont_jobs.processors.passages import EXAMPLE
 from semiont_jobs.testing import Answer
 from tests.texts import NAMES, diary, perfect, right_spans
 
@@ -186,3 +187,36 @@ def test_kept_calls_show_each_quotes_fate(site, model):
         ("marked", [[17, 24]]),
         ("repeated", [[17, 24]]),
     ]
+
+
+CLAIMS = "The mill burned in May. Nobody was\nto blame. It was rebuilt."
+
+
+def comment(site, **params):
+    params["resourceId"] = site.library.add(CLAIMS, name="claims")
+    return site.run({"metadata": {"type": "comment-annotation"}, "params": params})
+
+
+@pytest.mark.parametrize(
+    ("params", "marked", "codes"),
+    [
+        ({}, [(45, 60)], ["copied-notes-dropped"]),
+        ({"instructions": "Quote the next"}, [(0, 15), (45, 60)], []),
+    ],
+)
+def test_a_note_that_repeats_the_text_is_dropped_unless_the_user_may_want_it(
+    site, model, params, marked, codes
+):
+    notes = {"The mill burned": "Nobody was to blame.", "It was rebuilt.": "In brick, as was then usual."}
+    model.script = answering({"commenting": [{"quote": q, "comment": note} for q, note in notes.items()]})
+    job = comment(site, **params)
+    assert (site.spans(job), [*warnings(job)]) == (marked, codes)
+
+
+@pytest.mark.parametrize("params", [{}, {"language": "en-GB"}, {"language": "de"}, {"instructions": "Dates"}])
+def test_only_a_small_model_sees_our_example_of_a_note_and_only_where_it_fits(site, model, provider, params):
+    model.script = answering({"commenting": []})
+    comment(site, **params)
+    [call] = model.calls
+    fits = provider == "ollama" and params in ({}, {"language": "en-GB"})
+    assert (EXAMPLE in str(call.body), call.text) == (fits, CLAIMS)
