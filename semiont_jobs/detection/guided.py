@@ -10,6 +10,9 @@ ENTITIES, NAME, TYPE = "entities", "name", "type"
 OTHER = "Other"
 """A type that is offered and then ignored. It takes the words that a small model lists in any case."""
 COUNT_QUESTION = "\n\n---\nDo not list them this time. Count the mentions in this text, repeats too, of: "
+AFTER_EXAMPLE = "\n\n---\nNow do the same for this text. Quote only its words."
+AFTER_CONTEXT = "\n\n---\nThat was the context. "
+"""These follow the text. By its end a small model has lost its task, and copies the example or the text."""
 PIECE_TOKENS = 160
 """A small model lists little of a longer piece."""
 GUIDED_FLOOR_TOKENS = 24

@@ -22,6 +22,7 @@ from semiont_jobs.detection.budget import (
 )
 from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.guided import (
+    AFTER_EXAMPLE,
     PIECE_TOKENS,
     Guide,
     Turns,
@@ -128,7 +129,7 @@ class Call:
             + question.examples(self.units)
             + question.keys_sentence
             + (question.quota.sentence(self.piece) if question.quota else ""),
-            text=shown,
+            text=shown + AFTER_EXAMPLE if self.turns else shown,
             max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
             schema=answer_schema(self.units, question.note_key, self.attributes),
             temperature=0,
@@ -231,7 +232,8 @@ class Planner:
             schema = guided_schema(guide.types(units), 0)
         else:
             instructions = asked.instructions(units)
-            examples = "".join(itertools.chain(asked.examples(units), *asked.turns_for(self.profile)))
+            turns = "".join(shown + said + AFTER_EXAMPLE for shown, said in asked.turns_for(self.profile))
+            examples = asked.examples(units) + turns
             schema = answer_schema(units, asked.note_key, attributes)
         prompt = instructions + (examples if with_examples else "") + json.dumps(schema, ensure_ascii=False)
         # A token for each character of the margins, since few scripts take more.

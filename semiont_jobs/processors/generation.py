@@ -38,6 +38,9 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
         check_typesetter()
     draft = work.checkpoint.draft or await _keep(await _write(params, work), work)
     cited = read_citations(draft.text, draft.citable) if params.cite else Cited(draft.text, [], 0)
+    if params.cite and draft.citable and not (cited.citations or cited.dropped):
+        message = f"{draft.model} cited nothing, so no claim is linked to a source"
+        work.checkpoint = work.checkpoint.warn(JobWarning(code="no-citations", message=message))
     data, document, citations = await abandonable(partial(_render, cited, params))
 
     if draft.resource_id and citations and params.output_media_type != PDF:

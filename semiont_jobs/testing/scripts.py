@@ -11,7 +11,15 @@ from dataclasses import dataclass, field
 from semiont_jobs.checkpoint import Value
 from semiont_jobs.detection.anchoring import quotes_for
 from semiont_jobs.detection.attributes import MENTION, Attributes, as_item, written
-from semiont_jobs.detection.guided import COUNT_QUESTION, ENTITIES, NAME, OTHER, TYPE
+from semiont_jobs.detection.guided import (
+    AFTER_CONTEXT,
+    AFTER_EXAMPLE,
+    COUNT_QUESTION,
+    ENTITIES,
+    NAME,
+    OTHER,
+    TYPE,
+)
 from semiont_jobs.inference.client import Tokens
 from semiont_jobs.wire import JsonObject
 
@@ -38,8 +46,8 @@ class Call:
     """The id of the batch that it came in."""
 
     def __post_init__(self) -> None:
-        if self.is_count and COUNT_QUESTION in self.text:
-            self.text = self.text.rpartition(COUNT_QUESTION)[0]
+        for ending in (COUNT_QUESTION, AFTER_EXAMPLE, AFTER_CONTEXT):
+            self.text = self.text.rsplit(ending, 1)[0]
 
     @property
     def units(self) -> list[str]:

@@ -45,8 +45,8 @@ from semiont_jobs.workflows.check_texts import (
 OUTPUT_TOKENS = 512
 THROTTLE_SECONDS = 20
 """Someone is waiting at the terminal."""
-TOO_WEAK, WEAK = 50, 85
-"""F1 on texts so easy that the default model gets nearly all of them right."""
+TOO_WEAK, WEAK = 50, 95
+"""F1 on texts so easy that the default model gets them all right. One that has 89 here has 46 on others."""
 
 
 class Trial(WireModel):
@@ -69,8 +69,7 @@ class Findings(WireModel):
     version: str
     model: str
     usable: bool = False
-    """Whether every call gave an answer that can be read, the sentence's names came back right, and the
-    model is not too weak."""
+    """Whether every call gave an answer that can be read, and the model is not too weak."""
     context_tokens: int | None = None
     max_output_tokens: int | None = None
     schema_support: str | None = None
@@ -107,9 +106,9 @@ def check_model(name: ModelName, settings: Settings) -> Findings:
         )
     # A pipeline may be made for another language than that of the texts, or for other types.
     f1 = findings.accuracy.f1 if findings.accuracy and name.provider != "spacy" else 100
-    usable = findings.trials[0].right is not False and not any(trial.error for trial in findings.trials)
+    usable = f1 >= TOO_WEAK and not any(trial.error for trial in findings.trials)
     advice = _advice(f1, findings.answer_shape) if f1 < WEAK else None
-    return findings.model_copy(update={"usable": usable and f1 >= TOO_WEAK, "advice": advice})
+    return findings.model_copy(update={"usable": usable, "advice": advice})
 
 
 def _advice(f1: float, answer_shape: str | None) -> str:

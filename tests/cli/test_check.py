@@ -33,6 +33,13 @@ def test_a_model_that_finds_few_names_is_called_too_weak(site, model):
     )
 
 
+def test_a_model_that_misses_some_names_is_usable_with_advice(site, model):
+    model.script = knowing(NAMES | {"Person": ["Marie Curie", "Cecilia Payne", "Harlow Shapley"]})
+    found = site.cli_json("check")
+    assert (found["trials"][0]["right"], found["usable"]) == (False, True)
+    assert "weaker than the default" in found["advice"]
+
+
 def test_the_default_models_score_is_the_one_that_others_are_shown(site):
     found = site.cli_json("check", "--model", DEFAULT_MODEL)
     assert found["accuracy"] == found["defaultAccuracy"]

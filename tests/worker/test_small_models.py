@@ -219,4 +219,13 @@ def test_only_a_small_model_sees_our_example_of_a_note_and_only_where_it_fits(si
     comment(site, **params)
     [call] = model.calls
     fits = provider == "ollama" and params in ({}, {"language": "en-GB"})
-    assert (EXAMPLE in str(call.body), call.text) == (fits, CLAIMS)
+    assert (EXAMPLE in str(call.body), "Quote only" in str(call.body), call.text) == (fits, fits, CLAIMS)
+
+
+def test_a_small_model_is_told_again_what_to_write_after_the_context(site, model, provider):
+    model.script = lambda call: "It burned."
+    done = site.cli("generate", "What befell the mill?", "--from", site.file("mill.txt", CLAIMS))
+    assert "cited nothing" in done.stderr
+    [call] = model.calls
+    _, _, after = str(call.body["messages"][-1]).partition("It was rebuilt.")
+    assert ("What befell the mill?" in after) == (provider == "ollama")
