@@ -79,6 +79,7 @@ def plain(texts, model, address):
 
 def langextract(texts, model, address, *, examples=1, piece=1000, has_schema=False):
     import langextract as lx
+    from langextract.prompt_validation import PromptValidationLevel
 
     shown = [
         lx.data.ExampleData(text, [lx.data.Extraction(kind, name) for name, kind in names.items()])
@@ -98,6 +99,8 @@ def langextract(texts, model, address, *, examples=1, piece=1000, has_schema=Fal
             config=config,
             max_char_buffer=piece,
             show_progress=False,
+            # Its check of the examples raises on one that has no names.
+            prompt_validation_level=PromptValidationLevel.OFF,
         )
         yield {
             (one.char_interval.start_pos, one.char_interval.end_pos, one.extraction_class)
