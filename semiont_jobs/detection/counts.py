@@ -21,10 +21,13 @@ def is_under_report(located: Mapping[str, int], counted: Mapping[str, int]) -> b
     return any(count >= SMALLEST_COUNT and 2 * found < count for found, count in pairs)
 
 
-def judge_count(located: Mapping[str, int], counted: Mapping[str, int]) -> Tally:
+def judge_count(located: Mapping[str, int], counted: Mapping[str, int], *, is_guided: bool) -> Tally:
     """A count is low if it is under half of what was found, and sound if it could have been and is not."""
-    telling = [(located[unit], count) for unit, count in counted.items() if located[unit] >= SMALLEST_FIND]
-    is_low = any(2 * count < found for found, count in telling)
+    pairs = [(located[unit], count) for unit, count in counted.items()]
+    telling = [(found, count) for found, count in pairs if found >= SMALLEST_FIND]
+    # A guided piece is so short that it seldom holds more than two mentions of a unit.
+    judged = [max(pairs)] if is_guided and not telling else telling
+    is_low = any(2 * count < found for found, count in judged)
     return Tally(counted=1, low_counts=int(is_low), sound_counts=int(bool(telling) and not is_low))
 
 

@@ -159,10 +159,8 @@ class ModelAsker:
         assert answer
         if counts is None:
             return Unchecked(answer, may_pass=isinstance(failure, TransientError | UnauthorizedError))
-        is_believed, verdict = (
-            is_worth_counting(self.counts_so_far),
-            judge_count(call.history.located, counts),
-        )
+        is_believed = is_worth_counting(self.counts_so_far)
+        verdict = judge_count(call.history.located, counts, is_guided=call.guide is not None)
         self.counts_so_far += verdict
         answer = self._stamped(noted_for_all(answer, verdict), is_checked=True)
         if is_believed and is_under_report(call.history.located, counts):

@@ -160,6 +160,17 @@ def test_a_model_that_cannot_count_is_not_paid_to_and_its_result_is_unverified(s
     assert ([*warnings(again)], model.calls) == (["unverified-pieces"], [])
 
 
+@pytest.mark.parametrize(("shape", "warned"), [("guided", ["unverified-pieces"]), ("compact", [])])
+def test_a_small_model_that_counts_none_in_a_text_with_few_names_is_not_paid_to(site, model, shape, warned):
+    site.configure(answer_shape=shape)
+    model.script = lambda call: dict.fromkeys(call.units, 0) if call.is_count else once(call)
+    days = range(12 if shape == "guided" else 1)
+    text = "\n\n".join(f"On day {day} Ada Lovelace wrote. {'It rained all day. ' * 25}" for day in days)
+    job = site.run(site.job(text, ["Person"]))
+    assert ([*warnings(job)], len(site.spans(job))) == (warned, len(days))
+    assert sum(call.is_count for call in model.calls) == min(3, len(days))
+
+
 def test_counts_that_are_a_little_low_or_seldom_far_too_low_are_still_evidence(site, model):
     def rough(call):
         if not call.is_count:
