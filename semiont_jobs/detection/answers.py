@@ -57,12 +57,17 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_int=float, strict=F
 
 
 def answer_schema(
-    units: Sequence[str], note_key: str | None = None, attributes: Mapping[str, Attributes] | None = None
+    units: Sequence[str],
+    note_key: str | None = None,
+    attributes: Mapping[str, Attributes] | None = None,
+    *,
+    bounded: bool = False,
 ) -> JsonObject:
+    """`bounded` forbids the empty note that a small model writes if it may."""
     string = {"type": "string"}
     # The three strings of [before, quote, after] are counted on reading: not every provider takes bounds.
     item = (
-        closed({"quote": string, note_key: string})
+        closed({"quote": string, note_key: {**string, "minLength": 1} if bounded else string})
         if note_key
         else {"anyOf": [string, {"type": "array", "items": string}]}
     )

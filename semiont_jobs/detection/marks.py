@@ -27,7 +27,7 @@ class Placed:
 
 def place(answer: Answer, text: str, call: Call, question: Question, model: str) -> Placed:
     piece, attributes = call.as_shown(text), call.attributes
-    items, refused = _sifted(answer, call, question, piece.shown(text))
+    items, refused = _sifted(answer, call, piece.shown(text))
     quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
     by_name = [unit for unit in quotes if question.is_about_names and unit not in attributes]
     marks: list[Mark] = []
@@ -62,13 +62,12 @@ def place(answer: Answer, text: str, call: Call, question: Question, model: str)
     return Placed(whole, located, methods, fates)
 
 
-def _sifted(
-    answer: Answer, call: Call, question: Question, shown: str
-) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
+def _sifted(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
     """The items less plain words and copied notes, and the fates of these."""
     quotes = {item.quote for items in answer.items.values() for item in items}
     plain = plain_words(shown, quotes) if call.guide and call.guide.has_capitals(call.units) else ()
-    unwrapped = " ".join(shown.split()) if question.refuses_copies else ""
+    # Only from a small model that was shown our example. Another's note may be a short answer.
+    unwrapped = " ".join(shown.split()) if call.turns else ""
     kept: dict[str, list[Item]] = {unit: [] for unit in answer.items}
     refused = []
     for unit, items in answer.items.items():

@@ -67,8 +67,6 @@ class Question:
     """A question about names has one, for the models that take the guided shape."""
     turns: Turns = ()
     """The example that those models are shown with any other question."""
-    refuses_copies: bool = False
-    """Whether a note that only repeats words of the text is dropped."""
 
     @property
     def is_about_names(self) -> bool:
@@ -131,7 +129,7 @@ class Call:
             + (question.quota.sentence(self.piece) if question.quota else ""),
             text=shown + AFTER_EXAMPLE if self.turns else shown,
             max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
-            schema=answer_schema(self.units, question.note_key, self.attributes),
+            schema=answer_schema(self.units, question.note_key, self.attributes, bounded=bool(self.turns)),
             temperature=0,
             about=(self.piece.start, self.history.rerolled),
             examples=self.turns,

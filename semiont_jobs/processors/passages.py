@@ -137,7 +137,6 @@ def passage_marking(params: PassageParams) -> Marking:
             kind.note_key,
             keys_sentence=keys,
             turns=kind.turns if fits_example else (),
-            refuses_copies=not params.instructions,
         ),
         kind.motivation,
         body,

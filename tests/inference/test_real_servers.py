@@ -14,7 +14,6 @@ from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import PromptTooLongError
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.settings import load_settings
-from semiont_jobs.workflows.check_texts import TEXTS
 from tests.servers import find_program, free_port, wait_for
 
 TEXT = "Marie Curie was born in Warsaw."
@@ -86,8 +85,9 @@ def test_check_reports_what_it_learned(site, server):
     found = json.loads(process.output())
     assert (found["contextTokens"], found["schemaSupport"]) == (WINDOW, "schema")
     assert [trial["kind"] for trial in found["trials"]] == ["entities", "count", "comments", "text"]
-    assert all("answer" in trial or "cut off" in trial["error"] for trial in found["trials"])
-    assert (found["usage"]["calls"], found["usage"]["estimatedCalls"]) == (4 + len(TEXTS), 0)
+    assert [one for one in found["trials"] if "answer" not in one and "cut off" not in one["error"]] == []
+    # In so small a window, the four texts that it is scored on make seven pieces.
+    assert (found["usage"]["calls"], found["usage"]["estimatedCalls"]) == (4 + 7, 0)
     assert (found["answerShape"], found["accuracy"]["f1"] < found["defaultAccuracy"]["f1"]) == (
         "guided",
         True,

@@ -209,15 +209,17 @@ def comment(site, **params):
 
 
 @pytest.mark.parametrize(
-    ("params", "marked", "codes"),
+    ("shape", "params", "marked", "codes"),
     [
-        ({}, [(45, 60)], ["copied-notes-dropped"]),
-        ({"instructions": "Quote the next"}, [(0, 15), (45, 60)], []),
+        ("guided", {}, [(45, 60)], ["copied-notes-dropped"]),
+        ("guided", {"instructions": "Quote the next"}, [(0, 15), (45, 60)], []),
+        ("compact", {}, [(0, 15), (45, 60)], []),
     ],
 )
 def test_a_note_that_repeats_the_text_is_dropped_unless_the_user_may_want_it(
-    site, model, params, marked, codes
+    site, model, shape, params, marked, codes
 ):
+    site.configure(answer_shape=shape)
     notes = {"The mill burned": "Nobody was to blame.", "It was rebuilt.": "In brick, as was then usual."}
     model.script = answering({"commenting": [{"quote": q, "comment": note} for q, note in notes.items()]})
     job = comment(site, **params)
@@ -231,6 +233,7 @@ def test_only_a_small_model_sees_our_example_of_a_note_and_only_where_it_fits(si
     [call] = model.calls
     fits = provider == "ollama" and params in ({}, {"language": "en-GB"})
     assert (EXAMPLE in str(call.body), "Quote only" in str(call.body), call.text) == (fits, fits, CLAIMS)
+    assert ("minLength" in str(call.body)) == fits
 
 
 def test_a_small_model_is_told_again_what_to_write_after_the_context(site, model, provider):
