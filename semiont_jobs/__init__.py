@@ -2,8 +2,5 @@
 
 import lazy_loader
 
-from semiont_jobs import moved
-
-moved.install()
 # On demand, so that `anchor` does not cost Celery, nor a job model SQLAlchemy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

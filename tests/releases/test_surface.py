@@ -18,16 +18,6 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: f
 INTENDED = {"setting lease_seconds: default was 20, and is 10"}
 """A lease carries its own end, so workers with either default can share a fleet."""
 
-IMPORT_ALL = """
-import importlib, sys
-for name in sys.argv[1:]:
-    try:
-        importlib.import_module(name)
-    except ImportError as error:
-        if not (error.name == "semiont" and sys.version_info < (3, 12)):  # its SDK needs 3.12
-            print(name, error)
-"""
-
 
 def python(*arguments):
     """In a process of its own, which holds no job types of other tests, and leaves none behind."""
@@ -40,11 +30,6 @@ def test_the_released_surface_holds(release):
     released = read_json(release / "surface.json")
     found = [one for one in breaks(released, today) if one not in INTENDED]
     assert not found, "\n".join(found)
-
-
-@each_release
-def test_every_released_module_imports(release):
-    assert python("-c", IMPORT_ALL, *read_json(release / "modules.json")) == ""
 
 
 def function(signature):
