@@ -3,8 +3,8 @@
 import re
 from uuid import uuid4
 
-from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent, textual_body
+from semiont_jobs.readers.document import Document
 
 
 def unbracket(marked, kind="Person"):

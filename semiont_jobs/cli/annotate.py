@@ -12,7 +12,7 @@ from semiont_jobs.cli.output import complain, complain_once, counted, one_line, 
 from semiont_jobs.errors import SkippedError
 
 if TYPE_CHECKING:
-    from semiont_jobs.formats.annotated import Annotated
+    from semiont_jobs.knowledge.annotated import Annotated
 
 FEW = 5
 """Of more documents, only the counts are printed."""
@@ -62,8 +62,8 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.formats.exports import as_stored
-    from semiont_jobs.formats.writing import check_pages, write_pages
+    from semiont_jobs.exports.writers import as_stored
+    from semiont_jobs.exports.writing import check_pages, write_pages
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.export import gather, unmoved_warning
 

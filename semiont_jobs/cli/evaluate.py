@@ -30,7 +30,7 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     """
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.formats.labelled import read_gold
+    from semiont_jobs.readers.labelled import read_gold
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.evaluate import add_labelled, report_on
 

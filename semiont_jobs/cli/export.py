@@ -37,7 +37,7 @@ def export(
     project: str,
 ) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project, as reviewed."""
-    from semiont_jobs.formats.writing import check_output
+    from semiont_jobs.exports.writing import check_output
     from semiont_jobs.settings import load_settings
     from semiont_jobs.workflows.documents import named_resources, open_library
     from semiont_jobs.workflows.export import Export, type_names
@@ -82,8 +82,8 @@ def _write(
     count: int,
     is_folder: bool,
 ) -> None:
-    from semiont_jobs.formats.annotated import FileEntry
-    from semiont_jobs.formats.writing import write_file, write_pages
+    from semiont_jobs.exports.writing import write_file, write_pages
+    from semiont_jobs.knowledge.annotated import FileEntry
 
     if form == "html" and (output or count > 1):
         files = [FileEntry(name, "read", "", resource_id) for resource_id, name in names.items()]

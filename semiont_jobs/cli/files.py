@@ -8,7 +8,7 @@ import click
 
 from semiont_jobs.cli.output import complain, complain_once
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.media_types import MEDIA_TYPES
+from semiont_jobs.readers.media_types import MEDIA_TYPES
 from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account
 from semiont_jobs.workflows.documents import open_library
 

@@ -56,8 +56,8 @@ def generate(
 ) -> int:
     """Write a document, and keep it in the library."""
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.formats.typesetting import check_typesetter
-    from semiont_jobs.formats.writing import check_output, write_file
+    from semiont_jobs.exports.typesetting import check_typesetter
+    from semiont_jobs.exports.writing import check_output, write_file
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.generate import gather_context
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote
 
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.layout import Box
-from semiont_jobs.formats.media_types import PICTURES
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.layout import Box
+from semiont_jobs.readers.media_types import PICTURES
 from semiont_jobs.wire import JsonObject
 
 _ID_CHARACTERS = 21

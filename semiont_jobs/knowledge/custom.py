@@ -14,8 +14,8 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from semiont_jobs.errors import InputError, OutageError, TransientError
-from semiont_jobs.formats.monitor import MONITOR
 from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.readers.monitor import MONITOR
 from semiont_jobs.settings import Settings, variable
 from semiont_jobs.threads import in_background
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from semiont_jobs.errors import DeclinedError, UnknownError
-from semiont_jobs.formats.document import Document
+from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
 ONLY_CLAIMED = (

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, Self
 
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.document import Document
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, attribute_body, textual_body
+from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject, Time, WireModel
 
 Action = Literal["accept", "reject", "change", "add", "done", "merge", "split"]

@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass
 
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.labelled import Labelled
-from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.inference.usage import Usage
+from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.readers.labelled import Labelled
+from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.wire import JsonObject
 
 OUTPUT_PRICE_RATIO = 5

@@ -7,10 +7,7 @@ from functools import partial
 from semiont_jobs.checkpoint import Draft
 from semiont_jobs.detection.anchoring import anchor
 from semiont_jobs.errors import DeclinedError, DeterministicError, JobError, UnknownError
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.media_types import PDF
-from semiont_jobs.formats.reading import read_document
-from semiont_jobs.formats.typesetting import check_typesetter, plain_text, typeset
+from semiont_jobs.exports.typesetting import check_typesetter, plain_text, typeset
 from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, GenerationResult
@@ -26,6 +23,9 @@ from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.work import Work
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.media_types import PDF
+from semiont_jobs.readers.reading import read_document
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning
 

@@ -9,7 +9,6 @@ from typing import Any, Protocol, runtime_checkable
 
 from semiont_jobs.checkpoint import Range, merged
 from semiont_jobs.detection.pieces import Piece, cut, halves
-from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.embedders import (
@@ -25,6 +24,7 @@ from semiont_jobs.knowledge.port import Chunk, Index, Searchable
 from semiont_jobs.language import detect_language
 from semiont_jobs.processors.languages import language_name
 from semiont_jobs.processors.work import Work
+from semiont_jobs.readers.document import Document
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning
 

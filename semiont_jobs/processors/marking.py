@@ -11,7 +11,6 @@ from semiont_jobs.detection.finder_asker import FinderAsker
 from semiont_jobs.detection.model_asker import ModelAsker
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call
-from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.registry import finder_warnings
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import software_agent
@@ -20,6 +19,7 @@ from semiont_jobs.processors.economy import Economy
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work
+from semiont_jobs.readers.document import Document
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning, JsonObject
 

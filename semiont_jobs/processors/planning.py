@@ -13,11 +13,11 @@ from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.detection.sampling import first_sample
 from semiont_jobs.detection.shared_counts import share_counts
-from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.knowledge.annotations import annotate_span
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.work import Setup
+from semiont_jobs.readers.document import Document
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 

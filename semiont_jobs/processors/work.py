@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from semiont_jobs.checkpoint import Checkpoint
-from semiont_jobs.formats.document import Document
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.kept_call import KeptCall
@@ -12,6 +11,7 @@ from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.common import Result
 from semiont_jobs.knowledge.port import Memory
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.readers.document import Document
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
 

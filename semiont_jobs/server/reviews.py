@@ -7,8 +7,8 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 
 from semiont_jobs.errors import NotFoundError
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.offsets import Utf16
+from semiont_jobs.exports.offsets import Utf16
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.library.deciding import Decision, decide
 from semiont_jobs.knowledge.library.reviews import listed
 from semiont_jobs.knowledge.reviews import Action

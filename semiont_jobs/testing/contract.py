@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from semiont_jobs.errors import DeterministicError
-from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent, textual_body
 from semiont_jobs.knowledge.port import Catalogue, Exportable, KnowledgeBase
+from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
 TEXT = " 🔭 Cafe\u0301 Lune\r\nin 杭州, said Ada Lovelace.\n"

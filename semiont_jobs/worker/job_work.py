@@ -10,8 +10,6 @@ from typing import Any
 
 from semiont_jobs.checkpoint import Awaited, WorstCase
 from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, WaitError, classify
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.monitor import MONITOR, Monitor
 from semiont_jobs.inference.batched import BatchedModel
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
@@ -38,6 +36,8 @@ from semiont_jobs.knowledge.port import (
     text_to_work_on,
 )
 from semiont_jobs.processors.work import Processor
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.monitor import MONITOR, Monitor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning, JsonObject
 from semiont_jobs.worker.rounds import (

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from semiont_jobs.formats.annotated import FileEntry
-from semiont_jobs.formats.media_types import RECORDS
-from semiont_jobs.formats.parts import Unread
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.annotated import FileEntry
 from semiont_jobs.knowledge.library import Library
 from semiont_jobs.knowledge.library.adding import Added
+from semiont_jobs.readers.media_types import RECORDS
+from semiont_jobs.readers.parts import Unread
 from semiont_jobs.wire import JobWarning
 from semiont_jobs.workflows.outcomes import Outcome
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.parts import SEPARATOR
 from semiont_jobs.knowledge.library import Library, Resource
 from semiont_jobs.knowledge.opening import names_job_source, open_knowledge_base
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
+from semiont_jobs.readers.parts import SEPARATOR
 from semiont_jobs.settings import load_settings
 
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import IO
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats import exports
-from semiont_jobs.formats.annotated import Annotated, EntityName, FileEntry, JobNote
-from semiont_jobs.formats.html.folder import Folder
+from semiont_jobs.exports import writers as exports
+from semiont_jobs.exports.html.folder import Folder
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.annotated import Annotated, EntityName, FileEntry, JobNote
 from semiont_jobs.knowledge.library.importing import export_row, record_exports
 from semiont_jobs.knowledge.library.library import Library
 from semiont_jobs.knowledge.library.results import Choice, latest_by_entity_type, latest_by_job_type

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
 from semiont_jobs.errors import DeclinedError, InputError, JobError, UnknownError
-from semiont_jobs.formats import exports
-from semiont_jobs.formats.annotated import Annotated, Marked
-from semiont_jobs.formats.document import Document
+from semiont_jobs.exports import writers as exports
+from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import selector_of, span_of
 from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import Catalogue, Exportable
+from semiont_jobs.readers.document import Document
 from semiont_jobs.settings import Settings
 from semiont_jobs.workflows.export import with_types
 

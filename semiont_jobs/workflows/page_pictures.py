@@ -4,10 +4,10 @@ import functools
 from typing import NamedTuple
 
 from semiont_jobs.errors import NotFoundError
-from semiont_jobs.formats.isolation import isolated_each
-from semiont_jobs.formats.page_text import MAX_PAGES
-from semiont_jobs.formats.paged import source_of
 from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.readers.isolation import isolated_each
+from semiont_jobs.readers.paged.page_text import MAX_PAGES
+from semiont_jobs.readers.paged.reader import source_of
 
 
 class Drawn(NamedTuple):

@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.formats.annotated import Annotated
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.html.colours import Palette
-from semiont_jobs.formats.html.names import title_of, without_paths
-from semiont_jobs.formats.html.parts import Part, paged_parts, text_parts
-from semiont_jobs.formats.html.view import Picture, View, view_of_range
+from semiont_jobs.exports.html.colours import Palette
+from semiont_jobs.exports.html.names import title_of, without_paths
+from semiont_jobs.exports.html.parts import Part, paged_parts, text_parts
+from semiont_jobs.exports.html.view import Picture, View, view_of_range
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.knowledge.annotated import Annotated
 from semiont_jobs.knowledge.library import Library, Resource
 from semiont_jobs.knowledge.library.results import latest_by_entity_type
+from semiont_jobs.readers.document import Document
 from semiont_jobs.workflows.page_pictures import drawn, page_count
 
 USUAL_TYPES = ("Person", "Location", "Organization")

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, software_agent, textual_body
+from semiont_jobs.readers.document import Document
 
 TEXT = "🔭 In 1786 Caroline Herschel found a comet."
 GENERATOR = agent_of("did:web:kb.example:agents:ollama:gemma3%3A4b")

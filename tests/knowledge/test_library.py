@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from semiont_jobs.errors import DeclinedError, InputError, JobError
-from semiont_jobs.formats.document import Document
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, software_agent
 from semiont_jobs.knowledge.port import EventLog, KnowledgeBase
+from semiont_jobs.readers.document import Document
 from semiont_jobs.text_files import MAX_DOCUMENT_BYTES
 from semiont_jobs.wire import ID_PATTERN
 

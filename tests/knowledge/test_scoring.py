@@ -2,13 +2,13 @@ import csv
 import io
 import json
 
-from semiont_jobs.formats.annotated import Annotated, Marked
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.exports import export
-from semiont_jobs.formats.labelled import Labelled
+from semiont_jobs.exports.writers import export
 from semiont_jobs.inference.usage import NOTHING
+from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.knowledge.scoring import Score
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.labelled import Labelled
 
 TEXT = "She is well. She takes baby aspirin 5 mg, and no warfarin."
 DOSE = {"value": "5 mg", "start": 36, "end": 40}

@@ -3,9 +3,9 @@ import sqlite3
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.media_types import PDF
-from semiont_jobs.formats.reading import read_document
 from semiont_jobs.processors.citations import read_citations, tidy
+from semiont_jobs.readers.media_types import PDF
+from semiont_jobs.readers.reading import read_document
 from semiont_jobs.testing import Answer
 from tests.texts import chatty
 from tests.w3c import check_annotation

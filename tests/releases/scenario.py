@@ -8,8 +8,8 @@ from dataclasses import asdict
 
 from pydantic_core import to_jsonable_python
 
-from semiont_jobs.formats.options import ReadOptions
-from semiont_jobs.formats.parts import Part
+from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.readers.parts import Part
 from semiont_jobs.testing import Fault, Status, mentions
 from tests.releases import documents
 from tests.servers import wait_for

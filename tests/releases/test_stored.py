@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from semiont_jobs.formats.annotated import Marked
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.testing import mentions
 from semiont_jobs.testing.batches import Batch
 from tests.releases import paid_for, stores

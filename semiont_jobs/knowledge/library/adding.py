@@ -11,7 +11,12 @@ from typing import IO, Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
-from semiont_jobs.formats.media_types import (
+from semiont_jobs.knowledge.library import tables
+from semiont_jobs.knowledge.library.database import Database
+from semiont_jobs.knowledge.library.projects import open_project
+from semiont_jobs.knowledge.library.rows import check_name, check_project_name, digest, show_current_version
+from semiont_jobs.knowledge.library.texts import Reading, Texts, forget_pages, store_text
+from semiont_jobs.readers.media_types import (
     COMPOUND_FILE,
     HTML,
     MAIL,
@@ -22,15 +27,10 @@ from semiont_jobs.formats.media_types import (
     TEXTS,
     XLSX,
 )
-from semiont_jobs.formats.opening import files_under, open_file, open_stream
-from semiont_jobs.formats.options import OpenOptions, ReadOptions
-from semiont_jobs.formats.parts import Part, Unread
-from semiont_jobs.formats.reading import READER_VERSION, read_document, readable_type
-from semiont_jobs.knowledge.library import tables
-from semiont_jobs.knowledge.library.database import Database
-from semiont_jobs.knowledge.library.projects import open_project
-from semiont_jobs.knowledge.library.rows import check_name, check_project_name, digest, show_current_version
-from semiont_jobs.knowledge.library.texts import Reading, Texts, forget_pages, store_text
+from semiont_jobs.readers.opening import files_under, open_file, open_stream
+from semiont_jobs.readers.options import OpenOptions, ReadOptions
+from semiont_jobs.readers.parts import Part, Unread
+from semiont_jobs.readers.reading import READER_VERSION, read_document, readable_type
 from semiont_jobs.text_files import check_size, printable
 from semiont_jobs.wire import JobWarning
 

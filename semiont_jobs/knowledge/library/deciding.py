@@ -10,14 +10,14 @@ from semiont_jobs.checkpoint import Range
 from semiont_jobs.detection.attributes import resolve
 from semiont_jobs.detection.candidates import Quote
 from semiont_jobs.errors import NotFoundError
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.labelled import Value, check_span
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.results import latest_by_entity_type, marks_of, results_of
 from semiont_jobs.knowledge.library.reviews import Reviews, new_review
 from semiont_jobs.knowledge.library.rows import names
 from semiont_jobs.knowledge.reviews import STATES, Decisions, Key, Review, ReviewConflictError, Snapshot
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.labelled import Value, check_span
 from semiont_jobs.wire import InputModel, JsonObject, WireModel
 
 _marks = tables.annotations.c

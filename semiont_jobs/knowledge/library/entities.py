@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from semiont_jobs.errors import InputError, NotFoundError
-from semiont_jobs.formats.sentences import sentence_around
 from semiont_jobs.knowledge.entities.corrections import parts_to_split
 from semiont_jobs.knowledge.entities.grouping import Span, Usage
 from semiont_jobs.knowledge.entities.names import fold, read_name
@@ -23,6 +22,7 @@ from semiont_jobs.knowledge.library.projects import open_project
 from semiont_jobs.knowledge.library.reviews import Reviews, new_review, store
 from semiont_jobs.knowledge.library.rows import find_resource
 from semiont_jobs.knowledge.reviews import Review
+from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.labelled import Labelled, Mention, Value
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.deciding import View, is_same, located
 from semiont_jobs.knowledge.library.results import marks_of
 from semiont_jobs.knowledge.library.reviews import Reviews, new_review
 from semiont_jobs.knowledge.library.rows import digest, insert_missing, names
 from semiont_jobs.knowledge.reviews import Review, Snapshot
+from semiont_jobs.readers.labelled import Labelled, Mention, Value
 from semiont_jobs.wire import JsonObject
 
 _exports = tables.exports.c

@@ -11,11 +11,7 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.options import Ocr, OpenOptions, ReadOptions
-from semiont_jobs.formats.parts import Part, Unread
-from semiont_jobs.formats.reading import read_file
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.annotations import span_of
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.adding import Added, Adder, encode_text, stored_name
@@ -40,6 +36,10 @@ from semiont_jobs.knowledge.library.rows import (
 from semiont_jobs.knowledge.library.texts import Texts
 from semiont_jobs.knowledge.library.tokens import Tokens
 from semiont_jobs.knowledge.port import NewResource
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.options import Ocr, OpenOptions, ReadOptions
+from semiont_jobs.readers.parts import Part, Unread
+from semiont_jobs.readers.reading import read_file
 from semiont_jobs.wire import JsonObject, describe
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from semiont_jobs.formats.annotated import Marked
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.rows import names
 

@@ -11,8 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from semiont_jobs.errors import NotFoundError, SkippedError
-from semiont_jobs.formats.annotated import Marked
-from semiont_jobs.formats.document import Document
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.projects import open_project
@@ -26,6 +25,7 @@ from semiont_jobs.knowledge.library.results import (
 from semiont_jobs.knowledge.library.rows import check_name, find_resource, guard, names
 from semiont_jobs.knowledge.moving import move
 from semiont_jobs.knowledge.reviews import Action, Decisions, Key, Review, ReviewConflictError, Snapshot
+from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
 MAX_REVIEWER_CHARACTERS = 320

@@ -7,14 +7,14 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
-from semiont_jobs.formats.document import Document, Section
-from semiont_jobs.formats.layout import Layout
-from semiont_jobs.formats.media_types import TEXTS
-from semiont_jobs.formats.options import ReadOptions
-from semiont_jobs.formats.reading import READER_VERSION, read_document
 from semiont_jobs.knowledge.library import tables
 from semiont_jobs.knowledge.library.database import Database
 from semiont_jobs.knowledge.library.rows import digest, guard, guarded, insert_missing
+from semiont_jobs.readers.document import Document, Section
+from semiont_jobs.readers.layout import Layout
+from semiont_jobs.readers.media_types import TEXTS
+from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.readers.reading import READER_VERSION, read_document
 from semiont_jobs.wire import JobWarning, WireModel
 
 _resources, _parsed, _pages = tables.resources.c, tables.parsed.c, tables.ocr_pages.c

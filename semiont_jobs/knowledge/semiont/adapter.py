@@ -12,8 +12,6 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from semiont_jobs.errors import DeclinedError, DeterministicError, InputError, TransientError
-from semiont_jobs.formats.document import Document
-from semiont_jobs.formats.layout import Layout, Run
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job
@@ -29,6 +27,8 @@ from semiont_jobs.knowledge.semiont.sessions import (
     types,
 )
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.layout import Layout, Run
 from semiont_jobs.settings import Settings
 from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JsonObject

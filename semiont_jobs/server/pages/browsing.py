@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from semiont_jobs.errors import InputError, JobError, NotFoundError
-from semiont_jobs.formats.html.mentions import MARKER, context
+from semiont_jobs.exports.html.mentions import MARKER, context
 from semiont_jobs.knowledge.entities.names import fold
 from semiont_jobs.knowledge.library.ranking import Hit
 from semiont_jobs.server.access import Caller

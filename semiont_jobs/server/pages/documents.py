@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.formats.html.colours import Palette
-from semiont_jobs.formats.html.names import title_of
-from semiont_jobs.formats.html.view import Item
+from semiont_jobs.exports.html.colours import Palette
+from semiont_jobs.exports.html.names import title_of
+from semiont_jobs.exports.html.view import Item
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of

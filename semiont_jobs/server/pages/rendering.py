@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeVar
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
-from semiont_jobs.formats.html.colours import Palette
-from semiont_jobs.formats.html.names import title_of
-from semiont_jobs.formats.html.rendering import environment, showable
+from semiont_jobs.exports.html.colours import Palette
+from semiont_jobs.exports.html.names import title_of
+from semiont_jobs.exports.html.rendering import environment, showable
 from semiont_jobs.server.pages import assets
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access

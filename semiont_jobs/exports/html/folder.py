@@ -1,0 +1,183 @@
+"""A folder of pages: one for each document and each entity, the lists of entities, and the index."""
+
+import hashlib
+import itertools
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import quote
+
+from semiont_jobs.exports.html.colours import Palette
+from semiont_jobs.exports.html.mentions import Mentions
+from semiont_jobs.exports.html.names import relative_names, title_of, without_paths
+from semiont_jobs.exports.html.page import Link, Links, page
+from semiont_jobs.exports.html.rendering import render
+from semiont_jobs.exports.html.view import Kind, View, view_of
+from semiont_jobs.knowledge.annotated import Annotated, FileEntry
+
+ENTITIES = "entities"
+"""The subfolder of the entities' pages."""
+PAGE_NAME = re.compile(r"[\w-]*-[0-9a-f]{8}(?:[0-9a-f]{8}(?:-\d+)?)?\.html")
+"""What the name of each page but the index is like."""
+IN_INDEX = 12
+"""Entities of each type that the index shows. The rest are in the type's list."""
+IN_LIST = 2000
+IN_PAGE = 500
+"""Mentions on one page of an entity."""
+
+
+class Written(NamedTuple):
+    name: str
+    file: str
+    kinds: list[Kind]
+
+
+@dataclass
+class Entity:
+    """As far as it occurs in this folder."""
+
+    id: str
+    name: str
+    type: str
+    spellings: Counter[str] = field(default_factory=Counter)
+    documents: int = 0
+
+    @property
+    def mentions(self) -> int:
+        return self.spellings.total()
+
+    @property
+    def file(self) -> str:
+        return _file(self.name, self.id)
+
+
+class Folder:
+    """`home` is the index's address from the folder, and `inside` the folder's from the index."""
+
+    def __init__(self, home: str, inside: str) -> None:
+        self._home, self._inside, self._palette = quote(home), quote(inside), Palette()
+        self._written: dict[str, Written] = {}
+        self._entities: dict[str, Entity] = {}
+        self._names: dict[str, str] = {}
+        self._files: list[FileEntry] = []
+
+    def pages(
+        self, documents: Iterable[Annotated], files: Callable[[], Iterable[FileEntry]]
+    ) -> Iterator[tuple[str, str]]:
+        """Each page but the index, with its path in the folder. Two documents are held at a time."""
+        with closing(Mentions()) as mentions:
+            previous = None
+            for annotated, following in itertools.pairwise(itertools.chain(documents, [None])):
+                assert annotated
+                view, own = view_of(annotated, self._palette), _link(annotated)
+                links = Links(self._home, previous, _link(following) if following else None, self._address)
+                self._written[annotated.resource_id] = Written(annotated.name, own.href, view.kinds)
+                self._count(annotated, view, mentions)
+                yield own.href, page(annotated, view, links)
+                previous = own
+            self._account(files())
+            for entity in self._entities.values():
+                yield from self._entity_pages(entity, mentions)
+        for label, entities in self._by_type().items():
+            if len(entities) > IN_INDEX:
+                yield from self._lists(label, entities)
+
+    def index(self) -> str:
+        """After `pages`."""
+        return render(
+            "index.html",
+            title="Annotated documents",
+            inside=self._inside,
+            files=self._files,
+            written=self._written,
+            entities=len(self._entities),
+            types=[
+                (label, self._palette.colour(label), entities[:IN_INDEX], len(entities), _list_file(label))
+                for label, entities in self._by_type().items()
+            ],
+        )
+
+    def _address(self, entity_id: str) -> str:
+        return f"{ENTITIES}/{self._entities[entity_id].file}"
+
+    def _count(self, annotated: Annotated, view: View, mentions: Mentions) -> None:
+        for kind, entities in view.entities.items():
+            for one in entities:
+                entity = self._entities.setdefault(one.id, Entity(one.id, one.name, kind.label))
+                entity.spellings.update(item.quote for item in one.items)
+                entity.documents += 1
+                mentions.add(one.id, annotated, one.items)
+
+    def _account(self, files: Iterable[FileEntry]) -> None:
+        entries = [*files] or [FileEntry(one.name, "read", "", key) for key, one in self._written.items()]
+        shown = relative_names(entry.name for entry in entries)
+        for entry in entries:
+            name = shown[entry.name]
+            self._files.append(
+                entry._replace(name=name, reason=without_paths(entry.reason, entry.name, name))
+            )
+            self._names[entry.resource_id or ""] = name
+
+    def _by_type(self) -> dict[str, list[Entity]]:
+        """The most mentioned first."""
+        found = defaultdict(list)
+        for entity in sorted(self._entities.values(), key=lambda one: (-one.mentions, one.name)):
+            found[entity.type].append(entity)
+        return dict(sorted(found.items(), key=lambda pair: -sum(one.mentions for one in pair[1])))
+
+    def _entity_pages(self, entity: Entity, mentions: Mentions) -> Iterator[tuple[str, str]]:
+        parts = [
+            Link(f"{at + 1:,}–{min(at + IN_PAGE, entity.mentions):,}", _file(entity.name, entity.id, number))
+            for number, at in enumerate(range(0, entity.mentions, IN_PAGE))
+        ]
+        found = mentions.of(entity.id)
+        for part in parts:
+            documents = [
+                (self._names[key], self._written[key].file, [*own])
+                for key, own in itertools.groupby(
+                    itertools.islice(found, IN_PAGE), lambda one: one.resource_id
+                )
+            ]
+            yield self._inner(
+                "entity.html", entity.name, entity.type, part, parts, entity=entity, documents=documents
+            )
+
+    def _lists(self, label: str, entities: Sequence[Entity]) -> Iterator[tuple[str, str]]:
+        ordered = sorted(entities, key=lambda one: unicodedata.normalize("NFKD", one.name).casefold())
+        lists = [ordered[at : at + IN_LIST] for at in range(0, len(ordered), IN_LIST)]
+        parts = [
+            Link(f"{some[0].name[:8]} – {some[-1].name[:8]}", _list_file(label, number))
+            for number, some in enumerate(lists)
+        ]
+        for part, some in zip(parts, lists, strict=True):
+            yield self._inner("entities.html", label, label, part, parts, entities=some, total=len(ordered))
+
+    def _inner(
+        self, template: str, title: str, label: str, part: Link, parts: list[Link], **values: object
+    ) -> tuple[str, str]:
+        values |= {"home": f"../{self._home}", "colour": self._palette.colour(label)}
+        return f"{ENTITIES}/{part.href}", render(template, title=title, part=part, parts=parts, **values)
+
+
+def _link(annotated: Annotated) -> Link:
+    file = f"{_stem(annotated.name.rpartition('/')[2])}-{annotated.resource_id[-8:]}.html"
+    return Link(title_of(annotated.name), file)
+
+
+def _file(name: str, key: str, part: int = 0) -> str:
+    digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
+    # In ASCII, which comes through any archive and file system unchanged.
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return f"{_stem(plain) or 'entity'}-{digest}{f'-{part + 1}' if part else ''}.html"
+
+
+def _list_file(label: str, part: int = 0) -> str:
+    return _file(f"all {label}", f"list\0{label}", part)
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "-", name)[:40].strip("-")

@@ -1,0 +1,135 @@
+"""Annotations in other tools' formats. Each is written a document at a time."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from semiont_jobs.exports import label_studio
+from semiont_jobs.exports.html.page import page
+from semiont_jobs.exports.w3c import conforming
+from semiont_jobs.knowledge.annotated import Annotated, EntityName, Marked
+from semiont_jobs.readers.sentences import sentence_around
+
+COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
+LAST_COLUMNS = ("entity", "review", "annotation_id", "resource_id", "job_id")
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Programs that split lines in Unicode's way would break a record at these.
+_LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
+
+
+def export(
+    form: str,
+    documents: Iterable[Annotated],
+    *,
+    with_notes: bool,
+    attributes: Sequence[str],
+    types: Iterable[str] = (),
+) -> Iterator[str]:
+    """`types` are those that were looked for, found or not."""
+    if form == "html":
+        return map(page, documents)
+    if form == "label-studio-config":
+        return as_label_studio_config(documents, types)
+    writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio, "entities": as_entities}
+    return (
+        as_csv(documents, with_notes=with_notes, attributes=attributes)
+        if form == "csv"
+        else writers[form](documents)
+    )
+
+
+def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
+    return _array(annotation for annotated in documents for annotation in conforming(annotated))
+
+
+def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
+    """The annotations in Semiont's shape."""
+    return _array(marked.annotation for annotated in documents for marked in annotated.marks)
+
+
+def as_csv(
+    documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str] = ()
+) -> Iterator[str]:
+    """With a column for each of these attributes."""
+    first = [*COLUMNS, *["note"] * with_notes]
+    own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
+    # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
+    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS])
+    for annotated in documents:
+        document = annotated.document
+        for marked in annotated.spans:
+            start, end, annotation_id = marked.start, marked.end, marked.annotation["id"]
+            _, place = document.place_at(start) or (None, None)
+            cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
+            cells += [sentence_around(document.text, start, end), marked.model, *[marked.note] * with_notes]
+            cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
+            cells += [_entity(annotated, marked), marked.review_state, annotation_id, annotated.resource_id]
+            yield _csv_line([*cells, annotated.makers.get(annotation_id)])
+
+
+def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
+    for annotated in documents:
+        entities = [
+            {"start": one.start, "end": one.end, "type": one.label}
+            | dict(filter(None, [annotated.document.place_at(one.start)]))
+            | {"entity": _entity(annotated, one)}
+            | ({"attributes": one.attributes} if one.attributes else {})
+            for one in annotated.spans
+            if one.is_entity
+        ]
+        line = {"id": annotated.name, "text": annotated.document.text, "entities": entities}
+        yield _json(line | ({"export": annotated.export_id} if annotated.export_id else {})) + "\n"
+
+
+def _entity(annotated: Annotated, marked: Marked) -> str | None:
+    """Its name. A mention that counts for none, such as one of an older job, stands for itself."""
+    if entity := annotated.entities.get((marked.start, marked.end, marked.label)):
+        return entity.name
+    return " ".join(annotated.document.text[marked.start : marked.end].split()) if marked.is_entity else None
+
+
+def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
+    """CSV with a row for each entity, the most mentioned in these documents first."""
+    mentions, having = Counter[EntityName](), Counter[EntityName]()
+    for annotated in documents:
+        places = {(one.start, one.end, one.label) for one in annotated.spans}
+        own = [entity for place, entity in annotated.entities.items() if place in places]
+        mentions.update(own)
+        having.update({*own})
+    yield "\ufeff" + _csv_line(["id", "name", "type", "aliases", "mentions", "documents"])
+    for one in sorted(mentions, key=lambda one: (-mentions[one], one.name, one.id)):
+        yield _csv_line([one.id, one.name, one.type, "; ".join(one.aliases), mentions[one], having[one]])
+
+
+def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
+    return _array(map(label_studio.Project().task, documents))
+
+
+def as_label_studio_config(documents: Iterable[Annotated], types: Iterable[str]) -> Iterator[str]:
+    project = label_studio.Project(types)
+    for annotated in documents:
+        project.task(annotated)
+    yield project.config()
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    """One row of CSV. An apostrophe keeps a spreadsheet from running what starts like a formula."""
+    texts = ("" if cell is None else str(cell).replace("\0", "\ufffd") for cell in cells)
+    csv.writer(line := io.StringIO()).writerow(f"'{text}" if _FORMULA.match(text) else text for text in texts)
+    return line.getvalue()
+
+
+def _array(items: Iterable[object]) -> Iterator[str]:
+    opening = "["
+    for item in items:
+        yield f"{opening}\n{_json(item)}"
+        opening = ","
+    yield "[]\n" if opening == "[" else "\n]\n"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).translate(_LINE_ENDS)

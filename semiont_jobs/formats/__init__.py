@@ -1,1 +1,0 @@
-"""Files to text, and annotations to other formats."""

@@ -1,0 +1,125 @@
+"""A document with its annotations, as the writers of other formats take it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from semiont_jobs.readers.document import Document
+from semiont_jobs.wire import JsonObject
+
+_LABELS = {"highlighting": "Highlight", "commenting": "Comment", "assessing": "Assessment"}
+
+
+class Marked(NamedTuple):
+    """An annotation and its span. That of a whole resource is empty."""
+
+    start: int
+    end: int
+    annotation: JsonObject
+
+    @property
+    def motivation(self) -> str:
+        return str(self.annotation.get("motivation", ""))
+
+    @property
+    def label(self) -> str:
+        """The entity type or category, or else the kind of annotation."""
+        if tags := [str(body["value"]) for body in self.bodies if body.get("purpose") == "tagging"]:
+            return tags[0]
+        if self.motivation == "linking":
+            return "Citation" if self.end else "Link"
+        return _LABELS.get(self.motivation, self.motivation.capitalize())
+
+    @property
+    def is_entity(self) -> bool:
+        return self.motivation == "linking" and any(body.get("purpose") == "tagging" for body in self.bodies)
+
+    @property
+    def note(self) -> str:
+        """What was written about the span, or the resource that it links to."""
+        said = [
+            body
+            for body in self.bodies
+            if body.get("purpose") not in ("tagging", "classifying") and "attribute" not in body
+        ]
+        return " ".join(str(body.get("value") or body.get("source", "")) for body in said)
+
+    @property
+    def attributes(self) -> dict[str, JsonObject]:
+        """By name: its `value`, and if that is quoted from the text its `start` and `end`."""
+        return {
+            body["attribute"]: {key: body[key] for key in ("value", "start", "end") if key in body}
+            for body in self.bodies
+            if "attribute" in body
+        }
+
+    @property
+    def remark(self) -> str:
+        """The note, or else the attributes, as a reader is shown them."""
+        return self.note or "; ".join(f"{name}: {one['value']}" for name, one in self.attributes.items())
+
+    @property
+    def review_state(self) -> str:
+        """unreviewed, accepted, changed, added or rejected."""
+        return str(self.annotation.get("review", {}).get("state", "unreviewed"))
+
+    @property
+    def model(self) -> str:
+        generator = self.annotation.get("generator", {})
+        return ":".join(generator[part] for part in ("provider", "model") if part in generator)
+
+    @property
+    def bodies(self) -> list[JsonObject]:
+        body = self.annotation.get("body", [])
+        return body if isinstance(body, list) else [body]
+
+
+class EntityName(NamedTuple):
+    id: str
+    name: str
+    type: str = ""
+    aliases: Sequence[str] = ()
+
+
+class FileEntry(NamedTuple):
+    """A line in the account of the files that a command was given."""
+
+    name: str
+    state: str
+    """read, read in part, or not read."""
+    reason: str = ""
+    resource_id: str | None = None
+
+
+@dataclass(frozen=True)
+class JobNote:
+    """What a reader is told about a job."""
+
+    job_type: str
+    model: str
+    usage: str
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Annotated:
+    resource_id: str
+    name: str
+    document: Document
+    marks: Sequence[Marked]
+    """In reading order."""
+    jobs: Sequence[JobNote]
+    data: Callable[[], bytes] | None
+    """Gives the file, if the knowledge base has it."""
+    makers: Mapping[str, str | None] = field(default_factory=dict)
+    """The job that made each annotation, by its id."""
+    entities: Mapping[tuple[int, int, str], EntityName] = field(default_factory=dict)
+    """By a mention's start, end and type."""
+    unmoved: Sequence[str] = ()
+    """Reviews of an earlier version that have no place in this one, in words."""
+    export_id: str | None = None
+    """By which an import finds what the export held."""
+
+    @property
+    def spans(self) -> list[Marked]:
+        return [marked for marked in self.marks if marked.start < marked.end]

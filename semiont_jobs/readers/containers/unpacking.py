@@ -1,0 +1,278 @@
+"""From one file to its documents, through containers of any kind inside each other."""
+
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import IO, Self
+
+from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.readers.containers import archives, mail, mailbox, records, signatures
+from semiont_jobs.readers.containers.decryption import decrypted, locked
+from semiont_jobs.readers.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
+from semiont_jobs.readers.containers.message import (
+    MAX_MESSAGE_BYTES,
+    Attachment,
+    Message,
+    attachments_not_read,
+    too_large,
+)
+from semiont_jobs.readers.containers.rows import Fields, Row
+from semiont_jobs.readers.isolation import isolated
+from semiont_jobs.readers.media_types import (
+    COMPOUND_FILE,
+    COMPRESSED,
+    CONTAINERS,
+    MAIL,
+    MAILBOX,
+    MEDIA_TYPES,
+    OUTLOOK,
+    PLAIN,
+    RECORDS,
+    TAR,
+    TEXTS,
+    XLSX,
+    ZIP,
+)
+from semiont_jobs.readers.options import OpenOptions
+from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
+from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, check_size, decode_text
+
+MAX_DEPTH = 16
+MAX_HELD_BYTES = 16 * 2**20
+"""A member past this waits in a temporary file that has no name."""
+
+_WORKBOOKS = (XLSX, MEDIA_TYPES[".xls"])
+
+Found = Iterator[Part | Unread]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file, or a part of one."""
+
+    name: str
+    options: OpenOptions
+    allowance: Allowance
+    suffix: str = ""
+    depth: int = 0
+
+    def inner(self, name: str) -> Self:
+        if self.depth >= MAX_DEPTH:
+            raise DeclinedError("too-large", f"it is nested past the limit of {MAX_DEPTH} containers")
+        self.allowance.take_part(may_use_reserve=self.depth == 0)
+        return replace(self, name=self.name + SEPARATOR + name, suffix=suffix_of(name), depth=self.depth + 1)
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.options.text_field) and self.suffix in RECORDS
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.strip().lower()
+
+
+def most_bytes(name: str, options: OpenOptions, fallback: str) -> int | None:
+    """The limit of a file of this name. None for a container or a table of records, which have none."""
+    media_type = MEDIA_TYPES.get(suffix := suffix_of(name), fallback)
+    if media_type in CONTAINERS or (options.text_field and suffix in RECORDS):
+        return None
+    return MAX_MESSAGE_BYTES if media_type in (MAIL, OUTLOOK) else MAX_DOCUMENT_BYTES
+
+
+def unpack(place: Place, stream: IO[bytes], fallback: str | None = None) -> Found:
+    """`fallback` is its media type if neither its suffix nor its signature tells."""
+    return _contained(place, _unpack(place, stream, fallback))
+
+
+def _contained(place: Place, found: Found) -> Found:
+    """A refusal ends this file or member, and no other."""
+    what = place.name
+    try:
+        for one in found:
+            yield one
+            what = f"the rest of {place.name}"
+    except (InputError, DeclinedError) as error:
+        reason = str(error) if str(error).startswith(place.name) else f"cannot read {what}: {error}"
+        refusal = (
+            DeclinedError(error.reason, reason) if isinstance(error, DeclinedError) else InputError(reason)
+        )
+        yield Unread(place.name, reason, refusal)
+
+
+def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
+    size, options = stream.seek(0, io.SEEK_END), place.options
+    stream.seek(0)
+    media_type = MEDIA_TYPES.get(place.suffix) or _sniffed(place, stream, size) or fallback
+    stream.seek(0)
+    if media_type is None:
+        yield _unsupported(place)
+    elif media_type in CONTAINERS:
+        yield from _not_empty(place, _container(place, stream, media_type, size))
+    elif place.is_table:
+        yield from _records(place, records.text_rows(stream, place.suffix, _fields(place), options.encoding))
+    elif media_type in (MAIL, OUTLOOK):
+        _check_size(place, media_type, size)
+        yield from _message(place, mail.open_message(stream.read(), options.encoding))
+    else:
+        _check_size(place, media_type, size)
+        part = decrypted(Part(place.name, stream.read(), media_type), options.password)
+        if part.encrypted and place.suffix not in MEDIA_TYPES and part.data.startswith(b"PK"):
+            part = replace(part, media_type=signatures.zipped_type(io.BytesIO(part.data)))
+        yield from _sheets(place, part) if options.text_field and part.media_type in _WORKBOOKS else [part]
+
+
+def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | None:
+    media_type = signatures.signed_type(stream.read(signatures.HEAD_BYTES))
+    stream.seek(0)
+    if media_type == ZIP:
+        return signatures.zipped_type(stream)
+    if media_type == signatures.COMPOUND:
+        check_size(size, place.name)
+        media_type = isolated(f"{signatures.__name__}:compound_type", stream.read(), seconds=mail.SECONDS)
+    return media_type
+
+
+def _check_size(place: Place, media_type: str | None, size: int) -> None:
+    if media_type in (MAIL, OUTLOOK):
+        if size > MAX_MESSAGE_BYTES:
+            raise too_large()
+    elif media_type not in (*CONTAINERS, signatures.COMPOUND) and not place.is_table:
+        check_size(size, place.name)
+
+
+def _unsupported(place: Place) -> Unread:
+    return Unread(place.name, f"{place.name} has an unsupported format")
+
+
+def _not_empty(place: Place, found: Found) -> Found:
+    yield next(found, Unread(place.name, f"{place.name} is empty"))
+    yield from found
+
+
+def _container(place: Place, stream: IO[bytes], media_type: str, size: int) -> Found:
+    if media_type == MAILBOX:
+        for number, data in enumerate(mailbox.messages(stream), 1):
+            inner = place.inner(f"message-{number}")
+            yield from _contained(inner, _mailbox_message(inner, data))
+    elif media_type in (TAR, COMPRESSED):
+        yield from _members(place, archives.tar_members(stream, place.name, size))
+    else:
+        yield from _members(place, archives.zip_members(stream, place.options.password))
+
+
+def _members(place: Place, members: Iterable[Member]) -> Found:
+    names = Names()
+    for member in members:
+        inner = place.inner(name := names.give(member.name))
+        if place.depth == 0 and member.packed_size is not None:
+            # With an allowance of its own, a bomb cannot use up that of the other members.
+            inner = replace(inner, allowance=place.allowance.for_member(member.packed_size))
+        if is_hidden(name):
+            yield Unread(inner.name, f"{inner.name} is hidden")
+        else:
+            yield from _contained(inner, _member(inner, member))
+
+
+def _member(place: Place, member: Member) -> Found:
+    if member.chunks is None:
+        yield Unread(place.name, f"{place.name} is a link or a device, not an ordinary file")
+        return
+    chunks, head = member.chunks(), b""
+    if not (media_type := MEDIA_TYPES.get(place.suffix)):
+        while len(head) < signatures.HEAD_BYTES and (chunk := next(chunks, b"")):
+            head += chunk
+        if not (media_type := signatures.signed_type(head[: signatures.HEAD_BYTES])):
+            yield _unsupported(place)
+            return
+    allowed = member.size or 0
+    _check_size(place, media_type, allowed)
+    place.allowance.take_bytes(allowed, may_use_reserve=place.depth == 1 and allowed <= CHUNK_BYTES)
+    with tempfile.SpooledTemporaryFile(MAX_HELD_BYTES) as copy:
+        for chunk in chain([head], chunks):
+            if (size := copy.tell() + len(chunk)) > allowed:
+                _check_size(place, media_type, size)
+                place.allowance.take_bytes(size - allowed)
+                allowed = size
+            try:
+                copy.write(chunk)
+            except OSError as error:
+                raise InputError(
+                    f"{error.strerror} in the temporary folder. Set TMPDIR to another."
+                ) from None
+        yield from _unpack(place, copy, None)
+
+
+def _mailbox_message(place: Place, data: bytes | None) -> Found:
+    if data is None:
+        raise too_large()
+    yield from _message(place, mail.open_message(data, place.options.encoding))
+
+
+def _message(place: Place, message: Message) -> Found:
+    """The message, then its attachments. Those that are too many to hold back come before it."""
+    held, held_bytes, unread, names = list[Part | Unread](), 0, list[str](), Names()
+    for attachment in message.attachments:
+        name = names.give(attachment.name)
+        where = replace(place, name=place.name + SEPARATOR + name)
+        for one in _contained(where, _attachment(place, name, attachment)):
+            if isinstance(one, Unread):
+                unread += [] if name in unread[-1:] or one.reason.endswith(" is hidden") else [name]
+                # The message is read in part, which is a warning and no failure.
+                one = replace(one, error=None)
+            held.append(one)
+            held_bytes += len(one.name) + (len(one.data) if isinstance(one, Part) else 0)
+            if held_bytes > MAX_DOCUMENT_BYTES:
+                yield from held
+                held.clear()
+    warnings = (*message.warnings, *([attachments_not_read(unread)] if unread else []))
+    yield Part(place.name, message.text.encode(), PLAIN, warnings, is_decoded=True)
+    yield from held
+
+
+def _attachment(message: Place, name: str, attachment: Attachment) -> Found:
+    place = message.inner(name)
+    if isinstance(attachment.content, Message):
+        yield from _message(place, attachment.content)
+        return
+    declared = attachment.media_type if attachment.media_type in MEDIA_TYPES.values() else None
+    for one in _unpack(place, io.BytesIO(attachment.content), declared):
+        if isinstance(one, Part) and one.name == place.name and not one.is_decoded:
+            one = replace(one, is_decoded=attachment.is_decoded)
+            if one.media_type in TEXTS:
+                # Tried here, so that the message can warn of it.
+                decode_text(one.data, place.options.encoding or "utf-8")
+        yield one
+
+
+def _fields(place: Place) -> Fields:
+    return Fields(place.options.text_field or "", place.options.id_field or None)
+
+
+def _records(place: Place, rows: Iterable[Row]) -> Found:
+    for one in records.record_parts(place.name, rows, _fields(place)):
+        if place.depth:
+            place.allowance.take_part()
+        yield one
+
+
+def _sheets(place: Place, workbook: Part) -> Found:
+    if workbook.data.startswith(COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in workbook.data:
+        raise locked(None)
+    sheets: dict[str, list[Row] | str] = isolated(
+        "semiont_jobs.readers.containers.sheets:read_sheets", workbook.data, _fields(place), seconds=60
+    )
+    if not sheets:
+        yield Unread(place.name, f"{place.name} is empty")
+    names, has_rows = Names(), any(isinstance(rows, list) for rows in sheets.values())
+    if len(sheets) == 1 and not has_rows:
+        raise InputError(str(*sheets.values()))
+    for title, rows in sheets.items():
+        sheet = replace(place, name=place.name + SEPARATOR + names.give(title))
+        if isinstance(rows, str):
+            reason = f"cannot read {sheet.name}: {rows}"
+            yield Unread(sheet.name, reason, None if has_rows else InputError(reason))
+        else:
+            yield from _records(sheet, rows)

@@ -1,0 +1,57 @@
+"""A document's text while it is put together."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from semiont_jobs.errors import DeclinedError
+from semiont_jobs.readers.document import Document, Section
+from semiont_jobs.text_files import check_size
+from semiont_jobs.wire import JobWarning
+
+
+def damaged(how: str) -> DeclinedError:
+    return DeclinedError("corrupt", f"it is damaged: {how}")
+
+
+def encrypted() -> DeclinedError:
+    return DeclinedError("encrypted", "it is encrypted")
+
+
+def over_limit(limit: str) -> DeclinedError:
+    return DeclinedError("too-large", f"it is over the limit of {limit}")
+
+
+class Draft:
+    def __init__(self) -> None:
+        self.has_pictures = False
+        self.has_scans = False
+        self._paragraphs: list[str] = []
+        self._length = 0
+        self._sections: list[Section] = []
+        self._unread: dict[str, None] = {}
+
+    def add(self, paragraphs: Iterable[str]) -> None:
+        for paragraph in filter(None, map(str.strip, paragraphs)):
+            self._paragraphs.append(paragraph)
+            self._length += len(paragraph) + 2
+            check_size(self._length, "its text")
+
+    def begin(self, kind: Literal["slide", "sheet"], label: int | str) -> None:
+        self._sections.append(Section(self._length, kind, label))
+
+    def leave_out(self, what: str) -> None:
+        """`what` is a plural, such as "charts", and quotes no document."""
+        self._unread[f"its {what} were not read"] = None
+
+    def document(self, media_type: str) -> Document:
+        text, unread = "\n\n".join(self._paragraphs), list(self._unread)
+        if self.has_pictures and not text:
+            unread.append("it holds only pictures, which were not read. Save it as a PDF to have them read")
+        elif self.has_scans:
+            unread.append("its page-sized pictures were not read. Save it as a PDF to have them read")
+        return Document(
+            text,
+            media_type,
+            sections=tuple(section for section in self._sections if section.start < len(text)),
+            warnings=tuple(JobWarning(code="content-not-read", message=message) for message in unread),
+        )

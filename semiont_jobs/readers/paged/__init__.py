@@ -1,0 +1,1 @@
+"""PDFs and pictures: their own text, OCR, and where each word stands."""

@@ -1,0 +1,104 @@
+"""What lies over a page and is no part of its content: the values of form fields, and comments."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pypdfium2 import raw
+
+from semiont_jobs.readers.paged.page_text import Rect, Word
+from semiont_jobs.readers.paged.pdf.lines import Line
+
+_HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_WRITTEN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_PASSWORD = 1 << 13
+_TOKEN = re.compile(r"[^\W_]+|\S")
+
+
+class Overlay(NamedTuple):
+    text: str
+    rect: Rect
+    is_field: bool
+
+
+def overlays_of(page: Any) -> Iterator[Overlay]:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        if not (annotation := raw.FPDFPage_GetAnnot(page, index)):
+            continue
+        kind, box = raw.FPDFAnnot_GetSubtype(annotation), raw.FS_RECTF()
+        raw.FPDFAnnot_GetRect(annotation, box)
+        is_field = kind == raw.FPDF_ANNOT_WIDGET
+        is_hidden = raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
+        text = (
+            _value(page, annotation)
+            if is_field
+            else _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        )
+        raw.FPDFPage_CloseAnnot(annotation)
+        if not is_hidden and kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            (left, right), (bottom, top) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
+            yield Overlay(text, Rect(left, bottom, right, top), is_field)
+
+
+def _value(page: Any, annotation: Any) -> str:
+    if not (form := page.formenv):
+        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
+    is_written = raw.FPDFAnnot_GetFormFieldType(form, annotation) in _WRITTEN
+    if not is_written or raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD:
+        return ""
+    return _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    buffer = ctypes.create_string_buffer(size := getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return buffer.raw.decode("utf-16-le", "replace").replace("\0", "")
+
+
+def with_overlays(lines: list[Line], drawn: list[Line], overlays: list[Overlay]) -> list[Line]:
+    """The page's lines, with each field's value after its label, and the comments at the end.
+
+    `drawn` is what the overlays show. Where that is not their text, the words are spread over the rectangle.
+    """
+    lines, words = [*lines], [(word, line) for line in drawn for word in line.words]
+    for overlay in overlays:
+        shown: dict[Line, list[Word]] = {}
+        for word, line in words:
+            if overlay.rect.holds_middle_of(word.rect):
+                shown.setdefault(line, []).append(word)
+        words = [pair for pair in words if not overlay.rect.holds_middle_of(pair[0].rect)]
+        added = [Line(own, line.quarters) for line, own in shown.items()]
+        if "".join(overlay.text.split()) not in "".join(word.text for line in added for word in line.words):
+            added = [*_spread(overlay)]
+        at = _after_label(lines, overlay.rect) if overlay.is_field and added else len(lines)
+        lines[at:at] = added
+    return lines
+
+
+def _spread(overlay: Overlay) -> Iterator[Line]:
+    rows, (left, bottom, right, top) = overlay.text.strip().splitlines(), overlay.rect
+    height = (top - bottom) / len(rows)
+    for number, row in enumerate(rows):
+        each, y = min((right - left) / max(1, len(row)), 0.45 * height), top - number * height
+        if words := [
+            Word(
+                token[0],
+                Rect(left + each * token.start(), y - height, left + each * token.end(), y),
+                row[token.start() - 1 : token.start()].isspace(),
+            )
+            for token in _TOKEN.finditer(row)
+        ]:
+            yield Line(words, 0)
+
+
+def _after_label(lines: list[Line], field: Rect) -> int:
+    """The place after the nearest line to the field's left, or else above it."""
+
+    def distance(line: Line) -> tuple[bool, float]:
+        rect, box = line.rect, field.upright(line.quarters)
+        across = max(0, box.left - rect.right, rect.left - box.right)
+        is_beside = rect.left < box.left and box.bottom < (rect.bottom + rect.top) / 2 < box.top
+        return not is_beside, across + (0 if is_beside else abs(rect.bottom - box.top))
+
+    return min(range(len(lines)), key=lambda at: distance(lines[at]), default=-1) + 1
