@@ -10,7 +10,7 @@ import sys
 import time
 
 from benchmarks.rig import installation, peak_megabytes
-from semiont_jobs.knowledge.library import Library
+from semiont_jobs.library import Library
 from semiont_jobs.settings import load_settings
 from tests.mentions import annotated
 

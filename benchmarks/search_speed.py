@@ -38,7 +38,7 @@ def remembered_terms():
     with contextlib.ExitStack() as patches:
         with contextlib.suppress(ImportError):
             from semiont_jobs import language
-            from semiont_jobs.knowledge.library import terms
+            from semiont_jobs.search import terms
 
             paired, stemmed = functools.cache(terms.with_pairs), functools.cache(terms.terms_of)
             for module, name, function in [

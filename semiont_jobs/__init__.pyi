@@ -39,7 +39,7 @@ from .jobs.types.ingest import ParseResult as ParseResult
 from .jobs.types.tags import TagParams as TagParams
 from .jobs.types.tags import TagResult as TagResult
 from .jobs.types.tags import TagSchema as TagSchema
-from .knowledge.library import Library as Library
 from .knowledge.port import KnowledgeBase as KnowledgeBase
+from .library import Library as Library
 from .tasks import app as app
 from .transport.app import JobQueue as JobQueue

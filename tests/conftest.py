@@ -153,7 +153,7 @@ def library_url(request, library_file):
 
 @pytest.fixture
 def library(library_url):
-    from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.library import Library
 
     library = Library(library_url)
     yield library

@@ -12,7 +12,7 @@ from subprocess import CompletedProcess
 
 from semiont_jobs import tasks
 from semiont_jobs.jobs.states import EndedJob
-from semiont_jobs.knowledge.library.library import Library
+from semiont_jobs.library import Library
 from semiont_jobs.settings import load_settings, variable
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.task import JobTask

@@ -19,8 +19,8 @@ from semiont_jobs.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from semiont_jobs.knowledge.entities.register import Entity
-    from semiont_jobs.knowledge.library.entities import Corrected
+    from semiont_jobs.entities.register import Entity
+    from semiont_jobs.entities.store import Corrected
 
 _SHOWN_ALIASES = 3
 

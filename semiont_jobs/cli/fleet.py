@@ -98,8 +98,8 @@ def migrate() -> None:
 @click.option("--if-configured", is_flag=True, help="Without a Semiont address, stay idle. For the Procfile.")
 def bridge(if_configured: bool) -> None:
     """Claim jobs from the Semiont knowledge system in SEMIONT_JOBS_KB, for the workers to run."""
-    from semiont_jobs.knowledge.opening import names_job_source
     from semiont_jobs.transport.app import app
+    from semiont_jobs.worker.knowledge_base import names_job_source
 
     stopped = threading.Event()
     for stop in (signal.SIGINT, signal.SIGTERM):

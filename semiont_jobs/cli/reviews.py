@@ -20,7 +20,7 @@ from semiont_jobs.cli.output import complain, counted, print_json, print_table
 @options.project
 def import_reviews(file: Path, form: str | None, by: str | None, project: str) -> None:
     """Take a corrected export, or labelled documents, as reviews."""
-    from semiont_jobs.knowledge.reviews import STATES
+    from semiont_jobs.reviews.review import STATES
     from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.importing import import_file
 

@@ -9,7 +9,7 @@ from semiont_jobs.cli.output import complain, complain_once, counted, one_line, 
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.knowledge.library import Library
+    from semiont_jobs.library import Library
     from semiont_jobs.workflows.account import Account
 
 JOB_TYPE = "parse-document"

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Path, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from semiont_jobs.knowledge.library import Resource
-from semiont_jobs.knowledge.library.tokens import Tokens
+from semiont_jobs.documents.rows import Resource
+from semiont_jobs.documents.tokens import Tokens
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 

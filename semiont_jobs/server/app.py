@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from semiont_jobs.knowledge.library import Library
+from semiont_jobs.library import Library
 from semiont_jobs.server import jobs, pages, resources, results, reviews
 from semiont_jobs.server.access import caller
 from semiont_jobs.server.description import add_bodies

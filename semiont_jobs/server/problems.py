@@ -21,8 +21,8 @@ from semiont_jobs.errors import (
     StoreUnavailableError,
     classify,
 )
-from semiont_jobs.knowledge.library.reviews import listed
-from semiont_jobs.knowledge.reviews import ReviewConflictError
+from semiont_jobs.reviews.review import ReviewConflictError
+from semiont_jobs.reviews.store import listed
 from semiont_jobs.server.bodies import Json
 from semiont_jobs.wire import JsonObject, describe
 

@@ -11,9 +11,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
+from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.jobs.types.common import Language
-from semiont_jobs.knowledge.library import Resource
-from semiont_jobs.knowledge.library.adding import MAX_NAME_CHARACTERS
 from semiont_jobs.readers.containers.unpacking import MAX_HELD_BYTES, most_bytes
 from semiont_jobs.readers.media_types import MEDIA_TYPES, PLAIN, bare_media_type
 from semiont_jobs.readers.options import Ocr, OpenOptions, ReadOptions

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 
-from semiont_jobs.knowledge.library.library import MAX_HITS
+from semiont_jobs.library import MAX_HITS
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.bodies import Json, Offset, json_body, paged, takes

@@ -9,9 +9,9 @@ from pydantic import Field
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.exports.offsets import Utf16
 from semiont_jobs.knowledge.annotated import Marked
-from semiont_jobs.knowledge.library.deciding import Decision, decide
-from semiont_jobs.knowledge.library.reviews import listed
-from semiont_jobs.knowledge.reviews import Action
+from semiont_jobs.reviews.decisions import Decision, decide
+from semiont_jobs.reviews.review import Action
+from semiont_jobs.reviews.store import listed
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
 from semiont_jobs.server.problems import documented

@@ -34,7 +34,6 @@ from semiont_jobs.jobs.states import (
 from semiont_jobs.jobs.stores.contract import next_duty
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
-from semiont_jobs.knowledge.opening import names_job_source
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.transport import lifecycle  # noqa: F401 (it hooks into the worker when imported)
@@ -46,6 +45,7 @@ from semiont_jobs.wire import JsonObject, Time
 from semiont_jobs.worker.attempt import Attempt
 from semiont_jobs.worker.claiming import try_claim
 from semiont_jobs.worker.events import announce
+from semiont_jobs.worker.knowledge_base import names_job_source
 
 _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 

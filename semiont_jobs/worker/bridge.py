@@ -17,11 +17,11 @@ from semiont_jobs.errors import JobError, StoreUnavailableError, TransientError
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
-from semiont_jobs.knowledge.semiont.adapter import Semiont
-from semiont_jobs.knowledge.semiont.claims import JOB_TYPES, claim_filter, record_claim
-from semiont_jobs.knowledge.semiont.reports import waiting
-from semiont_jobs.knowledge.semiont.sessions import NothingPendingError, Session, SetupError, operations
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.semiont.adapter import Semiont
+from semiont_jobs.semiont.claims import JOB_TYPES, claim_filter, record_claim
+from semiont_jobs.semiont.reports import waiting
+from semiont_jobs.semiont.sessions import NothingPendingError, Session, SetupError, operations
 from semiont_jobs.wire import JsonObject, WireModel
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime

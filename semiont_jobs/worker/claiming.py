@@ -10,9 +10,9 @@ from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob
 from semiont_jobs.jobs.types.common import params_class
-from semiont_jobs.knowledge.opening import names_job_source
 from semiont_jobs.wire import describe
 from semiont_jobs.worker.attempt import OUTAGE_SECONDS
+from semiont_jobs.worker.knowledge_base import names_job_source
 from semiont_jobs.worker.rounds import reason_to_wait
 from semiont_jobs.worker.runtime import Runtime
 

@@ -13,7 +13,6 @@ from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import FailedJob, Follower, Job
 from semiont_jobs.knowledge.custom import Bounded
-from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import (
     EventLog,
     Gatekeeper,
@@ -25,6 +24,7 @@ from semiont_jobs.knowledge.port import (
     Remembering,
 )
 from semiont_jobs.settings import Settings
+from semiont_jobs.worker.knowledge_base import open_knowledge_base
 
 log = logging.getLogger(__name__)
 

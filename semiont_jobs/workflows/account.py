@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from semiont_jobs.documents.adding import Added
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import FileEntry
-from semiont_jobs.knowledge.library import Library
-from semiont_jobs.knowledge.library.adding import Added
+from semiont_jobs.library import Library
 from semiont_jobs.readers.media_types import RECORDS
 from semiont_jobs.readers.parts import Unread
 from semiont_jobs.wire import JobWarning

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
-from semiont_jobs.knowledge.library import Library, Resource
-from semiont_jobs.knowledge.opening import names_job_source, open_knowledge_base
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
+from semiont_jobs.library import Library
 from semiont_jobs.readers.parts import SEPARATOR
 from semiont_jobs.settings import load_settings
+from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
 
 
 def open_library() -> Library:

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
+from semiont_jobs.documents.results import Choice, latest_by_entity_type, latest_by_job_type
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
 from semiont_jobs.exports import writers as exports
 from semiont_jobs.exports.html.folder import Folder
 from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated, EntityName, FileEntry, JobNote
-from semiont_jobs.knowledge.library.importing import export_row, record_exports
-from semiont_jobs.knowledge.library.library import Library
-from semiont_jobs.knowledge.library.results import Choice, latest_by_entity_type, latest_by_job_type
-from semiont_jobs.knowledge.library.rows import Resource
-from semiont_jobs.knowledge.reviews import STATES, Review
+from semiont_jobs.library import Library
+from semiont_jobs.reviews.importing import export_row, record_exports
+from semiont_jobs.reviews.review import STATES, Review
 from semiont_jobs.wire import JsonObject
 
 NOTED = ("comment-annotation", "assessment-annotation")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.knowledge.library import Library
+from semiont_jobs.library import Library
 from semiont_jobs.processors.generation_prompt import PASSAGES
 from semiont_jobs.wire import JsonObject
 

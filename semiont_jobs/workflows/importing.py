@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS, encode_text
+from semiont_jobs.documents.rows import Resource, check_name, check_project_name
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.exports.label_studio import Task, read_tasks
 from semiont_jobs.exports.w3c_reading import Source, read_annotations
-from semiont_jobs.knowledge.library import Library, Resource
-from semiont_jobs.knowledge.library.adding import MAX_NAME_CHARACTERS, encode_text
-from semiont_jobs.knowledge.library.importing import exported_resource, import_document
-from semiont_jobs.knowledge.library.reviews import MAX_REVIEWER_CHARACTERS
-from semiont_jobs.knowledge.library.rows import check_name, check_project_name
+from semiont_jobs.library import Library
 from semiont_jobs.readers.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
 from semiont_jobs.readers.reading import read_document
+from semiont_jobs.reviews.importing import exported_resource, import_document
+from semiont_jobs.reviews.store import MAX_REVIEWER_CHARACTERS
 from semiont_jobs.text_files import read_text_file
 
 

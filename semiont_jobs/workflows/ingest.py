@@ -1,11 +1,11 @@
 """The parse-document jobs that bring a project's index up to date."""
 
-from semiont_jobs.inference.query_embedding import embed_query
 from semiont_jobs.jobs.states import CompleteJob
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.ingest import ParseParams
-from semiont_jobs.knowledge.library import Library
+from semiont_jobs.library import Library
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.search.query_embedding import embed_query
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.submit import JobOptions

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, SkippedJob
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.knowledge.library import Resource
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
 

@@ -8,10 +8,10 @@ from semiont_jobs.exports import writers as exports
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import selector_of, span_of
 from semiont_jobs.knowledge.custom import Bounded
-from semiont_jobs.knowledge.opening import open_knowledge_base
 from semiont_jobs.knowledge.port import Catalogue, Exportable
 from semiont_jobs.readers.document import Document
 from semiont_jobs.settings import Settings
+from semiont_jobs.worker.knowledge_base import open_knowledge_base
 from semiont_jobs.workflows.export import with_types
 
 T = TypeVar("T")

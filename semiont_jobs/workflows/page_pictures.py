@@ -3,8 +3,9 @@
 import functools
 from typing import NamedTuple
 
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import NotFoundError
-from semiont_jobs.knowledge.library import Library, Resource
+from semiont_jobs.library import Library
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.paged.page_text import MAX_PAGES
 from semiont_jobs.readers.paged.reader import source_of

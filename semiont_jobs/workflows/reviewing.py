@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from semiont_jobs.documents.results import latest_by_entity_type
+from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of, without_paths
@@ -12,8 +14,7 @@ from semiont_jobs.exports.html.parts import Part, paged_parts, text_parts
 from semiont_jobs.exports.html.view import Picture, View, view_of_range
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated
-from semiont_jobs.knowledge.library import Library, Resource
-from semiont_jobs.knowledge.library.results import latest_by_entity_type
+from semiont_jobs.library import Library
 from semiont_jobs.readers.document import Document
 from semiont_jobs.workflows.page_pictures import drawn, page_count
 

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Sequence
 
-from semiont_jobs.knowledge.library import Library
-from semiont_jobs.knowledge.library.reviews import listed
+from semiont_jobs.library import Library
+from semiont_jobs.reviews.store import listed
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.documents import named_resources
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from semiont_jobs.knowledge.library.tables import REVISION
+from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.model_name import PROVIDERS
 from tests.servers import find_program, free_port, get, wait_for
 from tests.site import BIN

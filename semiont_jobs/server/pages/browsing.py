@@ -7,10 +7,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from semiont_jobs.entities.names import fold
 from semiont_jobs.errors import InputError, JobError, NotFoundError
 from semiont_jobs.exports.html.mentions import MARKER, context
-from semiont_jobs.knowledge.entities.names import fold
-from semiont_jobs.knowledge.library.ranking import Hit
+from semiont_jobs.search.ranking import Hit
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of

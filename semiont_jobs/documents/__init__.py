@@ -1,0 +1,1 @@
+"""The library's database: projects, resources, texts, annotations and job events."""

@@ -1,0 +1,152 @@
+"""The statements that the parts of the library share."""
+
+import functools
+import hashlib
+import importlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from semiont_jobs.documents import tables
+from semiont_jobs.errors import InputError, NotFoundError, SkippedError
+from semiont_jobs.wire import ID_PATTERN, JsonObject
+
+MAX_PROJECT_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Resource:
+    id: str
+    project: str
+    name: str
+    media_type: str
+    size: int
+    """In bytes."""
+    created: datetime
+    superseded_by: str | None
+    """The resource that took its place under this name, or `None` while it is the current one."""
+    status: str
+    """Uploaded, Processing, Extracting, Ready or Failed; or else Quarantined or Rejected."""
+    last_error: str | None
+
+
+_STATUS = sa.func.coalesce(tables.resources.c.withheld, tables.resources.c.stage).label("status")
+RESOURCES = sa.select(*(tables.resources.c.get(field.name, _STATUS) for field in fields(Resource)))
+_GUARD = (
+    sa.select(tables.resources.c.withheld, tables.projects)
+    .join_from(tables.resources, tables.projects)
+    .where(tables.resources.c.id == sa.bindparam("id"))
+)
+_LOCKING_GUARD = _GUARD.with_for_update(read=True, of=tables.projects)
+
+
+def guard(connection: sa.Connection, resource_id: str, *, writing: bool = False) -> sa.Row[Any]:
+    """The resource's project, if it may be worked on. A tombstone waits for a writer that has passed."""
+    return guarded(connection, _LOCKING_GUARD if writing else _GUARD, resource_id)
+
+
+def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -> sa.Row[Any]:
+    """The row of a query by `id` that has `withheld` and `purge_began`, if the resource may be worked on."""
+    row = connection.execute(query, {"id": resource_id}).first() if is_id(resource_id) else None
+    if row is None:
+        raise _unknown(resource_id)
+    if row.purge_began:
+        raise InputError(f"the project of resource {resource_id} has been purged")
+    if row.withheld:
+        raise SkippedError(f"resource {resource_id} is {row.withheld}")
+    return row
+
+
+def in_utc(time: datetime) -> datetime:
+    """A stored time in UTC. SQLite drops the time zone, and PostgreSQL answers in the session's."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _unknown(resource_id: str) -> NotFoundError:
+    return NotFoundError(
+        f"the library has no resource {str(resource_id)[:128]!r}. Add the document first, and check "
+        "that producer and worker share SEMIONT_JOBS_KB or SEMIONT_JOBS_HOME."
+    )
+
+
+def find_resource(connection: sa.Connection, resource_id: str) -> Resource:
+    row = connection.execute(RESOURCES.where(names(tables.resources.c.id, resource_id))).first()
+    if row is None:
+        raise _unknown(resource_id)
+    return resource_of(row)
+
+
+def resource_of(row: sa.Row[Any]) -> Resource:
+    return Resource(**{**row._asdict(), "created": in_utc(row.created)})
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(ID_PATTERN, value) is not None
+
+
+def names(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
+    """`column == wanted`, except that a malformed id, on which drivers would raise, matches nothing."""
+    return column == wanted if is_id(wanted) else sa.false()
+
+
+def lock_project(connection: sa.Connection, project: str, now: datetime) -> sa.Row[Any]:
+    """Lock the project's row, and make it if it is new. Two edits added at once then see each other."""
+    projects = tables.projects
+    insert_missing(connection, projects, [{"name": project, "created": now}])
+    return connection.execute(
+        sa.select(projects).where(projects.c.name == project).with_for_update(key_share=True)
+    ).one()
+
+
+def show_current_version(connection: sa.Connection, resource_id: str) -> None:
+    """Search goes on showing an old version until the new one is ready, and then only that."""
+    columns = tables.resources.c
+    own = connection.execute(sa.select(tables.resources).where(columns.id == resource_id)).one()
+    if own.stage == "Ready":
+        versions = (columns.project == own.project) & (columns.name_digest == own.name_digest)
+        if own.superseded_by is None or not connection.scalar(
+            sa.select(sa.exists().where(versions, columns.is_searched))
+        ):
+            connection.execute(
+                tables.resources.update().where(versions).values(is_searched=columns.id == resource_id)
+            )
+
+
+def insert_missing(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[JsonObject], *returned: sa.ColumnElement[Any]
+) -> Sequence[Any]:
+    """Insert the rows that are not there yet, and return their `returned` columns."""
+    if not rows:
+        return ()
+    result = connection.execute(_insertion(connection.dialect.name, table, *returned), rows)
+    return result.all() if returned else ()
+
+
+@functools.cache
+def _insertion(dialect: str, table: sa.Table, *returned: sa.ColumnElement[Any]) -> Any:
+    statement = (
+        importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+    )
+    return statement.returning(*returned) if returned else statement
+
+
+def digest(*parts: str | bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+        digest.update(len(data).to_bytes(8))
+        digest.update(data)
+    return digest.hexdigest()[:32]
+
+
+def check_name(what: str, name: str, limit: int) -> None:
+    if not name.strip() or len(name) > limit:
+        raise InputError(f"{what} must have 1 to {limit} characters, and not be blank.")
+
+
+def check_project_name(name: str) -> None:
+    check_name("a project's name", name, MAX_PROJECT_CHARACTERS)

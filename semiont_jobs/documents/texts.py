@@ -1,0 +1,143 @@
+"""A resource's bytes and its text. A parsed text is stored, so that no later reader moves its offsets."""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+import sqlalchemy as sa
+
+from semiont_jobs.documents import tables
+from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.rows import digest, guard, guarded, insert_missing
+from semiont_jobs.readers.document import Document, Section
+from semiont_jobs.readers.layout import Layout
+from semiont_jobs.readers.media_types import TEXTS
+from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.readers.reading import READER_VERSION, read_document
+from semiont_jobs.wire import JobWarning, WireModel
+
+_resources, _parsed, _pages = tables.resources.c, tables.parsed.c, tables.ocr_pages.c
+_DATA = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == sa.bindparam("id"))
+_STORED = (
+    sa.select(
+        _resources.withheld,
+        tables.projects.c.purge_began,
+        _resources.media_type,
+        sa.case((sa.or_(*(_resources.media_type == one for one in TEXTS)), _DATA.scalar_subquery())).label(
+            "data"
+        ),
+        tables.readings.c.details.label("reading"),
+        _parsed.text,
+        _parsed.layout,
+        _parsed.details,
+    )
+    .select_from(tables.resources.join(tables.projects).outerjoin(tables.readings).outerjoin(tables.parsed))
+    .where(_resources.id == sa.bindparam("id"))
+)
+
+
+class Reading(WireModel):
+    """What is stored of how a resource is read."""
+
+    version: int = 1
+    options: ReadOptions = ReadOptions()
+    warnings: tuple[JobWarning, ...] = ()
+    """From the opening of its file."""
+
+
+class _Details(WireModel):
+    reader: int = 1
+    sections: tuple[Section, ...] = ()
+    warnings: tuple[JobWarning, ...] = ()
+
+
+class Texts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reading: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+
+    def data(self, resource_id: str) -> bytes:
+        with self._database.reading() as connection:
+            guard(connection, resource_id)
+            return bytes(connection.execute(_DATA, {"id": resource_id}).scalar_one())
+
+    def content(self, resource_id: str) -> Document:
+        row = self._row(resource_id)
+        reading = Reading.model_validate(row.reading or {})
+        if row.media_type in TEXTS:
+            document = read_document(
+                bytes(row.data), row.media_type, name=resource_id, options=reading.options
+            )
+        else:
+            document = _document(row if row.text is not None else self._parse(resource_id, reading.options))
+        return replace(document, warnings=(*reading.warnings, *document.warnings))
+
+    def read(self, resource_id: str, media_type: str, options: ReadOptions) -> Document:
+        """Read the bytes with today's reader. Only the pages of its OCR are stored."""
+        pages = _OcrPages(self._database, resource_id, digest(str(READER_VERSION), options.model_dump_json()))
+        return read_document(
+            self.data(resource_id), media_type, name=resource_id, options=options, pages=pages
+        )
+
+    def _parse(self, resource_id: str, options: ReadOptions) -> sa.Row[*tuple[Any, ...]]:
+        # Of a process's jobs on one document, one reads it and the others wait.
+        with self._reading.setdefault(resource_id, threading.Semaphore()):
+            if (row := self._row(resource_id)).text is not None:
+                return row
+            document = self.read(resource_id, row.media_type, options)
+            with self._database.writing() as connection:
+                guard(connection, resource_id, writing=True)
+                store_text(connection, resource_id, document)
+        return self._row(resource_id)
+
+    def _row(self, resource_id: str) -> sa.Row[*tuple[Any, ...]]:
+        with self._database.reading() as connection:
+            return guarded(connection, _STORED, resource_id)
+
+
+def store_text(connection: sa.Connection, resource_id: str, document: Document) -> None:
+    """Store the text unless the resource has one. If that is the same, it takes the new reader's details."""
+    details = _Details(reader=READER_VERSION, sections=document.sections, warnings=document.warnings).wire()
+    own = {"layout": document.layout.packed if document.layout else None, "details": details}
+    if not insert_missing(
+        connection,
+        tables.parsed,
+        [{"resource_id": resource_id, "text": document.text, **own}],
+        _parsed.resource_id,
+    ):
+        is_same = (_parsed.resource_id == resource_id) & (_parsed.text == document.text)
+        connection.execute(tables.parsed.update().where(is_same).values(own))
+    forget_pages(connection, resource_id)
+
+
+def forget_pages(connection: sa.Connection, resource_id: str) -> None:
+    connection.execute(tables.ocr_pages.delete().where(_pages.resource_id == resource_id))
+
+
+def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
+    details, layout = (
+        _Details.model_validate(row.details or {}),
+        Layout(bytes(row.layout)) if row.layout else None,
+    )
+    return Document(row.text, row.media_type, layout, details.sections, details.warnings)
+
+
+@dataclass(frozen=True)
+class _OcrPages:
+    database: Database
+    resource_id: str
+    options: str
+
+    def get(self, page: int) -> bytes | None:
+        query = sa.select(_pages.result).filter_by(
+            resource_id=self.resource_id, options=self.options, page=page
+        )
+        with self.database.reading() as connection:
+            return None if (result := connection.scalar(query)) is None else bytes(result)
+
+    def save(self, page: int, result: bytes) -> None:
+        row = {"resource_id": self.resource_id, "options": self.options, "page": page, "result": result}
+        with self.database.writing() as connection:
+            guard(connection, self.resource_id, writing=True)
+            insert_missing(connection, tables.ocr_pages, [row])

@@ -1,0 +1,119 @@
+"""The tokens that open a project over HTTP. Only a hash of each secret is stored."""
+
+import hashlib
+import math
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from semiont_jobs.documents import tables
+from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.projects import open_project
+from semiont_jobs.documents.rows import check_name, check_project_name, in_utc, names
+from semiont_jobs.errors import InputError, NotFoundError
+
+MAX_USER_CHARACTERS = 80
+"""Short enough for a job's `userId`, once it is percent-encoded."""
+LINK_LIFETIME = timedelta(hours=12)
+
+_MADE, _LINK, _SIGNED_IN = "made", "link", "signed-in"
+"""A token's kind: made by a command, a sign-in link's code, or what a browser got for that code."""
+
+_tokens = tables.tokens.c
+_USABLE = sa.select(tables.tokens).where(_tokens.kind != _LINK)
+_BY_DIGEST = _USABLE.where(_tokens.digest == sa.bindparam("digest"), _tokens.revoked.is_(None))
+
+
+@dataclass(frozen=True)
+class Token:
+    id: str
+    """No secret: it names the token in lists."""
+    project: str
+    user: str
+    max_cost: float | None
+    created: datetime
+    revoked: datetime | None
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, project: str, *, user: str | None = None, max_cost: float | None = None) -> str:
+        """Return the secret, which cannot be had again. Without a user, the token is one of its own."""
+        if max_cost is not None and not 0 <= max_cost < math.inf:
+            raise InputError("a token's cap must be a number of dollars, 0 or more")
+        return self._insert(_MADE, project, user, max_cost)
+
+    def link_code(self, project: str, user: str) -> str | None:
+        """A code that `redeem` takes once. None if anybody has made a token."""
+        with self._database.reading() as connection:
+            if connection.scalar(sa.select(sa.exists().where(_tokens.kind == _MADE))):
+                return None
+        return self._insert(_LINK, project, user[:MAX_USER_CHARACTERS], None)
+
+    def redeem(self, code: str) -> str | None:
+        """The secret of a new token, if the code is that of a recent link that nobody has used."""
+        secret = _new_secret()
+        is_open = (_tokens.kind == _LINK) & (_tokens.created > datetime.now(UTC) - LINK_LIFETIME)
+        with self._database.writing() as connection:
+            redeemed = connection.execute(
+                tables.tokens.update()
+                .where(_tokens.digest == _digest(code), is_open)
+                .values(kind=_SIGNED_IN, digest=_digest(secret))
+            )
+            return secret if redeemed.rowcount else None
+
+    def find(self, secret: str) -> Token | None:
+        """None if it is unknown or revoked."""
+        with self._database.reading() as connection:
+            row = connection.execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
+        return _token(row) if row else None
+
+    def all(self) -> list[Token]:
+        """Oldest first, revoked ones included."""
+        with self._database.reading() as connection:
+            return [_token(row) for row in connection.execute(_USABLE.order_by(_tokens.created))]
+
+    def revoke(self, id_or_secret: str) -> Token:
+        """Repeating is harmless."""
+        named = names(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
+        with self._database.writing() as connection:
+            connection.execute(
+                tables.tokens.update()
+                .where(named, _tokens.revoked.is_(None))
+                .values(revoked=datetime.now(UTC))
+            )
+            if row := connection.execute(_USABLE.where(named)).first():
+                return _token(row)
+        raise NotFoundError("there is no such token; `semiont-jobs tokens list` shows their ids")
+
+    def _insert(self, kind: str, project: str, user: str | None, max_cost: float | None) -> str:
+        token_id, secret = f"tok-{secrets.token_hex(6)}", _new_secret()
+        user = token_id if user is None else user.strip()
+        check_project_name(project)
+        check_name("a user's name", user, MAX_USER_CHARACTERS)
+        row = {"id": token_id, "digest": _digest(secret), "kind": kind, "project": project, "user_name": user}
+        with self._database.writing() as connection:
+            open_project(connection, project, may_revive=True)
+            connection.execute(
+                tables.tokens.insert(), row | {"max_cost": max_cost, "created": datetime.now(UTC)}
+            )
+        return secret
+
+
+def _new_secret() -> str:
+    return f"sjt_{secrets.token_urlsafe(32)}"
+
+
+def _digest(secret: str) -> str:
+    """A secret has 256 random bits, so a fast hash with no salt gives nothing away."""
+    return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
+
+
+def _token(row: sa.Row[Any]) -> Token:
+    revoked = row.revoked and in_utc(row.revoked)
+    return Token(row.id, row.project, row.user_name, row.max_cost, in_utc(row.created), revoked)

@@ -1,0 +1,93 @@
+"""A project's entities, named and counted from its documents' mentions."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from semiont_jobs.entities.corrections import Correction, corrected
+from semiont_jobs.entities.grouping import Usage, group_project
+from semiont_jobs.entities.names import Name, kind_of, without_possessive
+
+
+class Entity(NamedTuple):
+    id: str
+    """Derived from its type and fullest name, so it lasts until a fuller name is found."""
+    name: str
+    type: str
+    aliases: tuple[str, ...]
+    """Every way in which it is written, the commonest first. Its name is one of them."""
+    mentions: int
+    documents: int
+
+
+class Register:
+    """Takes each document's aliases, and then gives the entities."""
+
+    def __init__(self) -> None:
+        self._aliases: dict[Usage, dict[str, int]] = {}
+        self._documents: dict[Usage, list[int]] = {}
+        self._added = 0
+
+    def add(self, counts: Iterable[tuple[Usage, str, int]]) -> None:
+        """Count one document's mentions of each usage and alias."""
+        for usage, alias, count in counts:
+            aliases = self._aliases.setdefault(usage, {})
+            aliases[alias] = aliases.get(alias, 0) + count
+            self._documents.setdefault(usage, []).append(self._added)
+        self._added += 1
+
+    def documents_of(self, usages: Iterable[Usage]) -> set[int]:
+        """By their numbers from 0, in the order of adding."""
+        return {number for usage in usages for number in self._documents[usage]}
+
+    def entities(self, corrections: Sequence[Correction] = ()) -> list[tuple[Entity, list[Usage]]]:
+        """Each with its usages, the most mentioned first."""
+        groups = corrected(group_project(self._aliases), corrections)
+        # Where two would get one id, this order says which keeps it.
+        headed = sorted((self._head(group), sorted(group)) for group in groups)
+        taken = Counter[str]()
+        found = []
+        for head, group in headed:
+            taken[identity := _identity(head)] += 1
+            digest = hashlib.sha256(f"{identity} {taken[identity]}".encode()).hexdigest()
+            found.append((self._entity(f"e{digest[:11]}", head, group), group))
+        return sorted(found, key=lambda one: (-one[0].mentions, one[0].name, one[0].type, one[0].id))
+
+    def _head(self, group: list[Usage]) -> Name:
+        if len(group) == 1:
+            return group[0].name
+        counts = Counter[Name]()
+        for usage in group:
+            counts[usage.name] += sum(self._aliases[usage].values())
+
+        def merit(name: Name) -> tuple[object, ...]:
+            words, spelled, details = name.fullness
+            is_plain = kind_of(name.type) == "person" and words > 1 and not details
+            return spelled, words, is_plain, bool(details), counts[name], name
+
+        return max(counts, key=merit)
+
+    def _entity(self, entity_id: str, head: Name, group: list[Usage]) -> Entity:
+        counts: dict[str, int] = {}
+        own = set[str]()
+        for usage in group:
+            for alias, count in self._aliases[usage].items():
+                counts[alias] = counts.get(alias, 0) + count
+            if usage.name == head:
+                own.update(self._aliases[usage])
+        name = min(own, key=lambda one: (*_flaws(one), -counts[one], len(one), one))
+        aliases = sorted(counts, key=lambda one: (-counts[one], one))
+        documents = self.documents_of(group)
+        return Entity(entity_id, name, head.type, tuple(aliases), sum(counts.values()), len(documents))
+
+
+def _flaws(alias: str) -> tuple[bool, ...]:
+    return alias != without_possessive(alias), alias[:1].islower(), alias.isupper()
+
+
+def _identity(name: Name) -> str:
+    """Without the titles that a person's full name may gain from one more document."""
+    if kind_of(name.type) != "person":
+        return ascii(name[:2])
+    return ascii((*name[:3], name.honorific == "mrs") if len(name.words) > 1 else tuple(name))

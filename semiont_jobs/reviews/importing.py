@@ -1,0 +1,186 @@
+"""What each export held, and the reviews that a changed copy of it amounts to."""
+
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from semiont_jobs.documents import tables
+from semiont_jobs.documents.results import marks_of
+from semiont_jobs.documents.rows import digest, insert_missing, names
+from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.readers.labelled import Labelled, Mention, Value
+from semiont_jobs.reviews.decisions import View, is_same, located
+from semiont_jobs.reviews.review import Review, Snapshot
+from semiont_jobs.reviews.store import Reviews, new_review
+from semiont_jobs.wire import JsonObject
+
+_exports = tables.exports.c
+
+_Place = tuple[int, int, str]
+"""A mark's start, end and case-folded label, which is all that a file says of which mark it is."""
+_Held = dict[_Place, dict[str, str]]
+"""With the values of each mark's attributes."""
+
+
+class Imported(NamedTuple):
+    reviews: list[Review]
+    overruled: int
+    """Marks that the file has unchanged, and that somebody has rejected or changed since the export."""
+    unheld: int
+    """Mentions that the file lacks, and that stay because no export is known to have held them."""
+
+
+def export_row(resource_id: str, form: str, marks: Iterable[Marked]) -> JsonObject:
+    """The same marks give the same id, so exporting again adds no row."""
+    held = {"version": 1, "form": form, "marks": _rows({_place(one): _values(one) for one in marks})}
+    return {"id": f"exp-{digest(resource_id, json.dumps(held))}", "resource_id": resource_id, "held": held}
+
+
+def record_exports(reviews: Reviews, rows: Sequence[JsonObject]) -> None:
+    if rows:
+        with reviews.database.writing() as connection:
+            insert_missing(connection, tables.exports, rows)
+
+
+def exported_resource(reviews: Reviews, export_id: str | None) -> str | None:
+    with reviews.database.reading() as connection:
+        found = connection.scalar(sa.select(_exports.resource_id).where(names(_exports.id, export_id or "")))
+    return str(found) if found else None
+
+
+def import_document(
+    reviews: Reviews, resource_id: str, given: Labelled, by: str, *, form: str, with_attributes: bool
+) -> Imported:
+    """Store what a person changed since the export, or since the last import of it.
+
+    Without `with_attributes`, a mention that lists none keeps its own: the file may have no place for them.
+    """
+    document = reviews.content(resource_id)
+    mentions = {(one.start, one.end, one.type.casefold()): one for one in given.entities}
+    with reviews.deciding(resource_id) as (connection, decisions, made):
+        export_id, before = _export(connection, resource_id, given.export, form, mentions)
+        is_repeat = False
+        for review in decisions.reviews:
+            if review.action == "done" and review.details and review.details["export"] == export_id:
+                before, is_repeat = _held(review.details["marks"]), True
+        after = {
+            place: {name: value.value for name, value in one.attributes.items()}
+            if with_attributes or "attributes" in one.model_fields_set
+            else before.get(place, {})
+            for place, one in mentions.items()
+        }
+        if is_repeat and after == before:
+            return Imported([], 0, 0)
+        comparison = _Comparison(View(connection, resource_id, document, decisions), by, before, after)
+        made.append(new_review("done", by, details={"export": export_id, "marks": _rows(after)}))
+        made += [one.model_copy(update={"part_of": made[0].id}) for one in comparison.reviews(mentions)]
+    return Imported(made, comparison.overruled, 0 if export_id else len(comparison.left))
+
+
+def _export(
+    connection: sa.Connection, resource_id: str, export_id: str | None, form: str, places: Iterable[_Place]
+) -> tuple[str | None, _Held]:
+    """The export that the file names. If a tool has dropped that field, the one that is most like it."""
+    rows = connection.execute(sa.select(tables.exports).filter_by(resource_id=resource_id)).all()
+    # W3C is what `export` gives by default, so having made one says nothing about a file of another form.
+    rows = [row for row in rows if (row.held["form"] == "w3c") == (form == "w3c")]
+    chosen = [row for row in rows if row.id == export_id] if export_id else rows
+    wanted = {*places}
+
+    def distance(row: sa.Row[*tuple[object, ...]]) -> tuple[bool, int, int, str]:
+        held = _held(row.held["marks"]).keys()
+        return row.held["form"] != form, len(held ^ wanted), len(held), row.id
+
+    best = min(chosen, key=distance, default=None)
+    return (best.id, _held(best.held["marks"])) if best else (None, {})
+
+
+class _Comparison:
+    def __init__(self, view: View, by: str, before: _Held, after: _Held) -> None:
+        self._text, self._decisions = view.document.text, view.decisions
+        self._by, self._before, self._after = by, before, after
+        unreviewed = view.unreviewed()
+        made = (Snapshot.of(one, job) for job, one in marks_of(view.connection, view.resource_id, None))
+        reviewed = (one for review in view.decisions.reviews for one in review.snapshots)
+        self._known = {_place(one.marked): one for one in (*made, *reviewed, *unreviewed)}
+        self._labels = {place[2]: one for place, one in self._known.items()}
+        named = before.keys() | after.keys()
+        self.left = [one for one in unreviewed if one.marked.is_entity and _place(one.marked) not in named]
+        self._left = sorted(_place(one.marked) for one in self.left)
+        self._longest = max((end - start for start, end, _ in self._left), default=0)
+        self.overruled = 0
+
+    def reviews(self, mentions: Mapping[_Place, Mention]) -> Iterator[Review]:
+        removed = {place for place in self._before.keys() - self._after.keys() if place in self._known}
+        sources = _sources(removed, sorted(self._after.keys() - self._before.keys() - self._known.keys()))
+        for place in sorted(removed - {*sources.values()}):
+            earlier = self._decisions.latest.get((old := self._known[place]).key)
+            if not earlier or old.key in self._decisions.confirmed:
+                yield new_review("reject", self._by, old=old)
+        for place, mention in mentions.items():
+            if review := self._review(place, mention, self._known.get(sources.get(place, place))):
+                yield review
+
+    def _review(self, place: _Place, mention: Mention, old: Snapshot | None) -> Review | None:
+        is_unchanged = self._before.get(place) == self._after[place]
+        if is_unchanged and old and self._decisions.hides(old.key):
+            stands = self._decisions.confirmed.get(old.key)
+            self.overruled += not stands or _values(stands.marked) != self._after[place]
+            return None
+        new = self._as_given(place, mention, old)
+        if is_same(self._decisions.confirmed.get(new.key), new) and (not old or old.key == new.key):
+            return None
+        low, high = (bisect_left(self._left, (at,)) for at in (new.start - self._longest, new.end))
+        beside = tuple(one[:2] for one in self._left[low:high] if one[1] > new.start and one[2] == place[2])
+        if old and is_same(old, new):
+            return new_review("accept", self._by, new=old, beside=beside or None)
+        return new_review("change" if old else "add", self._by, old=old, new=new, beside=beside or None)
+
+    def _as_given(self, place: _Place, mention: Mention, old: Snapshot | None) -> Snapshot:
+        span, alike = place[:2], self._labels.get(place[2])
+        label, earlier = alike.marked.label if alike else mention.type, old.marked.attributes if old else {}
+        values = mention.attributes or {name: Value(value=one) for name, one in self._after[place].items()}
+        attributes = {name: located(self._text, span, one, earlier.get(name)) for name, one in values.items()}
+        if old and (old.marked.is_entity or old.key.label == place[2]):
+            return old.changed(self._by, span, label, attributes)
+        if alike and not alike.marked.is_entity and not alike.marked.note:
+            # A new highlight or tag is no mention.
+            fields = {name: one for name, one in alike.annotation.items() if name in ("motivation", "body")}
+            return Snapshot(start=0, end=0, annotation=fields).changed(self._by, span, label)
+        return Snapshot.added(self._by, span, label, attributes)
+
+
+def _sources(removed: Iterable[_Place], added: Sequence[_Place]) -> dict[_Place, _Place]:
+    """For each new mark that is a change, the removed one: of the same span, or else of its type nearby."""
+    starting = defaultdict(list)
+    for place in sorted(removed):
+        starting[place[0]].append(place)
+    longest = max((end - start for places in starting.values() for start, end, _ in places), default=0)
+    sources = {}
+    for new in added:
+        near = [old for at in range(new[0] - longest, new[1]) for old in starting.get(at, ())]
+        same = [old for old in near if old[:2] == new[:2]]
+        if found := same or [old for old in near if old[2] == new[2] and old[1] > new[0]]:
+            sources[new] = found[0]
+            starting[found[0][0]].remove(found[0])
+    return sources
+
+
+def _place(marked: Marked) -> _Place:
+    return marked.start, marked.end, marked.label.casefold()
+
+
+def _values(marked: Marked) -> dict[str, str]:
+    return {name: one["value"] for name, one in marked.attributes.items()}
+
+
+def _rows(held: _Held) -> list[list[object]]:
+    return [[*place, held[place]] for place in sorted(held)]
+
+
+def _held(rows: Iterable[tuple[int, int, str, dict[str, str]]]) -> _Held:
+    return {(start, end, label): values for start, end, label, values in rows}

@@ -1,0 +1,24 @@
+"""Opening the knowledge base that the settings name. Nothing else asks which one that is."""
+
+from semiont_jobs.jobs.records import Records
+from semiont_jobs.jobs.stores import open_store
+from semiont_jobs.knowledge.custom import make_knowledge_base
+from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.settings import SEMIONT_SCHEMES, Settings
+
+
+def open_knowledge_base(settings: Settings, records: Records | None = None) -> KnowledgeBase:
+    if names_job_source(settings):
+        from semiont_jobs.semiont.adapter import Semiont
+
+        return Semiont(settings, records or Records(open_store(settings)))
+    if settings.has_own_kb:
+        return make_knowledge_base(settings.library_url)
+    from semiont_jobs.library import Library
+
+    return Library(settings.library_url)
+
+
+def names_job_source(settings: Settings) -> bool:
+    """Whether the knowledge base would be a `JobSource`. For a producer, which must not have to load it."""
+    return settings.library_url.startswith(SEMIONT_SCHEMES)

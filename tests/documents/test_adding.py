@@ -1,0 +1,54 @@
+"""How a file is read is stored with it, and a stored text never changes."""
+
+import pytest
+
+from semiont_jobs.errors import InputError
+from semiont_jobs.library import Library
+
+NAME = "Zoë Müller, Zürich"
+
+
+@pytest.fixture
+def note(tmp_path):
+    (path := tmp_path / "note.txt").write_bytes(NAME.encode("cp1252"))
+    return path
+
+
+def test_an_encoding_is_asked_for_and_then_holds_for_every_reader(library, library_url, note):
+    with pytest.raises(InputError, match="--encoding"):
+        library.add_path(note)
+    [resource_id] = library.add_path(note, encoding="Windows-1252")
+    assert Library(library_url).content(resource_id).text == NAME
+    assert (library.add_path(note), library.add_file(note)) == ([resource_id], resource_id)
+
+
+@pytest.mark.parametrize("encoding", ["nonsense", "base64", "rot13"])
+def test_an_unknown_encoding_is_refused(library, note, encoding):
+    with pytest.raises(InputError, match="no such encoding"):
+        library.add_path(note, encoding=encoding)
+
+
+def test_utf8_that_is_read_as_something_else_is_a_warning(library, note):
+    note.write_text(NAME)
+    [resource_id] = library.add_path(note, encoding="cp1252")
+    assert [one.code for one in library.content(resource_id).warnings] == ["encoding-doubtful"]
+
+
+def test_only_a_reread_gives_another_text_and_as_a_resource_of_its_own(library, note):
+    [wrong], heard = library.add_path(note, encoding="cp1251"), []
+    assert library.add_path(note, encoding="cp1252", report=heard.append) == [wrong]
+    assert [one.staleness for one in heard] == ["other-options"]
+
+    [right] = library.add_path(note, encoding="cp1252", reread=True)
+    assert (library.content(right).text, library.resource(wrong).superseded_by) == (NAME, right)
+    assert library.content(wrong).text == NAME.encode("cp1252").decode("cp1251")
+    assert library.add_path(note, encoding="cp1252", reread=True) == library.add_path(note) == [right]
+    assert [one.id for one in library.resources() if not one.superseded_by] == [right]
+
+
+def test_a_bad_file_in_a_folder_is_a_warning_and_costs_no_other(library, note):
+    note.with_name("good.md").write_text(NAME)
+    with pytest.warns(UserWarning, match="note.txt|unsupported|ordinary") as heard:
+        [resource_id] = library.add_path(note.parent)
+    assert library.resource(resource_id).name.endswith("good.md")
+    assert any("--encoding" in str(one.message) for one in heard)
