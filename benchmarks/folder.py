@@ -12,7 +12,7 @@ import time
 from contextlib import contextmanager
 
 from benchmarks.rig import installation, peak_megabytes, peak_so_far
-from semiont_jobs.jobs.batches import update_list
+from semiont_jobs.batches.records import update_list
 from semiont_jobs.testing import ScriptedModel, Status
 from tests.pdfs import column, pdf
 from tests.servers import wait_for

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.rig import installation, peak_megabytes
-from semiont_jobs.inference.local.embedder import embedder
-from semiont_jobs.inference.local.sessions import usable_cores
+from semiont_jobs.local_models.embedder import embedder
+from semiont_jobs.local_models.sessions import usable_cores
 from semiont_jobs.model_name import DEFAULT_EMBEDDER
 
 

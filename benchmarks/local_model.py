@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.rig import installation, peak_megabytes
 from benchmarks.simulated import Corpus
-from semiont_jobs.inference.local.hub import REVISIONS
-from semiont_jobs.inference.local.labels import type_of
+from semiont_jobs.local_models.hub import REVISIONS
+from semiont_jobs.local_models.labels import type_of
 
 TYPES = ("Person", "Organization", "Location")
 MODEL = "dslim/bert-base-NER"

@@ -16,7 +16,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.inference.local.sessions import usable_cores
+from semiont_jobs.local_models.sessions import usable_cores
 from semiont_jobs.readers.media_types import PDF
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.readers.reading import read_document

@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.local_model import TYPES, scores
 from benchmarks.rig import installation
 from benchmarks.simulated import Corpus
-from semiont_jobs.inference.local.labels import pipeline_type_of
-from semiont_jobs.inference.local.spacy_pipelines import pipeline
+from semiont_jobs.local_models.labels import pipeline_type_of
+from semiont_jobs.local_models.spacy_pipelines import pipeline
 
 ALONE = r"""
 import json, sys, spacy

@@ -79,7 +79,7 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
 
 
 def _print(reports: list[dict[str, Any]], show: int) -> None:
-    from semiont_jobs.inference.usage import dollars
+    from semiont_jobs.money.usage import dollars
 
     def scores(row: dict[str, Any]) -> list[object]:
         return [row["labelled"], row["found"], *(_share(row[name]) for name in ("precision", "recall", "f1"))]

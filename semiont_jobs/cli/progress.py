@@ -11,13 +11,13 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from semiont_jobs.cli.output import complain_once
 from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
-from semiont_jobs.inference.usage import NOTHING, Usage, dollars
 from semiont_jobs.jobs.states import (
     EndedJob,
     Job,
     PendingJob,
     RunningJob,
 )
+from semiont_jobs.money.usage import NOTHING, Usage, dollars
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, are_strangers, workers_of
 from semiont_jobs.workflows.batches import left_behind

@@ -16,12 +16,12 @@ from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, complain_once, counted, print_json
 from semiont_jobs.cli.progress import Submitted
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.prices import check_cap
-from semiont_jobs.inference.usage import NOTHING, dollars
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.prices import check_cap
+from semiont_jobs.money.usage import NOTHING, dollars
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.estimate import Estimate

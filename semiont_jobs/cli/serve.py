@@ -78,7 +78,7 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     """List the tokens, with what those that have a cap have spent."""
     from dataclasses import asdict
 
-    from semiont_jobs.inference.usage import dollars
+    from semiont_jobs.money.usage import dollars
     from semiont_jobs.wire import camel
     from semiont_jobs.workflows.access import cap_of
     from semiont_jobs.workflows.documents import open_library

@@ -15,8 +15,8 @@ from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import FLOOR_TOKENS, SizeFailure, descend
 from semiont_jobs.inference.bounded import StoppedError
 from semiont_jobs.inference.errors import DeferredError
-from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.inference.worst_case import WorstCaseError
+from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.worst_case import WorstCaseError
 
 MOST_PUT_OFF = 32
 """Answers that may wait for another try at their count. Each is in every write of the record."""

@@ -31,9 +31,9 @@ from semiont_jobs.inference.errors import (
     UnauthorizedError,
 )
 from semiont_jobs.inference.kept_call import KeptCall
-from semiont_jobs.inference.meter import CostCapError
-from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.inference.worst_case import WorstCaseError
+from semiont_jobs.money.meter import CostCapError
+from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.worst_case import WorstCaseError
 
 OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JOBS_MODEL"
 MORE_ROOM = f"For a dense text, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS. Otherwise: {OTHER_MODEL}"

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.checkpoint import Range
-from semiont_jobs.inference.tokens import CHARACTERS_PER_TOKEN, estimate_tokens
+from semiont_jobs.money.tokens import CHARACTERS_PER_TOKEN, estimate_tokens
 
 OVERLAP_TOKENS = 32
 """On each side; at most an eighth of a piece."""

@@ -33,7 +33,7 @@ from semiont_jobs.detection.guided import (
 from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
 
 COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but a model may put words round it."""

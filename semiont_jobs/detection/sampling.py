@@ -9,7 +9,7 @@ from semiont_jobs.checkpoint import PieceAnswer, Range, merged
 from semiont_jobs.detection.counts import SMALLEST_COUNT
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.rules import match_terms
-from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.money.tokens import estimate_tokens
 
 FIRST_PIECES = 2
 ONE_IN = 10

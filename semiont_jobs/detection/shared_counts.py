@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.inference.client import Profile
-from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
 
 COUNT_ENTRY_TOKENS = 8
 """For one number in an answer, with the punctuation round it and its key."""

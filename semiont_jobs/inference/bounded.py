@@ -22,12 +22,13 @@ from semiont_jobs.inference.errors import (
     UnavailableError,
 )
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.meter import CostCapError, Meter
-from semiont_jobs.inference.prices import Price
 from semiont_jobs.inference.registry import address_of
-from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.inference.worst_case import (
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.meter import CostCapError, Meter
+from semiont_jobs.money.prices import Price
+from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.worst_case import (
     FACTOR,
     OUTPUT_WEIGHT,
     SpendingBound,
@@ -35,7 +36,6 @@ from semiont_jobs.inference.worst_case import (
     most_tokens,
     with_room,
 )
-from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 
 TRIES_IN_PLACE = 3

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from semiont_jobs.checkpoint import Range
-from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.settings import AnswerShape
 from semiont_jobs.wire import JsonObject
 

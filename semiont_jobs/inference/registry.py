@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
+from semiont_jobs.batches.interface import Batches
 from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.batches import Batches
 from semiont_jobs.inference.client import ModelClient, SpanFinder
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
@@ -58,8 +58,8 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         return
     if entity_types is None:
         raise InputError(f"{model} only finds names, and this job needs a language model. {CHOOSING}")
-    from semiont_jobs.inference.local.labels import is_of_type, known_types, type_of
-    from semiont_jobs.inference.local.spacy_pipelines import pipeline
+    from semiont_jobs.local_models.labels import is_of_type, known_types, type_of
+    from semiont_jobs.local_models.spacy_pipelines import pipeline
 
     if model.provider == "spacy":
         found = pipeline(model.name)
@@ -115,9 +115,9 @@ def open_finder(model: ModelName) -> SpanFinder:
 
 def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
     """Why this finder would read the text badly. It loads no weights."""
-    from semiont_jobs.inference.local.casing import casing_warnings
-    from semiont_jobs.inference.local.language_warning import language_warnings
-    from semiont_jobs.inference.local.spacy_pipelines import pipeline
+    from semiont_jobs.local_models.casing import casing_warnings
+    from semiont_jobs.local_models.language_warning import language_warnings
+    from semiont_jobs.local_models.spacy_pipelines import pipeline
 
     if model.provider == "spacy":
         return language_warnings(model, pipeline(model.name).language, text, source_language)

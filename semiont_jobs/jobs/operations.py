@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, classify
 from semiont_jobs.inference.registry import BATCHES
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.room import check_room
-from semiont_jobs.jobs.rounds import forget_round
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,
@@ -33,6 +32,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.jobs.submission import JobLike, read_submission
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
 

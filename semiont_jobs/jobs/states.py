@@ -17,9 +17,9 @@ from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
-from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs.classic import from_classic
 from semiont_jobs.jobs.types.common import KEEP_CALLS, MAX_UNITS, Name, identifying
+from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
 FORMAT_VERSION = 1

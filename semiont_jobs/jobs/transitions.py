@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.errors import RETRYABLE, DeterministicError, JobError
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,
@@ -38,6 +37,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.common import KEEP_CALLS
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.wire import JsonObject
 
 MAX_HISTORY = 100

@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass
 
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.labelled import Labelled
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.wire import JsonObject

@@ -6,9 +6,9 @@ from semiont_jobs.detection.guided import AFTER_CONTEXT
 from semiont_jobs.detection.pieces import fitting
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.tokens import FRAMING_TOKENS, estimate_tokens
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, last_segment
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
 from semiont_jobs.processors.languages import language_name, writing_sentence
 
 SOURCE_TOKENS = 50_000

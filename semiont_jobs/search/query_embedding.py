@@ -8,10 +8,10 @@ from semiont_jobs.coordination.store import InProcess, open_shared_store
 from semiont_jobs.errors import TransientError, WaitError
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.meter import Meter
 from semiont_jobs.inference.registry import open_client
-from semiont_jobs.inference.usage import NOTHING
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.meter import Meter
+from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.settings import Settings
 
 EMBEDDED_CHARACTERS = 1000

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.states import CancelledJob, Job, Status
 from semiont_jobs.jobs.types.common import Model
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.server.access import Caller, tokens_of
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
 from semiont_jobs.server.events import stream

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from semiont_jobs import telemetry
+from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.errors import (
     DeclinedError,
     OutageError,
@@ -17,7 +18,6 @@ from semiont_jobs.errors import (
     classify,
 )
 from semiont_jobs.inference.errors import CallError, QuotaError, UnauthorizedError, UnavailableError
-from semiont_jobs.jobs.rounds import forget_round
 from semiont_jobs.jobs.states import CompleteJob, Job, RunningJob
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types.common import DeclinedResult

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from pydantic import ValidationError
 
+from semiont_jobs.batches.waiting import reason_to_wait
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.jobs import transitions
@@ -13,7 +14,6 @@ from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.wire import describe
 from semiont_jobs.worker.attempt import OUTAGE_SECONDS
 from semiont_jobs.worker.knowledge_base import names_job_source
-from semiont_jobs.worker.rounds import reason_to_wait
 from semiont_jobs.worker.runtime import Runtime
 
 log = logging.getLogger(__name__)

@@ -8,21 +8,25 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
+from semiont_jobs.batches.model import BatchedModel
+from semiont_jobs.batches.records import account_of, most_bytes
+from semiont_jobs.batches.rounds import Round, update_round
+from semiont_jobs.batches.waiting import (
+    FULL_PRICE,
+    begin_round,
+    round_for,
+    wait_for_cap,
+    wait_for_round,
+    without_answers,
+)
 from semiont_jobs.checkpoint import Awaited, WorstCase
 from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, WaitError, classify
-from semiont_jobs.inference.batched import BatchedModel
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.errors import DeferredError
 from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.meter import Meter
-from semiont_jobs.inference.prices import check_cap, price_of
 from semiont_jobs.inference.registry import check_ability, check_batches, open_client, open_finder
-from semiont_jobs.inference.worst_case import SpendingBound
-from semiont_jobs.jobs.batches import account_of, most_bytes
-from semiont_jobs.jobs.rounds import Round, update_round
-from semiont_jobs.jobs.shared_cap import SharedCap, shared_cap_of
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.stored_lists import with_long_lists
 from semiont_jobs.jobs.types.common import NO_CALLS, Result, params_class, warnings_of
@@ -35,19 +39,15 @@ from semiont_jobs.knowledge.port import (
     Searchable,
     text_to_work_on,
 )
+from semiont_jobs.money.meter import Meter
+from semiont_jobs.money.prices import check_cap, price_of
+from semiont_jobs.money.shared_cap import SharedCap, shared_cap_of
+from semiont_jobs.money.worst_case import SpendingBound
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.monitor import MONITOR, Monitor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning, JsonObject
-from semiont_jobs.worker.rounds import (
-    FULL_PRICE,
-    begin_round,
-    round_for,
-    wait_for_cap,
-    wait_for_round,
-    without_answers,
-)
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
 

@@ -8,10 +8,10 @@ from typing import Protocol, TypeVar
 
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.inference.meter import Meter, Reservation
-from semiont_jobs.inference.usage import NOTHING, Usage
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, Progress, RunningJob
+from semiont_jobs.money.meter import Meter, Reservation
+from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 

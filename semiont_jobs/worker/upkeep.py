@@ -9,18 +9,18 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
+from semiont_jobs.batches.polling import tend_batches
+from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.workers import WorkerEntry, check_in
 from semiont_jobs.errors import JobError, classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.rounds import forget_round
-from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Duty
-from semiont_jobs.worker.batches import tend_batches
+from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from semiont_jobs.batches.polling import DOUBT, HOLD_SECONDS, tend_batches, why_out_of_reach
+from semiont_jobs.batches.records import Batch, all_batches
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.jobs.batches import Batch, all_batches
 from semiont_jobs.transport.app import JobsApp
-from semiont_jobs.worker.batches import DOUBT, HOLD_SECONDS, tend_batches, why_out_of_reach
 
 
 def tend_here(app: JobsApp) -> None:

@@ -9,19 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
+from semiont_jobs.batches.interface import TIER
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.detection.budget import ANSWER_SHARE
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
-from semiont_jobs.inference.batches import TIER
 from semiont_jobs.inference.bounded import overridden
 from semiont_jobs.inference.client import Profile, Request, Tokens
 from semiont_jobs.inference.families import family_of
-from semiont_jobs.inference.prices import Price, price_of
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
-from semiont_jobs.inference.tokens import estimate_tokens
-from semiont_jobs.inference.usage import NOTHING, Usage
-from semiont_jobs.inference.worst_case import FACTOR, most_tokens, with_room
 from semiont_jobs.jobs.states import CompleteJob, EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
 from semiont_jobs.jobs.submission import Submission
@@ -32,6 +28,10 @@ from semiont_jobs.jobs.types.ingest import ParseParams
 from semiont_jobs.jobs.types.tags import TagParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.prices import Price, price_of
+from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.worst_case import FACTOR, most_tokens, with_room
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.ingest import chunks_of, embedding_request, in_batches
 from semiont_jobs.processors.passages import passage_marking

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from semiont_jobs.inference.usage import NOTHING
 from semiont_jobs.jobs.types.annotation import ReferenceParams
 from semiont_jobs.knowledge.scoring import Score
 from semiont_jobs.library import Library
+from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.readers.labelled import Labelled
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.outcomes import Outcome

@@ -11,10 +11,10 @@ from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
 from semiont_jobs.exports import writers as exports
 from semiont_jobs.exports.html.folder import Folder
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated, EntityName, FileEntry, JobNote
 from semiont_jobs.library import Library
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.reviews.importing import export_row, record_exports
 from semiont_jobs.reviews.review import STATES, Review
 from semiont_jobs.wire import JsonObject

@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from datetime import UTC, datetime
 
+from semiont_jobs.batches.polling import tend_batches, why_out_of_reach
+from semiont_jobs.batches.records import all_batches
+from semiont_jobs.batches.waiting import waits_for_batch
 from semiont_jobs.errors import InputError, StoreUnavailableError
-from semiont_jobs.jobs.batches import all_batches
-from semiont_jobs.jobs.shared_cap import expire_caps
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
+from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
-from semiont_jobs.worker.batches import tend_batches, why_out_of_reach
 from semiont_jobs.worker.events import announce
-from semiont_jobs.worker.rounds import waits_for_batch
 from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, repeat
 from semiont_jobs.workflows.batches import tend_here
 

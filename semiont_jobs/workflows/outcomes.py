@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from semiont_jobs.inference.meter import AT_CAP
-from semiont_jobs.inference.usage import Usage
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, SkippedJob
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.money.meter import AT_CAP
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.media_types import PICTURES, media_type_of
 from semiont_jobs.wire import JsonObject
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from pydantic import ConfigDict, Field
 
 from semiont_jobs.errors import ForbiddenError, InputError
-from semiont_jobs.inference.prices import check_cap
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, PendingJob, SubmittedMetadata
@@ -16,6 +15,7 @@ from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams, last_segment
 from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.prices import check_cap
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types

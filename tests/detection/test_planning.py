@@ -9,7 +9,7 @@ from semiont_jobs.detection.pieces import cut, halves
 from semiont_jobs.detection.question import Planner, Question
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile
-from semiont_jobs.inference.tokens import estimate_tokens
+from semiont_jobs.money.tokens import estimate_tokens
 from tests.texts import diary
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

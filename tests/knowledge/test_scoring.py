@@ -3,10 +3,10 @@ import io
 import json
 
 from semiont_jobs.exports.writers import export
-from semiont_jobs.inference.usage import NOTHING
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.knowledge.scoring import Score
+from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Labelled
 

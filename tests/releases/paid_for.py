@@ -3,9 +3,9 @@
 import threading
 from dataclasses import asdict
 
-from semiont_jobs.jobs.batches import all_batches
+from semiont_jobs.batches.polling import tend_batches
+from semiont_jobs.batches.records import all_batches
 from semiont_jobs.testing import Fault
-from semiont_jobs.worker.batches import tend_batches
 from tests.releases.scenario import entries, job
 from tests.servers import wait_for
 from tests.texts import perfect

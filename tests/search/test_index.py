@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.local.embedder import embedder
+from semiont_jobs.local_models.embedder import embedder
 from semiont_jobs.testing import Fault, Status
 from tests.pdfs import column, pdf
 from tests.servers import wait_for

@@ -8,10 +8,10 @@ from typing import Any
 from anthropic import AsyncAnthropicBedrock, AsyncAnthropicBedrockMantle, AsyncAnthropicVertex
 
 from semiont_jobs.inference.client import Request
-from semiont_jobs.inference.prices import catalogued_window
 from semiont_jobs.inference.providers import anthropic
 from semiont_jobs.inference.providers.options import Choice
 from semiont_jobs.inference.registry import variable
+from semiont_jobs.money.prices import catalogued_window
 
 OLDER_VERSION = {"anthropic_version": "bedrock-2023-05-31"}
 """Bedrock's models with a version in their id, such as `-v1:0`, refuse the API version that the SDK sends."""

@@ -12,7 +12,6 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
 from semiont_jobs.inference.families import UNLISTED, family_of
 from semiont_jobs.inference.lessons import Lessons
-from semiont_jobs.inference.prices import catalogued_window
 from semiont_jobs.inference.providers import compatible
 from semiont_jobs.inference.providers.compatible import SERVERS, Server
 from semiont_jobs.inference.providers.options import (
@@ -37,6 +36,7 @@ from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected,
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.prices import catalogued_window
 from semiont_jobs.wire import JsonObject
 
 MAX_OUTPUT_TOKENS = 16_384

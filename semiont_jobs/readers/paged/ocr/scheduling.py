@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.inference.local.sessions import usable_cores
+from semiont_jobs.local_models.sessions import usable_cores
 from semiont_jobs.readers.isolation import POLL_SECONDS, isolated
 from semiont_jobs.readers.monitor import MONITOR, Monitor, ReadCancelledError, SavedPages
 from semiont_jobs.readers.paged.ocr.engine import Engine

@@ -1,0 +1,1 @@
+"""Calls that a provider takes together: their rounds, sending, reading and records."""

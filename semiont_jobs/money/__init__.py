@@ -1,0 +1,1 @@
+"""Prices, usage, cost caps and the worst case."""

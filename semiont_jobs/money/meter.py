@@ -1,0 +1,101 @@
+"""Counting an attempt's calls, and holding them under the job's cost cap."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from semiont_jobs.errors import DeterministicError
+from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.usage import NOTHING, Usage, dollars
+
+AT_CAP = "stopped at its cost cap"
+
+
+class CostCapError(DeterministicError):
+    """The next call could pass the cap."""
+
+
+@dataclass(eq=False)
+class Reservation:
+    ceiling: float
+    """The most that the call can cost."""
+    if_lost: Usage
+    """What it counts for if its worker dies."""
+    since: float = field(default_factory=time.monotonic)
+
+
+class Meter:
+    def __init__(self, usage: Usage, cap: float | None, confirm: Callable[[], Awaitable[None]]) -> None:
+        """`confirm` is awaited before each call is sent, and raises if the attempt may not spend."""
+        self.cap = self._limit = cap
+        self.expected = 0.0
+        """The worst case of the calls that are planned."""
+        self._grant: Callable[[float, float], Awaitable[float]] | None = None
+        self._asking = asyncio.Lock()
+        self.state: tuple[Usage, tuple[Reservation, ...]] = (usage, ())
+        """What is spent, and the calls in flight. One value, so that another thread reads them together."""
+        self._confirm = confirm
+        self._settled = asyncio.Event()
+
+    def share(self, grant: Callable[[float, float], Awaitable[float]]) -> None:
+        """Spend only what `grant` allows, when given the cost so far and what is wanted."""
+        self._grant, self._limit = grant, 0.0
+
+    def price_unknown(self, price: Callable[[Tokens], float]) -> None:
+        """Count earlier calls whose cost is unknown at this price, so that the cap has a total to hold."""
+        usage, in_flight = self.state
+        if usage.cost is None:
+            cost = price(Tokens(max(0, usage.input_tokens), max(0, usage.output_tokens)))
+            self.state = usage.model_copy(update={"cost": cost}), in_flight
+
+    async def afford(self, ceiling: float) -> None:
+        """Wait until the call's worst case fits under the cap, beside those of the calls in flight."""
+        while self._limit is not None and self._committed() + ceiling > self._limit:
+            if self.state[1]:
+                self._settled.clear()
+                await self._settled.wait()
+            else:
+                await self._extend(ceiling)
+
+    async def set_aside(self, least: float, wanted: float) -> float:
+        """What calls that outlast the attempt may cost. Raises if that is less than `least`."""
+        self.expected = wanted
+        await self.afford(least)
+        return math.inf if self._limit is None else self._limit - self._committed()
+
+    async def reserve(self, ceiling: float, if_lost: Usage) -> Reservation:
+        await self.afford(ceiling)
+        reservation = Reservation(ceiling, if_lost)
+        self.state = (self.state[0], (*self.state[1], reservation))
+        try:
+            await self._confirm()
+        except BaseException:
+            self.settle(reservation, NOTHING)
+            raise
+        return reservation
+
+    def settle(self, reservation: Reservation, used: Usage) -> None:
+        usage, in_flight = self.state
+        self.state = (usage + used, tuple(other for other in in_flight if other is not reservation))
+        self._settled.set()
+
+    async def _extend(self, ceiling: float) -> None:
+        async with self._asking:
+            usage, in_flight = self.state
+            cost, cap = usage.cost or 0, self.cap or 0
+            if in_flight or cost + ceiling <= (self._limit or 0):
+                return
+            if self._grant and cost + ceiling <= cap:
+                self._limit = min(cap, cost + await self._grant(cost, max(self.expected, ceiling)))
+            if cost + ceiling > (self._limit or 0):
+                spent = "too little of it is left" if self._grant else f"{dollars(cost)} is spent"
+                raise CostCapError(
+                    f"{AT_CAP} of {dollars(cap)}: {spent}, and the next call could cost {dollars(ceiling)}. "
+                    "The work is kept, and a higher cap resumes it"
+                )
+
+    def _committed(self) -> float:
+        usage, in_flight = self.state
+        return (usage.cost or 0) + sum(reservation.ceiling for reservation in in_flight)
