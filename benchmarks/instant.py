@@ -4,8 +4,9 @@ import os
 
 from celery import Celery
 
-from semiont_jobs.inference.client import Profile, Reply, Tokens
+from semiont_jobs.inference.client import Profile, Reply
 from semiont_jobs.model_name import PROVIDERS, Provider
+from semiont_jobs.money.tokens import Tokens
 
 PROVIDERS["local"] = Provider(__name__)
 

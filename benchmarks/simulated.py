@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from semiont_jobs.detection.attributes import as_item
 from semiont_jobs.detection.names import listed
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.readers.labelled import read_gold
 from semiont_jobs.testing import Answer
 

@@ -1,5 +1,6 @@
 """How a model is named, as `PROVIDER:NAME`, and the table of providers."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,24 +30,32 @@ class Cloud:
 @dataclass(frozen=True)
 class Provider:
     module: str
-    """In `inference/`. It has a `Client`, or a `Finder` if the provider finds spans."""
+    """It has a `Client`, or a `Finder` if the provider finds spans."""
     address_variable: str = ""
     key_variable: str | None = None
     key_hint: str = ""
     finds_spans: bool = False
+    has_batches: bool = False
+    """Whether `batches/` has a module of its name, with a `Batches`."""
     cloud: Cloud | None = None
 
 
 PROVIDERS = {
-    "anthropic": Provider(".providers.anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+    "anthropic": Provider(
+        "semiont_jobs.inference.providers.anthropic",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
+        has_batches=True,
+    ),
     "openai": Provider(
-        ".providers.openai",
+        "semiont_jobs.inference.providers.openai",
         "OPENAI_BASE_URL",
         "OPENAI_API_KEY",
         " (to any value, for a server that needs no key)",
+        has_batches=True,
     ),
     "azure": Provider(
-        ".providers.azure",
+        "semiont_jobs.inference.providers.azure",
         "AZURE_OPENAI_ENDPOINT",
         "AZURE_OPENAI_API_KEY",
         cloud=Cloud(
@@ -59,7 +68,7 @@ PROVIDERS = {
         ),
     ),
     "bedrock": Provider(
-        ".providers.claude_clouds",
+        "semiont_jobs.inference.providers.claude_clouds",
         "ANTHROPIC_BEDROCK_BASE_URL",
         "AWS_BEARER_TOKEN_BEDROCK",
         cloud=Cloud(
@@ -67,7 +76,7 @@ PROVIDERS = {
         ),
     ),
     "vertex": Provider(
-        ".providers.claude_clouds",
+        "semiont_jobs.inference.providers.claude_clouds",
         "ANTHROPIC_VERTEX_BASE_URL",
         cloud=Cloud(
             "google",
@@ -76,9 +85,9 @@ PROVIDERS = {
             "google.auth",
         ),
     ),
-    "ollama": Provider(".providers.ollama", "OLLAMA_HOST"),
-    "local": Provider(".local.finder", finds_spans=True),
-    "spacy": Provider(".local.spacy_finder", finds_spans=True),
+    "ollama": Provider("semiont_jobs.inference.providers.ollama", "OLLAMA_HOST"),
+    "local": Provider("semiont_jobs.local_models.finder", finds_spans=True),
+    "spacy": Provider("semiont_jobs.local_models.spacy_finder", finds_spans=True),
 }
 
 
@@ -106,6 +115,11 @@ class ModelName:
     @property
     def cloud(self) -> Cloud | None:
         return PROVIDERS[self.provider].cloud
+
+    @property
+    def address(self) -> str:
+        """Of its server. Empty for the provider's own."""
+        return os.environ.get(PROVIDERS[self.provider].address_variable, "").strip()
 
     @property
     def served(self) -> str:

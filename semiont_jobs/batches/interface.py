@@ -1,14 +1,16 @@
 """What a provider's batch interface takes and gives, in terms that are the same for every provider."""
 
+import importlib
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from semiont_jobs.errors import JobError, TransientError
-from semiont_jobs.inference.client import ModelClient, Request, StopReason, Tokens
+from semiont_jobs.inference.client import ModelClient, Request, StopReason
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.wire import JsonObject, WireModel
 
-TIER = "batch"
 MOST_CALLS = 50_000
 MOST_BYTES = 100_000_000
 """Of one batch. OpenAI takes 50,000 calls and 200 MB, and Anthropic 100,000 and 256 MB."""
@@ -88,3 +90,8 @@ class Batches(Protocol):
         """Delete all that the provider holds of the batch. Repeating is harmless."""
 
     def close(self) -> None: ...
+
+
+def open_batches(model: ModelName) -> Batches:
+    batches: Batches = importlib.import_module(f".{model.provider}", __package__).Batches(model)
+    return batches

@@ -10,13 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol, cast
 
-from semiont_jobs.batches.interface import MOST_CALLS, MOST_FAILURES, TIER, Answered, BatchCall, BatchClient
+from semiont_jobs.batches.interface import MOST_CALLS, MOST_FAILURES, Answered, BatchCall, BatchClient
 from semiont_jobs.inference.bounded import Model, Wanted, tokens_of
-from semiont_jobs.inference.client import Reply, Request, Tokens
+from semiont_jobs.inference.client import Reply, Request, most_tokens
 from semiont_jobs.inference.errors import DeferredError, RejectedError
 from semiont_jobs.inference.providers.streams import Collected
-from semiont_jobs.money.tokens import estimate_tokens
-from semiont_jobs.money.worst_case import most_tokens
+from semiont_jobs.money.tokens import BATCH_TIER, Tokens, estimate_tokens
 
 TRIAL_TOKENS = 16
 """The least output limit that OpenAI takes."""
@@ -30,7 +29,7 @@ class _Trying(Protocol):
 
 
 class BatchedModel(Model):
-    tier = TIER
+    tier = BATCH_TIER
 
     def __init__(self, *parts: Any, answers: Mapping[str, Answered], failures: Mapping[str, int]) -> None:
         """`answers` are by their calls' keys, and `failures` by the digests of their bodies."""
@@ -114,7 +113,7 @@ class BatchedModel(Model):
             size=len(encoded) + 200,
             piece=request.about[0],
             output_limit=request.max_output_tokens,
-            if_lost=self._if_lost(likely, self._weight(replace(most_tokens(request), tier=TIER))),
+            if_lost=self._if_lost(likely, self._weight(replace(most_tokens(request), tier=BATCH_TIER))),
         )
 
     def _reply(self, request: Request, answer: Answered) -> Reply:
@@ -123,7 +122,7 @@ class BatchedModel(Model):
         text.add(answer.text)
         reply = text.reply(answer.stop, answer.tokens)
         if self._bound:
-            self._bound.spend(self._weight(replace(tokens_of(reply, request), tier=TIER)))
+            self._bound.spend(self._weight(replace(tokens_of(reply, request), tier=BATCH_TIER)))
         self.answers += 1
         return reply
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cached_property, lru_cache
 
-from semiont_jobs.batches.interface import REQUEST_SECONDS, Batches, NotTakenError, Results
+from semiont_jobs.batches.interface import REQUEST_SECONDS, Batches, NotTakenError, Results, open_batches
 from semiont_jobs.batches.records import (
     Batch,
     FullQueue,
@@ -30,7 +30,7 @@ from semiont_jobs.batches.waiting import address_digest, settle
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
 from semiont_jobs.inference.errors import QuotaError, RejectedError, ThrottledError
-from semiont_jobs.inference.registry import api_key, open_batches
+from semiont_jobs.inference.registry import api_key
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import PendingJob, RunningJob
 from semiont_jobs.model_name import PROVIDERS, ModelName

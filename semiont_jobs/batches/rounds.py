@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
-from semiont_jobs.batches.interface import MOST_FAILURES, TIER, Answered, BatchCall, Results, Unanswered
+from semiont_jobs.batches.interface import MOST_FAILURES, Answered, BatchCall, Results, Unanswered
 from semiont_jobs.coordination.store import update_shared
 from semiont_jobs.errors import JobError
 from semiont_jobs.inference.errors import QuotaError, RejectedError, UnauthorizedError
 from semiont_jobs.jobs.states import JobRecord
 from semiont_jobs.jobs.stores.contract import JobStore
 from semiont_jobs.money.prices import Price
+from semiont_jobs.money.tokens import BATCH_TIER
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import WireModel
 
@@ -80,7 +81,7 @@ class Round(WireModel):
 def _usage(answer: Answered, call: BatchCall, price: Price | None) -> Usage:
     if answer.tokens and (answer.tokens.input > 0 or answer.tokens.output > 0):
         with suppress(ValueError, LookupError, ArithmeticError):
-            return Usage.of(answer.tokens, price(replace(answer.tokens, tier=TIER)) if price else None)
+            return Usage.of(answer.tokens, price(replace(answer.tokens, tier=BATCH_TIER)) if price else None)
     return call.if_lost if price else call.if_lost.model_copy(update={"cost": None})
 
 

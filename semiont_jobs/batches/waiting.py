@@ -9,7 +9,6 @@ from semiont_jobs.batches.records import join
 from semiont_jobs.batches.rounds import Round, read_round, update_round
 from semiont_jobs.checkpoint import Awaited
 from semiont_jobs.errors import WaitError
-from semiont_jobs.inference.registry import address_of
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob
 from semiont_jobs.jobs.stores.contract import JobStore
@@ -28,7 +27,7 @@ FULL_PRICE = JobWarning(
 
 def address_digest(model: ModelName) -> str:
     """An address may hold a password."""
-    return hashlib.sha256(address_of(model).rstrip("/").encode()).hexdigest()[:12]
+    return hashlib.sha256(model.address.rstrip("/").encode()).hexdigest()[:12]
 
 
 def round_for(store: JobStore, job_id: str, model: ModelName) -> Round:

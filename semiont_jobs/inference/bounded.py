@@ -11,7 +11,7 @@ from typing import TypeVar
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.rate_limits import Allowance
 from semiont_jobs.errors import DeterministicError, JobError, UnknownError, WithheldError
-from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request, most_tokens, with_room
 from semiont_jobs.inference.errors import (
     CallError,
     InferenceTimeoutError,
@@ -22,20 +22,12 @@ from semiont_jobs.inference.errors import (
     UnavailableError,
 )
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.registry import address_of
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import CostCapError, Meter
 from semiont_jobs.money.prices import Price
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.money.usage import NOTHING, Usage
-from semiont_jobs.money.worst_case import (
-    FACTOR,
-    OUTPUT_WEIGHT,
-    SpendingBound,
-    WorstCaseError,
-    most_tokens,
-    with_room,
-)
+from semiont_jobs.money.worst_case import FACTOR, OUTPUT_WEIGHT, SpendingBound, WorstCaseError
 from semiont_jobs.settings import Settings
 
 TRIES_IN_PLACE = 3
@@ -94,7 +86,7 @@ class Model:
         self._dearer_tier: str | None = None
 
     async def open(self) -> None:
-        key = (self.name, address_of(self.name), self._settings.reasoning)
+        key = (self.name, self.name.address, self._settings.reasoning)
         if key not in _profiles or _profiles[key][0] < time.monotonic():
             _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._insist(self._read_profile))
         settings = self._settings

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from semiont_jobs.checkpoint import Range
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import FRAMING_TOKENS, Tokens, estimate_tokens
 from semiont_jobs.settings import AnswerShape
 from semiont_jobs.wire import JsonObject
 
@@ -99,21 +99,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Tokens:
-    """What one call used, as the provider reports it."""
-
-    input: int
-    """The whole prompt, cached parts included."""
-    output: int
-    """The whole answer, reasoning included."""
-    cache_read: int = 0
-    cache_write: int = 0
-    reasoning: int = 0
-    tier: str | None = None
-    """The service tier, if it is one with a price of its own."""
-
-
-@dataclass(frozen=True)
 class Reply:
     text: str
     stop: StopReason
@@ -145,3 +130,21 @@ class ModelClient(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+def with_room(request: Request, profile: Profile, thinking_tokens: int | None = None) -> Request:
+    """The request as it is sent: with room to think, as far as the model's limits allow."""
+    room = profile.thinking_tokens if thinking_tokens is None else thinking_tokens
+    window = (
+        profile.context_tokens - int(profile.token_ratio * estimate_tokens(request.prompt)) - FRAMING_TOKENS
+    )
+    limit = max(
+        request.max_output_tokens, min(request.max_output_tokens + room, profile.max_output_tokens, window)
+    )
+    return replace(request, max_output_tokens=limit, context_tokens=profile.context_tokens, profile=profile)
+
+
+def most_tokens(request: Request) -> Tokens:
+    # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
+    most = len(request.prompt.encode(errors="replace")) + FRAMING_TOKENS
+    return Tokens(most, request.max_output_tokens, cache_write=most)

@@ -12,7 +12,6 @@ from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, classify
-from semiont_jobs.inference.registry import BATCHES
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import Records
@@ -31,7 +30,7 @@ from semiont_jobs.jobs.states import (
     Status,
 )
 from semiont_jobs.jobs.submission import JobLike, read_submission
-from semiont_jobs.model_name import ModelName
+from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import JsonObject
@@ -149,7 +148,11 @@ class JobOperations:
             raise InputError(
                 f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
             )
-        if model and before.params.get("batch") and ModelName.parse(model).provider not in BATCHES:
+        if (
+            model
+            and before.params.get("batch")
+            and not PROVIDERS[ModelName.parse(model).provider].has_batches
+        ):
             raise InputError(f"job {job_id} runs in batches, and {model} has no batch interface")
         check_room(self._records.store, self._settings, before.metadata.share)
         job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.embedders import MULTILINGUAL_EMBEDDER
 from semiont_jobs.local_models.graph_cache import built_graph
 from semiont_jobs.local_models.hub import fetch
 from semiont_jobs.local_models.sessions import open_session, usable_cores
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.threads import abandonable
 
 TRAINED_TOKENS = 256

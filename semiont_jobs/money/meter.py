@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from semiont_jobs.errors import DeterministicError
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import NOTHING, Usage, dollars
 
 AT_CAP = "stopped at its cost cap"

@@ -6,11 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from semiont_jobs.batches.interface import TIER
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Tokens
-from semiont_jobs.inference.registry import address_of
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import BATCH_TIER, Tokens
 
 Price = Callable[[Tokens], float]
 """In US dollars."""
@@ -27,7 +25,7 @@ def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price |
         return None
 
     def price(tokens: Tokens) -> float:
-        if tokens.tier != TIER:
+        if tokens.tier != BATCH_TIER:
             return full(tokens)
         return full(plain := replace(tokens, tier=None)) * _batch_share(model, plain)
 
@@ -36,7 +34,7 @@ def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price |
 
 def _batch_share(model: ModelName, tokens: Tokens) -> float:
     """The part of their full price that these tokens cost in a batch."""
-    if entry := _entry(model, address := address_of(model)):
+    if entry := _entry(model, address := model.address):
         if (batch := _listed(entry, tokens, processing="batch")) < (full := _listed(entry, tokens)):
             return batch / full
         seller = entry.provider.id
@@ -63,7 +61,7 @@ def _full_price(model: ModelName, per_million: tuple[float, ...] | None) -> Pric
             )
             / 1e6
         )
-    entry = _entry(model, address_of(model))
+    entry = _entry(model, model.address)
     return functools.partial(_listed, entry) if entry else None
 
 
@@ -81,7 +79,7 @@ def _listed(entry: Any, tokens: Tokens, **context: str) -> float:
 
 
 def catalogued_window(model: ModelName) -> int | None:
-    entry = _entry(model, address_of(model))
+    entry = _entry(model, model.address)
     return entry.model.context_window if entry else None
 
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import WireModel
 
 

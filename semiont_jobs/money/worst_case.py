@@ -1,13 +1,10 @@
-"""The most that a call can use, and holding a job to the worst case that its estimate gave."""
+"""Holding a job to the worst case that its estimate gave."""
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from semiont_jobs.errors import DeterministicError
-from semiont_jobs.inference.client import Profile, Request, Tokens
 from semiont_jobs.money.meter import CostCapError, Meter, Reservation
-from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
 from semiont_jobs.money.usage import NOTHING, Usage
 
 FACTOR = 3
@@ -18,24 +15,6 @@ OUTPUT_WEIGHT = 5
 
 class WorstCaseError(DeterministicError):
     """The next call could take the job past the worst case of its estimate."""
-
-
-def with_room(request: Request, profile: Profile, thinking_tokens: int | None = None) -> Request:
-    """The request as it is sent: with room to think, as far as the model's limits allow."""
-    room = profile.thinking_tokens if thinking_tokens is None else thinking_tokens
-    window = (
-        profile.context_tokens - int(profile.token_ratio * estimate_tokens(request.prompt)) - FRAMING_TOKENS
-    )
-    limit = max(
-        request.max_output_tokens, min(request.max_output_tokens + room, profile.max_output_tokens, window)
-    )
-    return replace(request, max_output_tokens=limit, context_tokens=profile.context_tokens, profile=profile)
-
-
-def most_tokens(request: Request) -> Tokens:
-    # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
-    most = len(request.prompt.encode(errors="replace")) + FRAMING_TOKENS
-    return Tokens(most, request.max_output_tokens, cache_write=most)
 
 
 class SpendingBound:

@@ -11,9 +11,9 @@ from semiont_jobs.detection.finder_asker import FinderAsker
 from semiont_jobs.detection.model_asker import ModelAsker
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call
-from semiont_jobs.inference.registry import finder_warnings
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import software_agent
+from semiont_jobs.local_models.finders import finder_warnings
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.economy import Economy
 from semiont_jobs.processors.kept_answers import KeptAnswers

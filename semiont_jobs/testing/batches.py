@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing.dialects import Anthropic, OpenAI
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Status
 from semiont_jobs.wire import JsonObject

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 from urllib.parse import unquote
 
-from semiont_jobs.inference.client import SHAPE, Tokens
+from semiont_jobs.inference.client import SHAPE
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing.scripts import Call, Fault, Status
 from semiont_jobs.wire import JsonObject
 

@@ -20,7 +20,7 @@ from semiont_jobs.detection.guided import (
     OTHER,
     TYPE,
 )
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import JsonObject
 
 

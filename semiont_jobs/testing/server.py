@@ -13,8 +13,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from semiont_jobs.inference.client import Tokens
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing.batches import Batches
 from semiont_jobs.testing.dialects import Dialect, OpenAI, route
 from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from semiont_jobs.inference.client import Tokens
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing.scripts import Answer
 
 

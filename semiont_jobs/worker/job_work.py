@@ -26,7 +26,7 @@ from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.errors import DeferredError
 from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.registry import check_ability, check_batches, open_client, open_finder
+from semiont_jobs.inference.registry import check_batches, open_client
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.stored_lists import with_long_lists
 from semiont_jobs.jobs.types.common import NO_CALLS, Result, params_class, warnings_of
@@ -39,6 +39,7 @@ from semiont_jobs.knowledge.port import (
     Searchable,
     text_to_work_on,
 )
+from semiont_jobs.local_models.finders import check_ability, open_finder
 from semiont_jobs.money.meter import Meter
 from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.shared_cap import SharedCap, shared_cap_of

@@ -8,13 +8,12 @@ from typing import Any
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.documents.tokens import Token
 from semiont_jobs.errors import ForbiddenError, NotFoundError
-from semiont_jobs.inference.client import Tokens
 from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.library import Library
 from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.shared_cap import SharedCap
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.search.query_embedding import EMBEDDED_CHARACTERS
 from semiont_jobs.search.ranking import Hit
 from semiont_jobs.tasks import app

@@ -17,15 +17,17 @@ from semiont_jobs.detection.marks import place
 from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.errors import DeterministicError, JobError, WaitError
 from semiont_jobs.inference.bounded import Model, overridden
-from semiont_jobs.inference.client import Request, Tokens
+from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import CallError
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.registry import open_client, open_finder
+from semiont_jobs.inference.registry import open_client
 from semiont_jobs.jobs.types.annotation import PassageParams, ReferenceParams
 from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.local_models.finders import open_finder
 from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
 from semiont_jobs.money.meter import Meter
 from semiont_jobs.money.prices import price_of
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.references import reference_marking

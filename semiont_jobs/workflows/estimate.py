@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
-from semiont_jobs.batches.interface import TIER
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.detection.budget import ANSWER_SHARE
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
 from semiont_jobs.inference.bounded import overridden
-from semiont_jobs.inference.client import Profile, Request, Tokens
+from semiont_jobs.inference.client import Profile, Request, most_tokens, with_room
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
@@ -29,9 +28,9 @@ from semiont_jobs.jobs.types.tags import TagParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import Price, price_of
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import BATCH_TIER, Tokens, estimate_tokens
 from semiont_jobs.money.usage import NOTHING, Usage
-from semiont_jobs.money.worst_case import FACTOR, most_tokens, with_room
+from semiont_jobs.money.worst_case import FACTOR
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.ingest import chunks_of, embedding_request, in_batches
 from semiont_jobs.processors.passages import passage_marking
@@ -177,7 +176,7 @@ class _Setup:
 
 
 def _in_a_batch(price: Price, tokens: Tokens) -> float:
-    return price(replace(tokens, tier=TIER))
+    return price(replace(tokens, tier=BATCH_TIER))
 
 
 def _assumed(model: ModelName, reasoning: str) -> Profile:

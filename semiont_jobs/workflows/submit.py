@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from semiont_jobs.inference.registry import api_key, check_ability, check_batches, check_embedder
+from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import check_cap
 from semiont_jobs.money.shared_cap import SharedCap

@@ -7,7 +7,7 @@ import pytest
 
 from semiont_jobs import InputError
 from semiont_jobs.batches.records import all_batches
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer, Fault, Status
 from semiont_jobs.workflows.batches import untended
 from tests.servers import wait_for

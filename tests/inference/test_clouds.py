@@ -10,9 +10,9 @@ import pytest
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference import bounded, errors
-from semiont_jobs.inference.client import Tokens
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import price_of
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.inference.test_providers import using
 from tests.inference.test_servers import ask, estimate

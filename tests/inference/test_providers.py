@@ -7,9 +7,10 @@ import pytest
 
 from semiont_jobs.errors import InputError, WithheldError
 from semiont_jobs.inference import errors
-from semiont_jobs.inference.client import Request, Tokens
+from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.servers import free_port
 

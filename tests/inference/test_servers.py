@@ -8,13 +8,14 @@ import pytest
 
 from semiont_jobs.coordination.store import InProcess
 from semiont_jobs.inference import bounded
-from semiont_jobs.inference.client import SHAPE, Request, Tokens
+from semiont_jobs.inference.client import SHAPE, Request
 from semiont_jobs.inference.errors import RejectedError, UnauthorizedError
 from semiont_jobs.inference.lessons import LAPSE_SECONDS, Lessons
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window, price_of
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer, Status, Thinking, mentions
 from semiont_jobs.testing.quirks import SERVERS, refuse
 from semiont_jobs.workflows.estimate import Estimator

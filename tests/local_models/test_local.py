@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.registry import check_ability
+from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.local_models.recogniser import recogniser
 from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 

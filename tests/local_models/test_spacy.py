@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.registry import check_ability, check_embedder, finder_warnings, open_finder
+from semiont_jobs.inference.registry import check_embedder
+from semiont_jobs.local_models.finders import check_ability, finder_warnings, open_finder
 from semiont_jobs.local_models.labels import is_of_type
 from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 from tests.servers import TOOLS

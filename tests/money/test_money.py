@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from semiont_jobs.inference.client import Tokens
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer
 from tests.servers import wait_for
 from tests.texts import diary, held, perfect, right_spans

@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from semiont_jobs.inference.client import Tokens
-from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing import Answer, Fault, Status, mentions
 from tests.texts import diary, failing, perfect, right_spans
 from tests.worker.test_calls import lazy

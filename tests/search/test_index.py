@@ -128,7 +128,7 @@ def test_a_quarantine_in_mid_job_stops_the_calls(site, model):
 
 
 def test_with_no_key_a_folder_is_ingested_searched_and_written_from(site, model):
-    site.file("in/herschel.md", (Path(__file__).parents[3] / "examples/herschel.md").read_text())
+    site.file("in/herschel.md", (Path(__file__).parents[2] / "examples/herschel.md").read_text())
     site.file("in/dense.txt", "q7#x;" * 600)
     site.file("in/diary.html", f"<p>{diary(20)}")
     site.file("in/broken.docx", b"Not a zip")

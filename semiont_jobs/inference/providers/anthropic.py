@@ -9,7 +9,7 @@ import httpx2
 from anthropic.types import TextBlockParam
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers.options import (
@@ -28,6 +28,7 @@ from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected,
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 

@@ -7,7 +7,7 @@ from typing import Any
 from openai import AsyncAzureOpenAI, AsyncOpenAI
 
 from semiont_jobs.inference.providers import openai
-from semiont_jobs.inference.registry import address_of, require_extra, variable
+from semiont_jobs.inference.registry import require_extra, variable
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
 
@@ -16,7 +16,7 @@ SCOPE = "https://cognitiveservices.azure.com/.default"
 
 class Client(openai.Client):
     def _connect(self, api_key: str, **options: Any) -> AsyncOpenAI:
-        endpoint = address_of(self._model).rstrip("/").removesuffix("/v1").removesuffix("/openai")
+        endpoint = self._model.address.rstrip("/").removesuffix("/v1").removesuffix("/openai")
         token = variable("AZURE_OPENAI_AD_TOKEN")
         if not (token or api_key):
             require_extra(self._model, "azure.identity")

@@ -1,8 +1,9 @@
 """Embeddings from OpenAI, or from any server that answers as it does."""
 
-from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.providers import openai
 from semiont_jobs.inference.providers.compatible import window_in
+from semiont_jobs.money.tokens import Tokens
 
 ASSUMED_TOKENS = 512
 """The limit of most open embedders. A chunk that a server refuses as too long is halved."""

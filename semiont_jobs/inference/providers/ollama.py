@@ -8,7 +8,7 @@ from dataclasses import replace
 import httpx
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers.options import (
@@ -23,9 +23,9 @@ from semiont_jobs.inference.providers.options import (
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.registry import address_of
 from semiont_jobs.inference.thinking import DEFAULT, OFF, with_thinking
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 
@@ -43,7 +43,7 @@ class Client:
         self._reasoning = reasoning
         self._lessons = lessons
         self._http = httpx.AsyncClient(
-            base_url=_address(address_of(model) or "127.0.0.1"),
+            base_url=_address(model.address or "127.0.0.1"),
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             limits=httpx.Limits(max_connections=None),
             verify=tls_context(),

@@ -9,7 +9,7 @@ import httpx2
 import openai
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request, Tokens
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.families import UNLISTED, family_of
 from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers import compatible
@@ -37,6 +37,7 @@ from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window
+from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import JsonObject
 
 MAX_OUTPUT_TOKENS = 16_384

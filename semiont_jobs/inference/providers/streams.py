@@ -4,7 +4,8 @@ import functools
 import re
 import ssl
 
-from semiont_jobs.inference.client import Reply, Request, StopReason, Tokens
+from semiont_jobs.inference.client import Reply, Request, StopReason
+from semiont_jobs.money.tokens import Tokens
 
 CONNECT_SECONDS = 10
 """The only timeout of a client. A read has none: the call's bound covers the whole of it."""
