@@ -15,7 +15,8 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
     if not model.finds_spans:
         return
     if entity_types is None:
-        return check_language_model(model)
+        check_language_model(model)
+        return
     from semiont_jobs.local_models.labels import is_of_type, known_types, type_of
     from semiont_jobs.local_models.spacy_pipelines import pipeline
 
