@@ -68,14 +68,6 @@ def write_fixtures(folder):
         _embedded(place / "embedded", work)
         _servers(place / "servers", work)
     stores.write_json(folder / "surface.json", surface.describe())
-    paths = (path.relative_to(ROOT).with_suffix("") for path in package.rglob("*.py"))
-    # These two run when they are imported.
-    modules = (
-        ".".join(path.parts)
-        for path in paths
-        if not path.match("__main__") and not path.match("migrations/env")
-    )
-    stores.write_json(folder / "modules.json", sorted(one.removesuffix(".__init__") for one in modules))
 
 
 def _embedded(folder, work):

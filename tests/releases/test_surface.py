@@ -1,6 +1,10 @@
-"""What each release offered is still there. Additions are free, unless they ask more of a caller."""
+"""What each release offered is still there, as far as the user docs show it.
+
+Additions are free, unless they ask more of a caller.
+"""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +17,9 @@ import pytest
 from tests.releases.stores import RELEASES, read_json
 from tests.releases.surface import breaks, describe_command, describe_value
 
+ROOT = Path(__file__).parents[2]
+FOR_CONTRIBUTORS = ("architecture.md", "glossary.md")
+
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 INTENDED = {"setting lease_seconds: default was 20, and is 10"}
@@ -21,15 +28,53 @@ INTENDED = {"setting lease_seconds: default was 20, and is 10"}
 
 def python(*arguments):
     """In a process of its own, which holds no job types of other tests, and leaves none behind."""
-    return subprocess.check_output([sys.executable, *arguments], cwd=Path(__file__).parents[2], text=True)
+    return subprocess.check_output([sys.executable, *arguments], cwd=ROOT, text=True)
+
+
+def documented_words():
+    """The words in the code of the user docs, and in the examples."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(page.read_text() for page in pages if page.name not in FOR_CONTRIBUTORS)
+    code = re.findall(r"```.*?```|`[^`]+`", text, flags=re.DOTALL)
+    code += [example.read_text() for example in (ROOT / "examples").rglob("*.py")]
+    return {*re.findall(r"\w+", "\n".join(code))}
+
+
+def undocumented(surface, words):
+    """The members of public classes that the docs do not name, each with its parameters."""
+    members = {
+        name
+        for name, facts in surface.items()
+        if (found := re.fullmatch(r"semiont_jobs\S* [A-Z]\w+ ([a-z]\w*)", name))
+        and words.isdisjoint([found[1], facts.get("json")])
+    }
+    return {name for name in surface if " ".join(name.split()[:3]) in members}
 
 
 @each_release
 def test_the_released_surface_holds(release):
     today = json.loads(python("-m", "tests.releases.surface"))
     released = read_json(release / "surface.json")
+    for name in undocumented(released, documented_words()):
+        del released[name]
+        today.pop(name, None)
     found = [one for one in breaks(released, today) if one not in INTENDED]
     assert not found, "\n".join(found)
+
+
+def test_only_members_that_the_docs_do_not_name_are_free_to_change():
+    released = read_json(ROOT / "tests/releases/d8fbf51/surface.json")
+    free = undocumented(released, documented_words())
+    assert {"semiont_jobs Library complete_jobs", "semiont_jobs Library complete_jobs resource_id"} <= free
+    held = {
+        "semiont_jobs Library add name",
+        "semiont_jobs Quote ()",
+        "semiont_jobs ReferenceParams entity_types",
+        "semiont_jobs anchor text",
+        "command annotate --entities",
+        "setting lease_seconds",
+    }
+    assert held <= released.keys() - free
 
 
 def function(signature):
