@@ -19,6 +19,10 @@ _WINDOW = 1024
 _WAY_OUT = "If it is text, name its encoding, for example with --encoding cp1252, or save it as UTF-8."
 
 
+class OversizeError(DeclinedError):
+    """A file or a text is past the limit of size. The message already names it."""
+
+
 def read_bytes(path: str | os.PathLike[str], limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     file = Path(path)
     name = printable(str(file))
@@ -84,7 +88,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 def check_size(size: int, name: str, limit: int = MAX_DOCUMENT_BYTES) -> None:
     if size > limit:
         most = f"{limit // 1_000_000} MB"
-        raise DeclinedError("too-large", f"{name} is larger than the limit of {most}. Split it into parts.")
+        raise OversizeError("too-large", f"{name} is larger than the limit of {most}. Split it into parts.")
 
 
 def printable(name: str) -> str:

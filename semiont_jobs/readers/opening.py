@@ -58,7 +58,7 @@ def files_under(path: str) -> Iterator[str | Unread]:
         for name in sorted({*names, *hidden, *links}):
             file = Path(folder, name)
             if name in hidden:
-                yield Unread(str(file), f"{file} is hidden")
+                yield Unread(str(file), f"{file} is hidden", code="hidden")
             elif name in links:
                 yield Unread(str(file), f"{file} is a link to a folder, and is read only if you name it")
             elif file.suffix.lower() in (".html", ".htm", "") and is_own_page(file):

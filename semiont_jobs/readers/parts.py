@@ -1,6 +1,7 @@
 """What opening a file gives: its documents, and whatever could not be read."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.wire import JobWarning
@@ -34,3 +35,5 @@ class Unread:
     """A whole sentence that starts with the name, or with "cannot read" and the name."""
     error: InputError | DeclinedError | None = None
     """None if it was only passed over, as a hidden file or an unsupported format is."""
+    code: Literal["hidden", "unsupported-format"] | None = None
+    """Why it was passed over, for the cases that callers tell apart."""

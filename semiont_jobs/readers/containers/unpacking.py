@@ -38,7 +38,7 @@ from semiont_jobs.readers.media_types import (
 )
 from semiont_jobs.readers.options import OpenOptions
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
-from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, check_size, decode_text
+from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, OversizeError, check_size, decode_text
 
 MAX_DEPTH = 16
 MAX_HELD_BYTES = 16 * 2**20
@@ -95,7 +95,7 @@ def _contained(place: Place, found: Found) -> Found:
             yield one
             what = f"the rest of {place.name}"
     except (InputError, DeclinedError) as error:
-        reason = str(error) if str(error).startswith(place.name) else f"cannot read {what}: {error}"
+        reason = str(error) if isinstance(error, OversizeError) else f"cannot read {what}: {error}"
         refusal = (
             DeclinedError(error.reason, reason) if isinstance(error, DeclinedError) else InputError(reason)
         )
@@ -144,7 +144,7 @@ def _check_size(place: Place, media_type: str | None, size: int) -> None:
 
 
 def _unsupported(place: Place) -> Unread:
-    return Unread(place.name, f"{place.name} has an unsupported format")
+    return Unread(place.name, f"{place.name} has an unsupported format", code="unsupported-format")
 
 
 def _not_empty(place: Place, found: Found) -> Found:
@@ -171,7 +171,7 @@ def _members(place: Place, members: Iterable[Member]) -> Found:
             # With an allowance of its own, a bomb cannot use up that of the other members.
             inner = replace(inner, allowance=place.allowance.for_member(member.packed_size))
         if is_hidden(name):
-            yield Unread(inner.name, f"{inner.name} is hidden")
+            yield Unread(inner.name, f"{inner.name} is hidden", code="hidden")
         else:
             yield from _contained(inner, _member(inner, member))
 
@@ -219,7 +219,7 @@ def _message(place: Place, message: Message) -> Found:
         where = replace(place, name=place.name + SEPARATOR + name)
         for one in _contained(where, _attachment(place, name, attachment)):
             if isinstance(one, Unread):
-                unread += [] if name in unread[-1:] or one.reason.endswith(" is hidden") else [name]
+                unread += [] if name in unread[-1:] or one.code == "hidden" else [name]
                 # The message is read in part, which is a warning and no failure.
                 one = replace(one, error=None)
             held.append(one)

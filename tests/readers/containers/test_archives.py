@@ -38,6 +38,7 @@ def test_what_is_passed_over_and_what_is_known_by_its_signature(opened):
     members = {"__MACOSX/a.txt": b"", ".git/a.txt": b"", "a.exe": b"MZ", "scan": pdf(column("Ada"))}
     found = opened("a.zip", zipped(members | {"report": zipped({"word/document.xml": b""})}))
     assert [part.media_type[-8:] for part in found.parts.values()] == ["tion/pdf", "document"]
+    assert [one.code for one in found.unread.values()] == ["hidden", "hidden", "unsupported-format"]
     assert [one.error for one in found.unread.values()] == [None] * 3
 
 
