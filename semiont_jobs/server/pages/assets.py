@@ -15,7 +15,7 @@ router = APIRouter()
 
 @functools.cache
 def _assets() -> dict[str, bytes]:
-    folders = files("semiont_jobs.readers") / "templates", files("semiont_jobs.server.pages") / "static"
+    folders = files("semiont_jobs.exports") / "templates", files("semiont_jobs.server.pages") / "static"
     found = (one for folder in folders for one in folder.iterdir())
     return {one.name: one.read_bytes() for one in found if one.name.rpartition(".")[2] in _MEDIA_TYPES}
 
