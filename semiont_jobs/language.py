@@ -1,4 +1,4 @@
-"""Telling which language a text is in."""
+"""Languages: detecting a text's, and reading a BCP 47 tag. Their data is loaded on first use."""
 
 import functools
 import threading
@@ -30,6 +30,60 @@ _PHRASE = regex.compile(
     r"|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{7,}"
 )
 _loading = threading.Lock()
+
+_SECOND_NAME_IS_USUAL = {"bn", "dv", "ht", "ky", "or", "os", "pa", "ps", "ug"}
+"""The IANA registry lists an older name first for these, as Panjabi before Punjabi."""
+_QUALIFIER = regex.compile(r"^Modern |^Han \(| variant\)$|, .*| \(.*\)$")
+"""What the registry adds to a name, as in "Modern Greek (1453-)" and "Han (Simplified variant)"."""
+
+
+def language_code(tag: str) -> str | None:
+    """The tag's language, as `de` for `de-AT`, `DE` or `deu`. None for a tag that names no one language."""
+    from langcodes.data_dicts import LANGUAGE_REPLACEMENTS, NORMALIZED_MACROLANGUAGES
+
+    code = tag.replace("_", "-").partition("-")[0].lower()
+    if len(code) > 2:
+        code = LANGUAGE_REPLACEMENTS.get(code, code).partition("-")[0]
+        code = NORMALIZED_MACROLANGUAGES.get(code, code)
+    return None if len(code) > 3 or code in ("und", "mul", "zxx") else code
+
+
+def likely_region(code: str) -> str:
+    """The region where a language is most used, or `ZZ` if that is not known."""
+    from langcodes.data_dicts import LIKELY_SUBTAGS
+
+    return LIKELY_SUBTAGS.get(code, "ZZ").rpartition("-")[2]
+
+
+def code_name(code: str) -> str:
+    """The English name of a bare language code, or the code itself if it has none."""
+    from language_tags import tags
+
+    if not (language := tags.language(code)):
+        return code
+    return _QUALIFIER.sub("", language.description[1 if code in _SECOND_NAME_IS_USUAL else 0])
+
+
+def language_name(tag: str) -> str:
+    """The English name of a tag, such as "Portuguese (Brazil)", or the tag itself if it has none."""
+    from langcodes import Language, tag_is_valid
+    from language_tags import tags
+
+    if not tag_is_valid(tag):
+        return tag
+    parsed = Language.get(tag)
+    if not parsed.language or not (language := tags.language(parsed.language)):
+        return tag
+    script, region = parsed.script, parsed.territory
+    if region and not language.script:
+        # For a language with several scripts the region implies one: zh-TW is written in Traditional.
+        script = parsed.maximize().script
+    if not region and parsed.language != tag.lower().partition("-")[0]:
+        # An alias such as `deu` names its likely region too. Kept answers are found by that wording.
+        region = parsed.maximize().territory
+    subtags = filter(None, (tags.type(script or "", "script"), tags.region(region or "")))
+    details = ", ".join(_QUALIFIER.sub("", subtag.description[0]) for subtag in subtags)
+    return code_name(parsed.language) + (f" ({details})" if details else "")
 
 
 def detect_language(text: str) -> str | None:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from semiont_jobs.language import detect_language
+from semiont_jobs.language import detect_language, language_code, language_name, likely_region
 
 PROSE = {
     "en": "The council met on Monday, and agreed that the harbour would stay shut until the storm had gone.",
@@ -54,3 +54,30 @@ def test_plain_english_loads_no_classifier():
         f"print(detect_language({PROSE['en']!r}), 'py3langid' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["en", "False"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "name"),
+    [
+        ("de", "German"),
+        ("el", "Greek"),
+        ("sw", "Swahili"),
+        ("pa", "Punjabi"),
+        ("es", "Spanish"),
+        ("pt-br", "Portuguese (Brazil)"),
+        ("sr-Latn", "Serbian (Latin)"),
+        ("zh-Hant", "Chinese (Traditional)"),
+        ("zh-TW", "Chinese (Traditional, Taiwan)"),
+        ("deu", "German (Germany)"),
+        ("xx", "xx"),
+        ("qaa", "qaa"),
+        ("German", "German"),
+    ],
+)
+def test_the_name_that_a_prompt_gives_a_tag(tag, name):
+    assert language_name(tag) == name
+
+
+def test_the_language_and_the_likely_region_of_a_tag():
+    assert [*map(language_code, ["de-AT", "DE", "deu", "cmn", "und"])] == ["de", "de", "de", "zh", None]
+    assert [*map(likely_region, ["de", "pt", "xx"])] == ["DE", "BR", "ZZ"]

@@ -67,12 +67,12 @@ def _phones(text: str, language: str | None) -> Iterator[Range]:
 
 
 def _regions(language: str) -> tuple[str, ...]:
-    from babel.core import get_global
+    from semiont_jobs.language import likely_region
 
     first, *rest = language.lower().split("-")
     if named := [part.upper() for part in rest if len(part) == 2]:
         return (named[0],)
-    return _REGIONS.get(first) or (str(get_global("likely_subtags").get(first, "ZZ")).rpartition("_")[2],)
+    return _REGIONS.get(first) or (likely_region(first),)
 
 
 _RULES: dict[str, Rule] = {"email": _emails, "phone": _phones, "iban": _ibans, "url": _urls}

@@ -1,6 +1,6 @@
 """The warning for a text in a language that a finder of spans does not know."""
 
-from semiont_jobs.language import detect_language
+from semiont_jobs.language import code_name, detect_language, language_code
 from semiont_jobs.local_models.spacy_pipelines import INSTALL_SPACY, PUBLISHED, download_command
 from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 from semiont_jobs.wire import JobWarning
@@ -16,12 +16,12 @@ def language_warnings(model: ModelName, known: str, text: str, declared: str | N
     """`known` is the model's language. A `declared` language is believed, and the text not looked at."""
     if known in EVERY_LANGUAGE or not text or text.isspace():
         return []
-    language = (declared and _code(declared)) or detect_language(text)
+    language = (declared and language_code(declared)) or detect_language(text)
     if language is None or _READ_AS.get(language, language) == _READ_AS.get(known, known):
         return []
     message = (
-        f"the text is in {_name(language)}, and {model} knows only {_name(known)}, so many names will be "
-        f"wrong or missed. {_way_out(_READ_AS.get(language, language))}"
+        f"the text is in {code_name(language)}, and {model} knows only {code_name(known)}, "
+        f"so many names will be wrong or missed. {_way_out(_READ_AS.get(language, language))}"
     )
     return [JobWarning(code="language-unknown-to-model", message=message)]
 
@@ -34,19 +34,3 @@ def _way_out(language: str) -> str:
             f"Use a spaCy pipeline: {INSTALL_SPACY} && {download_command(name)} && {_ANNOTATE} spacy:{name}"
         )
     return f"Use a language model: {_ANNOTATE} anthropic:claude-haiku-4-5 (or openai:NAME, or ollama:NAME)"
-
-
-def _code(tag: str) -> str | None:
-    """`de` for `de-AT`, `DE` or `deu`, and None for a tag that names no one language."""
-    from babel.core import get_global
-
-    code = tag.replace("_", "-").partition("-")[0].lower()
-    if len(code) > 2:
-        code = get_global("language_aliases").get(code, code).partition("_")[0]
-    return None if len(code) > 3 or code in ("und", "mul", "zxx") else code
-
-
-def _name(code: str) -> str:
-    from babel import Locale
-
-    return str(Locale("en").languages.get(code, code))

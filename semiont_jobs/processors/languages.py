@@ -1,14 +1,6 @@
 """Telling a model about languages."""
 
-from babel import Locale, UnknownLocaleError
-
-
-def language_name(tag: str) -> str:
-    """The English name of a BCP 47 tag, or the tag itself if it has none."""
-    try:
-        return Locale.parse(tag, sep="-").get_display_name("en") or tag
-    except (UnknownLocaleError, ValueError):
-        return tag
+from semiont_jobs.language import language_name as language_name
 
 
 def source_sentence(tag: str | None) -> str:
