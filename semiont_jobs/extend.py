@@ -1,4 +1,4 @@
-"""All that a job type of your own needs. docs/own-job-type.md has the three steps."""
+"""All that a job type of your own needs. docs/python-api.md has the three steps."""
 
 from semiont_jobs.checkpoint import Mark
 from semiont_jobs.detection.question import Question

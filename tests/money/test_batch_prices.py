@@ -44,7 +44,7 @@ def test_a_batch_costs_what_its_seller_asks(monkeypatch, address, name, own_pric
     assert round(price(replace(tokens, tier=BATCH_TIER)) / price(tokens), 6) == share
 
 
-@pytest.mark.parametrize("page", ["batches.md", "operating.md"])
+@pytest.mark.parametrize("page", ["costs.md", "operating.md"])
 def test_the_examples_name_a_model_that_is_on_sale(page):
     text = (Path(__file__).parents[2] / "docs" / page).read_text()
     assert {*re.findall(r"--model (openai:\S+)", text)} == {"openai:gpt-6-luna"}
