@@ -10,16 +10,12 @@ SAMPLES = 12
 SAMPLE_CHARACTERS = 400
 """A long text is judged by this many stretches of this length, spread evenly over it."""
 MIN_BYTES = 60
-"""Of ordinary words. Bytes, because a character of Chinese says more than a letter does."""
+"""The least prose to judge by. In bytes, because a character of Chinese says more than a letter does."""
 MIN_CONFIDENCE = 0.7
 
-_ENGLISH = frozenset(
-    regex.split(
-        " ",
-        "the and that with this from which were have been they their would she his you are not it its there",
-    )
-)
-"""Frequent in English, and rare in other languages."""
+_WORDS = "the and that with this from which were have been they their would she his you are not it its there"
+_ENGLISH = frozenset(_WORDS.split())
+"""Words that are frequent in English, and rare in other languages."""
 _ENGLISH_SHARE = 0.1
 _CODES = {"yue": "zh", "wuu": "zh", "arz": "ar", "ary": "ar", "pcm": "en"}
 """Varieties that have no two-letter code."""

@@ -71,7 +71,7 @@ class Settings(InputModel):
     kb_timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
     """Seconds for one call to a user's own knowledge base. Too short, and a slow one fails its jobs."""
     kb_events_timeout: Annotated[float, Field(gt=0, le=86_400)] = 15
-    """The same for `record_events` and `ping`. Too long, and one that hangs holds up the end of each job."""
+    """Seconds for `record_events` and `ping`. Too long, and one that hangs holds up the end of each job."""
 
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
@@ -80,18 +80,18 @@ class Settings(InputModel):
     """Seconds for Semiont to acknowledge a commit. Too short, and a busy one costs its jobs their retries."""
 
     model: ModelSetting = DEFAULT_MODEL
-    """For jobs that name none."""
+    """The model for jobs that name none."""
     embedder: ModelSetting = DEFAULT_EMBEDDER
-    """For parse-document jobs and search. A project that was indexed with another must be reindexed."""
+    """The embedder for parse-document jobs and search. A project indexed with another must be reindexed."""
     models: dict[str, ModelSetting] = {}
     reasoning: Reasoning = LEAST
     """How much a model thinks: `least`, `default` or its provider's own level. Thinking is paid for."""
     max_concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Calls at once to one model. Above what the provider allows, calls are throttled."""
     context_tokens: PositiveInt | None = None
-    """Above the model's real window, pieces are refused and must be subdivided."""
+    """The model's window. Above its real one, pieces are refused and must be subdivided."""
     max_output_tokens: PositiveInt | None = None
-    """Above the model's real limit, the provider rejects every call."""
+    """The most that the model may write. Above its real limit, the provider rejects every call."""
     output_tokens_per_second: PositiveFloat | None = None
     """The model's worst-case rate. Too high, and long answers run into the timeout."""
     verify_yield: bool | None = None
@@ -99,17 +99,17 @@ class Settings(InputModel):
     answer_shape: AnswerShape | None = None
     """By default `guided` for a self-hosted model and `compact` for others. A small model needs `guided`."""
     types_per_call: PositiveInt = 4
-    """More types a call read the text less often, but in smaller pieces."""
+    """Entity types in one call. With more, the text is read less often, but in smaller pieces."""
     answer_cache_mb: NonNegativeFloat = 500
-    """Of answers that the library keeps, to be used again. With 0, an edited document is paid for in full."""
+    """Room for answers that the library keeps for reuse. With 0, an edited document is paid for in full."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
     price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=4)] | None = None
     """Dollars per million tokens in, out, read from a cache and written to it. Too low, a cap is passed."""
     requests_per_minute: PositiveInt | None = None
-    """To one model, from all workers."""
+    """The most requests a minute to one model, from all workers."""
     tokens_per_minute: PositiveInt | None = None
-    """The same. A call counts with its longest possible answer until it has ended."""
+    """The most tokens a minute, likewise. Until a call ends, it counts with its longest possible answer."""
     throttle_wait: PositiveFloat = 1800
     """Seconds for which a model may throttle every call before attempts fail."""
     probe_seconds: PositiveFloat = 30
@@ -126,9 +126,9 @@ class Settings(InputModel):
     """Seconds before the first retry; doubled for each further one. Too short, and an outage spends them."""
 
     max_pending_per_tenant: PositiveInt = 250_000
-    """Past it, a tenant's new jobs are refused. Too low, and a large import must wait for its own jobs."""
+    """The most pending jobs of a tenant. Too low, and a large import must wait for its own jobs."""
     max_pending: PositiveInt = 1_000_000
-    """The same for all tenants together. Near the first limit, one tenant can shut the others out."""
+    """The most pending jobs in all. Near the limit for a tenant, one tenant can shut the others out."""
 
     server_models: tuple[ModelSetting, ...] = ()
     """The models that callers of the server may name, beside the configured ones. They spend your money."""
@@ -239,7 +239,7 @@ def variable(name: str) -> str:
 
 
 def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
-    """Our own variables win over the file, and the file over Celery's variables. Blank means not set."""
+    """Read the settings. Our variables win over the file, and it over Celery's. Blank means not set."""
     given = {name: value.strip() for name, value in environ.items() if value.strip()}
     values: dict[str, Any] = {name: given[other] for name, other in FALLBACKS.items() if other in given}
     if path := given.get(variable("config")):

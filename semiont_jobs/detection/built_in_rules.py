@@ -19,7 +19,7 @@ _REGIONS = {"": ("US", "GB"), "en": ("US", "GB")}
 """Where a number without a country code may be, for a language tag that names no region."""
 
 Rule = Callable[[str, str | None], Iterator[Range]]
-"""Takes the text and its language tag."""
+"""Finds the spans of one type, given the text and its language tag."""
 
 
 def built_in_rule(type_name: str) -> Rule | None:
@@ -37,7 +37,7 @@ def _urls(text: str, language: str | None) -> Iterator[Range]:
 
 
 def _ibans(text: str, language: str | None) -> Iterator[Range]:
-    """Its country fixes its length, so of the places where it could end only one passes the checks."""
+    """Find IBANs. The country fixes the length, so of the places where one could end only one is valid."""
     from stdnum import iban
 
     reached = 0
@@ -54,7 +54,7 @@ def _ibans(text: str, language: str | None) -> Iterator[Range]:
 
 
 def _phones(text: str, language: str | None) -> Iterator[Range]:
-    """Numbers that are valid in their country."""
+    """Find the phone numbers that are valid in their country."""
     from phonenumbers import Leniency, PhoneNumberMatcher
 
     ibans, spans = merged(_ibans(text, language)), set[Range]()

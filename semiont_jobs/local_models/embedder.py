@@ -11,15 +11,14 @@ from tokenizers import Tokenizer
 
 from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.embedders import MULTILINGUAL_EMBEDDER
-from semiont_jobs.local_models.graph_cache import built_graph
 from semiont_jobs.local_models.hub import fetch
-from semiont_jobs.local_models.sessions import open_session, usable_cores
+from semiont_jobs.local_models.sessions import built_graph, open_session, usable_cores
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.threads import abandonable
 
 TRAINED_TOKENS = 256
-"""Sentence models accept more than they learned on, and do worse with it."""
+"""The most tokens to embed. Sentence models accept more than they learned on, and do worse with it."""
 
 _loading = threading.Lock()
 
@@ -27,12 +26,10 @@ _loading = threading.Lock()
 class Embedder:
     def __init__(self, model: str) -> None:
         has_graph = f"local:{model}" != MULTILINGUAL_EMBEDDER
-        file, key = (
-            ("tokenizer_config.json", "model_max_length")
-            if has_graph
-            else ("sentence_bert_config.json", "max_seq_length")
-        )
-        stated = json.loads(fetch(model, file).read_bytes()).get(key)
+        if has_graph:
+            stated = json.loads(fetch(model, "tokenizer_config.json").read_bytes()).get("model_max_length")
+        else:
+            stated = json.loads(fetch(model, "sentence_bert_config.json").read_bytes()).get("max_seq_length")
         self.limit = min(TRAINED_TOKENS, stated or TRAINED_TOKENS)
         # The file's own settings would cut every text at 128 tokens, and pad it to as many.
         self._tokenizer = Tokenizer.from_file(str(fetch(model, "tokenizer.json")))
@@ -78,4 +75,4 @@ class Client:
         return await abandonable(lambda: embedder(self._name).embed(request.texts))
 
     async def close(self) -> None:
-        """The embedder stays loaded for the next job."""
+        """Do nothing, since the embedder stays loaded for the next job."""

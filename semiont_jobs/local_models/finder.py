@@ -10,7 +10,7 @@ from semiont_jobs.local_models.sessions import usable_cores
 from semiont_jobs.model_name import ModelName
 
 _cores = threading.BoundedSemaphore(usable_cores())
-"""Shared by the jobs of a process."""
+"""Lets the jobs of a process run the recogniser on as many threads as there are cores."""
 
 
 class Finder:

@@ -39,9 +39,8 @@ def open_finder(model: ModelName) -> SpanFinder:
 
 def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
     """Why this finder would read the text badly. It loads no weights."""
-    from semiont_jobs.local_models.casing import casing_warnings
     from semiont_jobs.local_models.spacy_pipelines import pipeline
-    from semiont_jobs.local_models.text_warnings import language_warnings
+    from semiont_jobs.local_models.text_warnings import casing_warnings, language_warnings
 
     if model.provider == "spacy":
         return language_warnings(model, pipeline(model.name).language, text, source_language)

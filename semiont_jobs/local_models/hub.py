@@ -10,7 +10,7 @@ REVISIONS = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-"""Pinned, so that a change upstream cannot change a user's results, or mix two models' vectors."""
+"""Pinned revisions, so that a change upstream cannot change results, or mix two models' vectors."""
 
 
 def fetch(model: str, file: str) -> Path:

@@ -5,7 +5,6 @@ import json
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.local_models.hub import fetch
-from semiont_jobs.wire import JsonObject
 
 _NAMES = {
     "per": "Person",
@@ -21,7 +20,7 @@ _PIPELINE_LABELS = {
 }
 """What spaCy's pipelines call them beside the above, as `_bare` spells it."""
 _KNOWN = {"dslim/bert-base-NER": ("Person", "Organization", "Location", "Miscellaneous")}
-"""So that a job can be checked before anything is downloaded."""
+"""The default model's types, so that a job can be checked before anything is downloaded."""
 
 
 def type_of(name: str) -> str:
@@ -52,16 +51,12 @@ def known_types(model: str) -> tuple[str, ...]:
 
 
 @functools.cache
-def configuration(model: str) -> JsonObject:
-    fields = dict(json.loads(fetch(model, "config.json").read_bytes()))
-    if fields.get("architectures") != ["BertForTokenClassification"] or fields.get("hidden_act") != "gelu":
-        raise InputError(f"local:{model} is not a BERT entity recogniser (BertForTokenClassification)")
-    return fields
-
-
 def labels(model: str) -> list[tuple[bool, str | None]]:
     """For each output of the model: whether it begins an entity, and of which type."""
-    by_number = configuration(model)["id2label"]
+    config = json.loads(fetch(model, "config.json").read_bytes())
+    if config.get("architectures") != ["BertForTokenClassification"] or config.get("hidden_act") != "gelu":
+        raise InputError(f"local:{model} is not a BERT entity recogniser (BertForTokenClassification)")
+    by_number = config["id2label"]
     names = [by_number[str(number)] for number in range(len(by_number))]
     return [
         (name.startswith("B-"), None if name == "O" else type_of(name.split("-", 1)[-1])) for name in names

@@ -70,7 +70,7 @@ def _blocks(text: str) -> Iterator[list[re.Match[str]]]:
 
 
 def _unjustified(line: str) -> str:
-    """With single spaces, if it is prose whose words were spread evenly to fill the line."""
+    """The line with single spaces, if it is prose whose words were spread evenly to fill it."""
     gaps = [len(gap) for gap in _GAP.findall(line)] if "   " in line else []
     if len(gaps) < 4 or max(gaps) - min(gaps) > 1 or GRAMMAR.isdisjoint(line.split()):
         return line

@@ -12,22 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import BertWordPieceTokenizer
 
-from semiont_jobs.local_models.graph_cache import built_graph
 from semiont_jobs.local_models.hub import fetch
 from semiont_jobs.local_models.initials import is_numbering, start_with_initials
 from semiont_jobs.local_models.labels import labels
 from semiont_jobs.local_models.layout import addresses, edges
-from semiont_jobs.local_models.sessions import open_session
+from semiont_jobs.local_models.sessions import built_graph, open_session
 from semiont_jobs.local_models.spelling import is_common, respellings
 
 WINDOW_TOKENS = 128
-"""The model learned on single sentences. In longer windows it splits names in two."""
+"""The most tokens read at once. The model learned on single sentences, and splits names in longer ones."""
 SURE = 0.99
 """The probability that the model must give to a common word, where its capital says nothing."""
 
 _PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
 _SENTENCE_END = re.compile(r"""(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)[.!?]["'”’)]?\Z""")
 _SEPARATOR = re.compile(r'[|│•·,;]|"(?=[,;]")|(?<="[,;])"')
+_PLAIN = str.maketrans("‘’“”_*", "''\"\"  ")
 _loading = threading.Lock()
 
 
@@ -43,7 +43,7 @@ class _Word(NamedTuple):
     ids: list[int]
     markable: bool = True
     first: bool = False
-    """Of a paragraph, a list item or a cell."""
+    """Whether it begins a paragraph, a list item or a cell."""
     alone: bool = False
     """Whether it is a whole paragraph, list item or cell."""
 
@@ -152,11 +152,8 @@ class Recogniser:
         return bool(1 / np.exp(scores - scores.max()).sum() < SURE)
 
 
-_PLAIN = str.maketrans("‘’“”_*", "''\"\"  ")
-
-
 def recogniser(model: str) -> Recogniser:
-    """One for the whole process. Threads may share it."""
+    """The model's recogniser, which is loaded once for the whole process. Threads may share it."""
     with _loading:
         return _loaded(model)
 
@@ -187,9 +184,8 @@ def _windows(text: str, words: list[_Word]) -> Iterator[list[_Word]]:
     for at, word in enumerate(words):
         if at and words[at - 1].end < word.start:
             before = words[at - 1].end
-            if _SENTENCE_END.search(text, max(0, before - 2), before) or _PARAGRAPH.search(
-                text, before, word.start
-            ):
+            ends_sentence = _SENTENCE_END.search(text, max(0, before - 2), before)
+            if ends_sentence or _PARAGRAPH.search(text, before, word.start):
                 sentence = at
         if word.first:
             item = at

@@ -39,7 +39,7 @@ class Finder:
         return {unit: [span for label, span in entities if is_of_type(label, unit)] for unit in units}
 
     def _entities(self, text: str) -> Iterator[tuple[str, int, int]]:
-        """Each paragraph is read alone, so that no name runs from one into the next."""
+        """The label and span of each entity. Paragraphs are read alone, so that no name runs across two."""
         paragraphs = [*_PARAGRAPH.finditer(text)]
         read = self._nlp.pipe(paragraph[0] for paragraph in paragraphs)
         for paragraph, document in zip(paragraphs, read, strict=True):

@@ -3,7 +3,6 @@
 import configparser
 import importlib.util
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,9 @@ from semiont_jobs.local_models.labels import pipeline_type_of
 
 INSTALL_SPACY = "pip install 'semiont-jobs[spacy]'"
 
+_NEWS_LANGUAGES = "ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk"
 PUBLISHED = {
-    **{
-        language: f"{language}_core_news_md"
-        for language in re.findall(
-            r"\w+", "ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk"
-        )
-    },
+    **{language: f"{language}_core_news_md" for language in _NEWS_LANGUAGES.split()},
     "en": "en_core_web_md",
     "zh": "zh_core_web_md",
 }

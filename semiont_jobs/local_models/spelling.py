@@ -9,9 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
-_PARTICLES = """
-    of the and for de da di du del der den la le van von bin al upon
-"""
+_PARTICLES = "of the and for de da di du del der den la le van von bin al upon"
 PARTICLES = frozenset(_PARTICLES.split())
 """Words that stay in lower case inside a name."""
 _FUNCTION_WORDS = """
@@ -28,13 +26,13 @@ _STOPS = frozenset(".!?")
 _SUFFIXES = ("able", "ed", "ful", "ing", "ly", "ment", "ness", "ous", "tion")
 COMMON = 2500
 RARE = 10_000
-"""Ranks in the vocabulary."""
+"""The ranks in the vocabulary below which a word is common, and above which it is rare."""
 
 Rank = Callable[[str], int | None]
 
 
 class _Ranks(NamedTuple):
-    """Of a word in each case. A form that is not in the vocabulary has an infinite rank."""
+    """The ranks of a word in each case. A form that is not in the vocabulary has an infinite rank."""
 
     lower: float
     name: float
@@ -88,7 +86,7 @@ def _usual(word: str, rank: Rank) -> str:
 
 
 def _alone(word: str, rank: Rank) -> str:
-    """Among words in mixed case it is an abbreviation, a name or a stressed word."""
+    """Respell a word in capitals among mixed case. It is an abbreviation, a name or a stressed word."""
     lower, name, upper = _Ranks.of(word, rank)
     if (len(word) <= 3 and upper < math.inf) or (len(word) <= 4 and min(lower, name) == math.inf):
         return word
@@ -97,7 +95,7 @@ def _alone(word: str, rank: Rank) -> str:
 
 
 def _in_run(words: Sequence[str], run: list[int], rank: Rank) -> Iterator[tuple[int, str]]:
-    """A run without grammar is a name or a title. In a sentence, a name spreads to the words beside it."""
+    """Respell a run: without grammar it is a name or title, and in a sentence a name spreads to its sides."""
     usual = {at: _usual(words[at], rank) for at in run}
     is_sentence = len(run) > 3 and not GRAMMAR.isdisjoint(usual.values())
     named = {at for at in run if not usual[at].islower() and usual[at] != "I"}
