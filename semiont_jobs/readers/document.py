@@ -23,10 +23,10 @@ class Document:
     """Every offset in an annotation counts code points of this text."""
     media_type: str = "text/plain"
     layout: Layout | None = None
-    """Of a PDF or a picture."""
+    """Where the text stands on the pages of a PDF or a picture."""
     sections: tuple[Section, ...] = ()
     warnings: tuple[JobWarning, ...] = ()
-    """What was not read, or was read with doubt."""
+    """What was not read, or may have been misread."""
 
     def page_at(self, offset: int) -> int | None:
         """The number of the page or slide."""
@@ -34,7 +34,7 @@ class Document:
         return label if isinstance(label, int) else None
 
     def place_at(self, offset: int) -> tuple[str, int | str] | None:
-        """Such as `("page", 3)`, `("slide", 2)` or `("sheet", "Costs")`."""
+        """Where the offset is, such as `("page", 3)`, `("slide", 2)` or `("sheet", "Costs")`."""
         if self.layout:
             return ("page", page) if (page := self.layout.page_at(offset)) else None
         at = bisect.bisect_right(self.sections, offset, key=lambda section: section.start)

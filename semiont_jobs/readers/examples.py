@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.jobs.types.examples import MAX_EXAMPLES, Example
-from semiont_jobs.readers.labelled import read_gold
+from semiont_jobs.readers.labelled import labelled_lines
 from semiont_jobs.text_files import read_text_file
 from semiont_jobs.wire import JsonObject, describe
 
@@ -18,15 +18,13 @@ def read_examples(path: Path, types: Sequence[EntityType]) -> tuple[list[JsonObj
 
     With no types, every label is kept.
     """
-    documents = read_gold(path)
+    documents = labelled_lines(read_text_file(path), path)
     if len(documents) > MAX_EXAMPLES:
         raise InputError(f"{path} has {len(documents):,} examples. Keep at most {MAX_EXAMPLES:,}; a few do")
-    lines = read_text_file(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbers = (number for number, line in enumerate(lines, 1) if line.strip())
     asked = [one for one in types if not one.has_rule]
     examples: list[JsonObject] = []
     warnings: dict[str, str] = {}
-    for number, document in zip(numbers, documents, strict=False):
+    for number, document in documents:
         try:
             example = Example.model_validate(document.model_dump())
             marks, unused = example.marks(asked)

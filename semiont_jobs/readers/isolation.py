@@ -48,11 +48,11 @@ class _Parser:
             )
         _started.add(self)
 
-    def answer(self) -> tuple[str, Any]:
+    def answer(self) -> Any:
+        """Wait for the next answer, as its kind and its value."""
         while not MONITOR.get().is_cancelled():
             if self.connection.poll(POLL_SECONDS):
-                kind, value = self.connection.recv()
-                return kind, value
+                return self.connection.recv()
         raise ReadCancelledError
 
     def release(self) -> None:
@@ -82,7 +82,7 @@ def isolated(function: str, *arguments: object, seconds: int = MAX_SECONDS) -> A
 def isolated_each(
     function: str, *arguments: object, seconds: int = MAX_SECONDS
 ) -> Generator[Any, None, None]:
-    """The same for a generator function. Each of its values may take so many seconds."""
+    """Like `isolated`, but yield each value of a generator function. Each may take so many seconds."""
     return _call(function, arguments, seconds, each=True)
 
 
@@ -130,7 +130,7 @@ def _death(by: int, seconds: int) -> Exception:
 
 
 def _forget() -> None:
-    """After a fork, whose copies of the pipes would keep the parsers alive when their parent has ended."""
+    """Close a forked child's copies of the pipes, which would keep parsers alive after their parent ends."""
     global _idle
     for parser in _started:
         parser.release()
@@ -173,10 +173,8 @@ def _answers(
         yield "declined", ("too-large", limit, None)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)[-8:]
-        yield (
-            "bug",
-            (classify(error), " > ".join(f"{Path(one.filename).name}:{one.lineno}" for one in frames)),
-        )
+        trail = " > ".join(f"{Path(one.filename).name}:{one.lineno}" for one in frames)
+        yield "bug", (classify(error), trail)
     else:
         yield "end", None
 

@@ -18,7 +18,7 @@ _GAP = re.compile(r"[\s,]*")
 
 
 class Value(InputModel, frozen=True, coerce_numbers_to_str=True):
-    """Of an attribute. One that is quoted from the text may have its span."""
+    """The value of an attribute. One that is quoted from the text may have its span."""
 
     value: str
     start: int | None = None
@@ -45,7 +45,7 @@ class Mention(InputModel, frozen=True):
 
     @property
     def spans(self) -> list[tuple[int, int]]:
-        """Its own, and those of its attributes."""
+        """The mention's own span, and those of its attributes."""
         quoted = [(one.start, one.end or 0) for one in self.attributes.values() if one.start is not None]
         return [(self.start, self.end), *quoted]
 

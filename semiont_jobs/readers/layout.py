@@ -11,7 +11,7 @@ _PACKED = struct.Struct("<4I4f")
 
 
 class Box(NamedTuple):
-    """Pages count from 1.
+    """A rectangle on a page. Pages count from 1.
 
     In a PDF, in points from the bottom left of the page before it is rotated. In a picture, in pixels from
     the top left, once it is turned as its EXIF data says.

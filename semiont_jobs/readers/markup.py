@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import html_body_declared_encoding
 
 from semiont_jobs.errors import DeclinedError
+from semiont_jobs.readers.declines import too_large
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.text_files import decode_text
@@ -20,7 +21,7 @@ from semiont_jobs.wire import JobWarning
 MAX_DEPTH = 1000
 MAX_TAGS = 1_500_000
 MAX_SELECTOR_TESTS = 50_000_000
-"""Selectors times tags. Past it, what a style sheet hides is kept."""
+"""The limit for a page's selectors times its tags. Past it, what a style sheet hides is kept."""
 
 _UNSEEN = {"head", "title", "script", "style", "template", "noscript", "iframe", "desc", "metadata", "rp"}
 _UNSEEN |= {"annotation", "annotation-xml", "noembed", "datalist"}
@@ -74,12 +75,12 @@ def is_word_ending(raised: str) -> bool:
 
 
 def _too_deep() -> DeclinedError:
-    return DeclinedError("too-large", f"it is nested deeper than the limit of {MAX_DEPTH:,} levels")
+    return too_large(f"it is nested deeper than the limit of {MAX_DEPTH:,} levels")
 
 
 def _parse(html: str) -> LexborHTMLParser:
     if html.count("<") > MAX_TAGS:
-        raise DeclinedError("too-large", f"it has more tags than the limit of {MAX_TAGS:,}")
+        raise too_large(f"it has more tags than the limit of {MAX_TAGS:,}")
     _check_depth(html)
     return LexborHTMLParser(html)
 
@@ -153,7 +154,7 @@ def _rules(rules: Iterable[Any], is_conditional: bool, depth: int = 0) -> Iterat
 
 
 def _sheet_styles(page: LexborHTMLParser) -> dict[int, _Style]:
-    """By element. Where one rule hides it and another shows it, it is shown."""
+    """Each element's style from the style sheets. If one rule hides it and another shows it, it is shown."""
     rules: list[tuple[str, _Style]] = []
     for sheet in page.css("style"):
         media = (sheet.attributes.get("media") or "all").strip().lower()
@@ -198,11 +199,9 @@ def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str]:
             yield from [_EDGE] if not is_visible else [text] if is_verbatim else words
         elif node.is_element_node and node.tag not in _UNSEEN:
             attributes, style = node.attributes, styles.get(node.mem_id, {})
-            if inline := attributes.get("style"):
+            if re.search("(?i)display|visibility|super", attributes.get("style") or ""):
                 with suppress(RecursionError):
-                    style = (
-                        style | _style(inline) if re.search("(?i)display|visibility|super", inline) else style
-                    )
+                    style = style | _style(attributes["style"])
             # A page that hides all of itself does so only until its scripts have run.
             if node.tag in ("html", "body"):
                 style = {}

@@ -1,6 +1,7 @@
-"""The formats that we read, and telling a file's format."""
+"""The formats that we read. A new one takes a row of `FORMATS`, and its reader."""
 
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 PLAIN = "text/plain"
 HTML = "text/html"
@@ -8,59 +9,74 @@ PDF = "application/pdf"
 MAIL = "message/rfc822"
 OUTLOOK = "application/vnd.ms-outlook"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+XLS = "application/vnd.ms-excel"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
 ZIP = "application/zip"
-TAR = "application/x-tar"
 COMPRESSED = "application/gzip"
 """Stands for bzip2 and xz too: the signature tells them apart."""
 MAILBOX = "application/mbox"
 
-CONTAINERS = (ZIP, TAR, COMPRESSED, MAILBOX)
-"""These have no text of their own."""
 RECORDS = (".csv", ".tsv", ".jsonl", ".ndjson")
 COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 """The signature of Outlook messages, and of Office files that are old or encrypted."""
 
-TEXTS = (PLAIN, "text/markdown")
-PICTURES = ("image/png", "image/jpeg", "image/tiff")
 
-_SUFFIXES = {
-    PLAIN: "txt text log csv tsv jsonl ndjson rst srt vtt",
-    "text/markdown": "md markdown",
-    HTML: "html htm",
-    PDF: "pdf",
-    "image/png": "png",
-    "image/jpeg": "jpg jpeg",
-    "image/tiff": "tif tiff",
-    MAIL: "eml",
-    OUTLOOK: "msg",
-    DOCX: "docx docm dotx",
-    XLSX: "xlsx xlsm",
-    PPTX: "pptx pptm ppsx",
-    "application/msword": "doc",
-    "application/vnd.ms-excel": "xls",
-    "application/vnd.ms-powerpoint": "ppt",
-    "application/rtf": "rtf",
-    "application/vnd.oasis.opendocument.text": "odt",
-    "application/vnd.oasis.opendocument.spreadsheet": "ods",
-    "application/vnd.oasis.opendocument.presentation": "odp",
-    "application/epub+zip": "epub",
-    MAILBOX: "mbox",
-    ZIP: "zip",
-    TAR: "tar",
-    COMPRESSED: "gz tgz bz2 tbz2 xz txz",
+class Format(NamedTuple):
+    suffixes: str
+    reader: str = ""
+    """Under `readers`: a `module:function` that takes the bytes, the media type and the `ReadOptions`, or
+    for a format with pages the module that reads and draws them. Either runs in the parser's process."""
+    signature: bytes = b""
+    """A pattern for its first bytes, by which it is known without its suffix."""
+    member: str = ""
+    """A name inside a ZIP or compound file, by which it is known without its suffix."""
+
+
+_MAIL, _OFFICE, _PICTURE = "containers.mail:read_mail", "office.reader:read_office", "paged.pictures"
+FORMATS = {
+    PLAIN: Format("txt text log csv tsv jsonl ndjson rst srt vtt"),
+    "text/markdown": Format("md markdown"),
+    HTML: Format("html htm", "markup:read_html"),
+    PDF: Format("pdf", "paged.pdf.pages", rb"%PDF-\d"),
+    "image/png": Format("png", _PICTURE, rb"\x89PNG\r\n"),
+    "image/jpeg": Format("jpg jpeg", _PICTURE, rb"\xff\xd8\xff"),
+    "image/tiff": Format("tif tiff", _PICTURE, rb"II\*\x00|MM\x00\*"),
+    MAIL: Format("eml", _MAIL),
+    OUTLOOK: Format("msg", _MAIL, member="__properties_version1.0"),
+    DOCX: Format("docx docm dotx", _OFFICE, member="word/document.xml"),
+    XLSX: Format("xlsx xlsm", _OFFICE, member="xl/workbook.xml"),
+    PPTX: Format("pptx pptm ppsx", _OFFICE, member="ppt/presentation.xml"),
+    "application/msword": Format("doc", _OFFICE, member="WordDocument"),
+    XLS: Format("xls", _OFFICE, member="Workbook"),
+    "application/vnd.ms-powerpoint": Format("ppt", _OFFICE, member="PowerPoint Document"),
+    "application/rtf": Format("rtf", _OFFICE, rb"\{\\rtf1"),
+    "application/vnd.oasis.opendocument.text": Format("odt", _OFFICE),
+    "application/vnd.oasis.opendocument.spreadsheet": Format("ods", _OFFICE),
+    "application/vnd.oasis.opendocument.presentation": Format("odp", _OFFICE),
+    "application/epub+zip": Format("epub", _OFFICE),
+    MAILBOX: Format("mbox", signature=rb"From [^\n]*\d:\d\d[^\n]*\n[!-9;-~]+:"),
+    ZIP: Format("zip", signature=rb"PK\x03\x04"),
+    "application/x-tar": Format("tar", signature=rb"(?s).{257}ustar[\x00 ]"),
+    COMPRESSED: Format("gz tgz bz2 tbz2 xz txz", signature=rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\x00"),
 }
-MEDIA_TYPES = {
-    f".{suffix}": media_type for media_type, names in _SUFFIXES.items() for suffix in names.split()
-}
+MEDIA_TYPES = {f".{suffix}": name for name, one in FORMATS.items() for suffix in one.suffixes.split()}
+TEXTS = (PLAIN, "text/markdown")
+WORKBOOKS = (XLSX, XLS)
+PICTURES = tuple(name for name, one in FORMATS.items() if one.reader == _PICTURE)
+CONTAINERS = tuple(name for name, one in FORMATS.items() if not one.reader and name not in TEXTS)
+"""The formats that have no text of their own, only members."""
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.strip().lower()
 
 
 def media_type_of(name: str) -> str | None:
-    """What the name's suffix stands for, if we read it."""
-    return MEDIA_TYPES.get(PurePosixPath(name).suffix.strip().lower())
+    """The media type that the name's suffix stands for, if we read it."""
+    return MEDIA_TYPES.get(suffix_of(name))
 
 
 def bare_media_type(media_type: str) -> str:
-    """`text/plain` for a header's `Text/Plain; charset=utf-8`."""
+    """The media type without its parameters, as `text/plain` for `Text/Plain; charset=utf-8`."""
     return media_type.partition(";")[0].strip().lower()

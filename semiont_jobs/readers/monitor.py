@@ -18,7 +18,7 @@ class Monitor:
 
 
 MONITOR = ContextVar("monitor", default=Monitor())  # noqa: B039 (it is frozen)
-"""Set by the attempt. It reaches a reader through any knowledge base's `content`."""
+"""The running attempt's monitor. It reaches a reader through any knowledge base's `content`."""
 
 
 class SavedPages(Protocol):

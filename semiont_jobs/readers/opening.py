@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from semiont_jobs.errors import DeclinedError, InputError
-from semiont_jobs.readers.containers.members import Allowance, is_hidden
+from semiont_jobs.readers.containers.members import is_hidden
 from semiont_jobs.readers.media_types import PLAIN
 from semiont_jobs.readers.options import OpenOptions
 from semiont_jobs.readers.own_pages import is_own_page
@@ -30,11 +30,10 @@ def open_file(path: str, options: OpenOptions, *, is_named: bool) -> Iterator[Pa
 def open_stream(
     name: str, stream: IO[bytes], options: OpenOptions, fallback: str | None
 ) -> Iterator[Part | Unread]:
-    from semiont_jobs.readers.containers.unpacking import Place, suffix_of, unpack
+    from semiont_jobs.readers.containers.unpacking import unpack
 
     try:
-        place = Place(name, options, Allowance.for_file(stream.seek(0, io.SEEK_END)), suffix_of(name))
-        yield from unpack(place, stream, fallback)
+        yield from unpack(name, stream, options, fallback)
     except OSError as error:
         reason = f"cannot read {name}: {error.strerror}"
         yield Unread(name, reason, InputError(reason))

@@ -16,10 +16,10 @@ class ReadOptions(WireModel):
     """How to turn a document into text. It is stored with the resource, so that any worker reads it alike."""
 
     encoding: str | None = None
-    """Of a text without a byte-order mark. By default UTF-8, or what an HTML page declares."""
+    """The encoding of a text without a byte-order mark. By default UTF-8, or what an HTML page declares."""
     ocr: Ocr = "auto"
     language: Language | None = None
-    """For OCR. By default English."""
+    """The language that OCR reads. By default English."""
 
     @field_validator("encoding")
     @classmethod

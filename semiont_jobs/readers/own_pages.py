@@ -7,7 +7,7 @@ _FIRST_RELEASE = (
     b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">\n"""
     b'<link rel="icon" href="data:,">\n<title>'
 )
-"""Its pages name no generator, and are known by this and by their colours."""
+"""The first release's pages name no generator, and are known by this and by their colours."""
 _FIRST_COLOURS = b"--paper: #fdfcf9; --ink: #22201d;"
 
 

@@ -7,7 +7,7 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.wire import JobWarning
 
 SEPARATOR = "!/"
-"""Between a container's name and the name of a part in it."""
+"""What stands between a container's name and the name of a part in it."""
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,10 @@
 import os
 
 from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.readers import media_types
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated
-from semiont_jobs.readers.media_types import (
-    CONTAINERS,
-    HTML,
-    MAIL,
-    MEDIA_TYPES,
-    OUTLOOK,
-    PDF,
-    PICTURES,
-    PLAIN,
-    TEXTS,
-    bare_media_type,
-    media_type_of,
-)
+from semiont_jobs.readers.media_types import CONTAINERS, FORMATS, PDF, PICTURES, PLAIN, TEXTS
 from semiont_jobs.readers.monitor import SavedPages
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.text_files import check_size, decode_text, printable, read_bytes
@@ -25,22 +14,10 @@ from semiont_jobs.text_files import check_size, decode_text, printable, read_byt
 READER_VERSION = 2
 """Stored with each parsed text. Raise it when a reader would give another text for the same file."""
 
-_OFFICE = [
-    MEDIA_TYPES[f".{suffix}"]
-    for suffix in ["docx", "doc", "rtf", "odt", "xlsx", "xls", "ods", "pptx", "ppt", "odp", "epub"]
-]
-PARSERS = {
-    MAIL: "semiont_jobs.readers.containers.mail:read_mail",
-    OUTLOOK: "semiont_jobs.readers.containers.mail:read_mail",
-    HTML: "semiont_jobs.readers.markup:read_html",
-    **dict.fromkeys(_OFFICE, "semiont_jobs.readers.office.reader:read_office"),
-}
-"""Each takes the bytes, the media type and the `ReadOptions`, and runs in a process of its own."""
-
 
 def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """The file's bytes and media type. One with an unknown suffix is taken for plain text."""
-    media_type = media_type_of(os.fspath(path)) or PLAIN
+    media_type = media_types.media_type_of(os.fspath(path)) or PLAIN
     _refuse_container(media_type, os.fspath(path))
     return read_bytes(path), media_type
 
@@ -73,16 +50,17 @@ def _read(data: bytes, media_type: str, options: ReadOptions, pages: SavedPages 
         from semiont_jobs.readers.paged.reader import read_pages
 
         return read_pages(data, media_type, options, pages)
-    document: Document = isolated(PARSERS[media_type], data, media_type, options)
+    document: Document = isolated(f"{__package__}.{FORMATS[media_type].reader}", data, media_type, options)
     return document
 
 
 def readable_type(data: bytes, media_type: str, name: str) -> str:
     """The bare media type, if there is a reader for it and the data is within the limit."""
     check_size(len(data), printable(name))
-    media_type, known = bare_media_type(media_type), (*TEXTS, PDF, *PICTURES, *PARSERS)
+    media_type = media_types.bare_media_type(media_type)
     _refuse_container(media_type, name)
-    if media_type not in known:
+    if media_type not in FORMATS:
+        known = [name for name in FORMATS if name not in CONTAINERS]
         raise InputError(
             f"cannot read {printable(name)}: the media type {media_type[:100]!r} is not supported. "
             f"Convert it to one of {', '.join(known)}."

@@ -13,8 +13,9 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.containers.decryption import locked
-from semiont_jobs.readers.containers.members import CHUNK_BYTES, MAX_RATIO, Member, blaming_the_file
+from semiont_jobs.readers.containers.members import CHUNK_BYTES, MAX_RATIO, Member
+from semiont_jobs.readers.declines import declined_as_corrupt, locked, too_large
+from semiont_jobs.readers.media_types import ZIP
 
 MAX_DIRECTORY_BYTES = 32_000_000
 """A ZIP's list of members is held in memory, at some ten times this. It has room for about 300,000."""
@@ -43,20 +44,24 @@ class _Bounded:
 
     def read(self, size: int = -1) -> bytes:
         if size > self._limit:
-            raise DeclinedError(
-                "too-large", f"{self._what} is larger than the limit of {self._limit // 10**6} MB"
-            )
+            raise too_large(f"{self._what} is larger than the limit of {self._limit // 10**6} MB")
         self.last = self._stream.read(size)
         return self.last
 
 
+def members(
+    stream: IO[bytes], media_type: str, name: str, size: int, password: str | None
+) -> Iterator[Member]:
+    return _zip_members(stream, password) if media_type == ZIP else _tar_or_single(stream, name, size)
+
+
 def open_zip(stream: IO[bytes], opener: Any = zipfile.ZipFile) -> zipfile.ZipFile:
-    with blaming_the_file("it is not a ZIP archive, or is damaged or cut short"):
+    with declined_as_corrupt("it is not a ZIP archive, or is damaged or cut short"):
         archive: zipfile.ZipFile = opener(_Bounded(stream, MAX_DIRECTORY_BYTES, "its list of members"))
     return archive
 
 
-def zip_members(stream: IO[bytes], password: str | None) -> Iterator[Member]:
+def _zip_members(stream: IO[bytes], password: str | None) -> Iterator[Member]:
     archive = open_zip(stream)
 
     @functools.cache
@@ -93,7 +98,7 @@ def _zip_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: str |
         )
     key = (password or "").encode(errors="surrogateescape")
     try:
-        with blaming_the_file(), archive.open(info, pwd=key) as member:
+        with declined_as_corrupt(), archive.open(info, pwd=key) as member:
             size = CHUNK_BYTES
             if info.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
                 # Of these, zipfile unpacks all that it has read, and 4 kB of bzip2 can hold gigabytes.
@@ -107,21 +112,21 @@ def _zip_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: str |
         raise
 
 
-def tar_members(stream: IO[bytes], name: str, size: int) -> Iterator[Member]:
-    """Of a TAR archive, compressed or not. Any other compressed file is its own only member."""
+def _tar_or_single(stream: IO[bytes], name: str, size: int) -> Iterator[Member]:
+    """The members of a TAR archive, compressed or not. Any other compressed file is its own only member."""
     head, limit = stream.read(8), None
     stream.seek(0)
     for signature, (opener, passable) in _COMPRESSIONS.items():
         if head.startswith(signature):
             stream, limit = opener(stream), passable + MAX_RATIO * size
-    with blaming_the_file():
+    with declined_as_corrupt():
         block = stream.read(tarfile.BLOCKSIZE)
         stream.seek(0)
     is_empty_tar = not any(block) and name.lower().removesuffix(".gz").endswith((".tar", ".tgz"))
     if limit and not (is_empty_tar or _is_tar_header(block)):
         yield Member(PurePosixPath(name).stem, functools.partial(_chunks, stream))
     else:
-        with blaming_the_file():
+        with declined_as_corrupt():
             yield from _tar_members(stream, limit)
 
 
@@ -139,10 +144,9 @@ def _tar_members(stream: IO[bytes], limit: int | None) -> Iterator[Member]:
             elif not info.isdir():
                 yield Member(info.name, None)
             if limit and archive.offset > limit:
-                raise DeclinedError(
-                    "too-large",
+                raise too_large(
                     f"it unpacks to more than the limit of {limit // 10**6:,} MB for its packed size. "
-                    "If you trust it, unpack it and name the folder.",
+                    "If you trust it, unpack it and name the folder."
                 )
             # A compressed stream's own `seek` goes in steps of 8 kB.
             while limit and archive.offset - stream.tell() > CHUNK_BYTES and stream.read(CHUNK_BYTES):
@@ -161,5 +165,5 @@ def _is_tar_header(block: bytes) -> bool:
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    with blaming_the_file():
+    with declined_as_corrupt():
         yield from iter(lambda: stream.read(CHUNK_BYTES), b"")

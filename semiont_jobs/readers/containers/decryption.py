@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.containers.members import blaming_the_file
+from semiont_jobs.readers.declines import declined_as_corrupt, locked
 from semiont_jobs.readers.isolation import isolated
 from semiont_jobs.readers.media_types import COMPOUND_FILE, PDF
 from semiont_jobs.readers.parts import Part
@@ -24,11 +24,6 @@ def decrypted(part: Part, password: str | None) -> Part:
     return part if data is None else replace(part, data=data, encrypted=part.data)
 
 
-def locked(password: str | None) -> DeclinedError:
-    way_out = "and the --password that was given does not open it" if password else "and needs --password"
-    return DeclinedError("encrypted", f"it is encrypted, {way_out}")
-
-
 def decrypt_pdf(data: bytes, password: str) -> bytes | None:
     import pypdfium2
 
@@ -43,7 +38,7 @@ def decrypt_pdf(data: bytes, password: str) -> bytes | None:
         document = pypdfium2.PdfDocument(data, password=password)
     except (pypdfium2.PdfiumError, UnicodeError):
         raise locked(password) from None
-    with blaming_the_file(), document:
+    with declined_as_corrupt(), document:
         document.save(copy := io.BytesIO(), flags=pypdfium2.raw.FPDF_REMOVE_SECURITY)
     return copy.getvalue()
 
@@ -52,14 +47,14 @@ def decrypt_office(data: bytes, password: str) -> bytes | None:
     import msoffcrypto
 
     try:
-        with blaming_the_file():
+        with declined_as_corrupt():
             file = msoffcrypto.OfficeFile(io.BytesIO(data))
             if not file.is_encrypted():
                 return None
     except DeclinedError:
         # Its reader says what is wrong with it, as it would with no password.
         return None
-    with blaming_the_file("it is damaged, or encrypted in a way that is not supported"):
+    with declined_as_corrupt("it is damaged, or encrypted in a way that is not supported"):
         try:
             file.load_key(password=password, **({"verify_password": True} if file.format == "ooxml" else {}))
             file.decrypt(copy := io.BytesIO())

@@ -17,7 +17,7 @@ def open_message(data: bytes, encoding: str | None) -> Message:
 
 
 def parse_message(data: bytes, encoding: str | None) -> Message:
-    """By its signature, since some programs save Internet mail as .msg."""
+    """Parse a message by its signature, since some programs save Internet mail as .msg."""
     if data.startswith(COMPOUND_FILE):
         from semiont_jobs.readers.containers.outlook import parse_outlook
 

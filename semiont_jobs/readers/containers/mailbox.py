@@ -18,7 +18,7 @@ _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
 def messages(stream: IO[bytes]) -> Iterator[bytes | None]:
-    """None stands for a message that is past the limit of size."""
+    """The bytes of each message, or None for one that is past the limit of size."""
     held = bytearray(b"\n" + stream.read(3).removeprefix(codecs.BOM_UTF8))
     searched, is_too_large = 0, False
     while chunk := stream.read(CHUNK_BYTES):

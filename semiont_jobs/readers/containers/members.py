@@ -2,23 +2,22 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Self
 
-from semiont_jobs.errors import DeclinedError, JobError
+from semiont_jobs.readers.declines import too_large
 
 CHUNK_BYTES = 2**20
 MAX_NAME_CHARACTERS = 240
 
 MAX_RATIO = 50
-"""Text packs to about a quarter of its size, and logs to a twentieth."""
+"""How many times its size an archive may unpack to. Text packs to a quarter, and logs to a twentieth."""
 PACKED_BYTES_A_PART = 4
 SPARE_BYTES = 60_000_000
 SPARE_PARTS = 2000
 RESERVE_BYTES = 20_000_000
-"""For the small members of the file itself, so that they are still read after a bomb among them."""
+"""Extra room for the file's own small members, so that they are still read after a bomb among them."""
 RESERVE_PARTS = 2000
 
 _UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -27,7 +26,7 @@ _UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 @dataclass(frozen=True)
 class Member:
     name: str
-    """As the container has it, so not to be trusted."""
+    """The name as the container has it, which is not to be trusted."""
     chunks: Callable[[], Iterator[bytes]] | None
     """Its bytes, until the next member is asked for. None for a link or a device."""
     size: int | None = None
@@ -96,10 +95,9 @@ class Allowance:
     def take_bytes(self, size: int, *, may_use_reserve: bool = False) -> None:
         short = max(0, size - self._own.size)
         if short and short > self._spare.size + RESERVE_BYTES * may_use_reserve:
-            raise DeclinedError(
-                "too-large",
+            raise too_large(
                 f"the archive unpacks to more than the limit of {MAX_RATIO} times its packed size plus "
-                f"{SPARE_BYTES // 10**6} MB. If you trust it, unpack it and name the folder.",
+                f"{SPARE_BYTES // 10**6} MB. If you trust it, unpack it and name the folder."
             )
         self._own.size -= size - short
         self._spare.size -= short
@@ -110,19 +108,7 @@ class Allowance:
         elif self._spare.parts + RESERVE_PARTS * may_use_reserve > 0:
             self._spare.parts -= 1
         else:
-            raise DeclinedError(
-                "too-large",
+            raise too_large(
                 f"the file holds more than the limit of {SPARE_PARTS:,} parts plus one for every "
-                f"{PACKED_BYTES_A_PART} packed bytes. If you trust it, unpack it and name the folder.",
+                f"{PACKED_BYTES_A_PART} packed bytes. If you trust it, unpack it and name the folder."
             )
-
-
-@contextmanager
-def blaming_the_file(message: str = "it is damaged or cut short") -> Iterator[None]:
-    """For calls into a library that answers damage with exceptions of any class."""
-    try:
-        yield
-    except (DeclinedError, JobError, MemoryError, ImportError):
-        raise
-    except Exception:
-        raise DeclinedError("corrupt", message) from None

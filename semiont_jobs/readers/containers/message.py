@@ -14,7 +14,7 @@ from semiont_jobs.readers.containers.members import harmless
 from semiont_jobs.wire import JobWarning
 
 MAX_MESSAGE_BYTES = 100_000_000
-"""With its attachments. Mail services stop at 25 to 50 MB."""
+"""The limit for a message with its attachments. Mail services stop at 25 to 50 MB."""
 MAX_PARTS = 1000
 HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 
@@ -33,7 +33,7 @@ class Attachment(NamedTuple):
 @dataclass
 class Message:
     encoding: str | None = None
-    """The user's, for text whose own label is missing or wrong."""
+    """The encoding that the user named, for text whose own label is missing or wrong."""
     headers: dict[str, str] = field(default_factory=dict)
     body: str = ""
     attachments: list[Attachment] = field(default_factory=list)
@@ -81,7 +81,7 @@ class Message:
 
 
 def decode_labelled(data: bytes, label: str | None) -> str | None:
-    """None if the bytes do not bear the label out."""
+    """The text in the encoding of its label, or None if the bytes do not bear the label out."""
     codec = _codec(label)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         codec = "utf-16"
@@ -107,12 +107,6 @@ def _codec(label: str | None) -> str | None:
         b"a".decode(name, "replace")
         return _WIDER.get(name, name)
     return None
-
-
-def too_large() -> DeclinedError:
-    return DeclinedError(
-        "too-large", f"it is larger than the limit of {MAX_MESSAGE_BYTES // 10**6} MB for a message"
-    )
 
 
 def attachments_not_read(names: Sequence[str], way_out: str = "") -> JobWarning:

@@ -14,6 +14,7 @@ from w3lib.encoding import html_body_declared_encoding
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.containers.message import HEADERS, MAX_PARTS, Attachment, Message, decode_labelled
+from semiont_jobs.readers.declines import too_large
 from semiont_jobs.readers.media_types import HTML, MAIL, MEDIA_TYPES, PLAIN, TEXTS, media_type_of
 
 MAX_LINES = 2_000_000
@@ -28,7 +29,7 @@ _SUFFIXES = {media_type: suffix for suffix, media_type in reversed(MEDIA_TYPES.i
 
 
 class _Raw(email.policy.Compat32):
-    """Headers as they came. The modern policy replaces bytes that are not UTF-8, and is much slower."""
+    """Keeps headers as they came. The modern policy replaces bytes that are not UTF-8, and is much slower."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value.strip()
@@ -38,7 +39,7 @@ class _Entity(email.message.Message):
     depth = 0
 
     def get_content_type(self) -> str:
-        """The parser then leaves a forwarded message as bytes, to be opened like any other attachment."""
+        """Disguise a forwarded message, so that the parser leaves it as bytes like any other attachment."""
         media_type = super().get_content_type()
         if media_type in (MAIL, "message/global"):
             return _FORWARDED
@@ -50,7 +51,7 @@ class _Entity(email.message.Message):
     def attach(self, payload: Any) -> None:
         payload.depth = self.depth + 1
         if payload.depth > MAX_DEPTH:
-            raise DeclinedError("too-large", f"its parts are nested past the limit of {MAX_DEPTH} levels")
+            raise too_large(f"its parts are nested past the limit of {MAX_DEPTH} levels")
         super().attach(payload)
 
 
@@ -61,7 +62,7 @@ def parse_mime(data: bytes, encoding: str | None) -> Message:
     if not data:
         raise DeclinedError("empty", "it is empty")
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
-        raise DeclinedError("too-large", f"it has more than the limit of {MAX_LINES:,} lines")
+        raise too_large(f"it has more than the limit of {MAX_LINES:,} lines")
     message = Message(encoding)
     root, entities = _parse(data)
     if not any(name in root for name in (*HEADERS, "Content-Type", "Received", "Message-ID")):

@@ -10,13 +10,8 @@ import olefile
 from w3lib.encoding import html_body_declared_encoding
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.containers.members import blaming_the_file
-from semiont_jobs.readers.containers.message import (
-    MAX_PARTS,
-    Attachment,
-    Message,
-    attachments_not_read,
-)
+from semiont_jobs.readers.containers.message import MAX_PARTS, Attachment, Message, attachments_not_read
+from semiont_jobs.readers.declines import declined_as_corrupt
 
 MAX_DEPTH = 16
 
@@ -61,7 +56,7 @@ class _Storage:
 
 
 def parse_outlook(data: bytes, encoding: str | None) -> Message:
-    with blaming_the_file():
+    with declined_as_corrupt():
         file = olefile.OleFileIO(io.BytesIO(data), raise_defects=olefile.DEFECT_INCORRECT)
         if not file.exists(_PROPERTIES):
             raise DeclinedError("corrupt", "it is not an Outlook message")
@@ -100,7 +95,7 @@ class _Reader:
         message = self._message
         content: bytes | Message | None = None
         try:
-            with blaming_the_file():
+            with declined_as_corrupt():
                 content = storage.binary(_CONTENT)
                 for inner in storage.children(f"__substg1.0_{_CONTENT:04x}000d", 24):
                     if depth < MAX_DEPTH and inner.has_properties:
@@ -141,7 +136,7 @@ class _Reader:
         from striprtf.striprtf import rtf_to_text
 
         try:
-            with blaming_the_file():
+            with declined_as_corrupt():
                 text: str = rtf_to_text(decompress(data).rstrip(b"\0").decode("cp1252"))
         except DeclinedError:
             self._message.warn("content-not-read", "its body is damaged, and was not read")

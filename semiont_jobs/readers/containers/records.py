@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Any
 
-from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.errors import InputError
 from semiont_jobs.readers.containers.members import Names
 from semiont_jobs.readers.containers.rows import (
     MAX_ROWS_ABOVE_HEADER,
@@ -20,7 +20,8 @@ from semiont_jobs.readers.containers.rows import (
     column_of,
     no_such_column,
 )
-from semiont_jobs.readers.media_types import PLAIN
+from semiont_jobs.readers.declines import too_large
+from semiont_jobs.readers.media_types import PLAIN, suffix_of
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
 from semiont_jobs.text_files import MAX_DOCUMENT_BYTES
 from semiont_jobs.wire import JobWarning
@@ -33,11 +34,11 @@ _NAME_THE_ENCODING = "Name its encoding, for example with --encoding cp1252."
 def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Part | Unread]:
     names, number = Names(), 0
     for number, row in enumerate(rows, 1):
-        key, doubt = row.id if fields.id else str(number), ""
+        key, warning = row.id if fields.id else str(number), ""
         if not key:
-            key, doubt = f"row-{number}", f"{row.place} has no id, so it is named by its number"
+            key, warning = f"row-{number}", f"{row.place} has no id, so it is named by its number"
         elif key in names:
-            doubt = f"{row.place} repeats the id of an earlier row, so a number was added to its name"
+            warning = f"{row.place} repeats the id of an earlier row, so a number was added to its name"
         name = table + SEPARATOR + (names.give(key) if fields.id else key)
         if _SURROGATE.search(row.text + row.id):
             reason = f"cannot read {name}: {row.place} has bytes that are no text. {_NAME_THE_ENCODING}"
@@ -45,7 +46,7 @@ def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Pa
         elif row.problem or not row.text.strip():
             yield Unread(name, f"cannot read {name}: {row.place} {row.problem or 'has no text'}")
         else:
-            warnings = (JobWarning(code="record-id", message=doubt),) if doubt else ()
+            warnings = (JobWarning(code="record-id", message=warning),) if warning else ()
             # Reading strips one byte-order mark, which would shift the offsets.
             data = row.text.encode("utf-8-sig" if row.text.startswith("\ufeff") else "utf-8")
             yield Part(name, data, PLAIN, warnings, is_decoded=True)
@@ -53,8 +54,8 @@ def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Pa
         yield Unread(table, f"{table} has no rows below its header")
 
 
-def text_rows(stream: IO[bytes], suffix: str, fields: Fields, encoding: str | None) -> Iterator[Row]:
-    mark = stream.read(3)
+def text_rows(stream: IO[bytes], name: str, fields: Fields, encoding: str | None) -> Iterator[Row]:
+    mark, suffix = stream.read(3), suffix_of(name)
     stream.seek(0)
     if mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
@@ -81,7 +82,7 @@ def _lines(text: IO[str]) -> Iterator[str]:
     while line := text.readline(MAX_DOCUMENT_BYTES + 1):
         if len(line) > MAX_DOCUMENT_BYTES:
             limit = MAX_DOCUMENT_BYTES // 10**6
-            raise DeclinedError("too-large", f"a line is longer than the limit of {limit} MB")
+            raise too_large(f"a line is longer than the limit of {limit} MB")
         yield line
 
 

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class Header:
     index: int
-    """Among the table's rows."""
+    """The header's position among the table's rows."""
     cells: list[str]
     text_column: int
     id_column: int | None
@@ -36,15 +36,15 @@ class Header:
     def find(cls, rows: Iterable[Sequence[str]], fields: Fields) -> Self | None:
         """The first row that has the fields."""
         for index, row in enumerate(rows):
-            text = column_of(fields.text, row)
-            if text is not None and not fields.id:
-                return cls(index, list(row), text, None)
-            if text is not None and (key := column_of(fields.id or "", row)) is not None:
+            if (text := column_of(fields.text, row)) is None:
+                continue
+            key = column_of(fields.id, row) if fields.id else None
+            if key is not None or not fields.id:
                 return cls(index, list(row), text, key)
         return None
 
     def row(self, place: str, cells: Sequence[str]) -> Row | None:
-        """None for an empty row, or the header again."""
+        """The row's id and text, or None for an empty row or a repeat of the header."""
         if not any(cell.strip() for cell in cells) or (len(cells) > 1 and list(cells) == self.cells):
             return None
         key, text = (
@@ -55,7 +55,7 @@ class Header:
 
 
 def column_of(field: str, names: Sequence[str]) -> int | None:
-    """Letter case and spaces count only where they tell two columns apart."""
+    """The field's column, if any. Letter case and spaces count only where they tell two columns apart."""
     alike = [at for at, name in enumerate(names) if _plain(name) == _plain(field)]
     found = [at for at in alike if names[at].strip() == field.strip()] or alike
     if len(found) > 1:
@@ -64,7 +64,7 @@ def column_of(field: str, names: Sequence[str]) -> int | None:
 
 
 def no_such_column(fields: Fields, rows: Iterable[Sequence[str]]) -> InputError:
-    """`rows` are those among which the header should have been."""
+    """The error for a table with no header. `rows` are those among which it should have been."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     with_text = [row for row in filled if column_of(fields.text, row) is not None]
     flag, field = ("--id-field", fields.id) if with_text else ("--text-field", fields.text)

@@ -12,28 +12,30 @@ from python_calamine import CalamineWorkbook
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.containers.archives import open_zip
-from semiont_jobs.readers.containers.members import CHUNK_BYTES, blaming_the_file
+from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.readers.containers.rows import MAX_ROWS_ABOVE_HEADER, Fields, Header, Row, no_such_column
+from semiont_jobs.readers.declines import declined_as_corrupt, too_large
+from semiont_jobs.readers.office.large_sheets import last_column
 
 MAX_XML_BYTES = 200_000_000
 MAX_CELLS = 15_000_000
-"""Up to a sheet's last row and column, empty cells too: calamine takes 32 bytes for each."""
+"""The most cells up to a sheet's last row and column, empty ones too: calamine takes 32 bytes for each."""
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,3})(\d{1,10})["'][^<>]*(?<!/)>""")
 
 
 def read_sheets(data: bytes, fields: Fields) -> dict[str, list[Row] | str]:
-    """By the name of each sheet that is not empty: its rows, or why they cannot be read."""
+    """The rows of each sheet that is not empty, or why they cannot be read, by the sheet's name."""
     sheets: dict[str, list[Row] | str] = {}
-    with blaming_the_file():
-        too_large = _too_large(open_zip(io.BytesIO(data))) if data.startswith(b"PK") else set()
+    with declined_as_corrupt():
+        oversize = _oversize_sheets(open_zip(io.BytesIO(data))) if data.startswith(b"PK") else set()
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for name in book.sheet_names:
-        if name in too_large:
+        if name in oversize:
             sheets[name] = f"it spans more than the limit of {MAX_CELLS:,} cells. Delete stray far-off cells."
             continue
         try:
-            with blaming_the_file():
+            with declined_as_corrupt():
                 sheet = book.get_sheet_by_name(name)
             if sheet.start is not None:
                 sheets[name] = _rows(sheet, fields)
@@ -58,13 +60,11 @@ def _text(cell: object) -> str:
     return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
 
 
-def _too_large(archive: zipfile.ZipFile) -> set[str]:
+def _oversize_sheets(archive: zipfile.ZipFile) -> set[str]:
     """The names of the sheets that calamine could not hold."""
     members = [one for one in archive.infolist() if "/media/" not in one.filename]
     if sum(one.file_size for one in members) > MAX_XML_BYTES:
-        raise DeclinedError(
-            "too-large", f"it unpacks to more than the limit of {MAX_XML_BYTES // 10**6} MB. Save it as CSV."
-        )
+        raise too_large(f"it unpacks to more than the limit of {MAX_XML_BYTES // 10**6} MB. Save it as CSV.")
     files = {
         one.filename.rpartition("/")[2]
         for one in members
@@ -87,5 +87,4 @@ def _span(xml: IO[bytes]) -> int:
         cells = _FILLED_CELL.findall(tail + chunk)
         letters.update(column for column, _ in cells)
         height, tail = max([height, *(int(row) for _, row in cells)]), chunk[-256:]
-    widths = (sum((code - 64) * 26**at for at, code in enumerate(one.upper()[::-1])) for one in letters)
-    return height * int(max(widths, default=0))
+    return height * last_column(letters)

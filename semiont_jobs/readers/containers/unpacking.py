@@ -5,37 +5,23 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import PurePosixPath
 from typing import IO, Self
 
 from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.readers import media_types
 from semiont_jobs.readers.containers import archives, mail, mailbox, records, signatures
-from semiont_jobs.readers.containers.decryption import decrypted, locked
+from semiont_jobs.readers.containers.decryption import decrypted
 from semiont_jobs.readers.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
 from semiont_jobs.readers.containers.message import (
     MAX_MESSAGE_BYTES,
     Attachment,
     Message,
     attachments_not_read,
-    too_large,
 )
 from semiont_jobs.readers.containers.rows import Fields, Row
+from semiont_jobs.readers.declines import locked, too_large
 from semiont_jobs.readers.isolation import isolated
-from semiont_jobs.readers.media_types import (
-    COMPOUND_FILE,
-    COMPRESSED,
-    CONTAINERS,
-    MAIL,
-    MAILBOX,
-    MEDIA_TYPES,
-    OUTLOOK,
-    PLAIN,
-    RECORDS,
-    TAR,
-    TEXTS,
-    XLSX,
-    ZIP,
-)
+from semiont_jobs.readers.media_types import CONTAINERS, FORMATS, MAIL, OUTLOOK, PLAIN, RECORDS, media_type_of
 from semiont_jobs.readers.options import OpenOptions
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
 from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, OversizeError, check_size, decode_text
@@ -44,7 +30,7 @@ MAX_DEPTH = 16
 MAX_HELD_BYTES = 16 * 2**20
 """A member past this waits in a temporary file that has no name."""
 
-_WORKBOOKS = (XLSX, MEDIA_TYPES[".xls"])
+_LARGE_MESSAGE = f"it is larger than the limit of {MAX_MESSAGE_BYTES // 10**6} MB for a message"
 
 Found = Iterator[Part | Unread]
 
@@ -56,39 +42,39 @@ class Place:
     name: str
     options: OpenOptions
     allowance: Allowance
-    suffix: str = ""
     depth: int = 0
 
     def inner(self, name: str) -> Self:
         if self.depth >= MAX_DEPTH:
-            raise DeclinedError("too-large", f"it is nested past the limit of {MAX_DEPTH} containers")
+            raise too_large(f"it is nested past the limit of {MAX_DEPTH} containers")
         self.allowance.take_part(may_use_reserve=self.depth == 0)
-        return replace(self, name=self.name + SEPARATOR + name, suffix=suffix_of(name), depth=self.depth + 1)
+        return replace(self, name=self.name + SEPARATOR + name, depth=self.depth + 1)
 
     @property
-    def is_table(self) -> bool:
-        return bool(self.options.text_field) and self.suffix in RECORDS
+    def fields(self) -> Fields:
+        return Fields(self.options.text_field or "", self.options.id_field or None)
 
 
-def suffix_of(name: str) -> str:
-    return PurePosixPath(name).suffix.strip().lower()
+def _is_table(name: str, options: OpenOptions) -> bool:
+    return bool(options.text_field) and media_types.suffix_of(name) in RECORDS
 
 
 def most_bytes(name: str, options: OpenOptions, fallback: str) -> int | None:
     """The limit of a file of this name. None for a container or a table of records, which have none."""
-    media_type = MEDIA_TYPES.get(suffix := suffix_of(name), fallback)
-    if media_type in CONTAINERS or (options.text_field and suffix in RECORDS):
+    media_type = media_type_of(name) or fallback
+    if media_type in CONTAINERS or _is_table(name, options):
         return None
     return MAX_MESSAGE_BYTES if media_type in (MAIL, OUTLOOK) else MAX_DOCUMENT_BYTES
 
 
-def unpack(place: Place, stream: IO[bytes], fallback: str | None = None) -> Found:
-    """`fallback` is its media type if neither its suffix nor its signature tells."""
+def unpack(name: str, stream: IO[bytes], options: OpenOptions, fallback: str | None) -> Found:
+    """The documents in a file. `fallback` is its media type if neither its suffix nor its signature tells."""
+    place = Place(name, options, Allowance.for_file(stream.seek(0, io.SEEK_END)))
     return _contained(place, _unpack(place, stream, fallback))
 
 
 def _contained(place: Place, found: Found) -> Found:
-    """A refusal ends this file or member, and no other."""
+    """Turn a refusal into an `Unread`, so that it ends this file or member and no other."""
     what = place.name
     try:
         for one in found:
@@ -96,38 +82,40 @@ def _contained(place: Place, found: Found) -> Found:
             what = f"the rest of {place.name}"
     except (InputError, DeclinedError) as error:
         reason = str(error) if isinstance(error, OversizeError) else f"cannot read {what}: {error}"
-        refusal = (
-            DeclinedError(error.reason, reason) if isinstance(error, DeclinedError) else InputError(reason)
-        )
-        yield Unread(place.name, reason, refusal)
+        if isinstance(error, DeclinedError):
+            yield Unread(place.name, reason, DeclinedError(error.reason, reason))
+        else:
+            yield Unread(place.name, reason, InputError(reason))
 
 
 def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
     size, options = stream.seek(0, io.SEEK_END), place.options
     stream.seek(0)
-    media_type = MEDIA_TYPES.get(place.suffix) or _sniffed(place, stream, size) or fallback
-    stream.seek(0)
-    if media_type is None:
+    if not (media_type := media_type_of(place.name) or _sniffed(place, stream, size) or fallback):
         yield _unsupported(place)
-    elif media_type in CONTAINERS:
-        yield from _not_empty(place, _container(place, stream, media_type, size))
-    elif place.is_table:
-        yield from _records(place, records.text_rows(stream, place.suffix, _fields(place), options.encoding))
+        return
+    _check_size(place, media_type, size)
+    stream.seek(0)
+    if media_type in CONTAINERS:
+        found = _container(place, stream, media_type, size)
+        yield next(found, Unread(place.name, f"{place.name} is empty"))
+        yield from found
+    elif _is_table(place.name, options):
+        yield from _records(place, records.text_rows(stream, place.name, place.fields, options.encoding))
     elif media_type in (MAIL, OUTLOOK):
-        _check_size(place, media_type, size)
         yield from _message(place, mail.open_message(stream.read(), options.encoding))
     else:
-        _check_size(place, media_type, size)
         part = decrypted(Part(place.name, stream.read(), media_type), options.password)
-        if part.encrypted and place.suffix not in MEDIA_TYPES and part.data.startswith(b"PK"):
+        if part.encrypted and not media_type_of(place.name) and part.data.startswith(b"PK"):
             part = replace(part, media_type=signatures.zipped_type(io.BytesIO(part.data)))
-        yield from _sheets(place, part) if options.text_field and part.media_type in _WORKBOOKS else [part]
+        has_rows = options.text_field and part.media_type in media_types.WORKBOOKS
+        yield from _sheets(place, part) if has_rows else [part]
 
 
 def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | None:
     media_type = signatures.signed_type(stream.read(signatures.HEAD_BYTES))
     stream.seek(0)
-    if media_type == ZIP:
+    if media_type == media_types.ZIP:
         return signatures.zipped_type(stream)
     if media_type == signatures.COMPOUND:
         check_size(size, place.name)
@@ -138,8 +126,8 @@ def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | None:
 def _check_size(place: Place, media_type: str | None, size: int) -> None:
     if media_type in (MAIL, OUTLOOK):
         if size > MAX_MESSAGE_BYTES:
-            raise too_large()
-    elif media_type not in (*CONTAINERS, signatures.COMPOUND) and not place.is_table:
+            raise too_large(_LARGE_MESSAGE)
+    elif media_type not in (*CONTAINERS, signatures.COMPOUND) and not _is_table(place.name, place.options):
         check_size(size, place.name)
 
 
@@ -147,25 +135,14 @@ def _unsupported(place: Place) -> Unread:
     return Unread(place.name, f"{place.name} has an unsupported format", code="unsupported-format")
 
 
-def _not_empty(place: Place, found: Found) -> Found:
-    yield next(found, Unread(place.name, f"{place.name} is empty"))
-    yield from found
-
-
 def _container(place: Place, stream: IO[bytes], media_type: str, size: int) -> Found:
-    if media_type == MAILBOX:
+    if media_type == media_types.MAILBOX:
         for number, data in enumerate(mailbox.messages(stream), 1):
             inner = place.inner(f"message-{number}")
             yield from _contained(inner, _mailbox_message(inner, data))
-    elif media_type in (TAR, COMPRESSED):
-        yield from _members(place, archives.tar_members(stream, place.name, size))
-    else:
-        yield from _members(place, archives.zip_members(stream, place.options.password))
-
-
-def _members(place: Place, members: Iterable[Member]) -> Found:
+        return
     names = Names()
-    for member in members:
+    for member in archives.members(stream, media_type, place.name, size, place.options.password):
         inner = place.inner(name := names.give(member.name))
         if place.depth == 0 and member.packed_size is not None:
             # With an allowance of its own, a bomb cannot use up that of the other members.
@@ -181,7 +158,7 @@ def _member(place: Place, member: Member) -> Found:
         yield Unread(place.name, f"{place.name} is a link or a device, not an ordinary file")
         return
     chunks, head = member.chunks(), b""
-    if not (media_type := MEDIA_TYPES.get(place.suffix)):
+    if not (media_type := media_type_of(place.name)):
         while len(head) < signatures.HEAD_BYTES and (chunk := next(chunks, b"")):
             head += chunk
         if not (media_type := signatures.signed_type(head[: signatures.HEAD_BYTES])):
@@ -207,7 +184,7 @@ def _member(place: Place, member: Member) -> Found:
 
 def _mailbox_message(place: Place, data: bytes | None) -> Found:
     if data is None:
-        raise too_large()
+        raise too_large(_LARGE_MESSAGE)
     yield from _message(place, mail.open_message(data, place.options.encoding))
 
 
@@ -219,7 +196,8 @@ def _message(place: Place, message: Message) -> Found:
         where = replace(place, name=place.name + SEPARATOR + name)
         for one in _contained(where, _attachment(place, name, attachment)):
             if isinstance(one, Unread):
-                unread += [] if name in unread[-1:] or one.code == "hidden" else [name]
+                if one.code != "hidden" and name not in unread[-1:]:
+                    unread.append(name)
                 # The message is read in part, which is a warning and no failure.
                 one = replace(one, error=None)
             held.append(one)
@@ -237,32 +215,29 @@ def _attachment(message: Place, name: str, attachment: Attachment) -> Found:
     if isinstance(attachment.content, Message):
         yield from _message(place, attachment.content)
         return
-    declared = attachment.media_type if attachment.media_type in MEDIA_TYPES.values() else None
+    declared = attachment.media_type if attachment.media_type in FORMATS else None
     for one in _unpack(place, io.BytesIO(attachment.content), declared):
         if isinstance(one, Part) and one.name == place.name and not one.is_decoded:
             one = replace(one, is_decoded=attachment.is_decoded)
-            if one.media_type in TEXTS:
+            if one.media_type in media_types.TEXTS:
                 # Tried here, so that the message can warn of it.
                 decode_text(one.data, place.options.encoding or "utf-8")
         yield one
 
 
-def _fields(place: Place) -> Fields:
-    return Fields(place.options.text_field or "", place.options.id_field or None)
-
-
 def _records(place: Place, rows: Iterable[Row]) -> Found:
-    for one in records.record_parts(place.name, rows, _fields(place)):
+    for one in records.record_parts(place.name, rows, place.fields):
         if place.depth:
             place.allowance.take_part()
         yield one
 
 
 def _sheets(place: Place, workbook: Part) -> Found:
-    if workbook.data.startswith(COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in workbook.data:
+    data = workbook.data
+    if data.startswith(media_types.COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise locked(None)
     sheets: dict[str, list[Row] | str] = isolated(
-        "semiont_jobs.readers.containers.sheets:read_sheets", workbook.data, _fields(place), seconds=60
+        "semiont_jobs.readers.containers.sheets:read_sheets", data, place.fields, seconds=60
     )
     if not sheets:
         yield Unread(place.name, f"{place.name} is empty")

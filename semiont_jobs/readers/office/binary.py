@@ -10,9 +10,10 @@ from typing import Any
 
 import olefile
 
+from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.office import scans
 from semiont_jobs.readers.office.conversion import add_converted, convert
-from semiont_jobs.readers.office.draft import Draft, damaged, encrypted, over_limit
+from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.ppt_styles import with_superscripts_apart
 from semiont_jobs.readers.office.sheets import add_sheets, converted_cells, header_text
 
@@ -21,6 +22,8 @@ MAX_RECORDS = 4_000_000
 _DELETED, _HIDDEN, _STRUCK, _POSITION = 0x0800, 0x083C, 0x0837, 0x2A48
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
 _CONTROLS = dict.fromkeys(range(32)) | {7: "\t", 9: "\t", 10: "\n", 11: "\n", 13: "\n", 30: "-"}
+_SHOWN_STRINGS = ((12000, 1), (4057, 1), (4057, 2))
+"""By container and instance: the text of a PPT comment, header or footer."""
 
 
 def read_binary(data: bytes, draft: Draft) -> None:
@@ -31,9 +34,7 @@ def read_binary(data: bytes, draft: Draft) -> None:
         if any(len(path) > 1 and path[0].startswith(("ObjectPool", "MBD")) for path in file.listdir()):
             draft.leave_out("embedded objects")
         if file.exists("WordDocument"):
-            _as_shown(file)
-            add_converted(copy.getvalue(), "doc", draft)
-            draft.add(dict.fromkeys(_doc_asides(file, draft)))
+            _read_doc(file, copy, draft)
         elif file.exists("PowerPoint Document"):
             _read_ppt(file, draft)
         else:
@@ -53,18 +54,31 @@ def _string(data: bytes | bytearray, at: int, length: int, is_wide: int) -> str:
     return data[at : at + length].decode("cp1252", "replace")
 
 
-def _as_shown(file: Any) -> None:
-    """Overwrite hidden and deleted text in a DOC file with optional hyphens, which are not read.
-
-    Superscripts, and nothing else, become struck-out text, which the converter reports.
-    """
+def _read_doc(file: Any, copy: io.BytesIO, draft: Draft) -> None:
+    """Read a DOC file. `copy` holds its bytes, and changes with what is written to `file`."""
     word = bytearray(file.openstream("WordDocument").read())
     version, flags = struct.unpack_from("<H6xH", word, 2)
     if flags & 0x100:
         raise encrypted()
     if version < 0xC0:
+        add_converted(copy.getvalue(), "doc", draft)
+        draft.leave_out("headers, footers, comments and text boxes")
         return
     table = file.openstream("1Table" if flags & 0x200 else "0Table").read()
+    _as_shown(word, table)
+    file.write_stream("WordDocument", bytes(word))
+    add_converted(copy.getvalue(), "doc", draft)
+    draft.has_pictures |= bool(flags & 8)
+    inline = file.openstream("Data").read() if file.exists("Data") else b""
+    scans.check_pages(scans.doc_sizes(word, table, inline), draft)
+    draft.add(dict.fromkeys(_doc_asides(word, table)))
+
+
+def _as_shown(word: bytearray, table: bytes) -> None:
+    """Overwrite hidden and deleted text in a DOC file with optional hyphens, which are not read.
+
+    Superscripts, and nothing else, become struck-out text, which the converter reports.
+    """
     pieces = sorted(_pieces(word, table))
     at, size = struct.unpack_from("<II", word, 0xFA)
     count, done = max(0, (size - 4) // 8), 0
@@ -77,9 +91,8 @@ def _as_shown(file: Any) -> None:
             for place, code, value in _properties(runs, look):
                 is_unseen |= code in (_DELETED, _HIDDEN) and value in (1, 0x81)
                 if code in (_STRUCK, _POSITION):
-                    struct.pack_into(
-                        "<HB", word, page * 512 + place, _STRUCK, (code, value) == (_POSITION, 1)
-                    )
+                    is_raised = (code, value) == (_POSITION, 1)
+                    struct.pack_into("<HB", word, page * 512 + place, _STRUCK, is_raised)
             if not is_unseen:
                 continue
             start, done = max(done, edges[number]), max(done, edges[number + 1])
@@ -89,7 +102,6 @@ def _as_shown(file: Any) -> None:
                 for unit in range(max(start, place), min(done, place + length * width), width):
                     if any(word[unit + 1 : unit + width]) or word[unit] >= 32:
                         word[unit : unit + width] = b"\x1f\0"[:width]
-    file.write_stream("WordDocument", bytes(word))
 
 
 def _properties(runs: bytes, look: int) -> Iterator[tuple[int, int, int]]:
@@ -101,7 +113,7 @@ def _properties(runs: bytes, look: int) -> Iterator[tuple[int, int, int]]:
         at += 2 + (1, 1, 2, 4, 2, 2, 1 + value, 3)[code >> 13]
 
 
-def _pieces(word: bytes | bytearray, table: bytes) -> Iterator[tuple[int, int, bool]]:
+def _pieces(word: bytearray, table: bytes) -> Iterator[tuple[int, int, bool]]:
     """Where each piece of a DOC file's text is, its length, and whether it is UTF-16."""
     (at,) = struct.unpack_from("<I", word, 0x1A2)
     while table[at] == 1:
@@ -116,17 +128,8 @@ def _pieces(word: bytes | bytearray, table: bytes) -> Iterator[tuple[int, int, b
         yield place if is_wide else (place & 0x3FFFFFFF) // 2, length, is_wide
 
 
-def _doc_asides(file: Any, draft: Draft) -> Iterator[str]:
+def _doc_asides(word: bytearray, table: bytes) -> Iterator[str]:
     """Headers, footers, comments and text boxes, which follow the body in the table of pieces."""
-    word = file.openstream("WordDocument").read()
-    version, flags = struct.unpack_from("<H6xH", word, 2)
-    if version < 0xC0:
-        draft.leave_out("headers, footers, comments and text boxes")
-        return
-    draft.has_pictures |= bool(flags & 8)
-    table = file.openstream("1Table" if flags & 0x200 else "0Table").read()
-    inline = file.openstream("Data").read() if file.exists("Data") else b""
-    scans.check_pages(scans.doc_sizes(word, table, inline), draft)
     body, footnotes, margins, _, comments, endnotes, boxes, margin_boxes = struct.unpack_from("<8I", word, 76)
     pieces = [_string(word, *piece).encode("utf-16-le") for piece in _pieces(word, table)]
     units, first = b"".join(pieces), body + footnotes
@@ -194,7 +197,7 @@ class _Records:
             at += 8 + size
 
     def shown(self, at: int) -> Iterator[tuple[int, int, bytes]]:
-        """The same, with each text in UTF-16 and its superscripts set apart."""
+        """Like `within`, but with each text in UTF-16 and its superscripts set apart."""
         for (kind, instance, content), after in pairwise(chain(self.within(at), [(0, 0, b"")])):
             if kind in (4000, 4008):
                 units = _string(content, 0, len(content), kind == 4000).encode("utf-16-le")
@@ -257,9 +260,7 @@ def _read_ppt(file: Any, draft: Draft) -> None:
             elif kind == 0xF010 and is_picture and not listing:
                 top, left, right, bottom = struct.unpack_from("<4h" if len(content) < 16 else "<4i", content)
                 scans.check_slide([(right - left, bottom - top)], size, draft)
-            elif kind == 4000 or (
-                kind == 4026 and (container, instance) in ((12000, 1), (4057, 1), (4057, 2))
-            ):
+            elif kind == 4000 or (kind == 4026 and (container, instance) in _SHOWN_STRINGS):
                 texts.append(_ppt_text(content))
     for number, texts in enumerate(slides.values(), 1):
         draft.begin("slide", number)

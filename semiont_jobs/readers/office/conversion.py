@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import anydoc
 
+from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.markup import is_word_ending
-from semiont_jobs.readers.office.draft import Draft, damaged, encrypted, over_limit
+from semiont_jobs.readers.office.draft import Draft
 
 _LIMITS = {
     "max_grid_slots": "4,000,000 cells, counting the empty ones between those in use",
@@ -21,13 +22,7 @@ _LIMITS = {
     "max_entry_bytes": "128 MiB in a part",
     "max_asset_total_bytes": "128 MiB of pictures",
 }
-_ROMAN = tuple(
-    zip(
-        (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
-        ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"],
-        strict=True,
-    )
-)
+_ROMAN = dict(m=1000, cm=900, d=500, cd=400, c=100, xc=90, l=50, xl=40, x=10, ix=9, v=5, iv=4, i=1)  # noqa: C408
 
 
 def convert(data: bytes, kind: anydoc.Format) -> anydoc.Document:
@@ -42,7 +37,7 @@ def convert(data: bytes, kind: anydoc.Format) -> anydoc.Document:
 
 
 def add_converted(data: bytes, kind: anydoc.Format, draft: Draft) -> None:
-    """In a DOC file, the caller has made struck-out text stand for superscripts, which anydoc ignores."""
+    """Add the file's text. In a DOC file, struck-out text stands for superscripts, which anydoc ignores."""
     document = convert(data, kind)
     draft.has_pictures |= bool(document.assets)
     draft.add(paragraphs(document.blocks, kind == "doc"))
@@ -55,19 +50,18 @@ def paragraphs(blocks: Sequence[anydoc.Block], struck_is_raised: bool = False) -
         if block.kind == "table" and (table := block.table):
             yield "\n".join(filter(None, (_row(slots, struck_is_raised) for slots in table.grid)))
         elif block.kind == "list" and (items := block.list):
-            yield "\n".join(
-                " ".join(
-                    [
-                        item.marker_label or _marker(items.marker, number),
-                        _lines(item.blocks, "\n", struck_is_raised),
-                    ]
-                ).strip()
-                for number, item in enumerate(items.items, items.start)
-            )
+            yield "\n".join(_items(items, struck_is_raised))
         elif block.kind == "block_quote":
             yield from paragraphs(block.blocks or (), struck_is_raised)
         else:
             yield block.text or _words(block.content or (), struck_is_raised)
+
+
+def _items(items: anydoc.List, struck_is_raised: bool) -> Iterator[str]:
+    for number, item in enumerate(items.items, items.start):
+        marker = item.marker_label or _marker(items.marker, number)
+        text = _lines(item.blocks, "\n", struck_is_raised)
+        yield f"{marker} {text}".strip()
 
 
 def _lines(blocks: Sequence[anydoc.Block], between: str, struck_is_raised: bool) -> str:
@@ -81,24 +75,19 @@ def _row(slots: Sequence[anydoc.CellSlot], struck_is_raised: bool) -> str:
 
 
 def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:
-    parts: list[str] = []
-    is_apart = False
+    words, is_apart = "", False
     for inline in inlines:
-        text = (
-            "\n"
-            if inline.kind == "line_break"
-            else inline.text or _words(inline.content or (), struck_is_raised)
-        )
-        is_raised = (
-            struck_is_raised and bool(inline.style and inline.style.strike) and not is_word_ending(text)
-        )
+        text = inline.text or _words(inline.content or (), struck_is_raised)
+        if inline.kind == "line_break":
+            text = "\n"
+        is_struck = bool(inline.style and inline.style.strike)
+        is_raised = struck_is_raised and is_struck and not is_word_ending(text)
         is_apart |= is_raised
-        if text:
-            parts.append(
-                " " + text if is_apart and parts and text[0].isalnum() and parts[-1][-1].isalnum() else text
-            )
+        if is_apart and words[-1:].isalnum() and text[:1].isalnum():
+            words += " "
+        words += text
         is_apart = is_raised or (not text and (is_apart or inline.kind in ("note_ref", "image", "checkbox")))
-    return "".join(parts)
+    return words
 
 
 def _marker(kind: str, number: int) -> str:
@@ -110,7 +99,7 @@ def _marker(kind: str, number: int) -> str:
     if kind.endswith("alpha"):
         label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
     else:
-        for value, letters in _ROMAN:
+        for letters, value in _ROMAN.items():
             times, number = divmod(number, value)
             label += letters * times
     return f"{label.upper() if kind.startswith('upper') else label}."

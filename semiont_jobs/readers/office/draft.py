@@ -3,22 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.document import Document, Section
 from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JobWarning
-
-
-def damaged(how: str) -> DeclinedError:
-    return DeclinedError("corrupt", f"it is damaged: {how}")
-
-
-def encrypted() -> DeclinedError:
-    return DeclinedError("encrypted", "it is encrypted")
-
-
-def over_limit(limit: str) -> DeclinedError:
-    return DeclinedError("too-large", f"it is over the limit of {limit}")
 
 
 class Draft:
@@ -40,7 +27,7 @@ class Draft:
         self._sections.append(Section(self._length, kind, label))
 
     def leave_out(self, what: str) -> None:
-        """`what` is a plural, such as "charts", and quotes no document."""
+        """Note content that was not read. `what` is a plural, such as "charts", and quotes no document."""
         self._unread[f"its {what} were not read"] = None
 
     def document(self, media_type: str) -> Document:

@@ -1,11 +1,12 @@
-"""EPUB."""
+"""Reading the chapters of an EPUB book."""
 
 import re
 from contextlib import suppress
 
 from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.readers.declines import damaged, encrypted
 from semiont_jobs.readers.markup import visible_text
-from semiont_jobs.readers.office.draft import Draft, damaged, encrypted
+from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.package import Element, Package, each, resolve
 from semiont_jobs.readers.office.scans import has_page_of_pixels
 from semiont_jobs.text_files import decode_text

@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, time
 
-from semiont_jobs.readers.office.draft import damaged, over_limit
+from semiont_jobs.readers.declines import damaged, over_limit
 
 MAX_FORMATTED_CELLS = 400_000
-"""With its format applied, each takes about 2 kB while it is read."""
+"""The most cells that are read with their formats applied, which takes about 2 kB for each."""
 MAX_FORMATTED_TAGS = 1_900_000
 MAX_CELLS = 2_000_000
 MAX_SPAN = 15_000_000
-"""Up to each sheet's last row and column, empty cells too: calamine takes 32 bytes for each."""
+"""The most cells up to each sheet's last row and column, empty ones too: calamine takes 32 bytes each."""
 MAX_SHARED_BYTES = 150_000_000
-"""Calamine copies a shared string into each cell that uses it."""
+"""The limit for shared strings, counting each use, since calamine copies one into each of its cells."""
 
 _ROWS_START = re.compile(rb"<((?:\w{1,20}:)?)sheetData\b")
 _COLUMN = re.compile(rb"""r=["']([A-Za-z]{1,7})\d++["'][^<>]*+(?<!/)>""")
@@ -65,6 +65,12 @@ def read_cells(workbook: bytes, names: Iterable[str]) -> dict[str, list[str]]:
     return cells
 
 
+def last_column(letters: Iterable[bytes]) -> int:
+    """The number of the rightmost of these columns, such as 27 for AA."""
+    numbers = (sum((code - 64) * 26**at for at, code in enumerate(one.upper()[::-1])) for one in letters)
+    return int(max(numbers, default=0))
+
+
 def _prefix(sheet: bytes) -> bytes:
     return start[1] if (start := _ROWS_START.search(sheet)) else b""
 
@@ -75,8 +81,7 @@ def _count(sheet: bytes, name: bytes) -> int:
 
 def _span(sheet: bytes, cells: int) -> int:
     columns, prefix = set(_COLUMN.findall(sheet)), _prefix(sheet)
-    widths = (sum((code - 64) * 26**at for at, code in enumerate(one.upper()[::-1])) for one in columns)
-    width, height = int(max(widths, default=0)), max(map(int, set(_ROW.findall(sheet))), default=0)
+    width, height = last_column(columns), max(map(int, set(_ROW.findall(sheet))), default=0)
     # A cell or row that names no place follows the one before it.
     if sheet.count(b"<%bc r=" % prefix) < cells:
         if (rows := _count(sheet, b"row")) > MAX_CELLS:

@@ -1,4 +1,4 @@
-"""DOCX, XLSX and PPTX."""
+"""Reading DOCX, XLSX and PPTX files."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,11 @@ from functools import cache
 from lxml import etree
 
 from semiont_jobs.errors import DeclinedError
+from semiont_jobs.readers.declines import damaged
 from semiont_jobs.readers.markup import is_word_ending
 from semiont_jobs.readers.office import large_sheets, scans
 from semiont_jobs.readers.office.conversion import add_converted, convert
-from semiont_jobs.readers.office.draft import Draft, damaged
+from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.package import Element, Package, attribute, each, name_of
 from semiont_jobs.readers.office.sheets import add_sheets, converted_cells, header_text
 
@@ -33,7 +34,7 @@ def read_ooxml(package: Package, draft: Draft) -> None:
 
 
 def _has_objects(package: Package) -> bool:
-    """A chart's workbook does not count: the chart has its own copy of the labels, and that is read."""
+    """Whether the file embeds objects. A chart's workbook is none: we read the chart's copy of its labels."""
     objects = {name for name in package.parts if "/embeddings/" in name}
     for chart in (name for name in package.parts if objects and "/charts/" in name and name.endswith(".xml")):
         with suppress(DeclinedError):
@@ -152,8 +153,7 @@ def _read_pptx(package: Package, main: str, root: Element, draft: Draft) -> None
     links, seen = package.links(main), set[str]()
     size = scans.size_of(root.find("{*}sldSz"))
     template_of = cache(lambda name: package.optional(name, draft))
-    listed = root.findall("{*}sldIdLst/{*}sldId")
-    for number, entry in enumerate(listed, 1):
+    for number, entry in enumerate(root.findall("{*}sldIdLst/{*}sldId"), 1):
         draft.begin("slide", number)
         _, name = links.get(next((v for key, v in entry.items() if key.endswith("}id")), ""), ("", ""))
         slide = package.optional(name, draft)
@@ -161,18 +161,16 @@ def _read_pptx(package: Package, main: str, root: Element, draft: Draft) -> None
         if not any(map(str.strip, texts)) and each(slide, "pic"):
             draft.leave_out("slides that hold only pictures")
         elif each(slide, "pic"):
-            sizes = scans.ooxml_sizes(
-                slide, next(map(template_of, package.linked(name, "slideLayout")), None)
-            )
-            scans.check_slide(sizes, size, draft)
+            layouts = map(template_of, package.linked(name, "slideLayout"))
+            scans.check_slide(scans.ooxml_sizes(slide, next(layouts, None)), size, draft)
         for other in package.linked(name, *_DRAWN, "notesSlide", "comments"):
             draft.add(_drawn_text(package.optional(other, draft)))
         for layout in package.linked(name, "slideLayout"):
-            if layout not in seen:
-                for template in {layout: 0, **dict.fromkeys(package.linked(layout, "slideMaster"))}:
-                    if template not in seen:
-                        seen.add(template)
-                        draft.add(_template_text(template_of(template)))
+            templates = () if layout in seen else (layout, *package.linked(layout, "slideMaster"))
+            for template in templates:
+                if template not in seen:
+                    seen.add(template)
+                    draft.add(_template_text(template_of(template)))
 
 
 def _template_text(template: Element) -> Iterator[str]:

@@ -1,13 +1,14 @@
-"""ODT, ODS and ODP."""
+"""Reading ODT, ODS and ODP files."""
 
 from collections.abc import Iterator
 
 from lxml import etree
 
+from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.markup import is_word_ending
 from semiont_jobs.readers.office import scans
 from semiont_jobs.readers.office.conversion import add_converted
-from semiont_jobs.readers.office.draft import Draft, damaged, encrypted, over_limit
+from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.package import Element, Package, attribute, each, name_of, resolve
 from semiont_jobs.text_files import check_size
 
@@ -65,7 +66,7 @@ def read_opendocument(package: Package, draft: Draft) -> None:
 
 
 def _page_sizes(styles: Element) -> dict[str, scans.Size]:
-    """By the name of the master page."""
+    """The size of each master page, by its name."""
     layouts = {
         attribute(it, "name"): it.find("{*}page-layout-properties") for it in each(styles, "page-layout")
     }

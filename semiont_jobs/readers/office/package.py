@@ -11,12 +11,13 @@ from urllib.parse import unquote
 from lxml import etree
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.office.draft import Draft, damaged, encrypted, over_limit
+from semiont_jobs.readers.declines import damaged, declined_as_corrupt, encrypted, over_limit
+from semiont_jobs.readers.office.draft import Draft
 
 MAX_PARTS = 20_000
 MAX_XML_BYTES = 100_000_000
 MAX_TAGS = 2_000_000
-"""A novel has about 200,000."""
+"""The most XML elements in a file. A novel has about 200,000."""
 
 Element = Any
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
@@ -27,7 +28,7 @@ def name_of(element: Element) -> str:
 
 
 def attribute(element: Element, name: str, default: str = "") -> str:
-    """By its local name, since strict and transitional files differ in their namespaces."""
+    """An attribute by its local name, since strict and transitional files differ in their namespaces."""
     pairs = () if element is None else element.items()
     return next((value for key, value in pairs if key.rpartition("}")[2] == name), default)
 
@@ -41,7 +42,7 @@ def resolve(part: str, target: str) -> str:
 
 
 def parse_xml(data: bytes) -> Element:
-    """An XML file that is in no package."""
+    """Parse an XML file that is in no package, within the same limits."""
     _check_tags(_tags(data))
     return _parsed(data)
 
@@ -71,10 +72,8 @@ def _parsed(data: bytes) -> Element:
 
 class Package:
     def __init__(self, data: bytes) -> None:
-        try:
+        with declined_as_corrupt("it is damaged: its ZIP directory cannot be read", _ZIP_ERRORS):
             self._zip = zipfile.ZipFile(io.BytesIO(data))
-        except _ZIP_ERRORS:
-            raise damaged("its ZIP directory cannot be read") from None
         if len(self._zip.infolist()) > MAX_PARTS:
             raise over_limit(f"{MAX_PARTS:,} parts")
         self.parts = {part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()}
@@ -112,7 +111,7 @@ class Package:
         return _parsed(self.read(name))
 
     def optional(self, name: str, draft: Draft, data: bytes | None = None) -> Element:
-        """A part whose damage must not cost the rest. A damaged one is named, and is empty."""
+        """Parse a part whose damage must not cost the rest. A damaged one is noted, and is empty."""
         try:
             return self.xml(name) if data is None else _parsed(self._counted(data))
         except DeclinedError as error:

@@ -13,7 +13,7 @@ _POSITION = 0x80000
 
 
 def with_superscripts_apart(units: bytes, styles: bytes) -> bytes:
-    """`units` is UTF-16. Styles that cannot be read leave it as it is."""
+    """The UTF-16 text with spaces around superscripts. Styles that cannot be read leave it as it is."""
     parts, at, done = [], 0, 0
     try:
         while done <= len(units):

@@ -5,7 +5,7 @@ import re
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.markup import read_html
-from semiont_jobs.readers.media_types import MEDIA_TYPES, XLSX
+from semiont_jobs.readers.media_types import WORKBOOKS
 from semiont_jobs.readers.office.binary import read_binary
 from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.epub import read_epub
@@ -13,14 +13,13 @@ from semiont_jobs.readers.office.ooxml import read_ooxml
 from semiont_jobs.readers.office.opendocument import read_opendocument
 from semiont_jobs.readers.office.package import Package, parse_xml
 from semiont_jobs.readers.office.rtf import read_rtf
-from semiont_jobs.readers.office.xml_workbook import read_xml_workbook
+from semiont_jobs.readers.office.sheets import read_xml_workbook
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.text_files import decode_text
 
 _HTML = re.compile(rb"<(?:!doctype html|html|head|body|table|meta|div|p|style|h1)[\s>]", re.I)
 _XML_WORKBOOK = re.compile(rb"<(?:\w+:)?Workbook\s[^<>]*urn:schemas-microsoft-com:office:spreadsheet")
 _OTHER_FORMATS = (b"<", b"MIME-Version:", b"%PDF")
-_WORKBOOKS = (XLSX, MEDIA_TYPES[".xls"])
 
 
 def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
@@ -42,13 +41,13 @@ def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
         read_rtf(data, draft)
     elif start.startswith(b"<") and _XML_WORKBOOK.search(start):
         read_xml_workbook(parse_xml(data.lstrip()), draft)
-    elif media_type in _WORKBOOKS and _is_table(data, start):
+    elif media_type in WORKBOOKS and _is_table(data, start):
         return Document(decode_text(data, options.encoding or "utf-8"), media_type)
     elif start.startswith(b"<") and _HTML.search(start) and b"<?mso-application" not in start:
         return read_html(data, media_type, options)
     else:
         cause = "it is corrupt, or in no Office format. If it is text, give it the suffix .txt"
-        raise DeclinedError("corrupt", cause, cause=cause if media_type in _WORKBOOKS else None)
+        raise DeclinedError("corrupt", cause, cause=cause if media_type in WORKBOOKS else None)
     return draft.document(media_type)
 
 

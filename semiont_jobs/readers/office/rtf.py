@@ -1,9 +1,10 @@
-"""RTF."""
+"""Reading RTF files."""
 
 import re
 
+from semiont_jobs.readers.declines import over_limit
 from semiont_jobs.readers.office.conversion import add_converted
-from semiont_jobs.readers.office.draft import Draft, over_limit
+from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.scans import check_pages, rtf_size
 
 MAX_DEPTH = 1000
@@ -24,7 +25,7 @@ def read_rtf(data: bytes, draft: Draft) -> None:
 
 
 def _as_shown(data: bytes, draft: Draft) -> bytes:
-    """Without hidden and deleted text, and with headers, footers and comments as the last paragraphs."""
+    """The RTF without hidden and deleted text, and with headers, footers and comments at its end."""
     out = body = bytearray()
     marks: set[int] = set()
     picture: dict[bytes, int] = {}

@@ -9,9 +9,9 @@ from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.package import Element, attribute, each
 
 MIN_SQUARE_INCHES = 25
-"""An A4 page on its side, pasted between a page's margins."""
+"""The least area of a scan: an A4 page on its side, pasted between a page's margins."""
 MIN_PIXELS = 900_000
-"""A letter page at 100 dpi."""
+"""The fewest pixels of a scan: a letter page at 100 dpi."""
 TWIPS = 1440
 
 Size = tuple[float, float]
@@ -27,14 +27,14 @@ def check_pages(sizes: Iterable[Size], draft: Draft) -> None:
 
 
 def check_slide(sizes: Iterable[Size], slide: Size, draft: Draft) -> None:
-    """An upright page covers less than half of a wide slide, but most of its height."""
+    """Note scans on a slide. An upright page covers less than half of a wide one, but most of its height."""
     if slide[0] and slide[1]:
         shares = ((width / slide[0], height / slide[1]) for width, height in sizes)
         draft.has_scans |= any(wide * high > (0.25 if high > 0.75 else 0.5) for wide, high in shares)
 
 
 def has_page_of_pixels(head: bytes) -> bool:
-    """From the first bytes of a picture's file."""
+    """Whether a picture is as large as a scanned page, judged from the first bytes of its file."""
     from PIL import Image
 
     try:
@@ -57,7 +57,7 @@ def _inches(length: str) -> float:
 
 
 def ooxml_sizes(part: Element, layout: Element = None) -> Iterator[Size]:
-    """A picture in a placeholder takes its size from the slide's layout."""
+    """The size of each picture. One in a placeholder takes its size from the slide's layout."""
     shapes = each(layout, "sp") if layout is not None else []
     places = {ph.get("idx"): _extent(shape) for shape in shapes for ph in each(shape, "ph")}
     for picture in each(part, "pic"):
@@ -86,8 +86,8 @@ def opendocument_sizes(element: Element) -> Iterator[Size]:
             yield size_of(frame, "width", "height")
 
 
-def doc_sizes(word: bytes, table: bytes, data: bytes) -> Iterator[Size]:
-    """From the PICF structures of pictures in the text, and the Spa structures of floating ones."""
+def doc_sizes(word: bytearray, table: bytes, data: bytes) -> Iterator[Size]:
+    """The size of each picture, from its PICF structure, or its Spa structure if it floats."""
     for picture in _DOC_PICTURE.finditer(data):
         width, height, across, down = struct.unpack("<4H", picture[1])
         yield width * across / 1000 / TWIPS, height * down / 1000 / TWIPS
@@ -100,7 +100,7 @@ def doc_sizes(word: bytes, table: bytes, data: bytes) -> Iterator[Size]:
 
 
 def rtf_size(words: dict[bytes, int]) -> Size:
-    """From the values of a picture's control words. A pixel is 15 twips."""
+    """A picture's size, from the values of its control words. A pixel is 15 twips."""
     width, height = (
         words.get(side + b"goal", 15 * words.get(side, 0)) * words.get(scale, 100) / 100 / TWIPS
         for side, scale in ((b"picw", b"picscalex"), (b"pich", b"picscaley"))

@@ -1,4 +1,4 @@
-"""What XLSX and XLS share."""
+"""The text of a workbook's sheets, whichever of Excel's formats it is in."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ import anydoc
 
 from semiont_jobs.readers.office.conversion import paragraphs
 from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.package import Element, attribute, each
 
 _CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|.)')
 
@@ -28,7 +29,24 @@ def converted_cells(book: anydoc.Document, names: Iterable[str]) -> dict[str, li
 
 
 def add_sheets(cells: dict[str, list[str]], notes: dict[str, list[str]], draft: Draft) -> None:
-    """`notes` has what each sheet holds beside its cells, by the sheet's name and in the book's order."""
+    """Add each sheet's cells and then its `notes`, which are by the sheet's name and in the book's order."""
     for name in notes | cells:
         draft.begin("sheet", name)
         draft.add([*cells.get(name, ()), *dict.fromkeys(notes.get(name, ()))])
+
+
+def read_xml_workbook(book: Element, draft: Draft) -> None:
+    """Read Excel 2003 XML, which many programs export with the suffix .xls."""
+    for sheet in each(book, "Worksheet"):
+        draft.begin("sheet", attribute(sheet, "Name"))
+        rows = ("\t".join(filter(None, map(_text, row.iterfind("*/{*}Data")))) for row in each(sheet, "Row"))
+        draft.add(["\n".join(filter(None, rows))])
+        draft.add(header_text(attribute(margin, "Data")) for margin in each(sheet, "Header", "Footer"))
+        draft.add(map(_text, each(sheet, "Comment")))
+
+
+def _text(data: Element) -> str:
+    text = "".join(data.itertext()).strip().replace("\n", " ")
+    if attribute(data, "Type") == "DateTime":
+        return text.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+    return text

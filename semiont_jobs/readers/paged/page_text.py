@@ -40,7 +40,7 @@ class Rect(NamedTuple):
         return self.left <= x <= self.right and self.bottom <= y <= self.top
 
     def upright(self, quarters: int) -> "Rect":
-        """As seen by a reader who turns the page to read text that runs so many quarter turns clockwise."""
+        """The rectangle once the page is turned to read text that runs so many quarter turns clockwise."""
         rect = self
         for _ in range(quarters):
             rect = Rect(-rect.top, rect.left, -rect.bottom, rect.right)

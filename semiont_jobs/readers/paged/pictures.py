@@ -3,28 +3,25 @@
 import io
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from PIL import Image, ImageOps
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.paged.drawing import (
-    SHOWN_PIXELS,
-    Drawing,
-    Matrix,
-    is_blank,
-    largest_scale,
-    placeholder,
-)
+from semiont_jobs.readers.declines import declined_as_corrupt, too_large
+from semiont_jobs.readers.paged import drawing
+from semiont_jobs.readers.paged.drawing import SHOWN_PIXELS, Drawing, is_blank, largest_scale
 from semiont_jobs.readers.paged.page_text import MAX_PAGES, Contents, PageText
 
 MAX_PIXELS = 120_000_000
-"""Of one page."""
+"""The limit for one page."""
 SMALL_PIXELS = 1300
 """A picture with no longer side is doubled for OCR, which misreads letters of a few pixels."""
 
 # Pillow's own limit gives only a warning at first, and then an error without the size.
 Image.MAX_IMAGE_PIXELS = None
+
+_ERRORS = (OSError, SyntaxError, ValueError, TypeError, KeyError, EOFError, struct.error)
+_DAMAGED = "it is damaged, or is not a PNG, JPEG or TIFF picture"
 
 
 def survey(data: bytes, first: int) -> Iterator[Contents | PageText]:
@@ -48,30 +45,22 @@ def drawn_for_ocr(data: bytes, index: int) -> Drawing:
     )
 
 
-def shown(data: bytes, most: int, first: int = 0) -> Iterator[tuple[bytes, int, int, Matrix]]:
+def shown(data: bytes, most: int, first: int = 0) -> Iterator[drawing.Shown]:
     picture = _opened(data)
     for index in range(first, min(_count(picture), first + most)):
         try:
             image = _page(picture, index, "RGB")
         except DeclinedError:
-            yield placeholder().shown()
+            yield drawing.placeholder()
         else:
             scale = min(1, SHOWN_PIXELS / max(image.size))
             yield _resized(image, image.width * scale, image.height * scale).shown()
 
 
-@contextmanager
-def _decoding() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, SyntaxError, ValueError, TypeError, KeyError, EOFError, struct.error):
-        raise DeclinedError("corrupt", "it is damaged, or is not a PNG, JPEG or TIFF picture") from None
-
-
 def _opened(data: bytes) -> Image.Image:
     if not data.strip():
         raise DeclinedError("empty", "it is empty")
-    with _decoding():
+    with declined_as_corrupt(_DAMAGED, _ERRORS):
         return Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
 
 
@@ -81,24 +70,20 @@ def _count(picture: Image.Image) -> int:
         return 1
     for index in range(1, MAX_PAGES + 1):
         try:
-            with _decoding():
-                try:
-                    picture.seek(index)
-                except EOFError:
-                    return index
-        except DeclinedError:
+            picture.seek(index)
+        except EOFError:
+            return index
+        except _ERRORS:
             return index + 1  # the damaged page is named when it is read
-    raise DeclinedError("too-large", f"it has more than the limit of {MAX_PAGES:,} pages")
+    raise too_large(f"it has more than the limit of {MAX_PAGES:,} pages")
 
 
 def _page(picture: Image.Image, index: int, mode: str) -> Image.Image:
-    """As a viewer shows it: turned as its EXIF data says, opaque, with 8 bits a channel."""
-    with _decoding():
+    """A page as a viewer shows it: turned as its EXIF data says, opaque, with 8 bits a channel."""
+    with declined_as_corrupt(_DAMAGED, _ERRORS):
         picture.seek(index)
         if (pixels := picture.width * picture.height) > MAX_PIXELS:
-            raise DeclinedError(
-                "too-large", f"it has {pixels:,} pixels, more than the limit of {MAX_PIXELS:,} for a page"
-            )
+            raise too_large(f"it has {pixels:,} pixels, more than the limit of {MAX_PIXELS:,} for a page")
         picture.load()
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith(("I", "F")):

@@ -8,7 +8,7 @@ from contextlib import closing
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated, isolated_each
-from semiont_jobs.readers.media_types import PDF, PICTURES
+from semiont_jobs.readers.media_types import FORMATS, PDF, PICTURES
 from semiont_jobs.readers.monitor import MONITOR, SavedPages
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.readers.paged.ocr.engine import NoOcrError, find_engine
@@ -17,21 +17,17 @@ from semiont_jobs.readers.paged.page_text import Contents, PageText
 from semiont_jobs.wire import JobWarning
 
 PAGE_SECONDS = 60
-"""For a page's own text. Its OCR has the parser's usual limit."""
+"""The time allowed for a page's own text. Its OCR has the parser's usual limit."""
 MAX_FAILURES = 10
 """After so many pages in a row that stop the parser, the rest are not tried."""
 LOW_CONFIDENCE = 75
 MAX_RANGES = 50
-"""In one message."""
+"""The most ranges of pages that one message lists."""
 
 
 def source_of(media_type: str) -> str:
     """The module that has `survey`, `drawn_for_ocr` and `shown` for this format."""
-    return (
-        "semiont_jobs.readers.paged.pictures"
-        if media_type in PICTURES
-        else "semiont_jobs.readers.paged.pdf.pages"
-    )
+    return f"semiont_jobs.readers.{FORMATS[media_type if media_type in PICTURES else PDF].reader}"
 
 
 def read_pages(data: bytes, media_type: str, options: ReadOptions, pages: SavedPages | None) -> Document:
@@ -39,14 +35,9 @@ def read_pages(data: bytes, media_type: str, options: ReadOptions, pages: SavedP
     contents, own = _survey(source, data, is_forced)
     wanted = [index for index, page in enumerate(own) if page.needs_ocr or (is_forced and not page.problem)]
     scanned, obstacle = _scan(source, data, wanted, len(own), options, pages)
-    for index in wanted:
-        if index in scanned:
-            own[index].problem = scanned[index].problem
-        elif own[index].needs_ocr:
-            own[index].problem = obstacle
-    warnings = [*_unread(own, obstacle), *_about_ocr(scanned)]
-    if is_forced and (spared := [index for index in wanted if index not in scanned and own[index].lines]):
-        message = f"the file's own text was taken for {_named(spared)}: {obstacle}, then add --reread"
+    warnings = [*_unread(own, scanned, obstacle), *_about_ocr(scanned)]
+    if is_forced and (skipped := [index for index in wanted if index not in scanned and own[index].lines]):
+        message = f"the file's own text was taken for {_named(skipped)}: {obstacle}, then add --reread"
         warnings.append(JobWarning(code="ocr-not-run", message=message))
     if contents.attachments:
         message = f"files attached to the PDF were not read ({contents.attachments:,}). Save and add them"
@@ -109,19 +100,15 @@ def _scan(
     return scanned, ""
 
 
-def _unread(pages: list[PageText], obstacle: str) -> Iterator[JobWarning]:
-    by_problem = defaultdict(list)
-    for index, page in enumerate(pages):
-        if page.problem:
-            by_problem[page.problem].append(index)
-    for problem, indexes in by_problem.items():
-        if problem == obstacle:
-            message = (
-                f"{_named(indexes)} not read, for want of a full text layer: {problem}, then add --reread"
-            )
-        else:
-            message = f"{_named(indexes)} not read: {problem}. Add a sound copy, or try again with --reread"
-        yield JobWarning(code="pages-not-read", message=message)
+def _unread(own: list[PageText], scanned: dict[int, PageText], obstacle: str) -> Iterator[JobWarning]:
+    by_cause = defaultdict(list)
+    for index, page in enumerate(own):
+        if page.needs_ocr and index not in scanned:
+            by_cause[f", for want of a full text layer: {obstacle}, then add --reread"].append(index)
+        elif problem := scanned.get(index, page).problem:
+            by_cause[f": {problem}. Add a sound copy, or try again with --reread"].append(index)
+    for cause, indexes in by_cause.items():
+        yield JobWarning(code="pages-not-read", message=f"{_named(indexes)} not read{cause}")
 
 
 def _about_ocr(scanned: dict[int, PageText]) -> Iterator[JobWarning]:
@@ -136,7 +123,7 @@ def _about_ocr(scanned: dict[int, PageText]) -> Iterator[JobWarning]:
 
 
 def _named(indexes: Iterable[int]) -> str:
-    """Such as `pages 2-3, 7`."""
+    """The pages as a message names them, such as `pages 2-3, 7`."""
     numbers = sorted(index + 1 for index in indexes)
     groups = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     runs = [[number for _, number in group] for _, group in groups]

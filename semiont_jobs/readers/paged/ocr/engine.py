@@ -38,18 +38,16 @@ def model_for(language: str | None) -> str:
 def find_engine(language: str | None) -> Engine:
     model = model_for(language)
     package = f"tesseract-ocr-{model.replace('_', '-')}"
+    install = INSTALL.format("tesseract-ocr", "tesseract")
     if not (program := shutil.which("tesseract")):
-        extra = model != "eng" and model in MODELS.values()
-        install = INSTALL.format(
-            "tesseract-ocr" + f" {package}" * extra, "tesseract" + " tesseract-lang" * extra
-        )
+        if model != "eng" and model in MODELS.values():
+            install = INSTALL.format(f"tesseract-ocr {package}", "tesseract tesseract-lang")
         raise NoOcrError(f"OCR needs Tesseract, which is not installed. Install it with {install}")
     try:
         listed = subprocess.run(
             [program, "--list-langs"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
         )
     except (OSError, subprocess.SubprocessError):
-        install = INSTALL.format("tesseract-ocr", "tesseract")
         raise NoOcrError(f"OCR needs Tesseract, which does not start. Install it with {install}") from None
     if model.encode() in listed.stdout.splitlines():
         return Engine(program, model)

@@ -23,7 +23,7 @@ from semiont_jobs.readers.paged.page_text import PageText, Rect, TextLine, Word,
 UPRIGHT_CONFIDENCE = 65
 """A page that is read with less is tried the other ways up. Upside down, it gets about 35."""
 SKEWS = range(-15, 16)
-"""In degrees."""
+"""The tilts that are tried, in degrees."""
 HARMLESS_SKEW = 2
 
 _NARROW = ".,:;!'‘’()[]-ijlI"
@@ -47,7 +47,7 @@ class _Found(NamedTuple):
 
 class _Attempt(NamedTuple):
     degrees: int
-    """By which the image was turned, anticlockwise."""
+    """The angle by which the image was turned, anticlockwise."""
     size: tuple[int, int]
     words: list[_Found]
 
@@ -68,7 +68,7 @@ class _Attempt(NamedTuple):
 
 
 def recognise(source: str, data: bytes, index: int, engine: Engine) -> PageText:
-    """`source` is the module that draws the pages of this format."""
+    """Read one page by OCR. `source` is the module that draws the pages of this format."""
     drawing: Drawing = importlib.import_module(source).drawn_for_ocr(data, index)
     if is_blank(drawing.image):
         return PageText()
@@ -150,7 +150,7 @@ def _lines(attempt: _Attempt, drawing: Drawing) -> Iterator[TextLine]:
 
 
 def _words(line: list[_Found]) -> Iterator[Word]:
-    """Each takes its share of the box that Tesseract gave for it with its punctuation."""
+    """Split words from their punctuation. Each takes its share of the box that Tesseract gave for both."""
     before = " "
     for found in line:
         edges = [0, *itertools.accumulate(0.4 if one in _NARROW else 1 for one in found.text)]

@@ -1,13 +1,13 @@
 """OCR of many pages side by side, each saved as soon as it is read."""
 
 import functools
-import itertools
 import json
 import os
 import threading
 import zlib
 from array import array
-from collections.abc import Callable, Generator, Iterable
+from collections import deque
+from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from semiont_jobs.errors import DeclinedError
@@ -22,7 +22,7 @@ SAVED_VERSION = 1
 
 @functools.cache
 def _threads() -> ThreadPoolExecutor:
-    """All of a process's jobs share them, so that it never runs more Tesseracts than it has cores."""
+    """The threads that a process's jobs share, so that it runs no more Tesseracts than it has cores."""
     return ThreadPoolExecutor(usable_cores(), "ocr")
 
 
@@ -39,9 +39,7 @@ def recognised(
     def read(index: int) -> tuple[int, PageText]:
         MONITOR.set(Monitor(is_cancelled=over.is_set))
         try:
-            page = isolated(
-                "semiont_jobs.readers.paged.ocr.recognition:recognise", source, data, index, engine
-            )
+            page = isolated(f"{__package__}.recognition:recognise", source, data, index, engine)
         except DeclinedError as error:
             return index, PageText(problem=str(error))
         if saved is not None:
@@ -49,14 +47,14 @@ def recognised(
         return index, page
 
     with _making_threads:
-        submit: Callable[..., Future[tuple[int, PageText]]] = _threads().submit
-    waiting = iter(indexes)
+        threads = _threads()
+    waiting = deque(indexes)
     running: set[Future[tuple[int, PageText]]] = set()
     try:
-        # Only a few pages are queued at a time, so that a short scan does not wait for a long one.
-        while running := running | {
-            submit(read, index) for index in itertools.islice(waiting, usable_cores() - len(running))
-        }:
+        while waiting or running:
+            # Only a few pages are queued at a time, so that a short scan does not wait for a long one.
+            while waiting and len(running) < usable_cores():
+                running.add(threads.submit(read, waiting.popleft()))
             if is_cancelled():
                 raise ReadCancelledError
             done, running = wait(running, POLL_SECONDS, FIRST_COMPLETED)

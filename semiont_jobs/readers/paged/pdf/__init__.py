@@ -1,1 +1,1 @@
-"""PDFs, through PDFium. All but `text` run in the parser's own process."""
+"""PDFs, through PDFium. These modules run in the parser's own process."""

@@ -15,13 +15,8 @@ from semiont_jobs.readers.paged.page_text import Rect
 HYPHENS = "\x02\ufffe\u00ad"
 """PDFium's marks for a hyphen at a line's end, and the soft hyphen."""
 _LIGATURES = {point: unicodedata.normalize("NFKC", chr(point)) for point in range(0xFB00, 0xFB07)}
-_ACCENTS = dict(
-    zip(
-        "`´ˆ^˜~¯ˉ˘˙¨˚˝ˇ¸˛",
-        "\u0300\u0301\u0302\u0302\u0303\u0303\u0304\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
-        strict=True,
-    )
-)
+_MARKS = "\u0300\u0301\u0302\u0302\u0303\u0303\u0304\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
+_ACCENTS = dict(zip("`´ˆ^˜~¯ˉ˘˙¨˚˝ˇ¸˛", _MARKS, strict=True))
 
 
 @dataclass(slots=True)
@@ -87,7 +82,7 @@ def _is_garbled(characters: list[Character]) -> bool:
 
 
 def _with_accents(characters: list[Character]) -> list[Character]:
-    """Typesetters such as TeX draw an accent as a character of its own, before or after its letter."""
+    """Join accents to their letters. TeX draws one as a character of its own, before or after its letter."""
     kept: list[Character] = []
     for at, one in enumerate(characters):
         if one.text not in _ACCENTS:

@@ -14,8 +14,9 @@ class Line:
     quarters: int
 
     def __post_init__(self) -> None:
-        lefts, bottoms, rights, tops = zip(*(word.rect for word in self.words), strict=True)
-        self.rect = Rect(min(lefts), min(bottoms), max(rights), max(tops)).upright(self.quarters)
+        self.word_rects = [word.rect.upright(self.quarters) for word in self.words]
+        lefts, bottoms, rights, tops = zip(*self.word_rects, strict=True)
+        self.rect = Rect(min(lefts), min(bottoms), max(rights), max(tops))
         self.text = "".join(" " * word.spaced + word.text for word in self.words).lstrip()
 
 

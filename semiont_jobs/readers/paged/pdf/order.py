@@ -11,28 +11,25 @@ COLUMN_LINES = 3
 COLUMN_WORDS = 3
 """Two stretches side by side are columns if so many lines have so many words on both sides. Else, a table."""
 MAX_BLOCKS = 200
-"""A page of more is a form or a chart, and stays as it is drawn."""
+"""A page with more blocks of lines is a form or a chart, and stays as it is drawn."""
 MARGIN = 0.12
-"""Of a page's height."""
+"""The share of a page's height that is its head, or its foot."""
 
 
 def in_reading_order(lines: list[Line]) -> list[Line]:
     """The order of drawing, except that what stands above a block comes before it, and footnotes last."""
-    lines = in_columns(lines)
+    lines = _in_columns(lines)
     blocks: list[list[Line]] = []
     for line in lines:
-        if (
-            blocks
-            and _is_above(blocks[-1][-1], line)
-            and blocks[-1][-1].rect.bottom - line.rect.top < line.rect.height * 0.6
-        ):
+        last = blocks[-1][-1] if blocks else None
+        if last and _is_above(last, line) and last.rect.bottom - line.rect.top < line.rect.height * 0.6:
             blocks[-1].append(line)
         else:
             blocks.append([line])
     if not 0 < len(blocks) <= MAX_BLOCKS:
         return lines
     usual = statistics.median(line.rect.height for line in lines for _ in line.words)
-    order: dict[int, None] = {}
+    order: list[int] = []
     seen: set[int] = set()
 
     def above(number: int) -> list[int]:
@@ -47,7 +44,7 @@ def in_reading_order(lines: list[Line]) -> list[Line]:
             seen.add(number)
             for other in above(number):
                 take(other)
-            order[number] = None
+            order.append(number)
 
     for number, block in enumerate(blocks):
         is_small = statistics.median(line.rect.height for line in block) < 0.92 * usual
@@ -64,8 +61,8 @@ def _is_above(upper: Line, lower: Line) -> bool:
     return upper.quarters == lower.quarters and overlap and one.bottom > other.bottom + other.height / 2
 
 
-def in_columns(lines: list[Line]) -> list[Line]:
-    """Most files draw their columns in order. This mends those that draw straight across the page."""
+def _in_columns(lines: list[Line]) -> list[Line]:
+    """Put columns one after the other, where the file draws straight across them. Most files do not."""
     ordered: list[Line] = []
     at = 0
     while at < len(lines):
@@ -74,7 +71,7 @@ def in_columns(lines: list[Line]) -> list[Line]:
             sides = [_sides(line, gutter) for line in block]
             if sum(all(map(_is_prose, pair)) for pair in sides) >= max(COLUMN_LINES, len(block) // 3):
                 for column in zip(*sides, strict=True):
-                    ordered += in_columns([line for line in column if line])
+                    ordered += _in_columns([line for line in column if line])
                 at += len(block)
                 break
         else:
@@ -84,8 +81,7 @@ def in_columns(lines: list[Line]) -> list[Line]:
 
 
 def _gutters(line: Line) -> Iterator[float]:
-    rects = [word.rect.upright(line.quarters) for word in line.words]
-    for before, after in itertools.pairwise(rects):
+    for before, after in itertools.pairwise(line.word_rects):
         # Just before the right column's edge, which unlike the left one's is never ragged.
         gutter = after.left - line.rect.height / 2
         if after.left - before.right > line.rect.height and all(map(_is_prose, _sides(line, gutter))):
@@ -93,8 +89,7 @@ def _gutters(line: Line) -> Iterator[float]:
 
 
 def _avoids(line: Line, gutter: float) -> bool:
-    rects = (word.rect.upright(line.quarters) for word in line.words)
-    return not any(rect.left < gutter and rect.right > gutter - line.rect.height / 4 for rect in rects)
+    return not any(one.left < gutter and one.right > gutter - line.rect.height / 4 for one in line.word_rects)
 
 
 def _sides(line: Line, gutter: float) -> tuple[Line | None, ...]:
@@ -111,8 +106,8 @@ def _is_prose(line: Line | None) -> bool:
 
 
 def _wide_gaps(line: Line) -> int:
-    rects = [word.rect.upright(line.quarters) for word in line.words]
-    return sum(after.left - before.right > line.rect.height for before, after in itertools.pairwise(rects))
+    gaps = (after.left - before.right for before, after in itertools.pairwise(line.word_rects))
+    return sum(gap > line.rect.height for gap in gaps)
 
 
 def in_margin(line: Line, lines: Sequence[Line], page: Rect) -> bool:

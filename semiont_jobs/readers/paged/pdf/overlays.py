@@ -30,11 +30,7 @@ def overlays_of(page: Any) -> Iterator[Overlay]:
         raw.FPDFAnnot_GetRect(annotation, box)
         is_field = kind == raw.FPDF_ANNOT_WIDGET
         is_hidden = raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
-        text = (
-            _value(page, annotation)
-            if is_field
-            else _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
-        )
+        text = _value(page, annotation) if is_field else _entry(annotation, b"Contents")
         raw.FPDFPage_CloseAnnot(annotation)
         if not is_hidden and kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
             (left, right), (bottom, top) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
@@ -43,11 +39,15 @@ def overlays_of(page: Any) -> Iterator[Overlay]:
 
 def _value(page: Any, annotation: Any) -> str:
     if not (form := page.formenv):
-        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
+        return _entry(annotation, b"V")
     is_written = raw.FPDFAnnot_GetFormFieldType(form, annotation) in _WRITTEN
     if not is_written or raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD:
         return ""
     return _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _entry(annotation: Any, key: bytes) -> str:
+    return _string(raw.FPDFAnnot_GetStringValue, annotation, key)
 
 
 def _string(getter: Any, *arguments: Any) -> str:
@@ -81,14 +81,12 @@ def _spread(overlay: Overlay) -> Iterator[Line]:
     height = (top - bottom) / len(rows)
     for number, row in enumerate(rows):
         each, y = min((right - left) / max(1, len(row)), 0.45 * height), top - number * height
-        if words := [
-            Word(
-                token[0],
-                Rect(left + each * token.start(), y - height, left + each * token.end(), y),
-                row[token.start() - 1 : token.start()].isspace(),
-            )
-            for token in _TOKEN.finditer(row)
-        ]:
+        words = []
+        for token in _TOKEN.finditer(row):
+            start, end = token.span()
+            rect = Rect(left + each * start, y - height, left + each * end, y)
+            words.append(Word(token[0], rect, row[start - 1 : start].isspace()))
+        if words:
             yield Line(words, 0)
 
 

@@ -12,14 +12,9 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.paged.drawing import (
-    SHOWN_PIXELS,
-    Drawing,
-    Matrix,
-    is_blank,
-    largest_scale,
-    placeholder,
-)
+from semiont_jobs.readers.declines import encrypted, too_large
+from semiont_jobs.readers.paged import drawing
+from semiont_jobs.readers.paged.drawing import SHOWN_PIXELS, Drawing, is_blank, largest_scale
 from semiont_jobs.readers.paged.page_text import MAX_PAGES, Contents, PageText, Rect, TextLine
 from semiont_jobs.readers.paged.pdf.characters import characters_of
 from semiont_jobs.readers.paged.pdf.lines import Line, lines_of
@@ -42,11 +37,11 @@ def opened(data: bytes) -> Iterator[Any]:
         pdf = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise DeclinedError("encrypted", "it is encrypted") from None
+            raise encrypted() from None
         raise DeclinedError("corrupt", "it is damaged, or is not a PDF") from None
     with closing(pdf):
         if len(pdf) > MAX_PAGES:
-            raise DeclinedError("too-large", f"it has more than the limit of {MAX_PAGES:,} pages")
+            raise too_large(f"it has more than the limit of {MAX_PAGES:,} pages")
         pdf.init_forms()
         yield pdf
 
@@ -101,7 +96,7 @@ def _second_reader(data: bytes) -> Any:
 
 
 def _has_lost_content(reader: Callable[[], Any], index: int) -> bool:
-    """For a page that draws nothing. PDFium does not tell a blank page from one that it cannot decode."""
+    """Whether a page that draws nothing is damaged. PDFium takes one that it cannot decode for blank."""
     try:
         page = reader().pages[index]
     except Exception:
@@ -122,18 +117,18 @@ def drawn_for_ocr(data: bytes, index: int) -> Drawing:
         # A page that was made from a picture, a point for each pixel, is large enough as it is.
         least = min(MIN_DPI, 72 * 2200 / max(width, height))
         scale = min(min(max(dpi, least), MAX_DPI) / 72, largest_scale(width, height))
-        drawing = _drawn(page, scale, grayscale=True)
-        return Drawing(drawing.image.convert("L"), drawing.matrix, 72 * scale if scale > 2 else None)
+        image, matrix, _ = _drawn(page, scale, grayscale=True)
+        return Drawing(image.convert("L"), matrix, 72 * scale if scale > 2 else None)
 
 
-def shown(data: bytes, most: int, first: int = 0) -> Iterator[tuple[bytes, int, int, Matrix]]:
+def shown(data: bytes, most: int, first: int = 0) -> Iterator[drawing.Shown]:
     with opened(data) as pdf:
         for index in range(first, min(len(pdf), first + most)):
             try:
                 with closing(pdf[index]) as page:
                     yield _drawn(page, SHOWN_PIXELS / max(page.get_size())).shown()
             except pdfium.PdfiumError:
-                yield placeholder().shown()
+                yield drawing.placeholder()
 
 
 def _drawn(page: Any, scale: float, *, grayscale: bool = False) -> Drawing:
@@ -142,7 +137,7 @@ def _drawn(page: Any, scale: float, *, grayscale: bool = False) -> Drawing:
     return Drawing(image, _matrix(page, *image.size))
 
 
-def _matrix(page: Any, width: int, height: int) -> Matrix:
+def _matrix(page: Any, width: int, height: int) -> drawing.Matrix:
     # PDFium answers in whole pixels, so it is asked about a much larger picture.
     scale, step = 100, 100
 

@@ -10,11 +10,11 @@ from semiont_jobs.readers.paged.page_text import Rect
 from semiont_jobs.readers.paged.pdf.lines import Line
 
 LARGE_PICTURES = 0.25
-"""Of the page. Less is taken for an illustration, if the page has text."""
+"""Pictures that cover less of a page are taken for an illustration, if the page has text."""
 SMALL_PICTURES = 0.04
-"""Of the page. Less is taken for a logo, even if the page has only a stamp."""
+"""Pictures that cover less of a page are taken for a logo, even if the page has only a stamp."""
 STAMP_COVER = 0.06
-"""Of the pictures. Text that covers more has them for its background."""
+"""Text that covers more of the pictures than this has them for its background."""
 STAMP_WORDS = 15
 OUTLINE_SEGMENTS = 1500
 """A page with only a stamp and so many strokes may have letters that were turned into outlines."""
@@ -47,7 +47,7 @@ def pictures_of(page: Any) -> list[Picture]:
 
 
 def looks_scanned(page: Any, lines: list[Line]) -> bool:
-    """For a page that has some text."""
+    """Whether a page that has some text also shows text as pictures or outlines."""
     frame = Rect(*page.get_bbox())
     rects = [picture.rect.within(frame) for picture in pictures_of(page)]
     area = sum(rect.area for rect in rects)
@@ -65,7 +65,7 @@ def looks_scanned(page: Any, lines: list[Line]) -> bool:
 
 
 def _objects(page: Any, kind: int) -> Iterator[tuple[Any, Any]]:
-    """Those within form objects too, each with the matrix from its coordinates to the page's."""
+    """The objects of a kind, in form objects too, each with the matrix from its coordinates to the page's."""
     groups = [(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, PdfMatrix())]
     while groups:
         group, count, get, matrix = groups.pop()
