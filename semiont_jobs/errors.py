@@ -7,6 +7,8 @@ from typing import ClassVar, Literal, get_args
 FailureClass = Literal["transient", "unknown", "deterministic", "withheld"]
 DeclineReason = Literal["empty", "encrypted", "corrupt", "no-text-layer", "too-large"]
 FullReason = Literal["tenant", "total", "store"]
+WaitCode = Literal["retry", "cap-held", "paused", "probe"]
+"""The waits that code tells apart: for a retry, for a cap that batches hold, and the two kinds of pause."""
 
 MAX_DETAIL_CHARACTERS = 500
 
@@ -100,10 +102,11 @@ class DeclinedError(Exception):
 class WaitError(Exception):
     """No failure: the job goes back to pending for a while, and spends no attempt."""
 
-    def __init__(self, reason: str, seconds: float) -> None:
+    def __init__(self, reason: str, seconds: float, code: WaitCode | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
         self.seconds = seconds
+        self.code = code
 
 
 RETRYABLE = (TransientError, UnknownError)
@@ -111,7 +114,7 @@ _CLASSES = (TransientError, UnknownError, DeterministicError, WithheldError)
 
 
 def classify(error: BaseException) -> JobError:
-    """The error as one of the four classes, whatever a user's code has raised."""
+    """Return the error as one of the four classes, whatever a user's code has raised."""
     if isinstance(error, _CLASSES):
         return error
     if isinstance(error, JobError):

@@ -1,10 +1,12 @@
-"""Running blocking work in a thread that a cancelled attempt does not wait for."""
+"""Running blocking work in a thread that a cancelled attempt does not wait for, and a flag to stop by."""
 
 import asyncio
 import contextvars
+import mmap
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
@@ -20,6 +22,25 @@ _Inbox = queue.SimpleQueue[tuple[Callable[[], Any], _Report]]
 _idle: list[_Inbox] = []
 
 
+class Flag:
+    """An event that the children of a prefork pool see too, and that a killed one cannot leave locked."""
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 1)
+
+    def set(self) -> None:
+        self._memory[0] = 1
+
+    def is_set(self) -> bool:
+        return self._memory[0] == 1
+
+    def wait(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.is_set() and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, 0.05))
+        return self.is_set()
+
+
 async def abandonable(work: Callable[[], T]) -> T:
     """Run `work` in a daemon thread. Unlike with an executor, neither loop nor process waits for it."""
     loop = asyncio.get_running_loop()
@@ -27,7 +48,7 @@ async def abandonable(work: Callable[[], T]) -> T:
 
     def report(result: T, error: BaseException | None) -> None:
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(_settle, outcome, result, error)
+            loop.call_soon_threadsafe(_resolve, outcome, result, error)
 
     _start(lambda: None if outcome.cancelled() else work(), report)
     return await outcome
@@ -36,7 +57,7 @@ async def abandonable(work: Callable[[], T]) -> T:
 def in_background(work: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
-    _start(work, partial(_settle, outcome))
+    _start(work, partial(_resolve, outcome))
     return outcome
 
 
@@ -66,7 +87,7 @@ def _run(inbox: _Inbox, work: Callable[[], object], report: _Report) -> None:
     report(result, failure)
 
 
-def _settle(outcome: asyncio.Future[T] | Future[T], result: T, error: BaseException | None) -> None:
+def _resolve(outcome: asyncio.Future[T] | Future[T], result: T, error: BaseException | None) -> None:
     if outcome.cancelled():
         return
     if error is None:

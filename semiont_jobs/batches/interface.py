@@ -13,20 +13,20 @@ from semiont_jobs.wire import JsonObject, WireModel
 
 MOST_CALLS = 50_000
 MOST_BYTES = 100_000_000
-"""Of one batch. OpenAI takes 50,000 calls and 200 MB, and Anthropic 100,000 and 256 MB."""
+"""The limits of one batch. OpenAI takes 50,000 calls and 200 MB, and Anthropic 100,000 and 256 MB."""
 MOST_FAILURES = 2
-"""In batches, after which a call is made directly. That also shows why it is refused, if it is."""
+"""After so many failures in batches a call is made directly, which also shows why it is refused."""
 REQUEST_SECONDS = 240
-"""For one request to the interface, which may carry a whole batch."""
+"""The time limit of one request to the interface, which may carry a whole batch."""
 CLOCK_SECONDS = 600
 """By how much a provider's clock may differ from the store's."""
 
 
 class BatchCall(WireModel):
     body: JsonObject | None
-    """As it is sent. It is dropped once the provider has it."""
+    """The request as it is sent. It is dropped once the provider has it."""
     digest: str
-    """Of the body."""
+    """A digest of the body."""
     size: int
     piece: int
     output_limit: int
@@ -67,20 +67,20 @@ class NotTakenError(Exception):
 
 class BatchClient(ModelClient, Protocol):
     async def body(self, request: Request) -> JsonObject:
-        """The request as a batch holds it."""
+        """Return the request as a batch holds it."""
 
 
 class Batches(Protocol):
-    """Its methods block, and fail with `JobError`s. Every id of a batch's calls starts with its `tag`."""
+    """A provider's batches. The methods block, and raise `JobError`s. A call's id starts with the `tag`."""
 
     def create(self, tag: str, bodies: Mapping[str, JsonObject]) -> str:
         """Return the provider's id, or raise `NotTakenError`. Each call of this pays for another batch."""
 
     def find(self, tag: str, calls: int, since: float) -> str | None:
-        """The id of the batch, if a `create` at that time made one. It may raise `UncertainError`."""
+        """Return the batch's id, if a `create` at that time made one. It may raise `UncertainError`."""
 
     def has_ended(self, batch_id: str) -> bool:
-        """Raises `NotTakenError`, or `NotFoundError` if it is gone."""
+        """Ask the provider. Raises `NotTakenError`, or `NotFoundError` if the batch is gone."""
 
     def results(self, batch_id: str) -> Iterator[tuple[str, Answered | Unanswered]]: ...
 

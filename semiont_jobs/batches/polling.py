@@ -1,4 +1,4 @@
-"""Tending the batches: sending each once, asking whether it has ended, and giving its jobs their answers.
+"""Polling the batches: sending each once, asking whether it has ended, and giving its jobs their answers.
 
 Any worker may do any step, and so may a command that runs its own jobs. Each step can be repeated, except the
 creation, so that one is noted first, and a batch whose creation has no known outcome is looked for.
@@ -7,87 +7,79 @@ creation, so that one is noted first, and a batch whose creation has no known ou
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property, lru_cache
 
+from semiont_jobs.batches import records
 from semiont_jobs.batches.interface import REQUEST_SECONDS, Batches, NotTakenError, Results, open_batches
-from semiont_jobs.batches.records import (
-    Batch,
-    FullQueue,
-    SizeLimit,
-    account_of,
-    learned_limit,
-    most_bytes,
-    note_queue,
-    read_batch,
-    remove,
-    update_batch,
-    update_list,
-)
-from semiont_jobs.batches.rounds import Refusal, Round, change_round, read_round, update_round
-from semiont_jobs.batches.waiting import address_digest, settle
+from semiont_jobs.batches.records import Batch, FullQueue, SizeLimit, account_of, batch_list, batch_named
+from semiont_jobs.batches.rounds import Refusal, Round, address_digest, round_of
+from semiont_jobs.batches.waiting import Host, record_cost
 from semiont_jobs.coordination.processes import has_died, this_process
+from semiont_jobs.coordination.store import retry_until_stored
 from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
 from semiont_jobs.inference.errors import QuotaError, RejectedError, ThrottledError
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import PendingJob, RunningJob
+from semiont_jobs.jobs.states import Job, PendingJob, RunningJob
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.money.prices import price_of
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.runtime import Runtime
 
 HOLD_SECONDS = 4 * REQUEST_SECONDS
 """How long a step is left to a silent process on another machine."""
 LONGEST_GATHERING = 60
-DOUBT = 12
-"""For a batch that was sent to show in the provider's list. Both are in units of `batch_seconds`."""
+LONGEST_DELAY = 12
+"""How late a step may be, or a sent batch show at its provider. Both are in units of `batch_seconds`."""
 LONGEST_POLL_SECONDS = 60
 LOST_SECONDS = 48 * 3600
 """Until then, a provider that does not know a batch is taken to have been asked with the wrong key."""
 LIMIT_SECONDS = 24 * 3600
-"""For which a refusal says something about the account."""
+"""For so long a refusal says something about the account."""
 LONGEST_PAUSE_SECONDS = 3600
 FULL_SECONDS = 48 * 3600
 """How long jobs wait for room in a full queue: twice the time that the batches in it may take."""
+
+Publish = Callable[[Job], object]
 
 log = logging.getLogger(__name__)
 
 
 class _TakenOverError(Exception):
-    """Another process is tending the batch."""
+    """Another process has taken the batch over."""
 
 
-def tend_batches(runtime: Runtime, *, at_once: bool = False, publishes: bool = True) -> None:
-    """Take the next step with each batch that is due for one."""
-    for name in update_list(runtime.records.store).names:
-        if not runtime.stopping.is_set() and (batch := _take(runtime, name, at_once=at_once)):
-            with suppress(_TakenOverError), closing(_Tending(runtime, name, batch, publishes)) as tending:
-                tending.run()
+def poll_batches(host: Host, publish: Publish | None = None, *, at_once: bool = False) -> None:
+    """Take the next step with each batch that is due for one. `publish` wakes a worker for a job."""
+    for name in batch_list(host.records.store).read().names:
+        if not host.stopping.is_set() and (batch := _take(host, name, at_once=at_once)):
+            with suppress(_TakenOverError), closing(_Steps(host, name, batch, publish)) as steps:
+                steps.run()
 
 
-def _take(runtime: Runtime, name: str, *, at_once: bool) -> Batch | None:
-    seconds, is_taken = runtime.settings.batch_seconds, False
+tend_batches = poll_batches
 
-    def take(old: Batch, now: float) -> Batch:
-        nonlocal is_taken
-        is_free = old.look_at <= now or (has_died(old.holder) if old.holder else at_once)
-        closes = min(old.since + seconds, old.began + LONGEST_GATHERING * seconds)
-        is_taken = is_free and (old.state != "gathering" or closes <= now) and _can_reach(name, old)
-        if not is_taken:
-            return old
-        state = "sealed" if old.state == "gathering" else old.state
-        return old.model_copy(
-            update={"state": state, "holder": this_process(), "look_at": now + HOLD_SECONDS}
-        )
 
-    batch, _ = update_batch(runtime.records.store, name, take)
-    return batch if is_taken else None
+def _take(host: Host, name: str, *, at_once: bool) -> Batch | None:
+    """Become the batch's holder and return it, if it is due and nobody else holds it."""
+    seconds = host.settings.batch_seconds
+    for batch, now in batch_named(host.records.store, name).editing():
+        is_free = batch.look_at <= now or (has_died(batch.holder) if batch.holder else at_once)
+        closes = min(batch.since + seconds, batch.began + LONGEST_GATHERING * seconds)
+        if not is_free or (batch.state == "gathering" and now < closes):
+            return None
+        if cause := batch.model and why_out_of_reach(batch):
+            _warn_once(name, cause)
+            return None
+        if batch.state == "gathering":
+            batch.state = "sealed"
+        batch.holder, batch.look_at = this_process(), now + HOLD_SECONDS
+    return batch
 
 
 def why_out_of_reach(batch: Batch) -> str | None:
-    """Why this process cannot ask the provider about it. Another one may."""
+    """Say why this process cannot ask the provider about the batch. Another one may."""
     try:
         api_key(model := ModelName.parse(batch.model))
     except InputError as error:
@@ -97,24 +89,21 @@ def why_out_of_reach(batch: Batch) -> str | None:
     return None
 
 
-def _can_reach(name: str, batch: Batch) -> bool:
-    if cause := batch.model and why_out_of_reach(batch):
-        _warn_once(name, cause)
-    return not cause
-
-
 @lru_cache
 def _warn_once(name: str, cause: str) -> None:
     log.warning("Batch %s is left to another worker: %s", name, cause)
 
 
-class _Tending:
-    def __init__(self, runtime: Runtime, name: str, batch: Batch, publishes: bool) -> None:
-        self._runtime = runtime
-        self._store = runtime.records.store
+class _Steps:
+    """The steps that a batch's holder takes with it."""
+
+    def __init__(self, host: Host, name: str, batch: Batch, publish: Publish | None) -> None:
+        self._host = host
+        self._store = host.records.store
         self._name = name
         self._batch = batch
-        self._publishes = publishes
+        self._account = account_of(batch)
+        self._publish = publish
 
     @cached_property
     def _provider(self) -> Batches:
@@ -138,34 +127,32 @@ class _Tending:
                 log.warning("Batch %s is held up: %s", self._name, trouble)
         finally:
             if not is_over:
-                self._let_go(trouble)
+                self._release(trouble)
 
-    def _let_go(self, trouble: str | None) -> None:
-        seconds, is_news = self._runtime.settings.batch_seconds, trouble != self._batch.trouble
-        while True:
-            try:
-                now = self._now()
-                wait = min(max(seconds, (now - self._batch.since) / 10), LONGEST_POLL_SECONDS)
-                self._note(holder=None, look_at=now + wait, trouble=trouble)
-                break
-            except StoreUnavailableError:
-                if self._runtime.stopping.wait(1):
-                    return
-        if is_news:
+    def _release(self, trouble: str | None) -> None:
+        is_news = trouble != self._batch.trouble
+
+        def write() -> None:
+            now, least = self._now(), self._host.settings.batch_seconds
+            wait = min(max(least, (now - self._batch.since) / 10), LONGEST_POLL_SECONDS)
+            self._note(holder=None, look_at=now + wait, trouble=trouble)
+
+        with suppress(StoreUnavailableError):
+            retry_until_stored(write, self._host.stopping, f"Batch {self._name}")
             # Each job then says why it waits.
-            for job_id in self._batch.members:
+            for job_id in self._batch.members if is_news else ():
                 self._wake(job_id)
 
     def _find(self) -> None:
         batch = self._batch
         if found := self._provider.find(batch.tag, batch.calls, batch.since):
             self._note(state="running", provider_id=found)
-        elif self._now() - batch.since > DOUBT * self._runtime.settings.batch_seconds:
+        elif self._now() - batch.since > LONGEST_DELAY * self._host.settings.batch_seconds:
             log.warning("Batch %s is not listed at its provider, so it is sent again", self._name)
             self._note(state="sealed")
 
     def _create(self) -> None:
-        limit = learned_limit(self._store, account_of(self._batch))
+        limit = records.learned_limit(self._store, self._account)
         if limit and (sent := self._sent_already()) and sent + self._batch.size > limit:
             return
         tag = self._batch.tag or secrets.token_hex(8)
@@ -176,7 +163,7 @@ class _Tending:
         if not bodies:
             self._collect({})
             return
-        full = update_list(self._store).full.get(account_of(self._batch))
+        full = batch_list(self._store).read().full.get(self._account)
         if full and full.until > self._now():
             raise ThrottledError("the account's queue of batches is full, so it waits for room")
         provider = self._provider
@@ -185,23 +172,21 @@ class _Tending:
             provider_id = provider.create(tag, bodies)
         except NotTakenError as error:
             self._collect({}, self._refusal(error))
-            return
         except (RejectedError, QuotaError) as error:
             self._collect({}, Refusal.of(error))
-            return
         except ThrottledError:
             self._note(state="sealed")
             raise
-        self._note(state="running", provider_id=provider_id)
-        for _, job_id, own in self._rounds():
-            calls = {key: call.model_copy(update={"body": None}) for key, call in own.calls.items()}
-            change_round(self._store, job_id, own.id, calls=calls)
+        else:
+            self._note(state="running", provider_id=provider_id)
+            for _, own in self._editing_rounds():
+                own.calls = {key: call.model_copy(update={"body": None}) for key, call in own.calls.items()}
 
     def _look(self) -> None:
         batch_id = self._batch.provider_id or ""
         try:
             if self._provider.has_ended(batch_id):
-                note_queue(self._store, account_of(self._batch), None)
+                records.note_queue(self._store, self._account, None)
                 self._collect(dict(self._provider.results(batch_id)))
             elif not self._batch.is_cancelled and not any(map(self._is_wanted, self._batch.members)):
                 self._provider.cancel(batch_id)
@@ -215,26 +200,29 @@ class _Tending:
             self._collect({})
 
     def _refusal(self, error: NotTakenError) -> Refusal | None:
-        """None if its calls can go again, in smaller batches, fewer at once, or later."""
-        account, size, sent = account_of(self._batch), self._batch.size, self._sent_already()
-        pieces = {(number, call.piece) for number, _, own in self._rounds() for call in own.calls.values()}
+        """Return what the batch's jobs fail with. None if its calls can go again: fewer at once, or later."""
         if not error.is_too_large:
             return Refusal.of(error.cause)
+        pieces = {(job_id, call.piece) for _, job_id, own in self._rounds() for call in own.calls.values()}
+        sent = self._sent_already()
         if len(pieces) == 1 and not sent:
-            return None if self._pause(account) else Refusal.of(error.cause)
-        lower = min(max(sent, size // 2), most_bytes(self._store, account))
-        limit = SizeLimit(size=lower, until=self._now() + LIMIT_SECONDS)
-        update_list(self._store, lambda old: old.model_copy(update={"limits": old.limits | {account: limit}}))
+            return None if self._pause_account() else Refusal.of(error.cause)
+        lower = min(max(sent, self._batch.size // 2), records.most_bytes(self._store, self._account))
+        for listed, now in batch_list(self._store).editing():
+            listed.limits[self._account] = SizeLimit(size=lower, until=now + LIMIT_SECONDS)
         return None
 
-    def _pause(self, account: str) -> bool:
+    def _pause_account(self) -> bool:
         """Hold the account's batches for as long as its queue has been full. False if that is too long."""
-        now, full = self._now(), update_list(self._store).full.get(account)
+        listed, now = batch_list(self._store).read_with_time()
+        full = listed.full.get(self._account)
         since = full.since if full and now - full.until < LIMIT_SECONDS else now
         if now - since > FULL_SECONDS:
             return False
-        pause = min(max(now - since, DOUBT * self._runtime.settings.batch_seconds), LONGEST_PAUSE_SECONDS)
-        note_queue(self._store, account, FullQueue(since=since, until=now + pause))
+        pause = min(
+            max(now - since, LONGEST_DELAY * self._host.settings.batch_seconds), LONGEST_PAUSE_SECONDS
+        )
+        records.note_queue(self._store, self._account, FullQueue(since=since, until=now + pause))
         return True
 
     def _collect(self, results: Results, refusal: Refusal | None = None) -> None:
@@ -242,64 +230,68 @@ class _Tending:
         for name, result in results.items():
             member, _, key = name.removeprefix(f"{self._batch.tag}-").partition("-")
             by_job[member][key] = result
-        for number, job_id, own in self._rounds():
-            price = price_of(ModelName.parse(own.model), self._runtime.settings.price)
-            ended = own.ended(by_job[str(number)], price, counts_failures=not self._batch.is_cancelled)
-            self._replace(job_id, ended.model_copy(update={"refusal": refusal}))
+        for number, own in self._editing_rounds():
+            price = price_of(ModelName.parse(own.model), self._host.settings.price)
+            own.end(by_job[str(number)], price, counts_failures=not self._batch.is_cancelled)
+            own.refusal = refusal
         self._note(state="collected", since=self._now())
 
-    def _replace(self, job_id: str, new: Round) -> None:
-        update_round(self._store, job_id, lambda old: new if old.id == new.id and old.usage is None else old)
-
     def _finish(self) -> bool:
-        """Whether every job has heard. One that is still handing itself back hears the next time."""
-        have_heard = True
+        """Give each job its cost, delete the batch, and return True. A job that still runs holds that up."""
+        is_done = True
         for job_id, round_id in self._batch.members.items():
-            job = settle(self._runtime, job_id, round_id)
+            job = record_cost(self._host.records, job_id, round_id)
             if job and job.checkpoint.awaited:
-                have_heard &= job.checkpoint.awaited.round != round_id
-            elif isinstance(job, PendingJob) and self._publishes:
-                self._runtime.transport.publish(job)
+                is_done &= job.checkpoint.awaited.round != round_id
+            elif isinstance(job, PendingJob) and self._publish:
+                self._publish(job)
         if self._batch.tag:
             self._provider.delete(self._batch.tag, self._batch.provider_id)
-        if have_heard:
-            remove(self._store, self._name)
-        return have_heard
+        if is_done:
+            records.remove(self._store, self._name)
+        return is_done
 
     def _wake(self, job_id: str) -> None:
-        job = self._runtime.records.update(
+        job = self._host.records.update(
             job_id, lambda job, now: transitions.postpone(job, None) if job.checkpoint.awaited else job
         )
-        if isinstance(job, PendingJob) and job.checkpoint.awaited and self._publishes:
-            self._runtime.transport.publish(job)
+        if isinstance(job, PendingJob) and job.checkpoint.awaited and self._publish:
+            self._publish(job)
 
     def _rounds(self) -> Iterator[tuple[int, str, Round]]:
-        """Those that are still in this batch, each with its number there."""
-        for number, (job_id, round_id) in enumerate(self._batch.members.items()):
-            own = read_round(self._store, job_id)
-            if (own.id, own.batch, own.usage) == (round_id, self._name, None):
+        """Yield the rounds that are still in this batch, each with its number there and its job's id."""
+        for number, job_id in enumerate(self._batch.members):
+            if self._holds(job_id, own := round_of(self._store, job_id).read()):
                 yield number, job_id, own
 
+    def _editing_rounds(self) -> Iterator[tuple[int, Round]]:
+        """Yield the same rounds with their numbers, and store what the loop's body changes in them."""
+        for number, job_id in enumerate(self._batch.members):
+            for own, _ in round_of(self._store, job_id).editing():
+                if self._holds(job_id, own):
+                    yield number, own
+
+    def _holds(self, job_id: str, own: Round) -> bool:
+        return (own.id, own.batch, own.usage) == (self._batch.members[job_id], self._name, None)
+
     def _is_wanted(self, job_id: str) -> bool:
-        return isinstance(self._runtime.records.get(job_id), PendingJob | RunningJob)
+        return isinstance(self._host.records.get(job_id), PendingJob | RunningJob)
 
     def _sent_already(self) -> int:
-        """The size of the account's other batches at the provider."""
-        others = (
-            read_batch(self._store, name) for name in update_list(self._store).names if name != self._name
-        )
-        own = account_of(self._batch)
+        """Return the size of the account's other batches at the provider."""
+        sent = [one for one in records.all_batches(self._store) if one.state in ("creating", "running")]
         return sum(
-            one.size for one in others if account_of(one) == own and one.state in ("creating", "running")
+            one.size for one in sent if account_of(one) == self._account and one.tag != self._batch.tag
         )
 
     def _note(self, **changes: object) -> None:
-        def change(old: Batch, now: float) -> Batch:
-            if (old.holder, old.look_at) != (self._batch.holder, self._batch.look_at):
+        """Store changes to the batch, and extend our hold on it."""
+        for batch, now in batch_named(self._store, self._name).editing():
+            if (batch.holder, batch.look_at) != (self._batch.holder, self._batch.look_at):
                 raise _TakenOverError
-            return old.model_copy(update={"look_at": now + HOLD_SECONDS} | changes)
-
-        self._batch, _ = update_batch(self._store, self._name, change)
+            for field, value in ({"look_at": now + HOLD_SECONDS} | changes).items():
+                setattr(batch, field, value)
+        self._batch = batch
 
     def _now(self) -> float:
-        return self._runtime.records.now().timestamp()
+        return self._host.records.now().timestamp()

@@ -5,22 +5,20 @@ gathering ──▶ sealed ──▶ creating ──▶ running ──▶ collec
 """
 
 import secrets
-from collections.abc import Callable
 from typing import Literal
 
 from semiont_jobs.batches.interface import MOST_BYTES, MOST_CALLS
-from semiont_jobs.batches.rounds import Round, update_round
+from semiont_jobs.batches.rounds import Round, round_of
 from semiont_jobs.coordination.processes import Holder
-from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.coordination.store import Editable, Shared, delete_shared
 from semiont_jobs.jobs.stores.contract import JobStore
 from semiont_jobs.wire import WireModel
 
 MOST_JOBS = 1000
-"""In a batch. Each one that joins writes its record again."""
-_LIST = "batches:1"
+"""The most jobs in one batch, since each one that joins writes its record again."""
 
 
-class Batch(WireModel):
+class Batch(Editable):
     state: Literal["gathering", "sealed", "creating", "running", "collected"] = "gathering"
     model: str = ""
     address: str = ""
@@ -39,7 +37,7 @@ class Batch(WireModel):
     """Why the provider could last not be asked."""
     look_at: float = 0
     holder: Holder | None = None
-    """The process that is tending it, until `look_at` at the latest."""
+    """The process that is taking its next step, until `look_at` at the latest."""
 
     @property
     def is_unsent(self) -> bool:
@@ -59,7 +57,7 @@ class FullQueue(WireModel):
     """When the next batch may be sent."""
 
 
-class BatchList(WireModel):
+class BatchList(Editable):
     names: tuple[str, ...] = ()
     gathering: dict[str, str] = {}
     """For each account, the batch that new rounds join."""
@@ -72,39 +70,36 @@ def account_of(held: Batch | Round) -> str:
     return f"{held.model}@{held.address}"
 
 
-def update_list(store: JobStore, change: Callable[[BatchList], BatchList] = lambda old: old) -> BatchList:
-    return update_shared(store, _LIST, BatchList, lambda old, now: change(old))[0]
+def batch_list(store: JobStore) -> Shared[BatchList]:
+    return Shared(store, "batches:1", BatchList)
 
 
-def update_batch(store: JobStore, name: str, change: Callable[[Batch, float], Batch]) -> tuple[Batch, float]:
-    return update_shared(store, _name(name), Batch, change)
+def update_list(store: JobStore) -> BatchList:
+    return batch_list(store).read()
 
 
-def read_batch(store: JobStore, name: str) -> Batch:
-    return update_batch(store, name, lambda old, now: old)[0]
+def batch_named(store: JobStore, name: str) -> Shared[Batch]:
+    return Shared(store, f"batch:{name}:1", Batch)
 
 
 def all_batches(store: JobStore) -> list[Batch]:
+    batches = (batch_named(store, name).read() for name in batch_list(store).read().names)
     # One that is removed meanwhile reads as empty.
-    return [batch for name in update_list(store).names if (batch := read_batch(store, name)).members]
+    return [batch for batch in batches if batch.members]
 
 
 def learned_limit(store: JobStore, account: str) -> int | None:
-    listed, now = update_shared(store, _LIST, BatchList, lambda old, now: old)
+    listed, now = batch_list(store).read_with_time()
     return limit.size if (limit := listed.limits.get(account)) and limit.until > now else None
 
 
 def note_queue(store: JobStore, account: str, full: FullQueue | None) -> None:
-    """That it is full, or has room again. A size that was learned while it filled says nothing about it."""
-
-    def change(old: BatchList) -> BatchList:
-        if not (full or account in old.full):
-            return old
-        limits = {name: one for name, one in old.limits.items() if name != account}
-        queues = {name: one for name, one in (old.full | {account: full}).items() if one}
-        return old.model_copy(update={"limits": limits, "full": queues})
-
-    update_list(store, change)
+    """Note that the account's queue is full, or has room again. Either voids a size that was learned."""
+    for listed, _ in batch_list(store).editing():
+        if listed.full.pop(account, None) or full:
+            listed.limits.pop(account, None)
+        if full:
+            listed.full[account] = full
 
 
 def most_bytes(store: JobStore, account: str) -> int:
@@ -112,7 +107,7 @@ def most_bytes(store: JobStore, account: str) -> int:
 
 
 def join(store: JobStore, job_id: str, own: Round) -> Batch | None:
-    """The batch that the round is in, which it joins if need be. None if it has ended, or is gone.
+    """Return the batch that the round is in, which it joins if need be. None if it has ended, or is gone.
 
     The round names a batch before it joins that, and only one that does both is sent. So however often this
     is repeated or cut short, a round is sent once.
@@ -126,56 +121,41 @@ def join(store: JobStore, job_id: str, own: Round) -> Batch | None:
 
 
 def remove(store: JobStore, name: str) -> None:
-    def without(old: BatchList) -> BatchList:
-        gathering = {account: one for account, one in old.gathering.items() if one != name}
-        return old.model_copy(
-            update={"names": tuple(one for one in old.names if one != name), "gathering": gathering}
-        )
-
-    update_list(store, without)
-    if stored := store.read_shared(_name(name))[0]:
-        store.delete_shared(store.shared_key(_name(name)), stored)
+    for listed, _ in batch_list(store).editing():
+        listed.names = tuple(one for one in listed.names if one != name)
+        listed.gathering = {account: one for account, one in listed.gathering.items() if one != name}
+    delete_shared(store, batch_named(store, name).name)
 
 
 def _joined(store: JobStore, job_id: str, own: Round, name: str) -> Batch | None:
+    """Add the round to the batch, or seal the batch if it has no room. Return it if the round is in it."""
     room = most_bytes(store, account_of(own))
-
-    def add(old: Batch, now: float) -> Batch:
-        if old.state != "gathering" or old.members.get(job_id) == own.id:
-            return old
-        calls, size = old.calls + len(own.calls), old.size + own.size
-        if old.members and (calls > MOST_CALLS or size > room or len(old.members) >= MOST_JOBS):
-            return old.model_copy(update={"state": "sealed"})
-        facts = {"model": own.model, "address": own.address, "began": old.began or now, "since": now}
-        return old.model_copy(
-            update=facts | {"members": old.members | {job_id: own.id}, "calls": calls, "size": size}
-        )
-
-    if (batch := update_batch(store, name, add)[0]).members.get(job_id) != own.id:
+    for batch, now in batch_named(store, name).editing():
+        if batch.state != "gathering" or batch.members.get(job_id) == own.id:
+            break
+        calls, size = batch.calls + len(own.calls), batch.size + own.size
+        if batch.members and (calls > MOST_CALLS or size > room or len(batch.members) >= MOST_JOBS):
+            batch.state = "sealed"
+        else:
+            batch.members[job_id] = own.id
+            batch.model, batch.address = own.model, own.address
+            batch.calls, batch.size = calls, size
+            batch.began, batch.since = batch.began or now, now
+    if batch.members.get(job_id) != own.id:
         return None
-    update_list(
-        store, lambda old: old if name in old.names else old.model_copy(update={"names": (*old.names, name)})
-    )
+    for listed, _ in batch_list(store).editing():
+        if name not in listed.names:
+            listed.names += (name,)
     return batch
 
 
 def _with_next_batch(store: JobStore, job_id: str, own: Round) -> Round:
+    """Point the round at the account's gathering batch, which is a new one if that is the one it tried."""
     account = account_of(own)
-
-    def renew(old: BatchList) -> BatchList:
-        if old.gathering.get(account, own.batch) != own.batch:
-            return old
-        return old.model_copy(update={"gathering": old.gathering | {account: secrets.token_hex(8)}})
-
-    name = update_list(store, renew).gathering[account]
-    return update_round(
-        store,
-        job_id,
-        lambda old: (
-            old.model_copy(update={"batch": name}) if (old.id, old.batch) == (own.id, own.batch) else old
-        ),
-    )
-
-
-def _name(name: str) -> str:
-    return f"batch:{name}:1"
+    for listed, _ in batch_list(store).editing():
+        if listed.gathering.get(account, own.batch) == own.batch:
+            listed.gathering[account] = secrets.token_hex(8)
+    for latest, _ in round_of(store, job_id).editing():
+        if (latest.id, latest.batch) == (own.id, own.batch):
+            latest.batch = listed.gathering[account]
+    return latest

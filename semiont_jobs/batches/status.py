@@ -1,36 +1,43 @@
 """What the commands do and say about batches, which outlast them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from semiont_jobs.batches.polling import DOUBT, HOLD_SECONDS, tend_batches, why_out_of_reach
+from semiont_jobs.batches.polling import HOLD_SECONDS, LONGEST_DELAY, poll_batches, why_out_of_reach
 from semiont_jobs.batches.records import Batch, all_batches
+from semiont_jobs.batches.waiting import Host
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.transport.app import JobsApp
 
 
-def tend_here(app: JobsApp) -> None:
+def poll_before_exit(host: Host) -> None:
     """Cancel batches that no job wants, and delete what is left of ended ones, if no worker need run."""
-    if app.settings.broker_url is None:
+    if host.settings.broker_url is None:
         with suppress(StoreUnavailableError):
-            tend_batches(app.runtime, at_once=True, publishes=False)
+            poll_batches(host, at_once=True)
 
 
-def left_behind(app: JobsApp) -> list[str]:
-    """What becomes of each batch when this command ends, if no worker need run."""
-    if app.settings.broker_url is None:
+def left_behind(host: Host) -> list[str]:
+    """Say what becomes of each batch when this command ends, if no worker need run."""
+    if host.settings.broker_url is None:
         with suppress(StoreUnavailableError):
-            return [*map(_fate, all_batches(app.records.store))]
+            return [*map(_fate, all_batches(host.records.store))]
     return []
 
 
-def untended(app: JobsApp) -> Iterator[str]:
-    """The batches whose next step is long overdue."""
-    now = app.records.now().timestamp()
-    for batch in all_batches(app.records.store):
+def out_of_reach(host: Host, job_ids: Collection[str]) -> Iterator[str]:
+    """Say why this process cannot ask the provider about the batches of these jobs."""
+    for batch in all_batches(host.records.store):
+        if batch.members.keys() & job_ids and (cause := why_out_of_reach(batch)):
+            yield f"its batch cannot be reached: {cause}"
+
+
+def overdue(host: Host) -> Iterator[str]:
+    """Describe the batches whose next step is long overdue."""
+    now = host.records.now().timestamp()
+    for batch in all_batches(host.records.store):
         due_at = batch.look_at - HOLD_SECONDS if batch.holder and has_died(batch.holder) else batch.look_at
-        if now - max(due_at, batch.since) > DOUBT * app.settings.batch_seconds:
+        if now - max(due_at, batch.since) > LONGEST_DELAY * host.settings.batch_seconds:
             step = "sent" if batch.is_unsent else "fetched"
             yield (
                 f"a batch for {batch.model} is not being {step}: it needs a worker or command with the key "

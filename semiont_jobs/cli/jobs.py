@@ -49,13 +49,13 @@ def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
 @options.as_json
 def cancel(**given: Any) -> int:
     """Cancel pending and running jobs. What they have committed stays."""
+    from semiont_jobs.batches.status import poll_before_exit
     from semiont_jobs.cli.progress import note_batches
     from semiont_jobs.transport.app import app
-    from semiont_jobs.workflows.batches import tend_here
 
     status = _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
     if not given["dry_run"]:
-        tend_here(app)
+        poll_before_exit(app.runtime)
         note_batches(app)
     return status
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from semiont_jobs.batches.status import left_behind
 from semiont_jobs.cli.output import complain_once
 from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
@@ -20,7 +21,6 @@ from semiont_jobs.jobs.states import (
 from semiont_jobs.money.usage import NOTHING, Usage, dollars
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, are_strangers, workers_of
-from semiont_jobs.workflows.batches import left_behind
 from semiont_jobs.workflows.follow import follow, try_a_write
 from semiont_jobs.workflows.outcomes import Outcome, outcome_of
 
@@ -68,7 +68,7 @@ class Submitted:
 
 
 def note_batches(app: JobsApp) -> None:
-    for fate in left_behind(app):
+    for fate in left_behind(app.runtime):
         complain_once(fate, "note")
 
 
@@ -120,7 +120,7 @@ def _unstarted(jobs: Sequence[Job]) -> bool:
 def _news(job: Job, name: str) -> str | None:
     if not isinstance(job, PendingJob) or not job.waiting:
         return None
-    if job.waiting.reason == "retry" and job.last_failure:
+    if job.waiting.code == "retry" and job.last_failure:
         return f"{name}: {job.last_failure.error}; trying again"
     return f"waiting: {job.waiting.reason}"
 

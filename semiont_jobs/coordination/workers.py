@@ -1,9 +1,7 @@
 """The list of live workers, each of which checks in every second."""
 
-from typing import Self
-
 from semiont_jobs.coordination.processes import Holder, has_died, this_process
-from semiont_jobs.coordination.store import SharedStore, update_shared
+from semiont_jobs.coordination.store import Editable, Shared, SharedStore
 from semiont_jobs.wire import WireModel
 
 NAME = "roll:1"
@@ -20,26 +18,21 @@ class WorkerEntry(WireModel):
     """Why it takes no jobs. Like `process`, it is dropped whenever an older worker checks in."""
 
 
-class WorkerList(WireModel):
+class WorkerList(Editable):
     workers: dict[str, WorkerEntry] = {}
     since: float = 0
     """Since when the store has been within reach."""
 
-    def at(self, now: float) -> Self:
-        workers = {name: one for name, one in self.workers.items() if now - one.signed <= SILENCE_SECONDS}
-        return self.model_copy(update={"workers": workers, "since": self.since if workers else now})
+    def live_at(self, now: float) -> dict[str, WorkerEntry]:
+        return {name: one for name, one in self.workers.items() if now - one.signed <= SILENCE_SECONDS}
 
 
 def check_in(store: SharedStore, worker: str, entry: WorkerEntry) -> float:
     """Note that the worker is alive, and return the seconds since the last outage."""
-
-    def change(listed: WorkerList, now: float) -> WorkerList:
-        listed = listed.at(now)
-        return WorkerList(
-            workers=listed.workers | {worker: entry.model_copy(update={"signed": now})}, since=listed.since
-        )
-
-    listed, now = update_shared(store, NAME, WorkerList, change)
+    for listed, now in Shared(store, NAME, WorkerList).editing():
+        if not (workers := listed.live_at(now)):
+            listed.since = now
+        listed.workers = workers | {worker: entry.model_copy(update={"signed": now})}
     return now - listed.since
 
 
@@ -48,7 +41,7 @@ def live_workers(store: SharedStore) -> list[WorkerEntry]:
 
 
 def local_workers(store: SharedStore) -> list[WorkerEntry]:
-    """Those of this machine, or of this container."""
+    """Return the live workers of this machine, or of this container."""
     here = this_process()
     return [
         one
@@ -58,6 +51,6 @@ def local_workers(store: SharedStore) -> list[WorkerEntry]:
 
 
 def _listed(store: SharedStore) -> dict[str, WorkerEntry]:
-    listed, now = update_shared(store, NAME, WorkerList, lambda listed, now: listed)
-    workers = listed.at(now).workers
+    listed, now = Shared(store, NAME, WorkerList).read_with_time()
+    workers = listed.live_at(now)
     return {name: one for name, one in workers.items() if not (one.process and has_died(one.process))}

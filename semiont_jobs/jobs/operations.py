@@ -1,4 +1,4 @@
-"""What can be done to a job: each operation applies a transition to its record. None sends a message."""
+"""What can be done to a job: each operation applies a transition to its record."""
 
 import itertools
 import random
@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
-from semiont_jobs.errors import InputError, classify
+from semiont_jobs.errors import InputError, WaitCode, WaitError, classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import Records
@@ -41,9 +40,18 @@ J = TypeVar("J", bound=Job)
 class JobOperations:
     """The methods that take a lease raise `LeaseLostError` once it is no longer held."""
 
-    def __init__(self, settings: Settings, records: Records) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        records: Records,
+        publish: Callable[[Job], object],
+        forget: Callable[[Job], object],
+    ) -> None:
+        """`publish` wakes a worker for a job, and `forget` deletes what is stored beside its record."""
         self._settings = settings
         self._records = records
+        self._publish = publish
+        self._forget = forget
 
     def create(self, job: JobLike) -> Job:
         """Record a job as pending, or return its match. An idle worker finds it within seconds."""
@@ -122,11 +130,13 @@ class JobOperations:
     def skip(self, lease: Lease, reason: str) -> SkippedJob:
         return self._fenced(lease, lambda job, now: transitions.skip(job, reason, now))
 
-    def hand_back(self, lease: Lease, reason: str | None = None, seconds: float = 0) -> PendingJob:
+    def hand_back(
+        self, lease: Lease, reason: str | None = None, seconds: float = 0, code: WaitCode | None = None
+    ) -> PendingJob:
         """End an attempt without spending it. With a reason, the job waits that long."""
 
         def change(job: RunningJob, now: datetime) -> PendingJob:
-            waiting = Waiting(reason=reason, until=now + timedelta(seconds=seconds)) if reason else None
+            waiting = Waiting.of(WaitError(reason, seconds, code), now) if reason else None
             return transitions.hand_back(job, waiting, now)
 
         return self._fenced(lease, change)
@@ -154,9 +164,14 @@ class JobOperations:
             and not PROVIDERS[ModelName.parse(model).provider].has_batches
         ):
             raise InputError(f"job {job_id} runs in batches, and {model} has no batch interface")
-        check_room(self._records.store, self._settings, before.metadata.share)
-        job = self._records.update(job_id, lambda job, now: transitions.retry(job, now, model, max_cost))
-        return job is not None
+        return self.reopen(before, lambda job, now: transitions.retry(job, now, model, max_cost)) is not None
+
+    def reopen(self, job: Job, change: Callable[[Job, datetime], Job]) -> Job | None:
+        """Apply a change that queues an ended job again, if there is room, and wake a worker for it."""
+        check_room(self._records.store, self._settings, job.metadata.share)
+        if isinstance(reopened := self._records.update(job.id, change), PendingJob):
+            self._publish(reopened)
+        return reopened
 
     def purge(self, job_id: str) -> bool:
         """Delete the record of an ended job. What it committed stays."""
@@ -164,7 +179,7 @@ class JobOperations:
             job_id, lambda job, now: None if isinstance(job, EndedJob) else job
         ):
             return False
-        forget_round(self._records.store, found)
+        self._forget(found)
         return True
 
     def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:

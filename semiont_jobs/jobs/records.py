@@ -7,10 +7,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
-from semiont_jobs.jobs.states import Job, decode
+from semiont_jobs.jobs.encoding import decode
+from semiont_jobs.jobs.states import Job, RunningJob, SubmittedMetadata
 from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.money.shared_cap import SharedCap, Spending
 from semiont_jobs.wire import ID_PATTERN
 
 TRUSTED_SECONDS = 1
@@ -91,6 +94,21 @@ class Records:
             new = change(old, now)
             if new is old or self._write(job_id, seen, new):
                 return new
+
+    def shared_cap(self, name: str, cap: float) -> SharedCap:
+        return SharedCap(self.store, name, cap, self._spending)
+
+    def shared_cap_of(self, metadata: SubmittedMetadata) -> SharedCap | None:
+        cap = metadata.max_cost if metadata.shared_max_cost is None else metadata.shared_max_cost
+        return self.shared_cap(metadata.shared_cap, cap) if metadata.shared_cap and cap is not None else None
+
+    def _spending(self, job_id: str) -> Spending:
+        if (job := self.get(job_id)) is None:
+            return Spending(None)
+        round_id = job.checkpoint.awaited.round if job.checkpoint.awaited else None
+        if isinstance(job, RunningJob):
+            return Spending((job.usage + job.in_flight).cost, round_id, not has_died(job.lease.holder))
+        return Spending(job.usage.cost, round_id)
 
     def _write(self, job_id: str, seen: _Seen, new: Job | None) -> bool:
         if (stored := self.store.swap(job_id, seen.stored, new)) is not None:

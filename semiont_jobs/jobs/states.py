@@ -1,23 +1,16 @@
-"""The job record: one model for each state, and its stored form."""
+"""The job record: one model for each state."""
 
-import functools
 import hashlib
 import json
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    StringConstraints,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import ConfigDict, Field, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
 
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
-from semiont_jobs.jobs.classic import from_classic
 from semiont_jobs.jobs.types.common import KEEP_CALLS, MAX_UNITS, Name, identifying
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
@@ -103,6 +96,8 @@ class Failure(WireModel):
     failure_class: FailureClass
     will_retry: bool
     completed_units: tuple[str, ...]
+    code: SkipJsonSchema[str | None] = Field(None, exclude=True, repr=False)
+    """It is "cost-cap" for a job that stopped at its cap. It is stored with the job, and never shown."""
 
 
 class Event(WireModel):
@@ -252,31 +247,3 @@ Job = PendingJob | RunningJob | CompleteJob | FailedJob | CancelledJob | Skipped
 
 class UnreadableRecordError(InputError):
     """A record of a newer format, or a damaged one. It is left as it is."""
-
-
-class _Versioned(WireModel):
-    format_version: Annotated[int, Field(le=FORMAT_VERSION)] | None = None
-
-
-@functools.cache
-def _adapter() -> TypeAdapter[Job]:
-    return TypeAdapter(Annotated[Job, Field(discriminator="status")])
-
-
-def encode(job: Job) -> bytes:
-    return job.model_dump_json(exclude_none=True).encode()
-
-
-def decode(stored: bytes, job_id: str) -> Job:
-    try:
-        if _Versioned.model_validate_json(stored).format_version is None:
-            return _adapter().validate_python(from_classic(stored, job_id))
-        return _adapter().validate_json(stored)
-    except ValueError as error:
-        newer = (
-            isinstance(error, ValidationError)
-            and error.errors()[0]["type"] == "less_than_equal"
-            and error.title == _Versioned.__name__
-        )
-        cause = "was written by a newer semiont-jobs; upgrade this one" if newer else "is damaged"
-        raise UnreadableRecordError(f"the record of job {job_id} {cause}") from None

@@ -37,6 +37,7 @@ from semiont_jobs.jobs.states import (
 )
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.common import KEEP_CALLS
+from semiont_jobs.money.meter import CostCapError
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.wire import JsonObject
 
@@ -143,7 +144,7 @@ def postpone(job: Job, waiting: Waiting | None) -> Job:
     return job.model_copy(update={"waiting": waiting}) if isinstance(job, PendingJob) else job
 
 
-def answered(job: Job, round_id: str, usage: Usage) -> Job:
+def end_round(job: Job, round_id: str, usage: Usage) -> Job:
     """Count what a batch has cost the job, once. Not while it runs, since the attempt would undo that."""
     if isinstance(job, RunningJob) or not (awaited := job.checkpoint.awaited) or awaited.round != round_id:
         return job
@@ -213,10 +214,11 @@ def fail(
         failure_class=error.failure_class,
         will_retry=isinstance(error, RETRYABLE) and job.has_retries,
         completed_units=metadata.completed_units,
+        code="cost-cap" if isinstance(error, CostCapError) else None,
     )
     job = _noted(job.model_copy(update={"last_failure": failure}), now, "job:fail", **failure.wire())
     if failure.will_retry and not job.from_ks:
-        waiting = Waiting(reason="retry", until=now + timedelta(seconds=delay))
+        waiting = Waiting(reason="retry", until=now + timedelta(seconds=delay), code="retry")
         return _with_metadata(_to(PendingJob, job, waiting=waiting), retry_count=metadata.retry_count + 1)
     return _ended(FailedJob, job, now, error=error.explanation, failure_class=error.failure_class)
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from fastapi.concurrency import run_in_threadpool
 
 from semiont_jobs.errors import JobError
+from semiont_jobs.jobs.encoding import decode
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError, decode
+from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.access import settled
 

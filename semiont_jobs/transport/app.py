@@ -13,7 +13,6 @@ from semiont_jobs.coordination.pauses import Pauses
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import PendingJob
 from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.settings import Settings, load_settings
 from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContainedApp, redis_backend
@@ -170,19 +169,4 @@ class JobQueue(JobOperations):
     """The job records. The methods that take a lease raise `LeaseLostError` once it is no longer held."""
 
     def __init__(self, *, app: JobsApp = app) -> None:
-        super().__init__(app.settings, app.records)
-        self._sender = app.sender
-
-    def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
-        """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
-        is_retried = super().retry(job_id, model=model, max_cost=max_cost)
-        if is_retried and isinstance(job := self.get(job_id), PendingJob):
-            self._sender.publish(job)
-        return is_retried
-
-    def purge(self, job_id: str) -> bool:
-        """Delete the record of an ended job. What it committed stays."""
-        if (job := self.get(job_id)) is None or not super().purge(job_id):
-            return False
-        self._sender.forget(job)
-        return True
+        super().__init__(app.settings, app.records, app.sender.publish, app.runtime.forget)

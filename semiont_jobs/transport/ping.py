@@ -5,9 +5,8 @@ from contextlib import suppress
 
 from celery import Celery
 
-from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.coordination.store import Editable, Shared
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.wire import WireModel
 
 ANSWER_SECONDS = 1.5
 SHORT_POLL_SECONDS = 0.05
@@ -17,17 +16,16 @@ OTHER_STORE = (
 )
 
 
-class _Identity(WireModel):
+class _Identity(Editable):
     id: str = ""
 
 
 def identity_of(app: Celery) -> str | None:
-    """A random id kept in the store. Two addresses may lead to one Redis, and one path to two disks."""
-    new = _Identity(id=secrets.token_hex(8))
+    """Return the store's random id. Two addresses may lead to one Redis, and one path to two disks."""
     with suppress(StoreUnavailableError):
-        return update_shared(
-            app.records.store, "identity:1", _Identity, lambda old, now: old if old.id else new
-        )[0].id
+        for identity, _ in Shared(app.records.store, "identity:1", _Identity).editing():
+            identity.id = identity.id or secrets.token_hex(8)
+        return identity.id
     return None
 
 

@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from semiont_jobs.coordination.pauses import EVERYTHING
-from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.coordination.store import Editable, Shared, retry_until_stored
 from semiont_jobs.coordination.workers import live_workers
-from semiont_jobs.errors import JobError, StoreUnavailableError, TransientError
+from semiont_jobs.errors import JobError, TransientError
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Duty
@@ -22,7 +21,7 @@ from semiont_jobs.semiont.adapter import Semiont
 from semiont_jobs.semiont.claims import JOB_TYPES, claim_filter, record_claim
 from semiont_jobs.semiont.reports import waiting
 from semiont_jobs.semiont.sessions import NothingPendingError, Session, SetupError, operations
-from semiont_jobs.wire import JsonObject, WireModel
+from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.events import announce
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.upkeep import repeat
@@ -37,7 +36,7 @@ EVER = -(10**9)
 log = logging.getLogger(__name__)
 
 
-class _Turn(WireModel):
+class _Turn(Editable):
     until: float = 0
 
 
@@ -97,12 +96,8 @@ class Bridge:
             )
         except NothingPendingError:
             return False
-        while True:
-            try:
-                job = record_claim(self._runtime.records, claimed, model)
-                break
-            except StoreUnavailableError:
-                time.sleep(1)
+        record = partial(record_claim, self._runtime.records, claimed, model)
+        job = retry_until_stored(record, self._runtime.stopping, "A claimed job")
         log.info("Claimed job %s (%s, attempt %d)", job.id, job.metadata.type, job.metadata.retry_count + 1)
         # No worker should commit before Semiont has heard of the start. Upkeep publishes what we do not.
         if announce(self._runtime, job) and isinstance(job, PendingJob):
@@ -111,7 +106,7 @@ class Bridge:
 
     def _startable(self) -> dict[ModelName, list[str]]:
         """The types for which a worker has a free slot, and whose model is not paused."""
-        settings, paused = self._runtime.settings, self._runtime.pauses.current()
+        settings = self._runtime.settings
         workers = live_workers(self._runtime.records.store)
         unfinished = [*self._jobs("publish"), *self._jobs("rescue")]
 
@@ -123,10 +118,9 @@ class Bridge:
             )
 
         def is_paused(model: ModelName) -> bool:
-            pauses = [paused[scope] for scope in (EVERYTHING, model.provider, str(model)) if scope in paused]
             # A pause that ends with a probe needs one job to probe with.
             has_probe = any(job.model == str(model) for job in unfinished)
-            return any(pause.probe_at is None or has_probe for pause in pauses)
+            return any(pause.probe_at is None or has_probe for pause in self._runtime.pauses.covering(model))
 
         wanted = {
             model: [*filter(has_room, job_types)]
@@ -153,20 +147,17 @@ class Bridge:
     @contextmanager
     def _turn(self) -> Iterator[bool]:
         """Try to take the lock on claiming, so that two bridges do not count the same slot as free."""
-        is_ours = False
-
-        def take(turn: _Turn, now: float) -> _Turn:
-            nonlocal is_ours
-            return _Turn(until=now + TURN_SECONDS) if (is_ours := turn.until <= now) else turn
-
-        update = partial(update_shared, self._runtime.records.store, "claiming:1", _Turn)
-        taken, _ = update(take)
+        lock = Shared(self._runtime.records.store, "claiming:1", _Turn)
+        for taken, now in lock.editing():
+            if is_ours := taken.until <= now:
+                taken.until = now + TURN_SECONDS
         try:
             yield is_ours
         finally:
-            if is_ours:
-                with suppress(TransientError):
-                    update(lambda turn, now: _Turn() if turn == taken else turn)
+            with suppress(TransientError):
+                for latest, _ in lock.editing() if is_ours else ():
+                    if latest.until == taken.until:
+                        latest.until = 0
 
 
 async def _did(session: Session) -> str:

@@ -1,13 +1,13 @@
 """Whether a job may start now, and claiming it if so."""
 
 import logging
-from datetime import timedelta
 
 from pydantic import ValidationError
 
-from semiont_jobs.batches.waiting import reason_to_wait
+from semiont_jobs.batches.waiting import wait_for_batch
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
+from semiont_jobs.errors import WaitError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob
 from semiont_jobs.jobs.types.common import params_class
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | Waiting | None:
-    """The claimed job; or why it was put off; or None if it is not this process's to start."""
+    """Return the claimed job; or why it was put off; or None if it is not this process's to start."""
     if runtime.stopping.is_set() or isinstance(job, EndedJob):
         return None
     if isinstance(job, RunningJob):
@@ -46,14 +46,14 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
 
 def _reason_to_wait(runtime: Runtime, job: PendingJob) -> Waiting | None:
     if reason := _unreadable_params(job) or runtime.lasting_outage():
-        return Waiting(reason=reason, until=runtime.records.now() + timedelta(seconds=OUTAGE_SECONDS))
-    if wait := reason_to_wait(runtime, job):
-        return Waiting(reason=wait.reason, until=runtime.records.now() + timedelta(seconds=wait.seconds))
+        return Waiting.of(WaitError(reason, OUTAGE_SECONDS), runtime.records.now())
+    if wait := wait_for_batch(runtime, job):
+        return Waiting.of(wait, runtime.records.now())
     return runtime.pauses.wait_for(runtime.settings.model_for(job.metadata.type, job.model))
 
 
 def _unreadable_params(job: Job) -> str | None:
-    """Why this release cannot read the params, which a newer producer has accepted."""
+    """Say why this release cannot read the params, which a newer producer has accepted."""
     try:
         params_class(job.metadata.type).model_validate(job.params)
     except ValidationError as error:

@@ -10,6 +10,7 @@ from semiont_jobs import telemetry
 from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob, event_id
+from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
@@ -85,8 +86,8 @@ def _pass_on(runtime: Runtime, job: Job) -> None:
 
 def log_events(runtime: Runtime, job: Job) -> None:
     """Give the knowledge base the events that it may not have yet."""
-    if runtime.event_log and (events := job.unannounced):
-        runtime.event_log.record_events([_event(job, event) for event in events])
+    if (event_log := runtime.port(EventLog)) and (events := job.unannounced):
+        event_log.record_events([_event(job, event) for event in events])
 
 
 def _note(runtime: Runtime, job: Job, announced: int, counted: int, told: list[str]) -> None:

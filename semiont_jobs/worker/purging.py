@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from contextlib import suppress
+from typing import cast
 
 from pydantic import ValidationError
 
@@ -18,14 +19,13 @@ log = logging.getLogger(__name__)
 
 
 def purge_expired(runtime: Runtime) -> list[str]:
-    if not isinstance(runtime.knowledge_base, Purgeable):
-        return []
-    return [name for name in runtime.bounded.expired_projects() if purge(runtime, name, only_if_due=True)]
+    expired = purgeable.expired_projects() if (purgeable := runtime.port(Purgeable)) else []
+    return [name for name in expired if purge(runtime, name, only_if_due=True)]
 
 
 def purge(runtime: Runtime, project: str, *, only_if_due: bool = False) -> bool:
     """Purge the project, and return whether it was this call that finished the purge."""
-    projects = runtime.bounded.projects
+    projects = cast(Purgeable, runtime.bounded).projects
     if (resource_ids := projects.entomb(project, only_if_due=only_if_due)) is None:
         return False
     job_ids = _remove_jobs(runtime, project, set(resource_ids))
@@ -43,8 +43,7 @@ def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) 
     for job_id in job_ids:
         if job := runtime.records.get(job_id):
             announce(runtime, job)
-            if runtime.jobs.purge(job_id):
-                runtime.transport.forget(job)
+            runtime.jobs.purge(job_id)
     return job_ids
 
 

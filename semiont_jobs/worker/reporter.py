@@ -48,9 +48,9 @@ class Reporter:
     def _beat(self, now: float) -> None:
         calls = self._saver.state.meter.state[1]
         elapsed = round(now - calls[0].since) if calls else 0
-        pulse = {"callsInFlight": len(calls), "elapsedSeconds": elapsed} if calls else {}
+        heartbeat = {"callsInFlight": len(calls), "elapsedSeconds": elapsed} if calls else {}
         # So that each beat is a report, by which a KS knows that the job is alive.
-        self._saver.pulse = pulse | {"attemptSeconds": round(now - self._began)}
+        self._saver.heartbeat = heartbeat | {"attemptSeconds": round(now - self._began)}
         if calls:
             job_id = self._saver.latest.id
             log.info("Job %s has %d calls in flight, the oldest for %d s", job_id, len(calls), elapsed)

@@ -1,13 +1,12 @@
 """Writing an attempt's state to the job's record, under the lease. Any thread may do so."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from semiont_jobs.checkpoint import Checkpoint
-from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.coordination.store import retry_until_stored
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, Progress, RunningJob
 from semiont_jobs.money.meter import Meter, Reservation
@@ -16,8 +15,6 @@ from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
 T = TypeVar("T")
-
-log = logging.getLogger(__name__)
 
 
 class State(Protocol):
@@ -29,7 +26,7 @@ class State(Protocol):
 class Saver:
     def __init__(self, runtime: Runtime, job: RunningJob, state: State) -> None:
         self.state = state
-        self.pulse: dict[str, int] = {}
+        self.heartbeat: dict[str, int] = {}
         """The heartbeat's fields, which join the progress."""
         self.latest = job
         """The record as it was last written or read."""
@@ -40,21 +37,21 @@ class Saver:
         self._writing = threading.Lock()
 
     def write(self, always: bool = False) -> bool:
-        """Whether there was anything to write. Callers that queue up behind a write share the next one."""
+        """Write what has changed, and return whether anything had. Callers in the queue share one write."""
         with self._writing:
-            state = checkpoint, progress, (usage, calls), pulse = self._snapshot()
+            state = checkpoint, progress, (usage, calls), heartbeat = self._snapshot()
             if not always and all(new is old for new, old in zip(state, self._stored, strict=True)):
                 return False
             in_flight = sum((call.if_lost for call in calls), NOTHING)
             self.latest = self._runtime.jobs.checkpoint(
-                self._lease, checkpoint, progress.model_copy(update=pulse), (usage, in_flight)
+                self._lease, checkpoint, progress.model_copy(update=heartbeat), (usage, in_flight)
             )
             self._stored, self.written_at = state, time.time()
             return True
 
     def save(self, always: bool = False) -> None:
         """Write, through any outage of the store."""
-        self.patiently(lambda: self.write(always))
+        self.retry_until_stored(lambda: self.write(always))
 
     def check_lease(self) -> None:
         self.latest = transitions.held(self._runtime.jobs.get(self._lease.job_id), self._lease)
@@ -66,18 +63,9 @@ class Saver:
             self._lease, result, self.state.checkpoint, self.state.progress, usage
         )
 
-    def patiently(self, write: Callable[[], T]) -> T:
+    def retry_until_stored(self, write: Callable[[], T]) -> T:
         """Wait out an outage of the store: what we hold is paid for, and nobody can claim meanwhile."""
-        pause = 0.05
-        while True:
-            try:
-                return write()
-            except StoreUnavailableError as error:
-                if pause == 0.05:
-                    log.warning("Job %s is waiting: %s", self._lease.job_id, error)
-                if self._runtime.stopping.wait(pause):
-                    raise
-                pause = min(2 * pause, 1)
+        return retry_until_stored(write, self._runtime.stopping, f"Job {self._lease.job_id}")
 
     def _snapshot(self) -> tuple[Checkpoint, Progress, tuple[Usage, tuple[Reservation, ...]], dict[str, int]]:
-        return self.state.checkpoint, self.state.progress, self.state.meter.state, self.pulse
+        return self.state.checkpoint, self.state.progress, self.state.meter.state, self.heartbeat

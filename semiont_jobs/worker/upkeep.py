@@ -9,8 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from semiont_jobs.batches.polling import tend_batches
-from semiont_jobs.batches.rounds import forget_round
+from semiont_jobs.batches.polling import poll_batches
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.workers import WorkerEntry, check_in
 from semiont_jobs.errors import JobError, classify
@@ -60,7 +59,10 @@ class Upkeep:
             (self.republish, TICK_SECONDS),
             (partial(announce_due, self._runtime), TICK_SECONDS),
             (self._runtime.lasting_outage, OUTAGE_SECONDS),
-            (partial(tend_batches, self._runtime), min(TICK_SECONDS, self._runtime.settings.batch_seconds)),
+            (
+                partial(poll_batches, self._runtime, self._runtime.transport.publish),
+                min(TICK_SECONDS, self._runtime.settings.batch_seconds),
+            ),
             (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
             (partial(expire_shared, self._runtime), min(CAP_EXPIRY_SECONDS, retention)),
         ):
@@ -130,12 +132,18 @@ def _with_next_try(job: Job, now: datetime) -> Job:
 
 def expire(runtime: Runtime) -> None:
     for job in runtime.records.expire(runtime.settings.retention_seconds):
-        runtime.transport.forget(job)
-        forget_round(runtime.records.store, job)
+        runtime.forget(job)
+
+
+def expire_shared_caps(runtime: Runtime) -> None:
+    store = runtime.records.store
+    expire_caps(
+        store, store.stored_jobs, runtime.records.now().timestamp() - runtime.settings.retention_seconds
+    )
 
 
 def expire_shared(runtime: Runtime) -> None:
-    expire_caps(runtime.records, runtime.settings.retention_seconds)
+    expire_shared_caps(runtime)
     expire_lists(runtime.records.store, runtime.records.now().timestamp())
 
 

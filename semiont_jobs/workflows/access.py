@@ -77,7 +77,7 @@ class Access:
 
 
 def cap_of(token: Token) -> SharedCap | None:
-    return None if token.max_cost is None else SharedCap(app.records, token.id, token.max_cost)
+    return None if token.max_cost is None else app.records.shared_cap(token.id, token.max_cost)
 
 
 def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Job]:

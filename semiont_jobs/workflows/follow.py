@@ -7,17 +7,15 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from datetime import UTC, datetime
 
-from semiont_jobs.batches.polling import tend_batches, why_out_of_reach
-from semiont_jobs.batches.records import all_batches
+from semiont_jobs.batches.polling import poll_batches
+from semiont_jobs.batches.status import out_of_reach, poll_before_exit
 from semiont_jobs.batches.waiting import waits_for_batch
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
-from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.worker.events import announce
-from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, repeat
-from semiont_jobs.workflows.batches import tend_here
+from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, expire_shared_caps, repeat
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
@@ -82,10 +80,10 @@ def follow(
             # No worker may ever run here to do this.
             is_over.set()
             tender.join()
-            tend_here(app)
+            poll_before_exit(app.runtime)
             announce_due(app.runtime)
             expire(app.runtime)
-            expire_caps(app.records, app.settings.retention_seconds)
+            expire_shared_caps(app.runtime)
     finally:
         is_over.set()
         if unfinished:
@@ -103,10 +101,9 @@ def _tend(
     app: JobsApp, awaited: set[str], is_over: threading.Event, on_trouble: Callable[[str], object]
 ) -> None:
     def tend() -> None:
-        tend_batches(app.runtime, publishes=False)
-        for batch in all_batches(app.records.store):
-            if not awaited.isdisjoint(batch.members) and (cause := why_out_of_reach(batch)):
-                on_trouble(f"its batch cannot be reached: {cause}")
+        poll_batches(app.runtime)
+        for trouble in out_of_reach(app.runtime, awaited):
+            on_trouble(trouble)
 
     repeat(tend, min(TICK_SECONDS, app.settings.batch_seconds), is_over)
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, SkippedJob
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.money.meter import AT_CAP
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.media_types import PICTURES, media_type_of
 from semiont_jobs.wire import JsonObject
@@ -31,6 +30,8 @@ class Outcome(NamedTuple):
     seconds: float
     has_text: bool
     """Whether it got as far as the document's text."""
+    is_capped: bool
+    """Whether it failed at its cost cap."""
 
     @property
     def is_blank_picture(self) -> bool:
@@ -41,10 +42,6 @@ class Outcome(NamedTuple):
     @property
     def has_failed(self) -> bool:
         return bool(self.problem) and not self.is_blank_picture
-
-    @property
-    def is_capped(self) -> bool:
-        return self.status == "failed" and AT_CAP in (self.problem or "")
 
 
 def outcome_of(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: str) -> Outcome:
@@ -63,4 +60,7 @@ def outcome_of(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: s
         status, problem = "declined", next(iter(causes), f"{name} {wording}.")
     seconds = (job.completed_at - (job.started_at or job.completed_at)).total_seconds()
     resource_id, has_text = job.params.get("resourceId", ""), job.checkpoint.text_hash is not None
-    return Outcome(job.id, name, resource_id, status, problem, result, job.usage, seconds, has_text)
+    is_capped = status == "failed" and job.last_failure is not None and job.last_failure.code == "cost-cap"
+    return Outcome(
+        job.id, name, resource_id, status, problem, result, job.usage, seconds, has_text, is_capped
+    )

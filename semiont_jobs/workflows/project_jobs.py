@@ -7,8 +7,7 @@ from pydantic import ConfigDict, Field
 
 from semiont_jobs.errors import ForbiddenError, InputError
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.room import check_room
-from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, PendingJob, SubmittedMetadata
+from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import names_a_list
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, params_class
@@ -63,14 +62,12 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
     check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
     caps = _caps(access, chosen, job.metadata.max_cost if max_cost is None else max_cost)
-    check_room(app.records.store, app.settings, job.metadata.share)
 
     def change(latest: Job, now: datetime) -> Job:
         reopened = transitions.retry(latest, now, model and str(chosen), None)
         return latest if reopened is latest else transitions.with_caps(reopened, SubmittedMetadata(**caps))
 
-    if isinstance(reopened := app.records.update(job_id, change), PendingJob):
-        app.sender.publish(reopened)
+    app.job_queue.reopen(job, change)
     return access.job(job_id)
 
 

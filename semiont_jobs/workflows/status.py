@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from semiont_jobs.batches.status import overdue
 from semiont_jobs.coordination.pauses import EVERYTHING
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
@@ -15,7 +16,6 @@ from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.workflows.batches import untended
 
 LISTEN_SECONDS = 0.25
 """For workers that are not on the list. Those that are on it are waited for."""
@@ -31,7 +31,7 @@ def status_of(app: JobsApp) -> JsonObject:
     # A store that takes no writes can still be read.
     with suppress(JobError):
         listed = live_workers(app.records.store)
-        jobs, batches = _jobs(app, listed), [*dict.fromkeys(untended(app))]
+        jobs, batches = _jobs(app, listed), [*dict.fromkeys(overdue(app.runtime))]
     store = _trouble(written.result, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
     counts = jobs.get("counts", {})
     broker = _trouble(lambda: _connect(app), "it does not answer; see SEMIONT_JOBS_BROKER_URL")
@@ -105,8 +105,8 @@ def _missing_workers(app: JobsApp, jobs: JsonObject, *, are_any: bool) -> list[s
 
 
 def _check_library(app: JobsApp) -> None:
-    if isinstance(app.runtime.knowledge_base, WriteChecked):
-        app.runtime.bounded.prove_write()
+    if checked := app.runtime.port(WriteChecked):
+        checked.prove_write()
     else:
         app.runtime.ping()
 

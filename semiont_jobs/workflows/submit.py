@@ -10,7 +10,6 @@ from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import check_cap
-from semiont_jobs.money.shared_cap import SharedCap
 from semiont_jobs.settings import LEAST
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
@@ -80,7 +79,7 @@ class JobOptions:
                 for job, _ in requests
                 if not job["metadata"]["fresh"]
             )
-            SharedCap(app.records, self.cap_name, self.max_cost).count_in(
+            app.records.shared_cap(self.cap_name, self.max_cost).count_in(
                 sum(job.usage.cost or 0 for job in earlier if job)
             )
         return requests

@@ -3,7 +3,7 @@
 import pytest
 
 from semiont_jobs.batches.polling import FULL_SECONDS, LIMIT_SECONDS
-from semiont_jobs.batches.records import note_queue, update_list
+from semiont_jobs.batches.records import batch_list, note_queue
 from semiont_jobs.testing import ScriptedModel
 from tests.batches.test_batches import annotate, assert_right, left_at
 from tests.servers import wait_for
@@ -24,7 +24,7 @@ def queue(request, model):
 
 
 def full_queue(site):
-    return next(iter(update_list(site.app.records.store).full.items()), None)
+    return next(iter(batch_list(site.app.records.store).read().full.items()), None)
 
 
 def test_a_batch_that_is_refused_at_creation_is_halved(site, model):

@@ -7,9 +7,9 @@ import pytest
 
 from semiont_jobs import InputError
 from semiont_jobs.batches.records import all_batches
+from semiont_jobs.batches.status import overdue
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing import Answer, Fault, Status
-from semiont_jobs.workflows.batches import untended
 from tests.servers import wait_for
 from tests.texts import chatty, diary, failing, held, perfect, right_spans
 
@@ -297,7 +297,7 @@ def test_a_batch_that_cannot_be_reached_is_named_with_the_cause(site, model, gat
     monkeypatch.setenv("OPENAI_API_KEY", "")
     worker = site.worker()
     wait_for(lambda: "needs a key: set OPENAI_API_KEY" in worker.output())
-    wait_for(lambda: [*untended(site.app)])
+    wait_for(lambda: [*overdue(site.app.runtime)])
     assert "is not being fetched" in site.cli("status", status=1).stdout
     assert "is billed (openai:scripted needs a key" in site.cli("jobs", "cancel", "--all").stderr
     assert not model.batches.made[0].is_cancelled

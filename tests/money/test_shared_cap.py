@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from semiont_jobs.money.shared_cap import SharedCap, expire_caps
+from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.money.usage import NOTHING, Usage
 
 NAMES = (f"cap{number}" for number in itertools.count())
@@ -26,7 +26,7 @@ def running(site):
     steps=st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 20))),
 )
 def test_what_is_spent_and_what_is_granted_never_pass_the_cap(site, running, cap, steps):
-    shared, costs, grants = SharedCap(site.app.records, next(NAMES), cap), dict.fromkeys("abc", 0), {}
+    shared, costs, grants = site.app.records.shared_cap(next(NAMES), cap), dict.fromkeys("abc", 0), {}
     for job_id, wanted, used in steps:
         costs[job_id] += min(used, grants.pop(job_id, 0))
         if not wanted:
@@ -40,14 +40,14 @@ def test_what_is_spent_and_what_is_granted_never_pass_the_cap(site, running, cap
 
 
 def test_the_grant_of_a_job_that_ended_without_releasing_it_is_settled_by_its_record(site, running):
-    shared = SharedCap(site.app.records, "cap", 10)
+    shared = site.app.records.shared_cap("cap", 10)
     assert (shared.grant("a", 0, 8), shared.grant("b", 0, 8)) == (8, None)
     site.queue.complete(running[0].lease, {}, usage=(Usage(cost=1), NOTHING))
     assert shared.grant("b", 0, 20) == 9
 
 
 def test_a_grant_whose_cost_is_unknown_is_spent_whole(site, running):
-    shared = SharedCap(site.app.records, "cap", 10)
+    shared = site.app.records.shared_cap("cap", 10)
     shared.grant("a", 0, 8)
     shared.release("a", None)
     assert shared.grant("b", 0, 8) == 2
@@ -58,11 +58,11 @@ def test_a_cap_expires_once_it_is_idle_and_no_job_on_record_names_it(any_site):
     for name in names[:2]:
         records.store.swap_shared(name, None, b'{"spent":3.0,"grants":{}}')
     records.store.swap_shared("other:1", None, b"{}")
-    SharedCap(records, "recent", 10).count_in(1)
+    records.shared_cap("recent", 10).count_in(1)
     job = any_site.queue.create(any_site.job("Ada", sharedCap="used", maxCost=10))
 
     def left_after(seconds):
-        expire_caps(records, seconds)
+        expire_caps(records.store, records.store.stored_jobs, records.now().timestamp() - seconds)
         return [name for name in names if records.store.read_shared(name)[0]]
 
     assert left_after(100) == ["cap:used:1", "cap:recent:1", "other:1"]

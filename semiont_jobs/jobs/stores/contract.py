@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
-from semiont_jobs.coordination.store import SharedStore
-from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError, decode
+from semiont_jobs.coordination.store import DurableStore
+from semiont_jobs.jobs.encoding import decode
+from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Backlog
 
 Duty = Literal["publish", "rescue", "announce", "expire"]
@@ -16,7 +17,7 @@ PATIENCE = timedelta(seconds=5)
 """How long upkeep leaves a message or an announcement to whoever should be sending it."""
 
 
-class JobStore(SharedStore, Protocol):
+class JobStore(DurableStore, Protocol):
     """Every method may raise `StoreUnavailableError`."""
 
     backlog: Backlog
@@ -40,15 +41,6 @@ class JobStore(SharedStore, Protocol):
 
     def stored_jobs(self) -> Iterator[bytes]:
         """Every record as it is stored, in any order. None is missed because others come and go."""
-
-    def shared_key(self, name: str) -> str:
-        """What a shared record is stored under."""
-
-    def stored_shared(self, prefix: str) -> Iterator[tuple[str, bytes]]:
-        """The shared records whose names start so, with their keys. Files keep no names, so they give all."""
-
-    def delete_shared(self, key: str, old: bytes) -> None:
-        """Delete a shared record, provided that it is still `old`."""
 
     def counts(self) -> dict[Status, int]: ...
 

@@ -18,7 +18,8 @@ from pydantic import ValidationError
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.coordination.file_store import SharedFiles
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.encoding import encode
+from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog

@@ -15,7 +15,8 @@ from semiont_jobs.coordination.redis_store import (
     reaching_redis,
     swap_digest,
 )
-from semiont_jobs.jobs.states import STATUSES, Job, Status, encode
+from semiont_jobs.jobs.encoding import encode
+from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
 from semiont_jobs.jobs.stores.redis_backlog import FUNCTIONS, RedisBacklog, encoded_entry

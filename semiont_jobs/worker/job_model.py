@@ -1,0 +1,96 @@
+"""An attempt's model, and all that holds its calls in: the job's caps, its worst case, the fleet's limits."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+from semiont_jobs.batches.waiting import wait_for_cap
+from semiont_jobs.checkpoint import WorstCase
+from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.limiter import Limiter
+from semiont_jobs.inference.registry import open_client
+from semiont_jobs.jobs.states import Job
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.money.prices import check_cap, price_of
+from semiont_jobs.money.shared_cap import SharedCap
+from semiont_jobs.money.worst_case import SpendingBound
+from semiont_jobs.threads import abandonable
+from semiont_jobs.worker.runtime import Runtime
+from semiont_jobs.worker.saver import Saver
+
+GRANT_POLL_SECONDS = 0.1
+
+
+class JobModel:
+    def __init__(self, runtime: Runtime, saver: Saver, name: ModelName) -> None:
+        self.closing = AsyncExitStack()
+        self._runtime = runtime
+        self._saver = saver
+        self._state = saver.state
+        self._name = name
+        self._model: Model | None = None
+        self._limiter: Limiter | None = None
+        self._has_answered = False
+        self._shared_cap = runtime.records.shared_cap_of(saver.latest.metadata)
+        if self._shared_cap:
+            self._state.meter.share(partial(self._grant, self._shared_cap))
+
+    async def open(self, make: Callable[..., Model], reasoning: str, *, embeds: bool) -> Model:
+        """Return the model, which is opened at its first use. `make` takes the arguments of `Model`."""
+        if self._model is None:
+            model = await abandonable(partial(self._make, make, reasoning, embeds))
+            await model.open()
+            self._model = model
+        return self._model
+
+    def renew(self) -> None:
+        """Renew the attempt's place in the model's limits."""
+        if self._limiter:
+            self._limiter.renew()
+        self.end_pause()
+
+    def end_pause(self) -> None:
+        """End the model's pause, if it has answered."""
+        if self._model and self._model.answers and not self._has_answered:
+            with suppress(StoreUnavailableError):
+                self._runtime.pauses.answered(self._name)
+                self._has_answered = True
+
+    def release_grant(self, job: Job) -> None:
+        """Give the shared cap back what the attempt has not spent, and no batch of it may cost."""
+        if self._shared_cap and (awaited := job.checkpoint.awaited):
+            self._shared_cap.keep_for_round(job.id, awaited.round, job.usage.cost or 0, awaited.reserved)
+        elif self._shared_cap:
+            self._shared_cap.release(job.id, job.usage.cost)
+
+    def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
+        name, meter, store = self._name, self._state.meter, self._runtime.records.store
+        settings = self._runtime.settings.model_copy(update={"reasoning": reasoning})
+        if meter.cap is not None:
+            check_cap(name, settings.price)
+        client = open_client(name, embeds=embeds, reasoning=reasoning, store=store)
+        self.closing.push_async_callback(client.close)
+        self._limiter = Limiter(name, store, settings)
+        self.closing.push_async_callback(self._limiter.close)
+        return make(name, client, settings, price_of(name, settings.price), meter, self._limiter, self._bound)
+
+    def _bound(self, worst: float) -> SpendingBound:
+        """Bound the job by this worst case, or by what earlier attempts have left of theirs."""
+        state, model, earlier = self._state, str(self._name), self._state.checkpoint.worst_case
+
+        def spent(left: float) -> None:
+            worst_case = WorstCase(model=model, left=left)
+            state.checkpoint = state.checkpoint.model_copy(update={"worst_case": worst_case})
+
+        return SpendingBound(earlier.left if earlier and earlier.model == model else worst, spent)
+
+    async def _grant(self, shared_cap: SharedCap, cost: float, wanted: float) -> float:
+        """Wait for a part of the shared cap. If batches hold it, the job is handed back to wait."""
+        ask = partial(shared_cap.grant, self._saver.latest.id, cost, wanted)
+        while (amount := await abandonable(partial(self._saver.retry_until_stored, ask))) is None:
+            if await abandonable(shared_cap.is_held):
+                raise wait_for_cap(self._runtime.settings)
+            await asyncio.sleep(GRANT_POLL_SECONDS)
+        return amount
