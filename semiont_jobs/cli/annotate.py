@@ -8,6 +8,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.calls import point_to_calls
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
 from semiont_jobs.errors import SkippedError
 
@@ -64,8 +65,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.exports.writers import as_stored
     from semiont_jobs.exports.writing import check_pages, write_pages
-    from semiont_jobs.workflows.documents import open_library
-    from semiont_jobs.workflows.export import gather, unmoved_warning
+    from semiont_jobs.workflows.export import gather
 
     runner, reading = Runner.taken_from(given), options.take_reading(given)
     wanted = {
@@ -102,8 +102,8 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
         for resource_id, job_ids in [*complete.items()]:
             try:
                 yield (one := gather(library, resource_id, job_ids, with_entities=with_entities))
-                if warning := unmoved_warning(one):
-                    complain_once(warning, "warning")
+                if one.unmoved_warning:
+                    complain_once(one.unmoved_warning, "warning")
             except SkippedError as withheld:
                 complain(f"{account.names[resource_id]}: {withheld}")
                 del complete[resource_id]
@@ -140,15 +140,8 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
         ]
         for marked in spans
     ]
-    print_table(
-        [
-            *([place[0].capitalize()] if place else ["Start", "End"]),
-            "Type",
-            "Text",
-            *(["Note"] if has_notes else []),
-        ],
-        rows,
-    )
+    where = [place[0].capitalize()] if place else ["Start", "End"]
+    print_table([*where, "Type", "Text", *["Note"] * has_notes], rows)
 
 
 def _shortened(quote: str) -> str:

@@ -46,15 +46,10 @@ def params_by_job_type(
         } | ({"examples": _examples(examples, types)} if examples else {})
     if highlights:
         jobs["highlight-annotation"] = {"density": density}
-    for job_type, known in (
-        ("comment-annotation", comment_tones),
-        ("assessment-annotation", assessment_tones),
-    ):
+    for job_type, known in ("comment-annotation", comment_tones), ("assessment-annotation", assessment_tones):
         if known:
-            jobs[job_type] = {
-                "density": density,
-                "tone": next((word for word in tones if word in known), None),
-            }
+            own_tone = next((word for word in tones if word in known), None)
+            jobs[job_type] = {"density": density, "tone": own_tone}
     if tags is not None:
         jobs["tag-annotation"] = {
             "schema": read_schema(tags).wire(),
@@ -65,17 +60,12 @@ def params_by_job_type(
         raise click.UsageError(
             "say what to mark: --entities, --highlights, --comments, --assessments or --tags"
         )
-    if unknown := [word for word in tones if word not in comment_tones + assessment_tones]:
-        known_tones = (
-            ", ".join(comment_tones + assessment_tones) or "none without --comments or --assessments"
-        )
-        raise click.UsageError(f"--tone {unknown[0]!r} does not apply; the tones are {known_tones}")
+    known_tones, has_density = comment_tones + assessment_tones, highlights or comments or assessments
+    if unknown := [word for word in tones if word not in known_tones]:
+        offered = ", ".join(known_tones) or "none without --comments or --assessments"
+        raise click.UsageError(f"--tone {unknown[0]!r} does not apply; the tones are {offered}")
     for option, is_idle, needed in (
-        (
-            "--density",
-            density is not None and not (highlights or comments or assessments),
-            "--highlights, --comments or --assessments",
-        ),
+        ("--density", density is not None and not has_density, "--highlights, --comments or --assessments"),
         ("--categories", categories is not None and tags is None, "--tags"),
         ("--examples", examples is not None and entities is None, "--entities"),
         ("--economy", economy and entities is None, "--entities"),

@@ -1,6 +1,7 @@
 """`entities`."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import (
     complain,
     counted,
@@ -19,8 +21,7 @@ from semiont_jobs.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from semiont_jobs.entities.register import Entity
-    from semiont_jobs.entities.store import Corrected
+    from semiont_jobs.entities import Corrected, Entity
 
 _SHOWN_ALIASES = 3
 
@@ -36,8 +37,6 @@ def entities() -> None:
 @options.as_json
 def list_entities(entity_type: str | None, project: str, as_json: bool) -> None:
     """List the entities, the most mentioned first."""
-    from semiont_jobs.workflows.documents import open_library
-
     known = open_library().entities
     found = known.all(project, entity_type)
     if not found:
@@ -58,8 +57,6 @@ def list_entities(entity_type: str | None, project: str, as_json: bool) -> None:
 @options.as_json
 def show_entity(name: str, project: str, as_json: bool) -> None:
     """Show an entity's aliases, documents and mentions, and what occurs with it."""
-    from semiont_jobs.workflows.documents import open_library
-
     shown = open_library().entities.show(project, name)
     entity = shown.entity
     if as_json:
@@ -88,8 +85,6 @@ def show_entity(name: str, project: str, as_json: bool) -> None:
 @options.as_json
 def merge(names: tuple[str, ...], by: str | None, project: str, as_json: bool) -> None:
     """Make one entity of several. It outlasts reruns."""
-    from semiont_jobs.workflows.documents import open_library
-
     _report(open_library().entities.merge(project, names, by=by or options.login_name()), project, as_json)
 
 
@@ -101,15 +96,11 @@ def merge(names: tuple[str, ...], by: str | None, project: str, as_json: bool) -
 @options.as_json
 def split(name: str, whole: str | None, by: str | None, project: str, as_json: bool) -> None:
     """Take an alias out of its entity, or a whole entity apart. It outlasts reruns."""
-    from semiont_jobs.workflows.documents import open_library
-
     made = open_library().entities.split(project, name, by=by or options.login_name(), entity=whole)
     _report(made, project, as_json)
 
 
 def _report(made: "Corrected", project: str, as_json: bool) -> None:
-    import shlex
-
     if as_json:
         return print_json(made.wire())
     _print_entities(made.entities)

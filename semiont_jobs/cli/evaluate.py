@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, counted, print_json, print_table
 
 JOB_TYPE = "reference-annotation"
@@ -31,7 +32,6 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.readers.labelled import read_gold
-    from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.evaluate import add_labelled, report_on
 
     models = given["model"] or (None,)
@@ -49,10 +49,8 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
         for model in models
         for economy in sorted({False, given["economy"]})
     )
-    runs, documents = (
-        [*{(params["model"], bool(params.get("economy"))): params for params in prepared}.values()],
-        add_labelled(library, labelled, project),
-    )
+    runs = [*{(params["model"], bool(params.get("economy"))): params for params in prepared}.values()]
+    documents = add_labelled(library, labelled, project)
     jobs = (
         (runner.job(JOB_TYPE, params | {"resourceId": key}), one.id)
         for params in runs
@@ -70,44 +68,40 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     else:
         _print(reports, show)
     runner.summarise(ended)
-    for report in (partial_reports := [one for one in reports if one["documents"] < size]):
+    short = [one for one in reports if one["documents"] < size]
+    for run in short:
         complain(
-            f"only {report['documents']:,} of the {size:,} documents are scored for {_name(report)}",
-            "warning",
+            f"only {run['documents']:,} of the {size:,} documents are scored for {_name(run)}", "warning"
         )
-    return int(bool(partial_reports))
+    return int(bool(short))
 
 
 def _print(reports: list[dict[str, Any]], show: int) -> None:
     from semiont_jobs.money.usage import dollars
 
-    def scores(row: dict[str, Any]) -> list[object]:
-        return [row["labelled"], row["found"], *(_share(row[name]) for name in ("precision", "recall", "f1"))]
+    several = len(reports) > 1
+
+    def scores(name: str, report: dict[str, Any], row: dict[str, Any]) -> list[object]:
+        shares = (_share(row[rate]) for rate in ("precision", "recall", "f1"))
+        return [name, *[_name(report)] * several, row["labelled"], row["found"], *shares]
 
     for report in reports:
         click.echo(f"{_name(report)} on {counted(report['documents'], 'document')}")
-    several, headings = len(reports) > 1, ["Labelled", "Found", "Precision", "Recall", "F1"]
+    headings = [*["Model"] * several, "Labelled", "Found", "Precision", "Recall", "F1"]
+    types = [(name, one, one["types"][name]) for name in reports[0]["types"] for one in reports]
     rows = [
         [
-            name,
-            *[_name(one)] * several,
-            *scores(row),
+            *scores(name, one, row),
             _share(row["overlap"]["f1"]),
             dollars(row["cost"]),
             f"{row['seconds']:.1f} s",
         ]
-        for name, of_type in [*((name, True) for name in reports[0]["types"]), ("All", False)]
-        for one in reports
-        for row in [one["types"][name] if of_type else one["overall"]]
+        for name, one, row in [*types, *(("All", one, one["overall"]) for one in reports)]
     ]
-    print_table(["Type", *["Model"] * several, *headings, "Overlap F1", "Cost", "Time"], rows)
-    if rows := [
-        [name, *[_name(one)] * several, *scores(row)]
-        for one in reports
-        for name, row in one["attributes"].items()
-    ]:
+    print_table(["Type", *headings, "Overlap F1", "Cost", "Time"], rows)
+    if rows := [scores(name, one, row) for one in reports for name, row in one["attributes"].items()]:
         click.echo()
-        print_table(["Attribute", *["Model"] * several, *headings], sorted(rows, key=lambda row: str(row[0])))
+        print_table(["Attribute", *headings], sorted(rows, key=lambda row: str(row[0])))
     for report, name in itertools.product(reports, ("missed", "wrong")):
         if listed := report[name][:show]:
             whose = f" by {_name(report)}" * several

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, print_parts
+from semiont_jobs.exports.formats import FORMATS
 
 if TYPE_CHECKING:
     from semiont_jobs.workflows.export import Export
     from semiont_jobs.workflows.own_export import OwnExport
 
-FORMATS = click.Choice(
-    ["w3c", "html", "csv", "jsonl", "label-studio", "label-studio-config", "entities"], case_sensitive=False
-)
-
 
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[PATH|ID]...")
-@click.option("--format", "form", type=FORMATS, default="w3c", show_default=True)
+@click.option(
+    "--format", "form", type=click.Choice([*FORMATS], case_sensitive=False), default="w3c", show_default=True
+)
 @click.option("--output", "-o", "out", metavar="OUT", help="For the HTML of several documents, a folder.")
 @click.option(
     "--all", "every", is_flag=True, help="Every complete job, and not only the latest of each type."
@@ -39,13 +39,14 @@ def export(
     """Export the annotations of files, folders or resources, or else of the whole project, as reviewed."""
     from semiont_jobs.exports.writing import check_output
     from semiont_jobs.settings import load_settings
-    from semiont_jobs.workflows.documents import named_resources, open_library
+    from semiont_jobs.workflows.documents import named_resources
     from semiont_jobs.workflows.export import Export, type_names
     from semiont_jobs.workflows.own_export import OwnExport
 
     output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
+    of_entities = FORMATS[form].of_entities
     if (settings := load_settings()).has_own_kb:
-        if reviewed or form == "entities" or project != "default":
+        if reviewed or of_entities or project != "default":
             raise click.UsageError("--reviewed, --project and --format entities need the library")
         if output:
             check_output(output, targets)
@@ -60,14 +61,8 @@ def export(
     )
     if output:
         check_output(output, [one.name for one in named])
-    chosen = Export(
-        library,
-        named,
-        every=every,
-        types=type_names(entities),
-        only_reviewed=reviewed,
-        of_entities=form == "entities",
-    )
+    types = type_names(entities)
+    chosen = Export(library, named, every=every, types=types, only_reviewed=reviewed, of_entities=of_entities)
     chosen.check_any("named" if targets else f"in the project {project!r}")
     names = {one.id: one.name for one in named}
     return _write(chosen, form, output, names, count=len(chosen.choices), is_folder=is_folder)
@@ -86,13 +81,9 @@ def _write(
     from semiont_jobs.knowledge.annotated import FileEntry
 
     if form == "html" and (output or count > 1):
-        files = [FileEntry(name, "read", "", resource_id) for resource_id, name in names.items()]
-        written = write_pages(
-            output or Path("annotations"),
-            chosen.documents(),
-            several=count > 1 or is_folder,
-            files=lambda: files,
-        )
+        files = [FileEntry(name, resource_id=resource_id) for resource_id, name in names.items()]
+        place, several = output or Path("annotations"), count > 1 or is_folder
+        written = write_pages(place, chosen.documents(), several=several, files=lambda: files)
         complain(f"wrote {written}", "note")
     elif output:
         write_file(output, (part.encode(errors="replace") for part in chosen.parts(form)))

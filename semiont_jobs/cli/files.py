@@ -8,7 +8,7 @@ import click
 
 from semiont_jobs.cli.output import complain, complain_once
 from semiont_jobs.errors import InputError
-from semiont_jobs.readers.media_types import MEDIA_TYPES
+from semiont_jobs.readers.media_types import MEDIA_TYPES, RECORDS
 from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account
 from semiont_jobs.workflows.documents import open_library
 
@@ -21,7 +21,10 @@ STALENESS = {
 def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) -> Account:
     if reading["id_field"] and not reading["text_field"]:
         raise click.UsageError("--id-field needs --text-field")
-    account = Account.of(open_library(), paths, project, reading)
+    library, account = open_library(), Account()
+    library.ping()
+    for path in paths:
+        library.add_path(path, project=project, report=account.note, **reading)
     if not account.names and not any(one.error for one in account.unread):
         print_unread(account)
         raise InputError(
@@ -31,7 +34,7 @@ def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) ->
         complain(
             f"{STALENESS[cause].format(_some(names))}. It stays as it is, unless you add --reread", "note"
         )
-    if names := account.tables_read_as_text():
+    if names := [name for name in account.names.values() if name.lower().endswith(RECORDS)]:
         complain(f"read as one text: {_some(names)}. With --text-field NAME, each row is a document", "note")
     return account
 
@@ -43,10 +46,8 @@ def close_account(account: Account) -> int:
     print_unread(account)
     counts = Counter(entry.state for entry in account.entries())
     if counts.total() > 1:
-        click.echo(
-            f"Files: {', '.join(f'{counts[state]:,} {state}' for state in (READ, IN_PART, NOT_READ))}",
-            err=True,
-        )
+        totals = ", ".join(f"{counts[state]:,} {state}" for state in (READ, IN_PART, NOT_READ))
+        click.echo(f"Files: {totals}", err=True)
     return max(
         (2 if isinstance(one.error, InputError) else 1 for one in account.unread if one.error), default=0
     )
@@ -55,7 +56,7 @@ def close_account(account: Account) -> int:
 def print_unread(account: Account) -> None:
     for one in account.unread:
         complain(one.reason) if one.error else complain(f"not read: {one.reason}", "note")
-    if any("unsupported format" in one.reason for one in account.unread):
+    if any(one.code == "unsupported-format" for one in account.unread):
         complain("a file of another format is read as plain text if you name it outright", "note")
 
 

@@ -7,6 +7,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.calls import point_to_calls
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, harmless, print_json
 
 FORMATS = {
@@ -58,7 +59,6 @@ def generate(
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.exports.typesetting import check_typesetter
     from semiont_jobs.exports.writing import check_output, write_file
-    from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.generate import gather_context
 
     runner, library = Runner.taken_from(given), open_library()

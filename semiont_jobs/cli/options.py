@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from semiont_jobs.library import Library
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,6 +18,13 @@ reviewer = click.option("--by", metavar="NAME", help="Who decided.  [default: yo
 keep_calls = click.option(
     "--keep-calls", is_flag=True, help="Keep each call's request and answer, for `jobs calls`."
 )
+
+
+def open_library() -> "Library":
+    """Open the library, whose modules are loaded only now."""
+    from semiont_jobs.workflows import documents
+
+    return documents.open_library()
 
 
 def login_name() -> str:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_fields
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.library import Library
     from semiont_jobs.workflows.account import Account
 
 JOB_TYPE = "parse-document"
@@ -26,13 +26,12 @@ def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) ->
     """Make files and folders searchable. Unchanged files cost nothing."""
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner
-    from semiont_jobs.workflows.documents import open_library
 
     runner = Runner.taken_from(given)
     params = runner.prepare(JOB_TYPE, {})
     open_library().index.check(project, params["model"])
     account = add_files(paths, project, options.take_reading(given))
-    return max(_index(runner, open_library(), params, account, as_json), close_account(account))
+    return max(_index(runner, params, account, as_json), close_account(account))
 
 
 @click.command()
@@ -43,27 +42,20 @@ def reindex(as_json: bool, project: str, **given: Any) -> int:
     """Index a project again, with the embedder that is now set. Search fills up as it goes."""
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.workflows.account import Account
-    from semiont_jobs.workflows.documents import open_library
     from semiont_jobs.workflows.ingest import begin_reindex
 
     runner, library = Runner.taken_from(given), open_library()
     params = runner.prepare(JOB_TYPE, {})
     names = begin_reindex(runner, library, project, params["model"])
-    return _index(runner, library, params, Account(names), as_json, everything=runner.estimate)
+    return _index(runner, params, Account(names), as_json, everything=runner.estimate)
 
 
 def _index(
-    runner: "Runner",
-    library: "Library",
-    params: dict[str, Any],
-    account: "Account",
-    as_json: bool,
-    *,
-    everything: bool = False,
+    runner: "Runner", params: dict[str, Any], account: "Account", as_json: bool, *, everything: bool = False
 ) -> int:
     from semiont_jobs.workflows.ingest import index_job
 
-    names = account.names
+    library, names = open_library(), account.names
     left = [one for one in names if everything or runner.fresh or library.resource(one).status != "Ready"]
     for unchanged in sorted(names.keys() - left, key=names.__getitem__):
         account.note_warnings(unchanged, warnings := library.content(unchanged).warnings)
@@ -95,18 +87,10 @@ def _index(
 @options.project
 def search(words: tuple[str, ...], limit: int, exact: bool, as_json: bool, project: str) -> None:
     """Find passages, by their words and by their meaning."""
-    from semiont_jobs.workflows.documents import open_library
-
     library, query = open_library(), " ".join(words)
     hits = library.search(query, project=project, limit=limit, exact=exact)
-    if not hits and library.index.is_empty(project):
-        complain(f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first", "note")
-    elif exact and not hits:
-        complain("no passage has these words in this order", "note")
-    elif exact and len(hits) == limit:
-        complain(f"these are the first {limit:,}; a higher --limit shows any others", "note")
-    elif not any(hit.has_words for hit in hits) and not library.index.has_words(project, query):
-        complain("no passage has the query's words; these are only the nearest in meaning", "note")
+    if note := library.searcher.note_on(hits, project, query, limit, exact=exact):
+        complain(note, "note")
     if as_json:
         print_fields(hits)
         return

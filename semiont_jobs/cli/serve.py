@@ -8,6 +8,7 @@ import sys
 import click
 
 from semiont_jobs.cli import options
+from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, print_json, print_table
 from semiont_jobs.errors import InputError, OutageError
 
@@ -20,8 +21,6 @@ from semiont_jobs.errors import InputError, OutageError
 @click.option("--verbose", is_flag=True, help="Log each request's route and status.")
 def serve(host: str, port: int, verbose: bool) -> None:
     """Serve the HTTP API and the review page. On the embedded broker, also run a worker."""
-    from semiont_jobs.workflows.documents import open_library
-
     library, listener, code = open_library(), _listen(host, port), None
     bound, port = listener.getsockname()[:2]
     address = f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
@@ -66,8 +65,6 @@ def tokens() -> None:
 )
 def create(project: str, user: str | None, max_cost: float | None) -> None:
     """Print a new token. It cannot be shown again."""
-    from semiont_jobs.workflows.documents import open_library
-
     click.echo(open_library().tokens.create(project, user=user, max_cost=max_cost))
 
 
@@ -81,7 +78,6 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     from semiont_jobs.money.usage import dollars
     from semiont_jobs.wire import camel
     from semiont_jobs.workflows.access import cap_of
-    from semiont_jobs.workflows.documents import open_library
 
     found = [one for one in open_library().tokens.all() if project in (None, one.project)]
     spent = {one.id: cap.spent() for one in found if (cap := cap_of(one))}
@@ -105,7 +101,5 @@ def list_tokens(project: str | None, as_json: bool) -> None:
 @click.argument("named", nargs=-1, required=True, metavar="ID|TOKEN...")
 def revoke(named: tuple[str, ...]) -> None:
     """Revoke tokens, on every server at once. Their jobs go on."""
-    from semiont_jobs.workflows.documents import open_library
-
     for one in named:
         click.echo(f"Revoked {open_library().tokens.revoke(one.strip()).id}.")

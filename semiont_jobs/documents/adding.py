@@ -2,18 +2,18 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import check_name, check_project_name, digest, show_current_version
+from semiont_jobs.documents.rows import check_name, check_project_name, digest, update_resources
 from semiont_jobs.documents.texts import Reading, Texts, forget_pages, store_text
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
 from semiont_jobs.readers.media_types import (
@@ -37,6 +37,7 @@ from semiont_jobs.wire import JobWarning
 MAX_NAME_CHARACTERS = 4096
 
 _resources, _readings, _parsed = tables.resources.c, tables.readings.c, tables.parsed.c
+_COPY = sa.select(_readings.resource_id).filter_by(stands_for=sa.bindparam("id")).correlate(None)
 _KNOWN = (
     sa.select(
         _resources.id,
@@ -45,16 +46,9 @@ _KNOWN = (
         _parsed.details.label("parsed"),
     )
     .select_from(tables.resources.outerjoin(tables.readings).outerjoin(tables.parsed))
-    .where(
-        _resources.id
-        == sa.func.coalesce(
-            sa.select((_copies := tables.readings.alias()).c.resource_id)
-            .where(_copies.c.stands_for == sa.bindparam("id"))
-            .scalar_subquery(),
-            sa.bindparam("id"),
-        )
-    )
+    .where(_resources.id == sa.func.coalesce(_COPY.scalar_subquery(), sa.bindparam("id")))
 )
+"""The resource with an id, or the decrypted or reread copy that stands for it."""
 
 
 class Added(NamedTuple):
@@ -71,9 +65,11 @@ class Added(NamedTuple):
 class Adder:
     database: Database
     texts: Texts
+    on_restore: Callable[[sa.Connection, str], None]
+    """Is told the id of each stored resource that is added again, in the same transaction."""
     project: str
-    options: ReadOptions = field(default_factory=ReadOptions)
-    reread: bool = False
+    options: ReadOptions
+    reread: bool
 
     def add_path(self, path: str, opening: OpenOptions) -> Iterator[Added | Unread]:
         """Add a file, a container or a folder. A document that is bad does not stop the others."""
@@ -101,7 +97,7 @@ class Adder:
         part = replace(part, media_type=readable_type(part.data, part.media_type, part.name))
         place = (part.name,) if maker is None else (part.name, maker)
         own_id = f"res-{digest(self.project, *place, part.media_type, part.encrypted or part.data)}"
-        reading, known = self._reading(part), self._known(own_id)
+        reading, known = self._reading(part), next(iter(self.database.rows(_KNOWN, id=own_id)), None)
         is_text = part.media_type in TEXTS
         if is_text and maker is None and not known:
             # Other formats are slow to parse, and that is a job's work.
@@ -111,13 +107,15 @@ class Adder:
             resource_id, known = f"res-{digest(own_id, 'decrypted')}", None
         has_text = known is not None and (is_text or known.is_parsed)
         stored = Reading.model_validate((known and known.details) or {})
+        if has_text:
+            # A message's text stays the same when a password opens its attachment.
+            has_new_reading = part.is_decoded and reading.warnings != stored.warnings
+        else:
+            # Until a text is stored, the options may still change, as for a scan that was declined.
+            has_new_reading = reading != stored or resource_id != own_id
         with self.database.writing() as connection:
             self._make_current(connection, resource_id, part, place)
-            # Until a text is stored, the options may still change, as for a scan that was declined.
-            if not has_text and (reading != stored or resource_id != own_id):
-                _set_reading(connection, resource_id, reading, own_id)
-            elif part.is_decoded and reading.warnings != stored.warnings:
-                # A message's text stays the same when a password opens its attachment.
+            if has_new_reading:
                 _set_reading(connection, resource_id, reading, own_id)
         if not (known and has_text):
             return Added(resource_id, part.name)
@@ -157,10 +155,6 @@ class Adder:
             warnings = (*warnings, JobWarning(code="encoding-doubtful", message=message))
         return Reading(options=options, warnings=warnings)
 
-    def _known(self, own_id: str) -> sa.Row[*tuple[Any, ...]] | None:
-        with self.database.reading() as connection:
-            return connection.execute(_KNOWN, {"id": own_id}).first()
-
     def _reread(self, current_id: str, own_id: str, part: Part, reading: Reading) -> str:
         document = self.texts.read(current_id, part.media_type, reading.options)
         is_same = document.text == self.texts.content(current_id).text
@@ -179,27 +173,17 @@ class Adder:
         self, connection: sa.Connection, resource_id: str, part: Part, place: Sequence[str]
     ) -> None:
         open_project(connection, self.project, may_revive=len(place) == 1)
-        versions = {"project": self.project, "name_digest": digest(*place)}
-        revived = connection.execute(
-            tables.resources.update().filter_by(id=resource_id).values(superseded_by=None)
-        )
-        if revived.rowcount == 0:
-            row = {
-                "id": resource_id,
-                "name": part.name,
-                "media_type": part.media_type,
-                "size": len(part.data),
-            }
-            connection.execute(tables.resources.insert(), {**row, **versions, "created": datetime.now(UTC)})
-            connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": part.data})
-        connection.execute(
-            tables.resources.update()
-            .filter_by(**versions, superseded_by=None)
-            .where(_resources.id != resource_id)
-            .values(superseded_by=resource_id)
-        )
-        if revived.rowcount:
-            show_current_version(connection, resource_id)
+        name_digest = digest(*place)
+        versions = (_resources.project == self.project) & (_resources.name_digest == name_digest)
+        is_older = versions & _resources.superseded_by.is_(None) & (_resources.id != resource_id)
+        update_resources(connection, is_older, superseded_by=resource_id)
+        if update_resources(connection, _resources.id == resource_id, superseded_by=None):
+            self.on_restore(connection, resource_id)
+            return
+        row = {"id": resource_id, "project": self.project, "name": part.name, "name_digest": name_digest}
+        facts = {"media_type": part.media_type, "size": len(part.data), "created": datetime.now(UTC)}
+        connection.execute(tables.resources.insert(), row | facts)
+        connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": part.data})
 
 
 def stored_name(path: str | os.PathLike[str]) -> str:

@@ -1,4 +1,4 @@
-"""A resource's complete jobs, and which of them speak for each entity type."""
+"""A resource's annotations, the jobs that made them, and which job is current for each entity type."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -6,8 +6,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
-from semiont_jobs.documents.rows import names
-from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.documents.events import events_of
+from semiont_jobs.documents.rows import find_resource, guard, insert_missing, is_id, matches_id
+from semiont_jobs.errors import InputError
+from semiont_jobs.knowledge.annotated import Marked, reading_order
+from semiont_jobs.knowledge.annotations import span_of
+from semiont_jobs.wire import JsonObject
 
 REFERENCES = "reference-annotation"
 
@@ -24,10 +28,33 @@ class Result(NamedTuple):
     """The entity types that the job looked for."""
 
 
+def commit(
+    connection: sa.Connection, resource_id: str, annotations: Sequence[JsonObject], job_id: str
+) -> None:
+    if not is_id(job_id):
+        raise InputError("a job id must be 1 to 128 letters, digits, hyphens or underscores.")
+    guard(connection, resource_id, writing=True)
+    owner = {"resource_id": resource_id, "job_id": job_id}
+    rows = [
+        owner | {"id": one["id"], "annotation": one, "span_start": start, "span_end": end}
+        for one, (start, end) in zip(annotations, map(span_of, annotations), strict=True)
+    ]
+    insert_missing(connection, tables.annotations, rows)
+
+
+def in_reading_order(connection: sa.Connection, resource_id: str, job_id: str | None) -> list[Marked]:
+    """Return one job's marks, or else the first copy of each that any job made."""
+    find_resource(connection, resource_id)
+    firsts = sa.select(sa.func.min(_marks.arrival)).filter_by(resource_id=resource_id).group_by(_marks.id)
+    wanted = _marks.arrival.in_(firsts) if job_id is None else matches_id(_marks.job_id, job_id)
+    # Sorted here, because the order of ids in SQL depends on the server's collation.
+    return sorted((one for _, one in marks_of(connection, resource_id, None, wanted)), key=reading_order)
+
+
 def results_of(connection: sa.Connection, resource_id: str) -> list[Result]:
     """Of each job that has annotated the resource to its end, oldest first."""
-    makers = sa.select(_marks.job_id).where(names(_marks.resource_id, resource_id))
-    own = names(_events.resource_id, resource_id) | _events.job_id.in_(makers)
+    makers = sa.select(_marks.job_id).where(matches_id(_marks.resource_id, resource_id))
+    own = matches_id(_events.resource_id, resource_id) | _events.job_id.in_(makers)
     events = connection.scalars(
         sa.select(_events.event).where(own, _events.name == "job:complete").order_by(_events.arrival)
     ).all()
@@ -43,8 +70,7 @@ def results_of(connection: sa.Connection, resource_id: str) -> list[Result]:
 
 def _types_of(connection: sa.Connection, resource_id: str, job_id: str) -> list[str]:
     """For a job of release 451544a, whose last event does not list them."""
-    events = connection.scalars(sa.select(_events.event).where(_events.job_id == job_id))
-    units = [unit for event in events for unit in event.get("completedUnits", ())]
+    units = [unit for event in events_of(connection, job_id) for unit in event.get("completedUnits", ())]
     labels = [one.label for _, one in marks_of(connection, resource_id, {job_id: None})]
     return [*dict.fromkeys(units + labels)]
 
@@ -68,7 +94,7 @@ def marks_of(
 ) -> list[tuple[str, Marked]]:
     """The chosen marks, or those of every job, each with its job's id, in order of arrival."""
     query = sa.select(_marks.job_id, _marks.span_start, _marks.span_end, _marks.annotation).where(
-        names(_marks.resource_id, resource_id), *where
+        matches_id(_marks.resource_id, resource_id), *where
     )
     if choice is not None:
         query = query.where(_marks.job_id.in_([*choice]))

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import guard, names
+from semiont_jobs.documents.rows import guard, matches_id
 from semiont_jobs.wire import JsonObject
 
 _calls = tables.kept_calls.c
@@ -25,7 +25,7 @@ def store_call(
 
 
 def read_calls(connection: sa.Connection, job_id: str) -> list[JsonObject]:
-    query = sa.select(tables.kept_calls).where(names(_calls.job_id, job_id)).order_by(_calls.arrival)
+    query = sa.select(tables.kept_calls).where(matches_id(_calls.job_id, job_id)).order_by(_calls.arrival)
     rows = connection.execute(query).all()
     for resource_id in {row.resource_id for row in rows if row.resource_id}:
         guard(connection, resource_id)

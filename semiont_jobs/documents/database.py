@@ -3,13 +3,14 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import engines, schema, tables
-from semiont_jobs.documents.errors import translate
+from semiont_jobs.documents.errors import translated
 
 TURN_SECONDS = 0.1
 """For so long a process's writers queue among themselves, since SQLite waits for its lock by sleeping."""
@@ -27,12 +28,8 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         url = self._resolve_url()
-        with _fork_gate.held(self):
-            try:
-                with self._open(url).connect() as connection:
-                    yield connection
-            except (sa.exc.SQLAlchemyError, OSError) as error:
-                raise translate(error, url) from None
+        with _fork_gate.held(self), translated(url), self._open(url).connect() as connection:
+            yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -58,6 +55,14 @@ class Database:
             finally:
                 self._shared.connection = None
 
+    def rows(self, query: sa.Executable, **parameters: object) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        """Run one query, and return all its rows."""
+        with self.reading() as connection:
+            return connection.execute(query, parameters).all()
+
+    def ping(self) -> None:
+        self.rows(sa.select(tables.projects.c.name).limit(1))
+
     def prove_write(self) -> None:
         # A write that is rolled back would never reach the disk. No real project has a blank name.
         with self.writing() as connection:
@@ -72,14 +77,12 @@ class Database:
 
     def migrate(self) -> None:
         url = self._resolve_url()
-        try:
+        with translated(url):
             engine = engines.create_engine(url)
             try:
                 schema.upgrade(engine)
             finally:
                 engine.dispose()
-        except (sa.exc.SQLAlchemyError, OSError) as error:
-            raise translate(error, url) from None
 
     def close(self) -> None:
         if self._engine is not None:

@@ -1,5 +1,8 @@
 """A database's failures, in words that are safe to log."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import sqlalchemy as sa
 
 from semiont_jobs.errors import InputError, JobError, OutageError, TransientError, UnknownError
@@ -40,7 +43,16 @@ def error_code(error: BaseException | None) -> str:
     return "_".join(name.split("_")[:2])
 
 
-def translate(error: sa.exc.SQLAlchemyError | OSError, url: sa.URL) -> JobError:
+@contextmanager
+def translated(url: sa.URL) -> Iterator[None]:
+    """Raise an error of ours for any failure of the database within the block."""
+    try:
+        yield
+    except (sa.exc.SQLAlchemyError, OSError) as error:
+        raise _translate(error, url) from None
+
+
+def _translate(error: sa.exc.SQLAlchemyError | OSError, url: sa.URL) -> JobError:
     """Our error for a database's. The driver's own words can quote a row, so only `detail` has them."""
     is_sqlite = url.get_backend_name() == "sqlite"
     library = f"the library at {url.database}" if is_sqlite else "the PostgreSQL library"

@@ -1,11 +1,11 @@
-"""Job events in the library, and what they mean for a resource's status and the audit trail."""
+"""Job events in the library, and the audit trail that is made of them."""
 
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
-from semiont_jobs.documents.rows import insert_missing, is_id
+from semiont_jobs.documents.rows import insert_missing, is_id, matches_id
 from semiont_jobs.wire import JsonObject
 
 AUDITED = {
@@ -18,7 +18,7 @@ AUDITED = {
     "project:purge-end": "project_purged",
 }
 
-_events, _resources = tables.job_events.c, tables.resources.c
+_events = tables.job_events.c
 
 
 def action_of(event: JsonObject) -> str:
@@ -31,17 +31,37 @@ def action_of(event: JsonObject) -> str:
     return AUDITED[event["name"]]
 
 
+def resource_of(event: JsonObject) -> str | None:
+    """Return the id of the resource that an event's job worked on or made."""
+    resource_id = event.get("resourceId") or event.get("result", {}).get("resourceId")
+    return resource_id if is_id(resource_id) else None
+
+
 def record(connection: sa.Connection, events: Sequence[JsonObject]) -> None:
-    rows = []
-    for event in events:
-        resource_id = event.get("resourceId") or event.get("result", {}).get("resourceId")
-        resource_id = resource_id if is_id(resource_id) else None
-        keys = {"id": event["id"], "job_id": event["jobId"], "resource_id": resource_id}
-        rows.append({**keys, "name": event["name"], "event": event})
-        if event.get("jobType") == "parse-document" and (changes := _ingest_changes(event)):
-            unready = (_resources.id == resource_id) & (_resources.stage != "Ready")
-            connection.execute(tables.resources.update().where(unready).values(changes))
+    rows = [
+        {
+            "id": event["id"],
+            "job_id": event["jobId"],
+            "resource_id": resource_of(event),
+            "name": event["name"],
+            "event": event,
+        }
+        for event in events
+    ]
     insert_missing(connection, tables.job_events, rows)
+
+
+def events_of(connection: sa.Connection, job_id: str) -> list[JsonObject]:
+    query = sa.select(_events.event).where(matches_id(_events.job_id, job_id))
+    return [*connection.scalars(query.order_by(_events.arrival))]
+
+
+def audit_trail(connection: sa.Connection, job_id: str | None, limit: int | None) -> list[JsonObject]:
+    query = sa.select(_events.event).where(_events.name.in_(AUDITED))
+    if job_id is not None:
+        query = query.where(matches_id(_events.job_id, job_id))
+    latest = connection.scalars(query.order_by(_events.arrival.desc()).limit(limit)).all()
+    return [{"action": action_of(event), **event} for event in reversed(latest)]
 
 
 def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
@@ -56,19 +76,3 @@ def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
         connection.execute(
             tables.job_events.update().where(_events.arrival == arrival).values(event=kept, resource_id=None)
         )
-
-
-def _ingest_changes(event: JsonObject) -> JsonObject | None:
-    """What an event changes in its resource's row. The index itself sets Ready."""
-    match event:
-        case {"name": "job:start" | "job:hand-back" | "job:rescue"}:
-            return {"stage": "Processing"}
-        case {"name": "job:report-progress"}:
-            return {"stage": "Extracting"}
-        case {"name": "job:fail", "willRetry": will_retry, "error": error}:
-            return {"stage": "Processing" if will_retry else "Failed", "last_error": error}
-        case {"name": "job:complete", "result": {"declined": True, "reason": reason}}:
-            return {"stage": "Failed", "last_error": f"declined: {reason}"}
-        case {"name": "job:cancel" | "job:skip"}:
-            return {"stage": "Uploaded"}
-    return None

@@ -33,9 +33,13 @@ class Resource:
     """Uploaded, Processing, Extracting, Ready or Failed; or else Quarantined or Rejected."""
     last_error: str | None
 
+    @property
+    def is_withheld(self) -> bool:
+        return self.status in ("Quarantined", "Rejected")
+
 
 _STATUS = sa.func.coalesce(tables.resources.c.withheld, tables.resources.c.stage).label("status")
-RESOURCES = sa.select(*(tables.resources.c.get(field.name, _STATUS) for field in fields(Resource)))
+_RESOURCES = sa.select(*(tables.resources.c.get(field.name, _STATUS) for field in fields(Resource)))
 _GUARD = (
     sa.select(tables.resources.c.withheld, tables.projects)
     .join_from(tables.resources, tables.projects)
@@ -74,13 +78,25 @@ def _unknown(resource_id: str) -> NotFoundError:
 
 
 def find_resource(connection: sa.Connection, resource_id: str) -> Resource:
-    row = connection.execute(RESOURCES.where(names(tables.resources.c.id, resource_id))).first()
+    row = connection.execute(_RESOURCES.where(matches_id(tables.resources.c.id, resource_id))).first()
     if row is None:
         raise _unknown(resource_id)
-    return resource_of(row)
+    return _resource(row)
 
 
-def resource_of(row: sa.Row[Any]) -> Resource:
+def list_resources(connection: sa.Connection, project: str) -> list[Resource]:
+    columns = tables.resources.c
+    query = _RESOURCES.where(columns.project == project).order_by(columns.created, columns.id)
+    return [*map(_resource, connection.execute(query))]
+
+
+def withhold(connection: sa.Connection, resource_id: str, status: str | None) -> None:
+    """Mark a resource as Quarantined or Rejected, or with None release it."""
+    if not update_resources(connection, matches_id(tables.resources.c.id, resource_id), withheld=status):
+        raise _unknown(resource_id)
+
+
+def _resource(row: sa.Row[Any]) -> Resource:
     return Resource(**{**row._asdict(), "created": in_utc(row.created)})
 
 
@@ -88,32 +104,25 @@ def is_id(value: object) -> bool:
     return isinstance(value, str) and re.fullmatch(ID_PATTERN, value) is not None
 
 
-def names(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
+def matches_id(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
     """`column == wanted`, except that a malformed id, on which drivers would raise, matches nothing."""
     return column == wanted if is_id(wanted) else sa.false()
 
 
-def lock_project(connection: sa.Connection, project: str, now: datetime) -> sa.Row[Any]:
+def lock_project(connection: sa.Connection, project: str) -> sa.Row[Any]:
     """Lock the project's row, and make it if it is new. Two edits added at once then see each other."""
-    projects = tables.projects
-    insert_missing(connection, projects, [{"name": project, "created": now}])
-    return connection.execute(
-        sa.select(projects).where(projects.c.name == project).with_for_update(key_share=True)
-    ).one()
+    insert_missing(connection, tables.projects, [{"name": project, "created": datetime.now(UTC)}])
+    query = sa.select(tables.projects).filter_by(name=project)
+    return connection.execute(query.with_for_update(key_share=True)).one()
 
 
-def show_current_version(connection: sa.Connection, resource_id: str) -> None:
-    """Search goes on showing an old version until the new one is ready, and then only that."""
-    columns = tables.resources.c
-    own = connection.execute(sa.select(tables.resources).where(columns.id == resource_id)).one()
-    if own.stage == "Ready":
-        versions = (columns.project == own.project) & (columns.name_digest == own.name_digest)
-        if own.superseded_by is None or not connection.scalar(
-            sa.select(sa.exists().where(versions, columns.is_searched))
-        ):
-            connection.execute(
-                tables.resources.update().where(versions).values(is_searched=columns.id == resource_id)
-            )
+def update_project(connection: sa.Connection, project: str, **values: object) -> None:
+    connection.execute(tables.projects.update().filter_by(name=project).values(values))
+
+
+def update_resources(connection: sa.Connection, *where: sa.ColumnElement[bool], **values: object) -> int:
+    """Set columns of the resources that match, and return how many those are."""
+    return connection.execute(tables.resources.update().where(*where).values(values)).rowcount
 
 
 def insert_missing(

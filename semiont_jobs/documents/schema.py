@@ -1,4 +1,7 @@
-"""Brings a database to this release's revision, or says why it cannot."""
+"""Brings a database to this release's revision, or says why it cannot.
+
+A package with tables has their Alembic revisions in its folder `migrations`. Together they form one chain.
+"""
 
 import threading
 from pathlib import Path
@@ -33,12 +36,12 @@ def prepare(engine: sa.Engine) -> None:
 
 def upgrade(engine: sa.Engine) -> None:
     """Apply the missing migrations, all or none. Of several processes, one does it and the rest wait."""
-    from alembic import command
-    from alembic.config import Config
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+    from alembic.script import ScriptDirectory
 
-    config = Config()
-    scripts = Path(__file__).with_name("migrations")
-    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    root = Path(__file__).parents[1]
+    scripts = ScriptDirectory(str(root), version_locations=[*map(str, root.glob("*/migrations"))])
     with _migrating, engine.connect() as connection:
         # Out of the pool, so that no later transaction inherits the setting below.
         connection.detach()
@@ -48,10 +51,13 @@ def upgrade(engine: sa.Engine) -> None:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-        if _revision(connection) is None:
+        if (revision := _revision(connection)) is None:
             _refuse_foreign_tables(connection)
-        config.attributes["connection"] = connection
-        command.upgrade(config, tables.REVISION)
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        with Operations.context(context):
+            for script in reversed([*scripts.iterate_revisions(tables.REVISION, revision)]):
+                script.module.upgrade()
+        context.stamp(scripts, tables.REVISION)
         connection.commit()
 
 
@@ -68,8 +74,13 @@ def _revision(connection: sa.Connection) -> str | None:
 
 
 def _refuse_foreign_tables(connection: sa.Connection) -> None:
-    if taken := sorted(set(sa.inspect(connection).get_table_names()) & set(tables.metadata.tables)):
-        raise InputError(
-            f"the library's database already has another program's table {taken[0]!r}. "
-            "Set SEMIONT_JOBS_KB to a database of its own."
-        )
+    """Make a new library's migrations raise at any table of theirs that the database has already."""
+    foreign = sa.inspect(connection).get_table_names()
+
+    @sa.event.listens_for(connection, "before_execute")
+    def refuse(_connection: sa.Connection, statement: object, *_parameters: object) -> None:
+        if isinstance(statement, sa.schema.CreateTable) and statement.element.name in foreign:
+            raise InputError(
+                f"the library's database already has another program's table {statement.element.name!r}. "
+                "Set SEMIONT_JOBS_KB to a database of its own."
+            )

@@ -1,4 +1,4 @@
-"""The tables at the newest revision. A change here needs a migration, and a new `REVISION`."""
+"""The documents' tables. A change to these or to a feature's needs a migration, and a new `REVISION`."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class WholeText(sa.TypeDecorator[str]):
 
 
 # SQLite numbers rows by itself only in a column of exactly this type.
-_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 # Migrations can alter a constraint only by its name.
 metadata = sa.MetaData(
@@ -32,6 +32,17 @@ metadata = sa.MetaData(
         "ix": "ix_%(table_name)s_%(column_0_name)s",
     }
 )
+
+
+def resource_column(**options: Any) -> sa.Column[str]:
+    """Return a column `resource_id`, by which a row is deleted along with its resource."""
+    return sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), **options)
+
+
+def project_column(**options: Any) -> sa.Column[str]:
+    """Return a column `project`. A project's row outlasts its purge, so nothing is deleted along with it."""
+    return sa.Column("project", WholeText, sa.ForeignKey("projects.name"), **options)
+
 
 projects = sa.Table(
     "projects",
@@ -50,7 +61,7 @@ resources = sa.Table(
     "resources",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False),
+    project_column(nullable=False),
     sa.Column("name", WholeText, nullable=False),
     # A path can be longer than PostgreSQL's limit for an index entry.
     sa.Column("name_digest", sa.Text, nullable=False),
@@ -70,14 +81,14 @@ resources = sa.Table(
 contents = sa.Table(
     "contents",
     metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    resource_column(primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 parsed = sa.Table(
     "parsed",
     metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    resource_column(primary_key=True),
     sa.Column("text", WholeText, nullable=False),
     sa.Column("layout", sa.LargeBinary),
     # The reader's version, and the text's sections and warnings. Null for a text of reader 1.
@@ -88,7 +99,7 @@ parsed = sa.Table(
 readings = sa.Table(
     "readings",
     metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    resource_column(primary_key=True),
     sa.Column("details", sa.JSON, nullable=False),
     # On the decrypted or reread copy that adding some bytes gives: the id that those bytes would have.
     sa.Column("stands_for", sa.Text, unique=True),
@@ -98,7 +109,7 @@ readings = sa.Table(
 ocr_pages = sa.Table(
     "ocr_pages",
     metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
+    resource_column(primary_key=True),
     sa.Column("options", sa.Text, primary_key=True),
     sa.Column("page", sa.Integer, primary_key=True),
     sa.Column("result", sa.LargeBinary, nullable=False),
@@ -108,8 +119,8 @@ ocr_pages = sa.Table(
 annotations = sa.Table(
     "annotations",
     metadata,
-    sa.Column("arrival", _SERIAL, primary_key=True),
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("arrival", SERIAL, primary_key=True),
+    resource_column(nullable=False),
     sa.Column("job_id", sa.Text, nullable=False),
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("span_start", sa.Integer, nullable=False),
@@ -119,56 +130,11 @@ annotations = sa.Table(
     sa.UniqueConstraint("resource_id", "job_id", "id"),
 )
 
-reviews = sa.Table(
-    "reviews",
-    metadata,
-    sa.Column("serial", _SERIAL, primary_key=True),
-    sa.Column("id", sa.Text, nullable=False, unique=True),
-    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False, index=True),
-    # Null for a review of the whole project, such as a merge.
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), index=True),
-    sa.Column("action", sa.Text, nullable=False),
-    sa.Column("part_of", sa.Text, index=True),
-    sa.Column("is_undone", sa.Boolean, nullable=False),
-    sa.Column("review", sa.JSON, nullable=False),
-)
-
-# The marks of one document in an export, by which an import knows what a person removed.
-exports = sa.Table(
-    "exports",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column(
-        "resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False, index=True
-    ),
-    sa.Column("held", sa.JSON, nullable=False),
-)
-
-# These two hold only what can be made again. The stamp is a digest of what a list was made of.
-mention_lists = sa.Table(
-    "mention_lists",
-    metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("stamp", sa.Text, nullable=False),
-    sa.Column("mentions", sa.LargeBinary, nullable=False),
-)
-
-entity_lists = sa.Table(
-    "entity_lists",
-    metadata,
-    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), primary_key=True),
-    sa.Column("stamp", sa.Text, nullable=False),
-    sa.Column("entities", sa.LargeBinary, nullable=False),
-    sa.Column("members", sa.LargeBinary, nullable=False),
-)
-
 answers = sa.Table(
     "answers",
     metadata,
-    sa.Column("id", _SERIAL, primary_key=True),
-    sa.Column(
-        "resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False, index=True
-    ),
+    sa.Column("id", SERIAL, primary_key=True),
+    resource_column(nullable=False, index=True),
     sa.Column("question", sa.Text, nullable=False),
     sa.Column("piece", sa.Text, nullable=False, index=True),
     sa.Column("span_start", sa.Integer, nullable=False),
@@ -180,71 +146,18 @@ answers = sa.Table(
 kept_calls = sa.Table(
     "kept_calls",
     metadata,
-    sa.Column("arrival", _SERIAL, primary_key=True),
+    sa.Column("arrival", SERIAL, primary_key=True),
     sa.Column("job_id", sa.Text, nullable=False, index=True),
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), index=True),
+    resource_column(index=True),
     # In place of the resource, for a generation that has no source.
-    sa.Column("project", WholeText, sa.ForeignKey("projects.name")),
+    project_column(),
     sa.Column("call", sa.JSON, nullable=False),
-)
-
-chunks = sa.Table(
-    "chunks",
-    metadata,
-    sa.Column("id", _SERIAL, primary_key=True),
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), nullable=False),
-    sa.Column("own_start", sa.Integer, nullable=False),
-    sa.Column("own_end", sa.Integer, nullable=False),
-    sa.Column("span_start", sa.Integer, nullable=False),
-    sa.Column("span_end", sa.Integer, nullable=False),
-    sa.Column("page", sa.Integer),
-    sa.UniqueConstraint("resource_id", "own_start", "own_end"),
-)
-
-# Apart from `chunks`, so that a scan reads only what it needs. The migration also makes `chunk_words`,
-# the keyword index, which each database defines in its own way.
-chunk_texts = sa.Table(
-    "chunk_texts",
-    metadata,
-    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("text", WholeText, nullable=False),
-)
-
-chunk_terms = sa.Table(
-    "chunk_terms",
-    metadata,
-    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
-    # Empty where the text is too short to tell.
-    sa.Column("language", sa.Text, nullable=False),
-    sa.Column("length", sa.Integer, nullable=False),
-    # As good as random, but the same in every database, for taking a sample of a project's chunks.
-    sa.Column("draw", sa.Integer, nullable=False, index=True),
-    # The terms in order, which `chunk_words` indexes.
-    sa.Column("words", sa.Text, nullable=False),
-)
-
-# The sums of a resource's `chunk_terms`, written when it becomes ready.
-term_counts = sa.Table(
-    "term_counts",
-    metadata,
-    sa.Column("resource_id", sa.Text, sa.ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("language", sa.Text, primary_key=True),
-    sa.Column("chunks", sa.Integer, nullable=False),
-    sa.Column("terms", sa.BigInteger, nullable=False),
-)
-
-chunk_vectors = sa.Table(
-    "chunk_vectors",
-    metadata,
-    sa.Column("chunk_id", _SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
-    # Of length 1. Not of pgvector's own type, so that only a library that is searched needs the extension.
-    sa.Column("vector", sa.LargeBinary().with_variant(sa.ARRAY(sa.REAL), "postgresql"), nullable=False),
 )
 
 job_events = sa.Table(
     "job_events",
     metadata,
-    sa.Column("arrival", _SERIAL, primary_key=True),
+    sa.Column("arrival", SERIAL, primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("job_id", sa.Text, nullable=False, index=True),
     # No foreign key: a job that names an unknown resource has a history too.
@@ -259,7 +172,7 @@ tokens = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("digest", sa.Text, nullable=False, unique=True),
     sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("project", WholeText, sa.ForeignKey("projects.name"), nullable=False),
+    project_column(nullable=False),
     sa.Column("user_name", WholeText, nullable=False),
     sa.Column("max_cost", sa.Float),
     sa.Column("created", sa.DateTime(timezone=True), nullable=False),

@@ -19,14 +19,13 @@ from semiont_jobs.wire import JobWarning, WireModel
 
 _resources, _parsed, _pages = tables.resources.c, tables.parsed.c, tables.ocr_pages.c
 _DATA = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == sa.bindparam("id"))
+_IS_TEXT = sa.or_(*(_resources.media_type == one for one in TEXTS))
 _STORED = (
     sa.select(
         _resources.withheld,
         tables.projects.c.purge_began,
         _resources.media_type,
-        sa.case((sa.or_(*(_resources.media_type == one for one in TEXTS)), _DATA.scalar_subquery())).label(
-            "data"
-        ),
+        sa.case((_IS_TEXT, _DATA.scalar_subquery())).label("data"),
         tables.readings.c.details.label("reading"),
         _parsed.text,
         _parsed.layout,
@@ -100,14 +99,9 @@ def store_text(connection: sa.Connection, resource_id: str, document: Document) 
     """Store the text unless the resource has one. If that is the same, it takes the new reader's details."""
     details = _Details(reader=READER_VERSION, sections=document.sections, warnings=document.warnings).wire()
     own = {"layout": document.layout.packed if document.layout else None, "details": details}
-    if not insert_missing(
-        connection,
-        tables.parsed,
-        [{"resource_id": resource_id, "text": document.text, **own}],
-        _parsed.resource_id,
-    ):
-        is_same = (_parsed.resource_id == resource_id) & (_parsed.text == document.text)
-        connection.execute(tables.parsed.update().where(is_same).values(own))
+    which = {"resource_id": resource_id, "text": document.text}
+    if not insert_missing(connection, tables.parsed, [which | own], _parsed.resource_id):
+        connection.execute(tables.parsed.update().filter_by(**which).values(own))
     forget_pages(connection, resource_id)
 
 
@@ -116,10 +110,8 @@ def forget_pages(connection: sa.Connection, resource_id: str) -> None:
 
 
 def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
-    details, layout = (
-        _Details.model_validate(row.details or {}),
-        Layout(bytes(row.layout)) if row.layout else None,
-    )
+    details = _Details.model_validate(row.details or {})
+    layout = Layout(bytes(row.layout)) if row.layout else None
     return Document(row.text, row.media_type, layout, details.sections, details.warnings)
 
 
@@ -130,11 +122,9 @@ class _OcrPages:
     options: str
 
     def get(self, page: int) -> bytes | None:
-        query = sa.select(_pages.result).filter_by(
-            resource_id=self.resource_id, options=self.options, page=page
-        )
-        with self.database.reading() as connection:
-            return None if (result := connection.scalar(query)) is None else bytes(result)
+        which = {"resource_id": self.resource_id, "options": self.options, "page": page}
+        rows = self.database.rows(sa.select(_pages.result).filter_by(**which))
+        return bytes(rows[0].result) if rows else None
 
     def save(self, page: int, result: bytes) -> None:
         row = {"resource_id": self.resource_id, "options": self.options, "page": page, "result": result}

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import check_name, check_project_name, in_utc, names
+from semiont_jobs.documents.rows import check_name, check_project_name, in_utc, matches_id
 from semiont_jobs.errors import InputError, NotFoundError
 
 MAX_USER_CHARACTERS = 80
@@ -50,9 +50,8 @@ class Tokens:
 
     def link_code(self, project: str, user: str) -> str | None:
         """A code that `redeem` takes once. None if anybody has made a token."""
-        with self._database.reading() as connection:
-            if connection.scalar(sa.select(sa.exists().where(_tokens.kind == _MADE))):
-                return None
+        if self._database.rows(sa.select(_tokens.id).filter_by(kind=_MADE).limit(1)):
+            return None
         return self._insert(_LINK, project, user[:MAX_USER_CHARACTERS], None)
 
     def redeem(self, code: str) -> str | None:
@@ -69,18 +68,16 @@ class Tokens:
 
     def find(self, secret: str) -> Token | None:
         """None if it is unknown or revoked."""
-        with self._database.reading() as connection:
-            row = connection.execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
-        return _token(row) if row else None
+        rows = self._database.rows(_BY_DIGEST, digest=_digest(secret))
+        return _token(rows[0]) if rows else None
 
     def all(self) -> list[Token]:
         """Oldest first, revoked ones included."""
-        with self._database.reading() as connection:
-            return [_token(row) for row in connection.execute(_USABLE.order_by(_tokens.created))]
+        return [*map(_token, self._database.rows(_USABLE.order_by(_tokens.created)))]
 
     def revoke(self, id_or_secret: str) -> Token:
         """Repeating is harmless."""
-        named = names(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
+        named = matches_id(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
         with self._database.writing() as connection:
             connection.execute(
                 tables.tokens.update()
@@ -114,6 +111,6 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 
-def _token(row: sa.Row[Any]) -> Token:
+def _token(row: sa.Row[*tuple[Any, ...]]) -> Token:
     revoked = row.revoked and in_utc(row.revoked)
     return Token(row.id, row.project, row.user_name, row.max_cost, in_utc(row.created), revoked)

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from semiont_jobs.entities.grouping import Usage, group_project
 from semiont_jobs.entities.names import Name, read_name
 
 
 class Correction(NamedTuple):
-    """It holds names and no spans, so it fits whatever mentions a later job finds."""
+    """A merge or a split. It holds names and no spans, so it fits whatever mentions a later job finds."""
 
-    action: Literal["merge", "split"]
+    action: str
     parts: Sequence[Sequence[Usage]]
     """The entities that were merged, or the parts that were each taken out of an entity."""
 

@@ -6,27 +6,33 @@ that is stale, or of another release's rules, is made again.
 
 import functools
 import json
+import time
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents import tables
 from semiont_jobs.documents.errors import LibraryUnavailableError
-from semiont_jobs.documents.rows import digest, insert_missing
+from semiont_jobs.documents.rows import digest, find_resource, insert_missing
+from semiont_jobs.documents.tables import job_events, projects, resources
+from semiont_jobs.entities import tables
 from semiont_jobs.entities.corrections import Correction, usage_of
-from semiont_jobs.entities.grouping import VERSION, Usage, group_document
+from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
 from semiont_jobs.entities.register import Entity, Register
 from semiont_jobs.errors import SkippedError
-from semiont_jobs.reviews.store import Reviews, standing
+from semiont_jobs.reviews import Review, Reviews
+from semiont_jobs.reviews.rows import corrections, corrections_stamp, review_stamps
 
 DOCUMENTS_AT_ONCE = 100
+ALWAYS_CHECKED = 200
+"""Documents in a project up to which `recent` looks for changes in all of them at each call."""
 
-_resources, _reviews, _events = tables.resources.c, tables.reviews.c, tables.job_events.c
+_resources, _events = resources.c, job_events.c
 _mentions, _lists = tables.mention_lists.c, tables.entity_lists.c
 
 
@@ -39,17 +45,27 @@ class MentionList(NamedTuple):
     """Each one's start, end, and place in `aliases`, in reading order."""
 
 
+@dataclass
 class EntityList:
     """A project's entities at one moment. What a plain list does not need is unpacked when first used."""
 
-    def __init__(self, stamps: Mapping[str, str], stamp: str, entities: bytes, members: bytes) -> None:
-        self.stamps, self.stamp, self._members = stamps, stamp, members
-        self.entities = [Entity._make((*one[:3], tuple(one[3]), *one[4:])) for one in _unpack(entities)]
+    project: str
+    stamps: Mapping[str, str]
+    """The stamp of each document that counts, by its id."""
+    corrections: str
+    """The stamp of the project's merges and splits."""
+    packed: Sequence[bytes]
+    """The entities and their members, as they are stored."""
+    trusted_until: float = 0
+
+    @functools.cached_property
+    def entities(self) -> list[Entity]:
+        return [Entity._make((*one[:3], tuple(one[3]), *one[4:])) for one in _unpack(self.packed[0])]
 
     @functools.cached_property
     def members(self) -> dict[str, tuple[list[str], list[int]]]:
         """By an entity's id: the keys of its usages, and its documents' places in `stamps`."""
-        return dict(zip((one.id for one in self.entities), _unpack(self._members), strict=True))
+        return dict(zip((one.id for one in self.entities), _unpack(self.packed[1]), strict=True))
 
     @functools.cached_property
     def by_usage(self) -> dict[str, Entity]:
@@ -70,7 +86,7 @@ class EntityList:
         return [*self.stamps]
 
 
-def document_stamps(connection: sa.Connection, project: str, only: str | None = None) -> dict[str, str]:
+def _document_stamps(connection: sa.Connection, project: str, only: str | None = None) -> dict[str, str]:
     """Of the documents that count, by id: those that are current and not withheld."""
     ends = sa.select(sa.func.count()).where(
         _events.resource_id == _resources.id, _events.name == "job:complete"
@@ -82,96 +98,93 @@ def document_stamps(connection: sa.Connection, project: str, only: str | None = 
     )
     if not (rows := sorted(map(tuple, connection.execute(current)))):
         return {}
-    # Reviews move between the versions of a name, unless their own is withheld. None is ever deleted.
-    reviews = (
-        sa.select(
-            _resources.name_digest,
-            sa.func.count(),
-            sa.func.count(sa.case((_reviews.is_undone, 1))),
-            sa.func.sum(sa.case((_resources.withheld.is_(None), _reviews.serial), else_=0)),
-        )
-        .join_from(tables.reviews, tables.resources)
-        .where(_resources.project == project, *([_resources.name_digest == rows[0][1]] if only else []))
-        .group_by(_resources.name_digest)
-    )
-    reviewed = {name: " ".join(map(str, counts)) for name, *counts in connection.execute(reviews)}
+    reviewed = review_stamps(connection, project, rows[0][1] if only else None)
     return {one: f"{VERSION} {jobs} {reviewed.get(name, '')}" for one, name, jobs in rows}
-
-
-def corrections_stamp(connection: sa.Connection, project: str) -> str:
-    query = sa.select(_reviews.id).where(*_are_corrections(project), ~_reviews.is_undone)
-    return digest(*connection.scalars(query.order_by(_reviews.serial)))
-
-
-def _are_corrections(project: str) -> list[sa.ColumnElement[bool]]:
-    # Written so that SQLite takes the index of resources, and does not scan all of the project's reviews.
-    in_project = sa.case((_reviews.project == project, 1), else_=0) == 1
-    return [_reviews.resource_id.is_(None), in_project, _reviews.action.in_(["merge", "split"])]
 
 
 class EntityLists:
     def __init__(self, reviews: Reviews) -> None:
         self._reviews, self._database = reviews, reviews.database
+        self._last: EntityList | None = None
 
-    def current(self, project: str, known: EntityList | None) -> EntityList:
+    def current(self, project: str) -> EntityList:
+        began = time.monotonic()
+        listing = self._load(project)
+        if len(listing.stamps) > ALWAYS_CHECKED:
+            # So a walk through a large project spends at most a tenth of its time on looking for changes.
+            now = time.monotonic()
+            listing.trusted_until = now + 10 * (now - began)
+        self._last = listing
+        return listing
+
+    def recent(self, resource_id: str) -> EntityList | None:
+        """Return a list that is up to date for this document, or None if the document does not count."""
         with self._database.reading() as connection:
-            stamps = document_stamps(connection, project)
-            stamp = digest(json.dumps(stamps), corrections_stamp(connection, project))
-            if known and known.stamp == stamp:
-                return known
-            stored = sa.select(_lists.entities, _lists.members).filter_by(project=project, stamp=stamp)
-            if row := connection.execute(stored).first():
-                return EntityList(stamps, stamp, *row)
-            corrections = [
-                Correction(
-                    "merge" if one.action == "merge" else "split",
-                    [[*map(usage_of, part)] for part in (one.details or {}).get("parts", ())],
-                )
-                for one in standing(connection, *_are_corrections(project))
-            ]
-        entities, members = self._make(project, stamps, corrections)
-        if stamps:
-            made = {"project": project, "stamp": stamp, "entities": entities, "members": members}
-            self._keep(project, _lists.project, [made])
-        return EntityList(stamps, stamp, entities, members)
+            project = find_resource(connection, resource_id).project
+            stamp = _document_stamps(connection, project, resource_id).get(resource_id)
+            corrected = corrections_stamp(connection, project)
+        if stamp is None:
+            return None
+        last = self._last
+        fits = last and (last.stamps.get(resource_id), last.corrections) == (stamp, corrected)
+        return last if last and fits and time.monotonic() < last.trusted_until else self.current(project)
 
-    def _make(
-        self, project: str, stamps: Mapping[str, str], corrections: Sequence[Correction]
-    ) -> tuple[bytes, bytes]:
+    def mentions(self, listing: EntityList, resource_id: str) -> dict[Span, Entity]:
+        """Return the entity of each mention in a document, in reading order."""
+        stamps = {resource_id: listing.stamps[resource_id]} if resource_id in listing.stamps else {}
+        return {
+            (start, end, aliases[at][2]): entity
+            for aliases, mentions in self._mention_lists(listing.project, stamps)
+            for start, end, at in mentions
+            if (entity := listing.by_usage.get(aliases[at][1]))
+        }
+
+    def _load(self, project: str) -> EntityList:
+        """Return the last list or the stored one if nothing has changed, or else make one and store it."""
+        last = self._last
+        with self._database.reading() as connection:
+            stamps, corrected = _document_stamps(connection, project), corrections_stamp(connection, project)
+            if last and (last.project, last.stamps, last.corrections) == (project, stamps, corrected):
+                return last
+            key = {"project": project, "stamp": digest(json.dumps(stamps), corrected)}
+            if row := connection.execute(sa.select(_lists.entities, _lists.members).filter_by(**key)).first():
+                return EntityList(project, stamps, corrected, row)
+            reviews = corrections(connection, project)
+        entities, members = self._make(project, stamps, reviews)
+        if stamps:
+            self._keep(project, _lists.project, [{**key, "entities": entities, "members": members}])
+        return EntityList(project, stamps, corrected, (entities, members))
+
+    def _make(self, project: str, stamps: Mapping[str, str], reviews: list[Review]) -> tuple[bytes, bytes]:
         register, usages = Register(), dict[str, Usage]()
-        for _, (aliases, mentions) in self.mention_lists(project, stamps):
+        for aliases, mentions in self._mention_lists(project, stamps):
             for _, key, _ in aliases:
                 if key not in usages:
                     usages[key] = usage_of(json.loads(key))
             counts = Counter(at for _, _, at in mentions)
             register.add((usages[key], alias, counts[at]) for at, (alias, key, _) in enumerate(aliases))
         keys = {usage: key for key, usage in usages.items()}
-        found = register.entities(corrections)
+        found = register.entities([*map(_correction, reviews)])
         members = [([keys[one] for one in group], sorted(register.documents_of(group))) for _, group in found]
         return _pack([entity for entity, _ in found]), _pack(members)
 
-    def mention_lists(self, project: str, stamps: Mapping[str, str]) -> Iterator[tuple[str, MentionList]]:
-        """Of each of these documents, in their order."""
+    def _mention_lists(self, project: str, stamps: Mapping[str, str]) -> Iterator[MentionList]:
+        """Yield the mentions of each of these documents, and store those that had to be grouped anew."""
         waiting = iter(stamps)
         while some := [*islice(waiting, DOCUMENTS_AT_ONCE)]:
-            with self._database.reading() as connection:
-                rows = connection.execute(
-                    sa.select(tables.mention_lists).where(_mentions.resource_id.in_(some))
-                )
-                packed = {
-                    row.resource_id: row.mentions for row in rows if row.stamp == stamps[row.resource_id]
-                }
+            rows = self._database.rows(sa.select(tables.mention_lists).where(_mentions.resource_id.in_(some)))
+            packed = {row.resource_id: row.mentions for row in rows if row.stamp == stamps[row.resource_id]}
             made = []
             for one in some:
                 if one in packed:
-                    yield one, MentionList(*_unpack(packed[one]))
+                    yield MentionList(*_unpack(packed[one]))
                     continue
                 try:
                     mentions = self._group(one)
                     made.append({"resource_id": one, "stamp": stamps[one], "mentions": _pack(mentions)})
                 except SkippedError:
                     mentions = MentionList([], [])
-                yield one, mentions
+                yield mentions
             self._keep(project, _mentions.resource_id, made)
 
     def _group(self, resource_id: str) -> MentionList:
@@ -180,12 +193,11 @@ class EntityLists:
             return MentionList([], [])
         marks = self._reviews.apply(resource_id).marks
         spans = [(one.start, one.end, one.label) for one in marks if one.start < one.end and one.is_entity]
+        grouped = group_document(self._reviews.content(resource_id).text, spans)
         places: dict[tuple[str, Usage], int] = {}
         mentions = [
             (start, end, places.setdefault((alias, usage), len(places)))
-            for (start, end, _), alias, usage in group_document(
-                self._reviews.content(resource_id).text, spans
-            )
+            for (start, end, _), alias, usage in grouped
         ]
         return MentionList([(alias, json.dumps(usage), usage.name.type) for alias, usage in places], mentions)
 
@@ -193,12 +205,16 @@ class EntityLists:
         """Store lists, unless a purge has begun. A library that cannot be written still answers."""
         if not rows:
             return
-        projects = tables.projects.c
-        is_active = sa.select(projects.purge_began.is_(None)).where(projects.name == project)
+        is_active = sa.select(projects.c.purge_began.is_(None)).where(projects.c.name == project)
         with suppress(LibraryUnavailableError), self._database.writing() as connection:
             if connection.scalar(is_active.with_for_update(key_share=True)):
                 connection.execute(key.table.delete().where(key.in_([row[key.name] for row in rows])))
                 insert_missing(connection, key.table, rows)
+
+
+def _correction(review: Review) -> Correction:
+    parts = (review.details or {}).get("parts", ())
+    return Correction(review.action, [[*map(usage_of, part)] for part in parts])
 
 
 def _pack(value: object) -> bytes:

@@ -122,16 +122,14 @@ def _thing(alias: str, entity_type: str) -> Name:
         forms.insert(0, known.LEGAL_FORMS[words.pop()])
         if len(words) > 1 and words[-1] == "and":
             words.pop()
-    return Name(
-        entity_type, tuple(words), " ".join(forms[1:] if forms[:1] == ["co"] and forms[1:] else forms)
-    )
+    if len(forms) > 1 and forms[0] == "co":
+        del forms[0]
+    return Name(entity_type, tuple(words), " ".join(forms))
 
 
 def _takes_form(word: str, entity_type: str) -> bool:
-    """Under a type such as Party, only the forms that cannot be anything else count."""
-    return kind_of(entity_type) == "organization" or word in (
-        *("inc", "incorporated", "corp", "corporation", "ltd", "llc", "llp", "plc", "gmbh"),
-    )
+    """Return whether a legal form counts. Under a type such as Party, only an unmistakable one does."""
+    return kind_of(entity_type) == "organization" or word in known.UNMISTAKABLE_FORMS
 
 
 def _person(alias: str, entity_type: str) -> Name:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from semiont_jobs.entities.corrections import Correction, corrected
 from semiont_jobs.entities.grouping import Usage, group_project
-from semiont_jobs.entities.names import Name, kind_of, without_possessive
+from semiont_jobs.entities.names import Name, fold, kind_of, without_possessive
 
 
 class Entity(NamedTuple):
@@ -19,6 +19,11 @@ class Entity(NamedTuple):
     """Every way in which it is written, the commonest first. Its name is one of them."""
     mentions: int
     documents: int
+
+    def has_words(self, words: str) -> bool:
+        """Return whether these words are part of an alias, in any case and with any accents."""
+        wanted = fold(words)
+        return not wanted or any(wanted in fold(alias) for alias in self.aliases)
 
 
 class Register:

@@ -1,28 +1,24 @@
 """A project's entities: listing and showing them, and a person's merges and splits."""
 
-import time
+import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import find_resource
 from semiont_jobs.entities.corrections import parts_to_split
 from semiont_jobs.entities.grouping import Span, Usage
-from semiont_jobs.entities.lists import (
-    EntityList,
-    EntityLists,
-    corrections_stamp,
-    document_stamps,
-)
+from semiont_jobs.entities.lists import EntityList, EntityLists
 from semiont_jobs.entities.names import fold, read_name
 from semiont_jobs.entities.register import Entity
 from semiont_jobs.errors import InputError, NotFoundError
 from semiont_jobs.readers.sentences import sentence_around
-from semiont_jobs.reviews.review import Review
-from semiont_jobs.reviews.store import Reviews, new_review, store
+from semiont_jobs.reviews import Review, Reviews
+from semiont_jobs.reviews.review import Action, new_review
+from semiont_jobs.reviews.rows import store
 from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20
@@ -30,8 +26,6 @@ NEARBY = 200
 """Characters between the starts of two mentions that count as near each other."""
 MAX_NAME_CHARACTERS = 2000
 _LISTED = 20
-_ALWAYS_CHECKED = 200
-"""Documents in a project up to which `of_mentions` looks for changes in all of them at each call."""
 
 
 class Appearance(NamedTuple):
@@ -92,24 +86,16 @@ class Corrected(NamedTuple):
         return {"review": self.review.id, "entities": [one._asdict() for one in self.entities]}
 
 
-class _Checked(NamedTuple):
-    project: str
-    listing: EntityList
-    corrections: str
-    trusted_until: float
-
-
 class Entities:
     """Of the reviewed, latest results of a project's current documents that are not withheld."""
 
     def __init__(self, reviews: Reviews) -> None:
         self._reviews, self._database = reviews, reviews.database
         self._lists = EntityLists(reviews)
-        self._last: _Checked | None = None
 
     def all(self, project: str = "default", type: str | None = None) -> list[Entity]:  # noqa: A002
         """The most mentioned first. `type` is matched in any case."""
-        entities = self._current(project).entities
+        entities = self._lists.current(project).entities
         return [one for one in entities if type is None or one.type.casefold() == type.casefold()]
 
     def of_mentions(self, resource_id: str) -> dict[Span, Entity]:
@@ -117,33 +103,24 @@ class Entities:
 
         In a large project, a change to another document may take a moment to show here, though not in `all`.
         """
-        with self._database.reading() as connection:
-            project = find_resource(connection, resource_id).project
-            stamp = document_stamps(connection, project, resource_id).get(resource_id)
-            corrections = corrections_stamp(connection, project)
-        if stamp is None:
-            return {}
-        last = self._last
-        if (
-            last
-            and (last.project, last.corrections) == (project, corrections)
-            and last.listing.stamps.get(resource_id) == stamp
-            and time.monotonic() < last.trusted_until
-        ):
-            listing = last.listing
-        else:
-            listing = self._current(project)
-        return self._of_mentions(project, listing, resource_id)
+        listing = self._lists.recent(resource_id)
+        return self._lists.mentions(listing, resource_id) if listing else {}
+
+    def counted(self, project: str, resource_id: str | None) -> list[tuple[Entity, int]]:
+        """Return a document's entities, or else the project's, with their mentions there, most first."""
+        if resource_id:
+            return Counter(self.of_mentions(resource_id).values()).most_common()
+        return [(one, one.mentions) for one in self.all(project)]
 
     def show(self, project: str, name_or_id: str) -> Shown:
-        listing = self._current(project)
-        entity = _find(listing, project, name_or_id)
+        listing = self._lists.current(project)
+        entity = _find(listing, name_or_id)
         with self._database.reading() as connection:
             names = {one: find_resource(connection, one).name for one in listing.documents(entity)}
         documents, mentions = list[Appearance](), list[Mention]()
         shared, nearby = Counter[str](), Counter[str]()
         for resource_id in sorted(names, key=lambda one: (names[one], one)):
-            found = self._of_mentions(project, listing, resource_id)
+            found = self._lists.mentions(listing, resource_id)
             starts, ids = [span[0] for span in found], [one.id for one in found.values()]
             own = [span for span, one in found.items() if one is entity]
             name, text = names[resource_id], self._reviews.content(resource_id).text
@@ -152,9 +129,8 @@ class Entities:
             for start, end, _ in own:
                 sentence = sentence_around(text, start, end)
                 mentions.append(Mention(resource_id, name, start, end, text[start:end], sentence))
-                nearby.update(
-                    {*ids[bisect_left(starts, start - NEARBY) : bisect_left(starts, start + NEARBY)]}
-                )
+                low, high = bisect_left(starts, start - NEARBY), bisect_left(starts, start + NEARBY)
+                nearby.update({*ids[low:high]})
         companions = [Companion(listing.by_id[one], count, nearby[one]) for one, count in shared.items()]
         companions.sort(key=lambda one: (-one.documents, -one.nearby, -one.entity.mentions, one.entity.name))
         return Shown(entity, documents, mentions, companions[:COMPANIONS])
@@ -163,73 +139,48 @@ class Entities:
         """Make one entity of several, of any types. It is a review, and can be undone."""
         if isinstance(names_or_ids, str) or len(names_or_ids) < 2:
             raise InputError("a merge takes two or more names or ids")
-        listing = self._current(project)
-        entities = [*dict.fromkeys(_find(listing, project, one) for one in names_or_ids)]
+        listing = self._lists.current(project)
+        entities = [*dict.fromkeys(_find(listing, one) for one in names_or_ids)]
         if len(entities) == 1:
             raise InputError(f"those are already one entity, {_described(entities[0])}")
         parts = [listing.usages(one) for one in entities]
-        return self._correct(project, "merge", by, [one.name for one in entities], parts, entities)
+        return self._correct(listing, _review("merge", by, [one.name for one in entities], parts), entities)
 
     def split(self, project: str, name_or_id: str, *, by: str, entity: str | None = None) -> Corrected:
         """Take an alias out of its entity. Given the entity's own name or id, take all its parts apart.
 
         `entity` says which is meant, where several have the alias. It is a review, and can be undone.
         """
-        listing = self._current(project)
-        whole = _find(listing, project, entity or name_or_id)
+        listing = self._lists.current(project)
+        whole = _find(listing, entity or name_or_id)
         usages, wanted = listing.usages(whole), " ".join(name_or_id.split())
-        is_whole = wanted.lower() == whole.id or read_name(wanted, whole.type) == read_name(
-            whole.name, whole.type
-        )
+        is_own_name = read_name(wanted, whole.type) == read_name(whole.name, whole.type)
+        is_whole = is_own_name or wanted.lower() == whole.id
         if not parts_to_split(usages, whole.aliases, None):
             raise InputError(f"{_described(whole)} has only one name, so there is nothing to split")
         alias = next((one for one in whole.aliases if fold(one) == fold(wanted)), wanted)
         if not (parts := parts_to_split(usages, whole.aliases, None if is_whole else alias)):
             raise InputError(f"{_described(whole)} has no alias {wanted[:200]!r}")
-        return self._correct(project, "split", by, [whole.name if is_whole else alias], parts, [whole])
+        return self._correct(
+            listing, _review("split", by, [whole.name if is_whole else alias], parts), [whole]
+        )
 
-    def _correct(
-        self,
-        project: str,
-        action: Literal["merge", "split"],
-        by: str,
-        names: list[str],
-        parts: list[list[Usage]],
-        entities: list[Entity],
-    ) -> Corrected:
-        before = self._current(project)
-        keys = [key for one in entities for key in before.members.get(one.id, [()])[0]]
-        stored = [[[[name.type, [*name.words], *name[2:]] for name in one] for one in part] for part in parts]
-        review = new_review(action, by, details={"names": names, "parts": stored})
+    def _correct(self, before: EntityList, review: Review, entities: list[Entity]) -> Corrected:
+        """Store a merge or a split, and return what has become of the entities that it is about."""
         with self._database.writing() as connection:
-            open_project(connection, project, may_revive=False)
-            store(connection, project, [review])
-        after = self._current(project).by_usage
-        made = {after[key] for key in keys if key in after}
+            open_project(connection, before.project, may_revive=False)
+            store(connection, before.project, [review])
+        after = self._lists.current(before.project).by_usage
+        made = {after[key] for one in entities for key in before.members[one.id][0] if key in after}
         return Corrected(review, sorted(made, key=lambda one: (-one.mentions, one.name)))
 
-    def _current(self, project: str) -> EntityList:
-        began, last = time.monotonic(), self._last
-        with self._database.reading() as connection:
-            corrections = corrections_stamp(connection, project)
-        listing = self._lists.current(project, last.listing if last and last.project == project else None)
-        # So a walk through a large project spends at most a tenth of its time on looking for changes.
-        now = time.monotonic()
-        rest = 10 * (now - began) if len(listing.stamps) > _ALWAYS_CHECKED else 0
-        self._last = _Checked(project, listing, corrections, now + rest)
-        return listing
 
-    def _of_mentions(self, project: str, listing: EntityList, resource_id: str) -> dict[Span, Entity]:
-        stamps = {resource_id: listing.stamps[resource_id]} if resource_id in listing.stamps else {}
-        return {
-            (start, end, aliases[at][2]): entity
-            for _, (aliases, mentions) in self._lists.mention_lists(project, stamps)
-            for start, end, at in mentions
-            if (entity := listing.by_usage.get(aliases[at][1]))
-        }
+def _review(action: Action, by: str, names: list[str], parts: list[list[Usage]]) -> Review:
+    # Through JSON, so that the review is the same before it is stored as after.
+    return new_review(action, by, details={"names": names, "parts": json.loads(json.dumps(parts))})
 
 
-def _find(listing: EntityList, project: str, name_or_id: str) -> Entity:
+def _find(listing: EntityList, name_or_id: str) -> Entity:
     """By id, or else by an alias in any case, or else by an alias that reads as the same name."""
     wanted = " ".join(name_or_id.split())
     if not wanted or len(wanted) > MAX_NAME_CHARACTERS:
@@ -246,9 +197,9 @@ def _find(listing: EntityList, project: str, name_or_id: str) -> Entity:
         return fits[0]
     if fits:
         raise InputError(f"{wanted[:200]!r} fits {len(fits)} entities. Give an id: {_listed(fits)}")
-    near = [one for one in listing.entities if any(folded in fold(alias) for alias in one.aliases)]
+    near = [one for one in listing.entities if one.has_words(wanted)]
     hint = f"Did you mean {_listed(near)}" if near else "`semiont-jobs entities list` shows them"
-    raise NotFoundError(f"the project {project!r} has no entity {wanted[:200]!r}. {hint}")
+    raise NotFoundError(f"the project {listing.project!r} has no entity {wanted[:200]!r}. {hint}")
 
 
 def _listed(entities: Sequence[Entity]) -> str:

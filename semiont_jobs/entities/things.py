@@ -31,8 +31,8 @@ def group_things(
         elif head in acronyms and (
             fits := spelled.get(short := "".join(one for one in head.words if one != "and"))
         ):
-            is_telling = in_document or len(short) > 2 or short in known.SHORT_ACRONYMS
-            target = fits[0] if len(fits) == 1 and is_telling and head.agrees_with(fits[0]) else None
+            is_distinctive = in_document or len(short) > 2 or short in known.SHORT_ACRONYMS
+            target = fits[0] if len(fits) == 1 and is_distinctive and head.agrees_with(fits[0]) else None
         elif len(fits := longer.get(head.words, [])) == 1:
             is_introduced = in_document and places[fits[0]] < places[head]
             target = fits[0] if _is_short_for(head, fits[0], is_introduced) else None

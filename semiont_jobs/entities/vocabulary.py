@@ -77,6 +77,7 @@ _LEGAL_FORMS = (
     *_words("llc llp lp plc gmbh ag kg se sa sas sarl spa srl nv bv ab asa oy oyj pty pte kk na"),
 )
 LEGAL_FORMS = {word: words.split()[0] for words in _LEGAL_FORMS for word in words.split()}
+UNMISTAKABLE_FORMS = _words("inc incorporated corp corporation ltd llc llp plc gmbh")
 TRADES = _words(
     "group holdings holding international industries enterprises technologies technology systems motor "
     "motors airlines airways pharmaceuticals communications platforms partners brothers sons and"

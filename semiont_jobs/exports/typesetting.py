@@ -3,7 +3,6 @@
 import json
 from importlib import resources
 from importlib.util import find_spec
-from typing import Any
 
 from semiont_jobs.errors import DeterministicError, InputError
 from semiont_jobs.wire import JsonObject
@@ -42,17 +41,15 @@ def _tree(markdown: str) -> JsonObject:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-    def plain(node: Any, depth: int) -> JsonObject:
+    def plain(node: SyntaxTreeNode, depth: int) -> JsonObject:
         text = "" if node.is_root or node.is_nested or node.children else node.content
-        below = [*node.walk(include_self=False)] if depth == 0 else []
-        return {
-            "type": node.type,
-            "tag": "" if node.is_root else node.tag,
-            "text": " "
-            if node.type == "softbreak"
-            else text + "".join(one.content for one in below if one.type == "text"),
-            "children": [plain(child, depth - 1) for child in node.children] if depth else [],
-        }
+        if node.type == "softbreak":
+            text = " "
+        elif depth == 0:
+            text += "".join(one.content for one in node.walk(include_self=False) if one.type == "text")
+        children = [plain(child, depth - 1) for child in node.children] if depth else []
+        tag = "" if node.is_root else node.tag
+        return {"type": node.type, "tag": tag, "text": text, "children": children}
 
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     # Typst stops at 80 nested calls, so emphasis deeper than this is flattened.

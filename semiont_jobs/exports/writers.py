@@ -5,9 +5,11 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from semiont_jobs.exports import label_studio
+from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.page import page
 from semiont_jobs.exports.w3c import conforming
 from semiont_jobs.knowledge.annotated import Annotated, EntityName, Marked
@@ -21,25 +23,28 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
-def export(
-    form: str,
-    documents: Iterable[Annotated],
-    *,
-    with_notes: bool,
-    attributes: Sequence[str],
-    types: Iterable[str] = (),
-) -> Iterator[str]:
-    """`types` are those that were looked for, found or not."""
-    if form == "html":
-        return map(page, documents)
-    if form == "label-studio-config":
-        return as_label_studio_config(documents, types)
-    writers = {"w3c": as_w3c, "jsonl": as_jsonl, "label-studio": as_label_studio, "entities": as_entities}
-    return (
-        as_csv(documents, with_notes=with_notes, attributes=attributes)
-        if form == "csv"
-        else writers[form](documents)
-    )
+@dataclass(frozen=True)
+class Contents:
+    """The documents of an export, and what some writers must know before the first of them."""
+
+    documents: Iterable[Annotated]
+    types: Sequence[str] = ()
+    """The entity types that were looked for, found or not."""
+    attributes: Sequence[str] = ()
+    has_notes: bool = False
+
+    def __iter__(self) -> Iterator[Annotated]:
+        return iter(self.documents)
+
+
+def export(form: str, contents: Contents) -> Iterator[str]:
+    """Yield a file of one of the `FORMATS`, a part at a time."""
+    writer: Callable[[Contents], Iterator[str]] = globals()[FORMATS[form].writer]
+    return writer(contents)
+
+
+def as_html(documents: Iterable[Annotated]) -> Iterator[str]:
+    return map(page, documents)
 
 
 def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -51,10 +56,9 @@ def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(marked.annotation for annotated in documents for marked in annotated.marks)
 
 
-def as_csv(
-    documents: Iterable[Annotated], *, with_notes: bool, attributes: Sequence[str] = ()
-) -> Iterator[str]:
-    """With a column for each of these attributes."""
+def as_csv(documents: Contents) -> Iterator[str]:
+    """Yield CSV with a row for each mark, and a column for each attribute."""
+    attributes, with_notes = documents.attributes, documents.has_notes
     first = [*COLUMNS, *["note"] * with_notes]
     own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
@@ -109,8 +113,8 @@ def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(map(label_studio.Project().task, documents))
 
 
-def as_label_studio_config(documents: Iterable[Annotated], types: Iterable[str]) -> Iterator[str]:
-    project = label_studio.Project(types)
+def as_label_studio_config(documents: Contents) -> Iterator[str]:
+    project = label_studio.Project(documents.types)
     for annotated in documents:
         project.task(annotated)
     yield project.config()

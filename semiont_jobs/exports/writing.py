@@ -1,9 +1,10 @@
 """Writing the files that a user names."""
 
 import os
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import InputError
@@ -81,6 +82,15 @@ def write_pages(
     write_file(index, folder.index().encode())
     inputs = [Path(entry.name) for entry in files() if entry.resource_id and entry.name.endswith(".html")]
     return WrittenPages(index, _remove_earlier(place, [*written, *inputs]))
+
+
+def write_zip(file: IO[bytes], documents: Iterable[Annotated]) -> None:
+    """Write a folder of pages, with its index, as an archive."""
+    folder = Folder("index.html", "")
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, html in folder.pages(documents, tuple):
+            archive.writestr(name, html)
+        archive.writestr("index.html", folder.index())
 
 
 def _is_named_as_page(out: Path) -> bool:

@@ -61,7 +61,12 @@ class Marked(NamedTuple):
     @property
     def review_state(self) -> str:
         """unreviewed, accepted, changed, added or rejected."""
-        return str(self.annotation.get("review", {}).get("state", "unreviewed"))
+        return self.decision or "unreviewed"
+
+    @property
+    def decision(self) -> str:
+        """What a person decided about it, or "" if nobody has."""
+        return str(self.annotation.get("review", {}).get("state", ""))
 
     @property
     def model(self) -> str:
@@ -72,6 +77,10 @@ class Marked(NamedTuple):
     def bodies(self) -> list[JsonObject]:
         body = self.annotation.get("body", [])
         return body if isinstance(body, list) else [body]
+
+
+def reading_order(marked: Marked) -> tuple[int, int, str]:
+    return marked.start, marked.end, marked.annotation["id"]
 
 
 class EntityName(NamedTuple):
@@ -85,7 +94,7 @@ class FileEntry(NamedTuple):
     """A line in the account of the files that a command was given."""
 
     name: str
-    state: str
+    state: str = "read"
     """read, read in part, or not read."""
     reason: str = ""
     resource_id: str | None = None
@@ -115,8 +124,8 @@ class Annotated:
     """The job that made each annotation, by its id."""
     entities: Mapping[tuple[int, int, str], EntityName] = field(default_factory=dict)
     """By a mention's start, end and type."""
-    unmoved: Sequence[str] = ()
-    """Reviews of an earlier version that have no place in this one, in words."""
+    unmoved_warning: str | None = None
+    """Names the reviews of an earlier version that have no place in this one."""
     export_id: str | None = None
     """By which an import finds what the export held."""
 

@@ -1,8 +1,8 @@
 """What a job needs from a knowledge base."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from semiont_jobs.errors import DeclinedError, UnknownError
 from semiont_jobs.readers.document import Document
@@ -91,11 +91,19 @@ class WriteChecked(Protocol):
         """Make a durable write that changes nothing. Raise `OutageError`, with the cause, if it fails."""
 
 
+class Projects(Protocol):
+    def entomb(self, name: str, *, only_if_due: bool) -> list[str] | None:
+        """Write the project's tombstone, and return its resource ids, or None if it is not to be purged."""
+
+    def erase(self, name: str, job_ids: Collection[str]) -> bool:
+        """Delete what is under a tombstone. Return False if another purge finished it first."""
+
+
 @runtime_checkable
 class Purgeable(Protocol):
     """A knowledge base whose projects expire."""
 
-    projects: Any
+    projects: Projects
 
     def expired_projects(self) -> list[str]: ...
 

@@ -4,19 +4,23 @@ import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents import tables
-from semiont_jobs.documents.results import marks_of
-from semiont_jobs.documents.rows import digest, insert_missing, names
-from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.documents.annotations import marks_of
+from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.rows import digest, insert_missing, matches_id
+from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.readers.labelled import Labelled, Mention, Value
-from semiont_jobs.reviews.decisions import View, is_same, located
-from semiont_jobs.reviews.review import Review, Snapshot
-from semiont_jobs.reviews.store import Reviews, new_review
+from semiont_jobs.reviews import tables
+from semiont_jobs.reviews.drafts import Draft, drafting, is_same, located
+from semiont_jobs.reviews.review import Review, Snapshot, new_review
+from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.wire import JsonObject
+
+RECORDED_AT_ONCE = 100
 
 _exports = tables.exports.c
 
@@ -34,22 +38,36 @@ class Imported(NamedTuple):
     """Mentions that the file lacks, and that stay because no export is known to have held them."""
 
 
-def export_row(resource_id: str, form: str, marks: Iterable[Marked]) -> JsonObject:
-    """The same marks give the same id, so exporting again adds no row."""
-    held = {"version": 1, "form": form, "marks": _rows({_place(one): _values(one) for one in marks})}
-    return {"id": f"exp-{digest(resource_id, json.dumps(held))}", "resource_id": resource_id, "held": held}
+def recorded(
+    database: Database, documents: Iterable[Annotated], form: str, *, only_mentions: bool
+) -> Iterator[Annotated]:
+    """Yield the documents of an export, each with the id under which its marks are kept for an import."""
+    rows: list[JsonObject] = []
+
+    def flush() -> None:
+        if rows:
+            with database.writing() as connection:
+                insert_missing(connection, tables.exports, rows)
+            rows.clear()
+
+    try:
+        for annotated in documents:
+            marks = [one for one in annotated.spans if one.is_entity or not only_mentions]
+            places = {_place(one): _values(one) for one in marks}
+            held = {"version": 1, "form": form, "marks": _rows(places)}
+            # The same marks give the same id, so exporting again adds no row.
+            export_id = f"exp-{digest(annotated.resource_id, json.dumps(held))}"
+            rows.append({"id": export_id, "resource_id": annotated.resource_id, "held": held})
+            yield replace(annotated, export_id=export_id)
+            if len(rows) >= RECORDED_AT_ONCE:
+                flush()
+    finally:
+        flush()
 
 
-def record_exports(reviews: Reviews, rows: Sequence[JsonObject]) -> None:
-    if rows:
-        with reviews.database.writing() as connection:
-            insert_missing(connection, tables.exports, rows)
-
-
-def exported_resource(reviews: Reviews, export_id: str | None) -> str | None:
-    with reviews.database.reading() as connection:
-        found = connection.scalar(sa.select(_exports.resource_id).where(names(_exports.id, export_id or "")))
-    return str(found) if found else None
+def exported_resource(database: Database, export_id: str | None) -> str | None:
+    rows = database.rows(sa.select(_exports.resource_id).where(matches_id(_exports.id, export_id or "")))
+    return rows[0].resource_id if rows else None
 
 
 def import_document(
@@ -59,12 +77,11 @@ def import_document(
 
     Without `with_attributes`, a mention that lists none keeps its own: the file may have no place for them.
     """
-    document = reviews.content(resource_id)
     mentions = {(one.start, one.end, one.type.casefold()): one for one in given.entities}
-    with reviews.deciding(resource_id) as (connection, decisions, made):
-        export_id, before = _export(connection, resource_id, given.export, form, mentions)
+    with drafting(reviews, resource_id) as draft:
+        export_id, before = _export(draft.connection, resource_id, given.export, form, mentions)
         is_repeat = False
-        for review in decisions.reviews:
+        for review in draft.decisions.reviews:
             if review.action == "done" and review.details and review.details["export"] == export_id:
                 before, is_repeat = _held(review.details["marks"]), True
         after = {
@@ -75,10 +92,10 @@ def import_document(
         }
         if is_repeat and after == before:
             return Imported([], 0, 0)
-        comparison = _Comparison(View(connection, resource_id, document, decisions), by, before, after)
-        made.append(new_review("done", by, details={"export": export_id, "marks": _rows(after)}))
-        made += [one.model_copy(update={"part_of": made[0].id}) for one in comparison.reviews(mentions)]
-    return Imported(made, comparison.overruled, 0 if export_id else len(comparison.left))
+        comparison = _Comparison(draft, by, before, after)
+        done = new_review("done", by, details={"export": export_id, "marks": _rows(after)})
+        draft.made += [done, *comparison.reviews(mentions)]
+    return Imported(draft.made, comparison.overruled, 0 if export_id else len(comparison.left))
 
 
 def _export(
@@ -100,18 +117,18 @@ def _export(
 
 
 class _Comparison:
-    def __init__(self, view: View, by: str, before: _Held, after: _Held) -> None:
-        self._text, self._decisions = view.document.text, view.decisions
+    def __init__(self, draft: Draft, by: str, before: _Held, after: _Held) -> None:
+        self._text, self._decisions = draft.text, draft.decisions
         self._by, self._before, self._after = by, before, after
-        unreviewed = view.unreviewed()
-        made = (Snapshot.of(one, job) for job, one in marks_of(view.connection, view.resource_id, None))
-        reviewed = (one for review in view.decisions.reviews for one in review.snapshots)
+        unreviewed = draft.unreviewed()
+        made = (Snapshot.of(one, job) for job, one in marks_of(draft.connection, draft.resource_id, None))
+        reviewed = (one for review in draft.decisions.reviews for one in review.snapshots)
         self._known = {_place(one.marked): one for one in (*made, *reviewed, *unreviewed)}
         self._labels = {place[2]: one for place, one in self._known.items()}
         named = before.keys() | after.keys()
-        self.left = [one for one in unreviewed if one.marked.is_entity and _place(one.marked) not in named]
-        self._left = sorted(_place(one.marked) for one in self.left)
-        self._longest = max((end - start for start, end, _ in self._left), default=0)
+        mentions = (_place(one.marked) for one in unreviewed if one.marked.is_entity)
+        self.left = sorted(place for place in mentions if place not in named)
+        self._longest = max((end - start for start, end, _ in self.left), default=0)
         self.overruled = 0
 
     def reviews(self, mentions: Mapping[_Place, Mention]) -> Iterator[Review]:
@@ -134,8 +151,8 @@ class _Comparison:
         new = self._as_given(place, mention, old)
         if is_same(self._decisions.confirmed.get(new.key), new) and (not old or old.key == new.key):
             return None
-        low, high = (bisect_left(self._left, (at,)) for at in (new.start - self._longest, new.end))
-        beside = tuple(one[:2] for one in self._left[low:high] if one[1] > new.start and one[2] == place[2])
+        low, high = (bisect_left(self.left, (at,)) for at in (new.start - self._longest, new.end))
+        beside = tuple(one[:2] for one in self.left[low:high] if one[1] > new.start and one[2] == place[2])
         if old and is_same(old, new):
             return new_review("accept", self._by, new=old, beside=beside or None)
         return new_review("change" if old else "add", self._by, old=old, new=new, beside=beside or None)

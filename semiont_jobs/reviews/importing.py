@@ -2,37 +2,46 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS, encode_text
-from semiont_jobs.documents.rows import Resource, check_name, check_project_name
+from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS, Adder, encode_text
+from semiont_jobs.documents.annotations import in_reading_order
+from semiont_jobs.documents.rows import Resource, check_name, check_project_name, list_resources
 from semiont_jobs.errors import DeclinedError, InputError
-from semiont_jobs.exports.label_studio import Task, read_tasks
-from semiont_jobs.exports.w3c_reading import Source, read_annotations
-from semiont_jobs.library import Library
 from semiont_jobs.readers.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
+from semiont_jobs.readers.parts import Part
 from semiont_jobs.readers.reading import read_document
-from semiont_jobs.reviews.importing import exported_resource, import_document
-from semiont_jobs.reviews.store import MAX_REVIEWER_CHARACTERS
+from semiont_jobs.reviews.comparing import exported_resource, import_document
+from semiont_jobs.reviews.label_studio import Task, read_tasks
+from semiont_jobs.reviews.review import STATES, check_reviewer
+from semiont_jobs.reviews.store import Reviews
+from semiont_jobs.reviews.w3c import Source, read_annotations
 from semiont_jobs.text_files import read_text_file
 
 
-@dataclass
-class ImportReport:
-    documents: int = 0
-    new_documents: int = 0
-    actions: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
+class ImportReport(NamedTuple):
+    documents: int
+    new_documents: int
+    actions: Counter[str]
+    notes: list[str]
+
+    @property
+    def outcome(self) -> str:
+        counts = ", ".join(f"{self.actions[action]:,} {state}" for action, state in STATES.items())
+        return counts if self.actions else "no change"
 
 
 def import_file(
-    library: Library, path: Path, *, project: str, form: str | None, by: str | None, user: str
+    reviews: Reviews, adder: Adder, path: Path, *, form: str | None, by: str | None, user: str
 ) -> ImportReport:
-    """The reviewer is `by`, or else whom the file names, or else `user`. A bad file stores nothing."""
-    check_project_name(project)
+    """Import a file into the adder's project. A bad file stores nothing.
+
+    The reviewer is `by`, or else whom the file names, or else `user`.
+    """
+    check_project_name(adder.project)
     text = read_text_file(path, MAX_LABELLED_BYTES)
-    form, finder = form or _form_of(text, path), _Finder(library, project)
+    form, finder = form or _form_of(text, path), _Finder(reviews, adder.project)
     if form == "jsonl":
         tasks = [Task(*one) for one in labelled_lines(text, path)]
     else:
@@ -46,28 +55,19 @@ def import_file(
     found = []
     for task, document in given:
         with at_line(path, task.line):
-            check_name("a reviewer's name", by or task.reviewer or user, MAX_REVIEWER_CHARACTERS)
+            check_reviewer(by or task.reviewer or user)
             found.append(finder.resource_of(document, task.line))
 
-    report, overruled, unheld = ImportReport(len(given), found.count(None)), 0, 0
-    asked = {
-        name.casefold()
-        for one in filter(None, found)
-        for job in library.reviews.results(one)
-        for name in job.types
-    }
-    unasked: set[str] = set()
+    results = (result for one in filter(None, found) for result in reviews.results(one))
+    asked, unasked = {name.casefold() for result in results for name in result.types}, set[str]()
+    actions, overruled, unheld = Counter[str](), 0, 0
     with_attributes = any(one.attributes for _, document in given for one in document.entities)
-    for (task, document), resource_id in zip(given, found, strict=True):
+    for (task, document), known in zip(given, found, strict=True):
+        resource_id, reviewer = known or adder.add(_as_part(document)).id, by or task.reviewer or user
         imported = import_document(
-            library.reviews,
-            resource_id or library.add(document.text, name=document.id, project=project),
-            document,
-            by or task.reviewer or user,
-            form=form,
-            with_attributes=with_attributes,
+            reviews, resource_id, document, reviewer, form=form, with_attributes=with_attributes
         )
-        report.actions.update(one.action for one in imported.reviews)
+        actions.update(one.action for one in imported.reviews)
         made = (one.new.marked for one in imported.reviews if one.new and one.action != "accept")
         unasked |= {one.label for one in made if one.is_entity and one.label.casefold() not in asked}
         overruled, unheld = overruled + imported.overruled, unheld + imported.unheld
@@ -79,15 +79,19 @@ def import_file(
         "marks that were reviewed after the export, and stay as they were reviewed": overruled,
         "mentions that the file lacks, and that stay because no export held them": unheld,
     }
-    report.notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
+    notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
     if asked and unasked:
         types = ", ".join(map(repr, sorted(unasked)))
-        report.notes.append(f"types that no job looked for, so check their spelling: {types:.200}")
+        notes.append(f"types that no job looked for, so check their spelling: {types:.200}")
     if unread := sorted({kind for task in tasks for kind in task.unread}):
-        report.notes.append(
+        notes.append(
             f"results that are no mention, nor an attribute of one, are left out: {', '.join(unread):.200}"
         )
-    return report
+    return ImportReport(len(given), found.count(None), actions, notes)
+
+
+def _as_part(document: Labelled) -> Part:
+    return Part(document.id, encode_text(document.text, document.id), "text/plain")
 
 
 def _form_of(text: str, path: Path) -> str:
@@ -100,9 +104,10 @@ def _form_of(text: str, path: Path) -> str:
 class _Finder:
     """Finds the resource that each document of a file is."""
 
-    def __init__(self, library: Library, project: str) -> None:
-        self._library = library
-        self._by_id = {one.id: one for one in library.resources(project)}
+    def __init__(self, reviews: Reviews, project: str) -> None:
+        self._reviews = reviews
+        with reviews.database.reading() as connection:
+            self._by_id = {one.id: one for one in list_resources(connection, project)}
         self._by_name = defaultdict(list)
         for one in sorted(self._by_id.values(), key=lambda one: one.superseded_by is not None):
             self._by_name[one.name].append(one)
@@ -111,19 +116,21 @@ class _Finder:
     def source(self, resource_id: str) -> Source:
         if resource_id not in self._by_id:
             raise InputError(f"the project has no document {resource_id!r:.200}, and a W3C file has no texts")
-        marks = *self._library.marks(resource_id), *self._library.reviews.apply(resource_id).marks
-        return Source(self._library.content(resource_id).text, {one.annotation["id"]: one for one in marks})
+        with self._reviews.database.reading() as connection:
+            marks = in_reading_order(connection, resource_id, None)
+        marks += self._reviews.apply(resource_id).marks
+        return Source(self._reviews.content(resource_id).text, {one.annotation["id"]: one for one in marks})
 
     def resource_of(self, document: Labelled, line: int) -> str | None:
         """None for one that the project does not have, and that can be added."""
-        known = self._by_id.get(exported_resource(self._library.reviews, document.export) or document.id)
+        known = self._by_id.get(exported_resource(self._reviews.database, document.export) or document.id)
         if versions := [known] if known else self._by_name.get(document.id):
             resource_id = self._version(versions, document)
         else:
             resource_id = None
             check_name("a new document's id", document.id, MAX_NAME_CHARACTERS)
             try:
-                read_document(encode_text(document.text, document.id), "text/plain", name=document.id)
+                read_document(_as_part(document).data, "text/plain", name=document.id)
             except DeclinedError as error:
                 raise InputError(str(error)) from None
         if (first := self._lines.setdefault(resource_id or document.id, line)) != line:
@@ -132,10 +139,10 @@ class _Finder:
 
     def _version(self, versions: Sequence[Resource], document: Labelled) -> str:
         for one in versions:
-            if one.status in ("Quarantined", "Rejected"):
+            if one.is_withheld:
                 raise InputError(f"the document is {one.status.lower()}. Release it, or remove this line")
             try:
-                if self._library.content(one.id).text == document.text:
+                if self._reviews.content(one.id).text == document.text:
                     return one.id
             except DeclinedError:
                 continue

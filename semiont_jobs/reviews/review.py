@@ -1,11 +1,14 @@
 """A review, and what a document's reviews make of a model's marks."""
 
+import secrets
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, Self
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple, Self
 
 from semiont_jobs.checkpoint import Range
+from semiont_jobs.documents.rows import check_name
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, attribute_body, textual_body
@@ -14,6 +17,10 @@ from semiont_jobs.wire import JsonObject, Time, WireModel
 
 Action = Literal["accept", "reject", "change", "add", "done", "merge", "split"]
 STATES = {"accept": "accepted", "reject": "rejected", "change": "changed", "add": "added"}
+"""What each action on a mark leaves it as."""
+CORRECTIONS = ("merge", "split")
+"""The actions on entities, which hold for a whole project."""
+MAX_REVIEWER_CHARACTERS = 320
 
 
 class ReviewConflictError(InputError):
@@ -127,10 +134,18 @@ class Review(WireModel):
     def snapshots(self) -> list[Snapshot]:
         return [one for one in (self.old, self.new) if one]
 
-    def summary(self, state: str | None = None) -> JsonObject:
-        """As an annotation's `review` has it."""
-        state = state or STATES.get(self.action, self.action)
-        return {"id": self.id, "state": state, "by": self.by, "at": self.at.isoformat()}
+    def summary(self) -> JsonObject:
+        """Return what an annotation's field `review` says of it."""
+        return {"id": self.id, "state": STATES[self.action], "by": self.by, "at": self.at.isoformat()}
+
+
+def check_reviewer(by: str) -> None:
+    check_name("a reviewer's name", by, MAX_REVIEWER_CHARACTERS)
+
+
+def new_review(action: Action, by: str, **fields: Any) -> Review:
+    check_reviewer(by)
+    return Review(id=f"rev-{secrets.token_hex(12)}", action=action, by=by, at=datetime.now(UTC), **fields)
 
 
 class Decisions:

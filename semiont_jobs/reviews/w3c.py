@@ -7,9 +7,9 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.exports.label_studio import Task
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.readers.labelled import Labelled, Mention, at_line, check_span, json_items
+from semiont_jobs.reviews.label_studio import Task
 
 T = TypeVar("T")
 _Several = Annotated[list[T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]

@@ -1,46 +1,44 @@
-"""The search index: what parse-document jobs write. A project's vectors are all of one embedder."""
+"""Writing the search index, as parse-document jobs do. A project's vectors are all of one embedder."""
 
 import shlex
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.projects import resource_ids
 from semiont_jobs.documents.rows import (
     find_resource,
     guard,
     insert_missing,
     lock_project,
-    show_current_version,
+    update_project,
+    update_resources,
 )
+from semiont_jobs.documents.tables import projects, resources
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.port import Chunk
-from semiont_jobs.search import matching
-from semiont_jobs.search.keywords import Keywords
+from semiont_jobs.search import matching, tables
+from semiont_jobs.search.stages import set_stage, show_current_version
 from semiont_jobs.search.terms import Passage, term_rows
 
-_chunks, _resources, _projects = tables.chunks.c, tables.resources.c, tables.projects.c
+_chunks, _resources = tables.chunks.c, resources.c
 
 
 class Index:
+    """The library's index. The protocol of the same name says what `begin`, `add` and `publish` do."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def begin(self, resource_id: str, embedder: str) -> list[tuple[int, int]]:
         with self._database.writing() as connection:
-            project = lock_project(
-                connection, find_resource(connection, resource_id).project, datetime.now(UTC)
-            )
+            project = lock_project(connection, find_resource(connection, resource_id).project)
             if project.embedder != embedder and not _is_in_use(connection, project.name):
-                connection.execute(
-                    tables.projects.update().where(_projects.name == project.name).values(embedder=embedder)
-                )
+                update_project(connection, project.name, embedder=embedder)
             _guard(connection, resource_id, embedder)
             matching.prepare(connection)
-            unready = (_resources.id == resource_id) & (_resources.stage != "Ready")
-            connection.execute(tables.resources.update().where(unready).values(stage="Processing"))
+            set_stage(connection, resource_id, "Processing")
             query = sa.select(_chunks.own_start, _chunks.own_end).where(_chunks.resource_id == resource_id)
             return [(start, end) for start, end in connection.execute(query)]
 
@@ -72,74 +70,49 @@ class Index:
 
     def publish(self, resource_id: str, embedder: str) -> int:
         with self._database.writing() as connection:
-            lock_project(connection, find_resource(connection, resource_id).project, datetime.now(UTC))
+            lock_project(connection, find_resource(connection, resource_id).project)
             _guard(connection, resource_id, embedder)
-            connection.execute(
-                tables.resources.update()
-                .where(_resources.id == resource_id)
-                .values(stage="Ready", last_error=None)
-            )
+            update_resources(connection, _resources.id == resource_id, stage="Ready", last_error=None)
             matching.store_counts(connection, resource_id)
             show_current_version(connection, resource_id)
-            return connection.execute(
-                sa.select(sa.func.count()).where(_chunks.resource_id == resource_id)
-            ).scalar_one()
+            count = sa.select(sa.func.count()).where(_chunks.resource_id == resource_id)
+            return connection.execute(count).scalar_one()
 
     def check(self, project: str, embedder: str) -> bool:
-        """Whether the project has an index. Raises if that is another embedder's."""
+        """Return whether the project has an index. Raise if that is another embedder's."""
+        query = sa.select(projects.c.embedder).filter_by(name=project, purge_began=None)
         with self._database.reading() as connection:
-            recorded = connection.scalar(
-                sa.select(_projects.embedder).where(
-                    _projects.name == project, _projects.purge_began.is_(None)
-                )
-            )
-            if is_in_use := recorded is not None and _is_in_use(connection, project):
-                check_embedder(project, recorded, embedder)
-        return is_in_use
-
-    def is_empty(self, project: str) -> bool:
-        """Whether a search has nothing to look in."""
-        with self._database.reading() as connection:
-            return not matching.counts(connection, project)
-
-    def has_words(self, project: str, query: str) -> bool:
-        """Whether any chunk has words of the query, as `Hit.has_words` counts them."""
-        with self._database.reading() as connection:
-            return Keywords(connection, project, query).are_anywhere
+            recorded = connection.scalar(query)
+            if recorded is None or not _is_in_use(connection, project):
+                return False
+        _check_embedder(project, recorded, embedder)
+        return True
 
     def reset(self, project: str, embedder: str, *, always: bool = False) -> None:
         """Drop the project's index, if it is another embedder's."""
         with self._database.writing() as connection:
-            if lock_project(connection, project, datetime.now(UTC)).embedder == embedder and not always:
+            if lock_project(connection, project).embedder == embedder and not always:
                 return
-            connection.execute(
-                tables.projects.update().where(_projects.name == project).values(embedder=embedder)
-            )
-            connection.execute(tables.chunks.delete().where(_chunks.resource_id.in_(_ids(project))))
+            update_project(connection, project, embedder=embedder)
+            connection.execute(tables.chunks.delete().where(_chunks.resource_id.in_(resource_ids(project))))
             ingested = (_resources.project == project) & (_resources.stage != "Uploaded")
-            current = sa.case((_resources.superseded_by.is_(None), "Processing"), else_="Uploaded")
-            connection.execute(
-                tables.resources.update().where(ingested).values(stage=current, is_searched=False)
-            )
+            stage = sa.case((_resources.superseded_by.is_(None), "Processing"), else_="Uploaded")
+            update_resources(connection, ingested, stage=stage, is_searched=False)
 
 
-def check_embedder(project: str, recorded: str | None, wanted: str) -> None:
+def _check_embedder(project: str, recorded: str | None, wanted: str) -> None:
     if recorded != wanted:
         raise InputError(
             f"the project's index is of {recorded}, and the embedder is now {wanted}. Set "
-            "SEMIONT_JOBS_EMBEDDER "
-            f"back, or run: semiont-jobs reindex --project {shlex.quote(project)}"
+            f"SEMIONT_JOBS_EMBEDDER back, or run: semiont-jobs reindex --project {shlex.quote(project)}"
         )
 
 
 def _guard(connection: sa.Connection, resource_id: str, embedder: str) -> None:
     project = guard(connection, resource_id, writing=True)
-    check_embedder(project.name, project.embedder, embedder)
+    _check_embedder(project.name, project.embedder, embedder)
 
 
 def _is_in_use(connection: sa.Connection, project: str) -> bool:
-    return bool(connection.scalar(sa.select(sa.exists().where(_chunks.resource_id.in_(_ids(project))))))
-
-
-def _ids(project: str) -> sa.Select[str]:
-    return sa.select(_resources.id).where(_resources.project == project)
+    has_chunks = sa.exists().where(_chunks.resource_id.in_(resource_ids(project)))
+    return bool(connection.scalar(sa.select(has_chunks)))

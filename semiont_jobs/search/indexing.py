@@ -1,11 +1,10 @@
-"""parse-document: extract, chunk, embed, index. The index itself is the checkpoint."""
+"""Cutting a document into chunks, and embedding them into the index."""
 
 import asyncio
 import bisect
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
 
 from semiont_jobs.checkpoint import Range, merged
 from semiont_jobs.detection.pieces import Piece, cut, halves
@@ -18,14 +17,10 @@ from semiont_jobs.inference.embedders import (
     knows_language,
 )
 from semiont_jobs.inference.errors import PromptTooLongError
-from semiont_jobs.jobs.states import Progress
-from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
-from semiont_jobs.knowledge.port import Chunk, Index, Searchable
+from semiont_jobs.knowledge.port import Chunk
 from semiont_jobs.language import detect_language
-from semiont_jobs.processors.languages import language_name
-from semiont_jobs.processors.work import Work
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.readers.document import Document
-from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning
 
 CHUNK_TOKENS = 200
@@ -33,69 +28,46 @@ CHUNK_TOKENS = 200
 BATCH = 32
 SHORTEST_CHUNK = 16
 
-
-@runtime_checkable
-class _Filed(Protocol):
-    """A knowledge base whose resources name their project."""
-
-    def resource(self, resource_id: str) -> Any: ...
+Store = Callable[[list[Chunk], int], Awaitable[None]]
+"""Takes the chunks of a batch, and the number of pieces that they were made of."""
 
 
-async def process_document(params: ParseParams, work: Work) -> ParseResult:
-    index: Index = work.knowledge_base(Searchable).index
-    resource_id, embedder = params.resource_id, str(work.model_name)
-    done = await abandonable(partial(index.begin, resource_id, embedder))
-    work.progress = Progress.of(0, 0, {"stage": "extracting"})
-    document, model = await work.document(), await work.model()
-    if warning := await abandonable(partial(_language_warning, document, resource_id, work)):
-        work.checkpoint = work.checkpoint.warn(warning)
-    pieces = await abandonable(lambda: [*chunks_of(document.text, done, model.profile)])
-    batches = in_batches(pieces)
-    failures: list[Exception] = []
-
-    def count(more: int) -> None:
-        embedded = work.checkpoint.pieces_done + more if more else len(done)
-        work.checkpoint = work.checkpoint.model_copy(update={"pieces_done": embedded})
-        work.progress = Progress.of(embedded, len(done) + len(pieces))
+async def embed_all(pieces: Sequence[Piece], document: Document, model: Model, store: Store) -> None:
+    """Embed the pieces in batches, side by side, and store each batch when it is ready."""
+    batches, failures = in_batches(pieces), list[Exception]()
 
     async def drain() -> None:
-        """After a failure no batch starts, but those in flight are paid for, so they are kept."""
+        # After a failure no batch starts, but those in flight are paid for, so they are kept.
         try:
             while not failures and (batch := next(batches, None)):
-                chunks = await _embedded(batch, document, model)
-                await abandonable(partial(index.add, resource_id, embedder, chunks))
-                count(len(batch))
+                await store(await _embedded(batch, document, model), len(batch))
         except Exception as failure:
             failures.append(failure)
             model.stop()
 
-    count(0)
     model.expect(map(partial(embedding_request, document.text), in_batches(pieces)))
     await asyncio.gather(*(drain() for _ in range(model.profile.max_concurrency)))
     if failures:
         raise failures[0]
-    return ParseResult(
-        chunks=await abandonable(partial(index.publish, resource_id, embedder)), embedder=embedder
-    )
 
 
-def _language_warning(document: Document, resource_id: str, work: Work) -> JobWarning | None:
-    embedder = str(work.model_name)
-    if not work.model_name.is_local and not is_english_only(embedder):
+def unknown_language(text: str, embedder: ModelName) -> str | None:
+    """Return the text's language, if the embedder does not know it."""
+    if not embedder.is_local and not is_english_only(str(embedder)):
         return None
-    language = detect_language(document.text)
-    if language is None or knows_language(embedder, language):
-        return None
+    language = detect_language(text)
+    return None if language is None or knows_language(str(embedder), language) else language
+
+
+def language_warning(language: str, name: str, embedder: str, project: str | None) -> JobWarning:
+    """Warn that the embedder does not know the language of this name, and offer one that does."""
     better = MULTILINGUAL_EMBEDDER if knows_language(MULTILINGUAL_EMBEDDER, language) else HOSTED_EMBEDDER
-    base = work.knowledge_base(Searchable)
-    project = (
-        f" --project {shlex.quote(base.resource(resource_id).project)}" if isinstance(base, _Filed) else ""
-    )
+    option = f" --project {shlex.quote(project)}" if project else ""
     return JobWarning(
         code="language-unknown-to-model",
-        message=f"the text is in {language_name(language)}, which {embedder} does not know, so search "
+        message=f"the text is in {name}, which {embedder} does not know, so search "
         "finds it by its words alone. To search by meaning too, run: "
-        f"export SEMIONT_JOBS_EMBEDDER={better}; semiont-jobs reindex{project}",
+        f"export SEMIONT_JOBS_EMBEDDER={better}; semiont-jobs reindex{option}",
     )
 
 
@@ -137,9 +109,8 @@ async def _embedded(pieces: Sequence[Piece], document: Document, model: Model) -
             raise
         parts = halves(document.text, pieces[0]) if len(pieces) == 1 else pieces
         middle = len(parts) // 2
-        return await _embedded(parts[:middle], document, model) + await _embedded(
-            parts[middle:], document, model
-        )
+        first = await _embedded(parts[:middle], document, model)
+        return first + await _embedded(parts[middle:], document, model)
     return [
         Chunk(one.start, one.end, one.shown_start, one.shown_end, page_at(one.shown_start), text, vector)
         for one, text, vector in zip(pieces, texts, vectors, strict=True)

@@ -13,14 +13,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.search import matching
 from semiont_jobs.search.matching import Candidate
-from semiont_jobs.search.terms import (
-    DRAWS,
-    is_character,
-    stemmer_for,
-    terms_of,
-    with_pairs,
-    words_of,
-)
+from semiont_jobs.search.terms import DRAWS, is_character, stemmer_for, terms_of, with_pairs, words_of
 
 MAX_TERMS = 128
 K1, B = 0.9, 0.5
@@ -100,7 +93,7 @@ class Keywords:
         ]
         whole = [self._words[words[at]] for at in places]
         rarer = [one for one in whole if self._chunks < FEW_CHUNKS or one.chunks <= self._chunks / 2]
-        self._telling = rarer or whole
+        self._distinctive = rarer or whole
         self._spellings = {
             folded[0]: typed
             for typed in regex.findall(r"\w+", _lower(query))[:MAX_TERMS]
@@ -109,12 +102,12 @@ class Keywords:
 
     @property
     def are_anywhere(self) -> bool:
-        return any(term.chunks for term in self._telling)
+        return any(term.chunks for term in self._distinctive)
 
     def are_in(self, chunk: Candidate) -> bool:
         """Whether it has a word of the query, in any form. One that most chunks have is not enough."""
         words, stemmer = _spaced(chunk.words), stemmer_for(chunk.language)
-        return any(term.count(words, stemmer) for term in self._telling)
+        return any(term.count(words, stemmer) for term in self._distinctive)
 
     def candidates(self, most: int) -> set[int]:
         """The chunks that are worth scoring: those with the rarest terms, or else with all common ones."""
@@ -154,12 +147,12 @@ class Keywords:
             sample = [(_spaced(words), stemmer_for(language)) for language, words in drawn]
         for term in self._terms:
             share = sum(bool(term.count(*one)) for one in sample) / (len(sample) or 1)
-            holders = (
-                matching.holding(self._connection, self._project, term.forms.values(), term.is_prefix)
-                if share < COMMON
-                else []
-            )
-            term.chunks = len(holders) if share < COMMON else share * self._chunks
+            if share < COMMON:
+                forms = term.forms.values()
+                holders = matching.holding(self._connection, self._project, forms, term.is_prefix)
+                term.chunks = len(holders)
+            else:
+                holders, term.chunks = [], share * self._chunks
             # A resource that became ready since the counts were read may add holders.
             term.weight = term.factor * math.log((max(self._chunks, term.chunks) + 1) / (term.chunks + 0.5))
             for chunk, resource_id, start in holders:

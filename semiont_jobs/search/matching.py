@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents import tables
+from semiont_jobs.documents.tables import WholeText, resources
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.port import Chunk
+from semiont_jobs.search import tables
 from semiont_jobs.search.terms import as_tsvector
 from semiont_jobs.wire import JsonObject
 
@@ -45,12 +46,12 @@ class Count(NamedTuple):
 
 _CANDIDATES = sa.select(
     tables.chunks,
-    tables.resources.c.name,
+    resources.c.name,
     tables.chunk_texts.c.text,
     _terms.language,
     _terms.length,
     _terms.words,
-).select_from(tables.chunks.join(tables.resources).join(tables.chunk_texts).join(tables.chunk_terms))
+).select_from(tables.chunks.join(resources).join(tables.chunk_texts).join(tables.chunk_terms))
 
 
 def prepare(connection: sa.Connection) -> None:
@@ -70,29 +71,16 @@ def prepare(connection: sa.Connection) -> None:
 def store(connection: sa.Connection, chunks: Mapping[int, Chunk], terms: Mapping[int, JsonObject]) -> None:
     if not chunks:
         return
-    is_sqlite, units = _is_sqlite(connection), {number: _unit(one.vector) for number, one in chunks.items()}
-    connection.execute(
-        tables.chunk_texts.insert(),
-        [{"chunk_id": number, "text": one.text} for number, one in chunks.items()],
-    )
-    connection.execute(
-        tables.chunk_vectors.insert(),
-        [
-            {"chunk_id": number, "vector": unit.tobytes() if is_sqlite else unit.tolist()}
-            for number, unit in units.items()
-        ],
-    )
-    connection.execute(
-        tables.chunk_terms.insert(), [row | {"chunk_id": number} for number, row in terms.items()]
-    )
-    value = ":words" if is_sqlite else "CAST(:words AS tsvector)"
-    connection.execute(
-        sa.text(f"INSERT INTO chunk_words (rowid, words) VALUES (:id, {value})"),
-        [
-            {"id": number, "words": row["words"] if is_sqlite else as_tsvector(row["words"])}
-            for number, row in terms.items()
-        ],
-    )
+    is_sqlite, rows = _is_sqlite(connection), []
+    for number, chunk in chunks.items():
+        unit, words = _unit(chunk.vector), terms[number]["words"]
+        vector, indexed = (unit.tobytes(), words) if is_sqlite else (unit.tolist(), as_tsvector(words))
+        own = {"chunk_id": number, "text": chunk.text, "vector": vector, "indexed": indexed}
+        rows.append(own | terms[number])
+    for table in tables.chunk_texts, tables.chunk_vectors, tables.chunk_terms:
+        connection.execute(table.insert(), [{one.name: row[one.name] for one in table.c} for row in rows])
+    value = ":indexed" if is_sqlite else "CAST(:indexed AS tsvector)"
+    connection.execute(sa.text(f"INSERT INTO chunk_words (rowid, words) VALUES (:chunk_id, {value})"), rows)
 
 
 def store_counts(connection: sa.Connection, resource_id: str) -> None:
@@ -242,7 +230,7 @@ def _then(connection: sa.Connection) -> str:
 
 
 def _statement(query: str, project: str) -> sa.TextClause:
-    return sa.text(query).bindparams(sa.bindparam("project", project, tables.WholeText))
+    return sa.text(query).bindparams(sa.bindparam("project", project, WholeText))
 
 
 def _is_sqlite(connection: sa.Connection) -> bool:

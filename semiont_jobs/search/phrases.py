@@ -9,17 +9,10 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.search import matching
 from semiont_jobs.search.matching import Candidate
 from semiont_jobs.search.ranking import Hit
-from semiont_jobs.search.terms import (
-    SEAM_WORDS,
-    seam_term,
-    stemmer_for,
-    terms_of,
-    with_pairs,
-    words_of,
-)
+from semiont_jobs.search.terms import SEAM_WORDS, seam_term, stemmer_for, terms_of, with_pairs, words_of
 
 HEAD_WORDS = 32
-"""So much of a phrase is looked up. The chunks' texts settle the rest."""
+"""So much of a phrase is looked up. The chunks' texts decide the rest."""
 CHUNK_WORDS = 500
 """More than a chunk holds."""
 FIRST_BATCH, LARGEST_BATCH = 50, 5000
@@ -66,6 +59,6 @@ def _hit(connection: sa.Connection, chunk: Candidate, phrase: list[str]) -> Hit 
             text, last = text[: following.span_start - chunk.span_start] + following.text, following
             words = words_of(text)
         if words[at : at + len(phrase)] == phrase:
-            start = chunk.span_start
-            return Hit(chunk.resource_id, chunk.name, chunk.page, start, start + len(text), text, 1.0, True)
+            grown = chunk._replace(text=text, span_end=chunk.span_start + len(text))
+            return Hit.of(grown, 1.0, has_words=True)
     return None

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import regex
 import sqlalchemy as sa
@@ -17,7 +18,7 @@ CANDIDATES = 100
 MEANING = 0.6
 """The cosine's part of a score. The rest is enough for a rare name, which embedders do not know, to win."""
 UNTRUSTED_MEANING = 0.02
-"""Its part in a language that the embedder does not know, where it only settles ties."""
+"""Its part in a language that the embedder does not know, where it only breaks ties."""
 
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
@@ -32,8 +33,13 @@ class Hit:
     text: str
     """The resource's `text[start:end]`."""
     score: float
-    has_words: bool = False
+    has_words: bool
     """Whether it has a word of the query, in any form. One that most chunks have is not enough."""
+
+    @classmethod
+    def of(cls, chunk: Candidate, score: float, *, has_words: bool) -> Self:
+        start, end = chunk.span_start, chunk.span_end
+        return cls(chunk.resource_id, chunk.name, chunk.page, start, end, chunk.text, score, has_words)
 
 
 def rank(
@@ -50,19 +56,8 @@ def rank(
         return meaning * cosines[chunk.id] + (1 - meaning) * keywords.share(chunk)
 
     scores = {chunk.id: score(chunk) for chunk in chunks}
-    return [
-        Hit(
-            one.resource_id,
-            one.name,
-            one.page,
-            one.span_start,
-            one.span_end,
-            one.text,
-            round(scores[one.id], 4),
-            keywords.are_in(one),
-        )
-        for one in heapq.nlargest(limit, chunks, key=lambda chunk: (round(scores[chunk.id], 5), -chunk.id))
-    ]
+    best = heapq.nlargest(limit, chunks, key=lambda chunk: (round(scores[chunk.id], 5), -chunk.id))
+    return [Hit.of(one, round(scores[one.id], 4), has_words=keywords.are_in(one)) for one in best]
 
 
 def _is_understood(chunk: Candidate, embedder: str) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from semiont_jobs.documents.rows import Resource
@@ -11,7 +11,6 @@ from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
 COOKIE = "semiont_jobs_token"
-COOKIE_SECONDS = 30 * 24 * 3600
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token", description="From `semiont-jobs tokens create`.")
 
@@ -24,9 +23,8 @@ def tokens_of(request: Request) -> Tokens:
 def caller(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Access:
-    secret = (
-        bearer.credentials if bearer else request.cookies.get(COOKIE) if is_same_origin(request) else None
-    )
+    cookie = request.cookies.get(COOKIE) if is_same_origin(request) else None
+    secret = bearer.credentials if bearer else cookie
     if not secret:
         raise Problem(
             401, "send a token, as Authorization: Bearer TOKEN. `semiont-jobs tokens create` makes one"
@@ -56,18 +54,3 @@ def is_same_origin(request: Request) -> bool:
     if origin := request.headers.get("origin"):
         return origin.partition("://")[2] == request.headers.get("host")
     return request.method in ("GET", "HEAD")
-
-
-def sign_in(request: Request, response: Response, secret: str) -> None:
-    response.set_cookie(
-        COOKIE,
-        secret.strip(),
-        COOKIE_SECONDS,
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="strict",
-    )
-
-
-def sign_out(response: Response) -> None:
-    response.delete_cookie(COOKIE, httponly=True, samesite="strict")

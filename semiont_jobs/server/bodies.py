@@ -1,22 +1,23 @@
 """Reading a request's body within a limit, and writing JSON."""
 
 import json
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from fastapi import Depends, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from semiont_jobs.jobs.submission import MAX_JOB_BYTES
-from semiont_jobs.wire import JsonObject, check_types
+from semiont_jobs.wire import JsonObject, WireModel, check_types
 
 MAX_PAGE = 1000
 
+T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The `Link` header has the next page.")]
@@ -28,7 +29,13 @@ class Json(JSONResponse):
         return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
-def paged(request: Request, items: Iterable[Any], offset: int, limit: int, shown: Any) -> Json:
+def response_model(name: str, source: type, base: type[WireModel] = WireModel) -> Any:
+    """Make the model that describes a dataclass or a named tuple as it is sent."""
+    fields: dict[str, Any] = {field: (kind, ...) for field, kind in get_type_hints(source).items()}
+    return create_model(name, __base__=base, **fields)
+
+
+def paged(request: Request, items: Iterable[T], offset: int, limit: int, shown: Callable[[T], Any]) -> Json:
     page = [*islice(items, offset, offset + limit + 1)]
     following = request.url.include_query_params(offset=offset + limit)
     link = {"Link": f'<{following.path}?{following.query}>; rel="next"'} if page[limit:] else {}

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 from pydantic.json_schema import models_json_schema
 
 from semiont_jobs.jobs.types.common import job_types, params_class
-from semiont_jobs.reviews.decisions import Decision
+from semiont_jobs.reviews import Decision
 from semiont_jobs.server.jobs import Estimated, Retry
 from semiont_jobs.server.problems import ProblemDetails
 from semiont_jobs.server.results import Merge, Split

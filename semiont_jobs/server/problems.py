@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
 from semiont_jobs.errors import (
@@ -21,8 +21,7 @@ from semiont_jobs.errors import (
     StoreUnavailableError,
     classify,
 )
-from semiont_jobs.reviews.review import ReviewConflictError
-from semiont_jobs.reviews.store import listed
+from semiont_jobs.reviews import ReviewConflictError, listed
 from semiont_jobs.server.bodies import Json
 from semiont_jobs.wire import JsonObject, describe
 
@@ -33,13 +32,13 @@ FULL = {
     "total": "the server has too many pending jobs",
     "store": "the job store is nearly full",
 }
+_STATUSES = {NotFoundError: 404, ForbiddenError: 403, SkippedError: 409, InputError: 422, JobError: 503}
+"""For errors whose own message is the answer. The first class that fits counts."""
 
 log = logging.getLogger(__name__)
 
 
-class ProblemDetails(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class ProblemDetails(BaseModel, extra="allow"):
     type: str = "about:blank"
     title: str
     status: int
@@ -84,18 +83,11 @@ def problem_of(error: Exception) -> Problem:
             return Problem(429, f"{FULL[error.reason]}. Try again later", reason=error.reason)
         case ReviewConflictError():
             return Problem(409, str(error), earlier=listed(error.earlier))
-        case NotFoundError():
-            return Problem(404, str(error))
-        case ForbiddenError():
-            return Problem(403, str(error))
-        case SkippedError():
-            return Problem(409, str(error))
         case DeclinedError():
             return Problem(413 if error.reason == "too-large" else 422, str(error), reason=error.reason)
-        case InputError():
-            return Problem(422, str(error))
         case JobError():
-            return Problem(503, str(error))
+            status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+            return Problem(status, str(error))
     # Without its message, which may quote a document.
     log.error("A request failed: %s", classify(error))
     return Problem(500, "the server failed. Its log says where")

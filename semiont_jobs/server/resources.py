@@ -2,8 +2,7 @@
 
 import tempfile
 from dataclasses import asdict
-from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Query, Request
@@ -18,7 +17,7 @@ from semiont_jobs.readers.containers.unpacking import MAX_HELD_BYTES, most_bytes
 from semiont_jobs.readers.media_types import MEDIA_TYPES, PLAIN, bare_media_type
 from semiont_jobs.readers.options import Ocr, OpenOptions, ReadOptions
 from semiont_jobs.server.access import Caller, Own
-from semiont_jobs.server.bodies import Json, Limit, Offset, chunks_within, paged
+from semiont_jobs.server.bodies import Json, Limit, Offset, chunks_within, paged, response_model
 from semiont_jobs.server.problems import Problem, documented
 from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.account import Account
@@ -46,14 +45,7 @@ class Uploaded(WireModel):
     warnings: list[str]
 
 
-class ResourceFacts(Named):
-    project: str
-    media_type: str
-    size: int
-    created: datetime
-    superseded_by: str | None
-    status: str
-    last_error: str | None
+ResourceFacts: Any = response_model("ResourceFacts", Resource, Named)
 
 
 @router.post(

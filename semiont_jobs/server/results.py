@@ -4,16 +4,19 @@ import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import StreamingResponse
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from semiont_jobs.library import MAX_HITS
+from semiont_jobs.entities import Entity
+from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.exports.writing import write_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
+from semiont_jobs.search import MAX_HITS, Hit
 from semiont_jobs.server.access import Caller
-from semiont_jobs.server.bodies import Json, Offset, json_body, paged, takes
+from semiont_jobs.server.bodies import Json, Offset, json_body, paged, response_model, takes
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.export import Export, type_names
@@ -23,58 +26,27 @@ MAX_QUERY_CHARACTERS = 2000
 
 router = APIRouter()
 
-Format = Literal["w3c", "html", "csv", "jsonl", "label-studio", "label-studio-config", "entities"]
-_FILES = {
-    "w3c": ("annotations.jsonld", "application/ld+json"),
-    "html": ("annotations.html", "text/html"),
-    "pages": ("annotations.zip", "application/zip"),
-    "csv": ("annotations.csv", "text/csv"),
-    "jsonl": ("annotations.jsonl", "application/x-ndjson"),
-    "label-studio": ("label-studio.json", "application/json"),
-    "label-studio-config": ("label-studio.config.xml", "application/xml"),
-    "entities": ("entities.csv", "text/csv"),
-}
+Format: Any = Literal[*FORMATS]
+EntityFacts: Any = response_model("Entity", Entity)
+HitFacts: Any = response_model("Hit", Hit)
+_DOWNLOADS = [download for one in FORMATS.values() for download in (one.download, one.zipped) if download]
 
 
-class Entity(WireModel):
-    id: str
-    name: str
-    type: str
-    aliases: list[str]
-    mentions: int
-    documents: int
-
-
-class Merge(WireModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Merge(WireModel, extra="forbid"):
     names: list[str] = Field(min_length=2, max_length=100, description="Names or ids.")
 
 
-class Split(WireModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Split(WireModel, extra="forbid"):
     name: str = Field(description="An alias, or the entity's own name or id to take all of it apart.")
     entity: str | None = Field(None, description="Which entity, where several have the alias.")
 
 
 class Regrouped(WireModel):
     review: str
-    entities: list[Entity]
+    entities: list[EntityFacts]
 
 
-class Hit(WireModel):
-    resource_id: str
-    name: str
-    page: int | None
-    start: int
-    end: int
-    text: str
-    score: float
-    has_words: bool
-
-
-@router.get("/entities", response_model=list[Entity])
+@router.get("/entities", response_model=list[EntityFacts])
 def list_entities(
     request: Request,
     access: Caller,
@@ -98,9 +70,8 @@ def merge_entities(access: Caller, given: Annotated[Merge, json_body(Merge)]) ->
     "/entities/split", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Split")
 )
 def split_entity(access: Caller, given: Annotated[Split, json_body(Split)]) -> Json:
-    return Json(
-        access.library.entities.split(access.project, given.name, by=access.user, entity=given.entity).wire()
-    )
+    made = access.library.entities.split(access.project, given.name, by=access.user, entity=given.entity)
+    return Json(made.wire())
 
 
 @router.get("/entities/{entityId}", response_model=JsonObject)
@@ -109,7 +80,7 @@ def get_entity(access: Caller, entity_id: Annotated[str, Path(alias="entityId")]
     return Json(access.library.entities.show(access.project, entity_id).wire())
 
 
-@router.get("/search", response_model=list[Hit], responses=documented(403))
+@router.get("/search", response_model=list[HitFacts], responses=documented(403))
 def search(
     access: Caller,
     q: Annotated[str, Query(min_length=1, max_length=MAX_QUERY_CHARACTERS)],
@@ -123,10 +94,7 @@ def search(
 @router.get(
     "/export",
     response_class=StreamingResponse,
-    responses={
-        200: {"content": {media_type: {} for _, media_type in _FILES.values()}},
-        **documented(409, 413),
-    },
+    responses={200: {"content": {media_type: {} for _, media_type in _DOWNLOADS}}, **documented(409, 413)},
 )
 def export(
     access: Caller,
@@ -149,18 +117,18 @@ def export(
         every=every,
         types=type_names(entities),
         only_reviewed=reviewed,
-        of_entities=by_type or form == "entities",
+        of_entities=by_type or FORMATS[form].of_entities,
     )
-    kind = "pages" if form == "html" and len(resource or ()) != 1 else form
+    zipped = FORMATS[form].zipped if len(resource or ()) != 1 else None
     if form == "html":
         chosen.check_any("named" if resource else "in this project")
     # Written whole before the answer begins, so that a failure is an error and not a short file.
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    if kind == "pages":
-        chosen.write_zip(file)
+    if zipped:
+        write_zip(file, chosen.documents())
     else:
         file.writelines(part.encode(errors="replace") for part in chosen.parts(form))
-    name, media_type = _FILES[kind]
+    name, media_type = zipped or FORMATS[form].download
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',
         "Content-Length": str(file.tell()),

@@ -1,19 +1,17 @@
 """A document's annotations, and people's reviews of them."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 
 from semiont_jobs.errors import NotFoundError
-from semiont_jobs.exports.offsets import Utf16
 from semiont_jobs.knowledge.annotated import Marked
-from semiont_jobs.reviews.decisions import Decision, decide
-from semiont_jobs.reviews.review import Action
-from semiont_jobs.reviews.store import listed
+from semiont_jobs.reviews import Decision, decide, listed
+from semiont_jobs.reviews.listing import Decided, ListedReview
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
+from semiont_jobs.server.offsets import Utf16
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject, WireModel
 
@@ -35,28 +33,6 @@ class Annotation(WireModel, extra="allow"):
     review: JsonObject | None = Field(None, description="The last review's id, state, by and at.")
 
 
-class ReviewedMark(WireModel, extra="allow"):
-    annotation_id: str | None
-    start: int
-    end: int
-    type: str
-
-
-class ListedReview(WireModel, extra="allow"):
-    id: str
-    action: Action
-    by: str
-    at: str
-    old: ReviewedMark | None = None
-    new: ReviewedMark | None = None
-    undone_at: str | None = None
-
-
-class Decided(WireModel):
-    id: str = Field(description="The review that undoes them all.")
-    reviews: list[ListedReview]
-
-
 @router.get(
     "/resources/{resourceId}/annotations", response_model=list[Annotation], responses=documented(409, 413)
 )
@@ -75,7 +51,7 @@ def list_annotations(
         marks = [one for one in reviewed.marks if reviewed.makers[one.annotation["id"]] == job]
     annotations = [*map(_positioned, marks)]
     if offsets == "utf16":
-        return Json(_converted(annotations, Utf16(library.content(resource.id).text).units))
+        return Json(Utf16(library.content(resource.id).text).in_units(annotations))
     return Json(annotations)
 
 
@@ -98,9 +74,9 @@ def review(
     """
     text = access.library.content(resource.id).text
     if utf16 := Utf16(text) if offsets == "utf16" else None:
-        decision = Decision.model_validate(_converted(decision.model_dump(), utf16.points))
+        decision = Decision.model_validate(utf16.in_points(decision.model_dump()))
     made = [listed(one, text) for one in decide(access.library.reviews, resource.id, decision, access.user)]
-    body = {"id": made[0]["id"], "reviews": _converted(made, utf16.units) if utf16 else made}
+    body = {"id": made[0]["id"], "reviews": utf16.in_units(made) if utf16 else made}
     return Json(body, 201, {"Location": f"/v1/resources/{resource.id}/reviews/{made[0]['id']}"})
 
 
@@ -143,15 +119,3 @@ def _positioned(marked: Marked) -> JsonObject:
         return marked.annotation
     position = {"type": "TextPositionSelector", "start": marked.start, "end": marked.end}
     return marked.annotation | {"target": target | {"selector": [*selectors[:-1], position, *selectors[-1:]]}}
-
-
-def _converted(value: Any, convert: Callable[[int], int]) -> Any:
-    """With every `start` and `end` in it counted the other way."""
-    if isinstance(value, dict):
-        return {
-            name: convert(one)
-            if name in ("start", "end") and isinstance(one, int)
-            else _converted(one, convert)
-            for name, one in value.items()
-        }
-    return [_converted(one, convert) for one in value] if isinstance(value, list) else value

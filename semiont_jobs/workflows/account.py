@@ -1,15 +1,13 @@
 """One account of the files that a command was given: each is read, read in part, or not read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from semiont_jobs.documents.adding import Added
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import FileEntry
-from semiont_jobs.library import Library
-from semiont_jobs.readers.media_types import RECORDS
 from semiont_jobs.readers.parts import Unread
 from semiont_jobs.wire import JobWarning
 from semiont_jobs.workflows.outcomes import Outcome
@@ -31,19 +29,10 @@ class Account:
     _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, library: Library, paths: Sequence[str], project: str, options: Mapping[str, Any]) -> Self:
-        """Add the paths to the library, with the options of `Library.add_path`."""
-        account = cls()
-        library.ping()
-        for path in paths:
-            library.add_path(path, project=project, report=account._note, **options)
-        return account
-
-    @classmethod
     def taking(cls, found: Iterable[Added | Unread]) -> Self:
         account = cls()
         for one in found:
-            account._note(one)
+            account.note(one)
         return account
 
     def note_outcomes(self, ended: Iterable[Outcome]) -> None:
@@ -65,10 +54,7 @@ class Account:
         for one in self.unread:
             yield FileEntry(one.name, NOT_READ, one.reason)
 
-    def tables_read_as_text(self) -> list[str]:
-        return [name for name in self.names.values() if name.lower().endswith(RECORDS)]
-
-    def _note(self, one: Added | Unread) -> None:
+    def note(self, one: Added | Unread) -> None:
         if isinstance(one, Unread):
             self.unread.append(one)
         elif one.id not in self.names:

@@ -1,26 +1,21 @@
 """Choosing what to export, and gathering it. That needs no job record, since those expire."""
 
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import IO
 
-from semiont_jobs.documents.results import Choice, latest_by_entity_type, latest_by_job_type
+from semiont_jobs.documents.annotations import Choice, latest_by_entity_type, latest_by_job_type
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
-from semiont_jobs.exports import writers as exports
-from semiont_jobs.exports.html.folder import Folder
+from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.exports.writers import Contents, export
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.knowledge.annotated import Annotated, EntityName, FileEntry, JobNote
+from semiont_jobs.knowledge.annotated import Annotated, EntityName, JobNote
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
-from semiont_jobs.reviews.importing import export_row, record_exports
-from semiont_jobs.reviews.review import STATES, Review
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.reviews.comparing import recorded
 
 NOTED = ("comment-annotation", "assessment-annotation")
-RECORDED_AT_ONCE = 100
 
 
 def gather(
@@ -39,47 +34,27 @@ def gather(
             notes.append(JobNote(event["jobType"], models, usage, warnings))
     has_mentions = with_entities and any(one.is_entity for one in reviewed.marks)
     entities = library.entities.of_mentions(resource_id) if has_mentions else {}
+    name = library.resource(resource_id).name
     return Annotated(
         resource_id,
-        library.resource(resource_id).name,
+        name,
         library.content(resource_id),
         reviewed.marks,
         notes,
         lambda: library.data(resource_id),
         makers=reviewed.makers,
         entities={place: EntityName(*one[:4]) for place, one in entities.items()},
-        unmoved=[_unmoved(one) for one in reviewed.unmoved],
+        unmoved_warning=reviewed.unmoved_warning(name),
     )
 
 
-def _unmoved(review: Review) -> str:
-    marked = review.snapshots[-1].marked
-    return f"{review.id} ({marked.label} at {marked.start}-{marked.end}, {STATES[review.action]})"
-
-
-def unmoved_warning(annotated: Annotated) -> str | None:
-    if not (unmoved := annotated.unmoved):
+def type_names(given: str | None) -> dict[str, str] | None:
+    """Read a list of entity types with commas. Each is returned under its case-folded name."""
+    if given is None:
         return None
-    some = ", ".join(unmoved[:3]) + (f" and {len(unmoved) - 3:,} more" if len(unmoved) > 3 else "")
-    return (
-        f"{annotated.name}: reviews of an earlier version did not move to this one, since their words or "
-        f"context changed: {some}. `semiont-jobs reviews list` shows them"
-    )
-
-
-def chosen_jobs(library: Library, resource_id: str, *, every: bool) -> dict[str, str]:
-    """The types of the resource's complete jobs, by id: all of them, or the latest of each type."""
-    results = library.reviews.results(resource_id)
-    latest = latest_by_job_type(results)
-    return {one.job_id: one.job_type for one in results if every or one.job_id in latest}
-
-
-def type_names(given: str | None) -> list[str] | None:
-    """From a list with commas."""
-    names = [name.strip() for name in (given or "").split(",") if name.strip()]
-    if given is not None and not names:
+    if not (names := [name.strip() for name in given.split(",") if name.strip()]):
         raise InputError("name at least one entity type, as in Person,Location")
-    return names or None
+    return {name.casefold(): name for name in names}
 
 
 def with_types(annotated: Annotated, types: Collection[str] | None) -> Annotated:
@@ -99,13 +74,12 @@ class Export:
         resources: Sequence[Resource],
         *,
         every: bool = False,
-        types: Collection[str] | None = None,
+        types: Mapping[str, str] | None = None,
         only_reviewed: bool = False,
         of_entities: bool = False,
     ) -> None:
         """`of_entities` takes the jobs that entities are made of: the latest for each entity type."""
-        self._library, self._only_reviewed = library, only_reviewed
-        self._types = None if types is None else {name.casefold(): name for name in types}
+        self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
         self.choices: dict[str, Choice] = {}
         self.notes: list[str] = []
@@ -118,7 +92,7 @@ class Export:
         self._asked: dict[str, str] = {}
         for one in resources:
             results = library.reviews.results(one.id)
-            if one.status in ("Quarantined", "Rejected") or not (results or one.id in done):
+            if one.is_withheld or not (results or one.id in done):
                 left["with no complete job, or in quarantine"] += 1
                 continue
             if only_reviewed and not done.get(one.id):
@@ -156,7 +130,7 @@ class Export:
         for annotated in self._gathered():
             seen |= {one.label.casefold() for one in annotated.marks}
             unreviewed += sum(one.review_state == "unreviewed" for one in annotated.spans)
-            self.warnings += filter(None, [unmoved_warning(annotated)])
+            self.warnings += filter(None, [annotated.unmoved_warning])
             yield annotated
         if unknown := [name for key, name in (self._types or {}).items() if key not in seen]:
             self.warnings.append(f"no job has looked for {', '.join(unknown)} in these documents")
@@ -167,40 +141,17 @@ class Export:
 
     def parts(self, form: str) -> Iterator[str]:
         """The file, a part at a time."""
-        names: dict[str, None] = {}
-        for annotated in self._gathered(with_entities=False) if form == "csv" else ():
-            names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
-        documents = self._recorded(form) if form in ("jsonl", "label-studio", "w3c") else self.documents()
+        attributes: dict[str, None] = {}
+        for annotated in self._gathered(with_entities=False) if FORMATS[form].has_columns else ():
+            attributes |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
+        documents = self.documents()
+        if imports := FORMATS[form].imports:
+            database = self._library.reviews.database
+            documents = recorded(database, documents, form, only_mentions=imports == "mentions")
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
-        return exports.export(form, documents, with_notes=self._has_notes, attributes=[*names], types=types)
-
-    def write_zip(self, file: IO[bytes]) -> None:
-        """The folder of pages, with its index."""
-        resources = map(self._library.resource, self.choices)
-        files, folder = (
-            [FileEntry(one.name, "read", "", one.id) for one in resources],
-            Folder("index.html", ""),
-        )
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, html in folder.pages(self.documents(), lambda: files):
-                archive.writestr(name, html)
-            archive.writestr("index.html", folder.index())
+        return export(form, Contents(documents, types, [*attributes], self._has_notes))
 
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
             yield with_types(annotated, self._types)
-
-    def _recorded(self, form: str) -> Iterator[Annotated]:
-        """An import has to know what the file held."""
-        rows: list[JsonObject] = []
-        try:
-            for annotated in self.documents():
-                held = [one for one in annotated.spans if one.is_entity or form == "label-studio"]
-                rows.append(row := export_row(annotated.resource_id, form, held))
-                yield replace(annotated, export_id=row["id"])
-                if len(rows) >= RECORDED_AT_ONCE:
-                    record_exports(self._library.reviews, rows)
-                    rows.clear()
-        finally:
-            record_exports(self._library.reviews, rows)

@@ -11,7 +11,7 @@ from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
 
 
-class Standing(NamedTuple):
+class Overview(NamedTuple):
     id: str
     name: str
     state: str
@@ -23,12 +23,12 @@ class Standing(NamedTuple):
     warnings: list[str]
 
 
-def standings(access: Access, resources: Sequence[Resource]) -> list[Standing]:
+def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
     jobs, reviews = _latest_jobs(access, {one.id for one in resources}), access.library.reviews
     reviewed, found = reviews.reviewed_resources(access.project), []
     for one in resources:
         job, name, results = jobs.get(one.id), title_of(one.name), reviews.results(one.id)
-        if one.status in ("Quarantined", "Rejected"):
+        if one.is_withheld:
             state, words = "withheld", f"{one.status}. Whoever runs the server can release it."
         elif of_job := job and _unfinished(job, name):
             state, words = of_job
@@ -41,16 +41,15 @@ def standings(access: Access, resources: Sequence[Resource]) -> list[Standing]:
         said = warnings_of(job.result) if isinstance(job, CompleteJob) and state != "declined" else []
         warnings = [without_paths(warning.message, one.name, name) for warning in said]
         types = [*dict.fromkeys(name for result in results for name in result.types)]
-        found.append(Standing(one.id, name, state, words, job, types, warnings))
+        found.append(Overview(one.id, name, state, words, job, types, warnings))
     return found
 
 
 def _latest_jobs(access: Access, resource_ids: set[str]) -> dict[str, Job]:
     latest: dict[str, Job] = {}
     for job in access.jobs() if resource_ids else ():
-        if (own := job.params.get("resourceId")) in resource_ids and job.metadata.type.endswith(
-            "-annotation"
-        ):
+        own = job.params.get("resourceId")
+        if own in resource_ids and job.metadata.type.endswith("-annotation"):
             latest.setdefault(own, job)
             if len(latest) == len(resource_ids):
                 break

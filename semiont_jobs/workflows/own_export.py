@@ -1,11 +1,12 @@
 """Exporting from a user's own knowledge base, which has neither projects, jobs nor reviews."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from semiont_jobs.errors import DeclinedError, InputError, JobError, UnknownError
-from semiont_jobs.exports import writers as exports
-from semiont_jobs.knowledge.annotated import Annotated, Marked
+from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.exports.writers import Contents, export
+from semiont_jobs.knowledge.annotated import Annotated, Marked, reading_order
 from semiont_jobs.knowledge.annotations import selector_of, span_of
 from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.port import Catalogue, Exportable
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 class OwnExport:
     def __init__(
-        self, settings: Settings, resource_ids: Sequence[str], types: Collection[str] | None
+        self, settings: Settings, resource_ids: Sequence[str], types: Mapping[str, str] | None
     ) -> None:
         """Of these resources, or else of all."""
         own = open_knowledge_base(settings)
@@ -29,8 +30,7 @@ class OwnExport:
             raise InputError(
                 "name the resources to export, or give your knowledge base a method resource_ids()"
             )
-        self._own = Bounded(own, settings)
-        self._types = None if types is None else {name.casefold(): name for name in types}
+        self._own, self._types = Bounded(own, settings), types
         listed = resource_ids or _asking("its resources", lambda: [*map(str, self._own.resource_ids())])
         self.resource_ids = [*dict.fromkeys(listed)]
         self.notes: list[str] = []
@@ -53,10 +53,10 @@ class OwnExport:
     def parts(self, form: str) -> Iterator[str]:
         """The file, a part at a time."""
         names, has_notes = dict[str, None](), False
-        for annotated in self.documents() if form == "csv" else ():
+        for annotated in self.documents() if FORMATS[form].has_columns else ():
             names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
             has_notes |= any(marked.note for marked in annotated.spans)
-        return exports.export(form, self.documents(), with_notes=has_notes, attributes=[*names])
+        return export(form, Contents(self.documents(), (), [*names], has_notes))
 
     def _gather(self, resource_id: str) -> Annotated | None:
         try:
@@ -73,8 +73,7 @@ class OwnExport:
             )
         if document.layout:
             self.warnings.append(f"{resource_id}: without its file, the export has no pictures or rectangles")
-        placed.sort(key=lambda one: (one.start, one.end, one.annotation["id"]))
-        return Annotated(resource_id, resource_id, document, placed, (), None)
+        return Annotated(resource_id, resource_id, document, sorted(placed, key=reading_order), (), None)
 
 
 def _is_on_its_words(marked: Marked, text: str) -> bool:

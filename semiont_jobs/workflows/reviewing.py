@@ -1,13 +1,14 @@
-"""One part of a document as a reviewer sees it: with the rejected marks too."""
+"""One part of a document as a reviewer sees it, with the rejected marks too, and its pages' pictures."""
 
 import bisect
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from semiont_jobs.documents.results import latest_by_entity_type
+from semiont_jobs.documents.annotations import latest_by_entity_type
 from semiont_jobs.documents.rows import Resource
-from semiont_jobs.errors import DeclinedError
+from semiont_jobs.errors import DeclinedError, NotFoundError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.exports.html.parts import Part, paged_parts, text_parts
@@ -16,7 +17,9 @@ from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated
 from semiont_jobs.library import Library
 from semiont_jobs.readers.document import Document
-from semiont_jobs.workflows.page_pictures import drawn, page_count
+from semiont_jobs.readers.isolation import isolated_each
+from semiont_jobs.readers.paged.page_text import MAX_PAGES
+from semiont_jobs.readers.paged.reader import source_of
 
 USUAL_TYPES = ("Person", "Location", "Organization")
 
@@ -53,7 +56,7 @@ def open_part(
         with suppress(DeclinedError):
             for page in pages:
                 assert document.layout
-                _, width, height, matrix = drawn(library, resource.id, resource.media_type, page)
+                _, width, height, matrix = _drawn(library, resource.id, resource.media_type, page)
                 yield Picture(page, address(page), width, height, matrix, document.layout.runs_on(page))
 
     palette, asked = Palette(), [name for result in results for name in result.types]
@@ -75,8 +78,34 @@ def open_part(
     return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(results), reviewed.done)
 
 
+def picture_of(library: Library, resource: Resource, page: int) -> bytes:
+    """Return a page of a PDF or a scan as WebP. Pages count from 1."""
+    is_paged = library.content(resource.id).layout is not None
+    if not (is_paged and 1 <= page <= _page_count(library, resource.id, resource.media_type)):
+        raise NotFoundError("the document has no such page")
+    return _drawn(library, resource.id, resource.media_type, page)[0]
+
+
 def _parts(library: Library, resource: Resource, document: Document) -> list[Part]:
     if document.layout:
         with suppress(DeclinedError):
-            return paged_parts(document, page_count(library, resource.id, resource.media_type))
+            return paged_parts(document, _page_count(library, resource.id, resource.media_type))
     return text_parts(document.text)
+
+
+# A resource never changes, so the last few answers of these two are kept.
+@functools.lru_cache(1024)
+def _page_count(library: Library, resource_id: str, media_type: str) -> int:
+    [contents] = isolated_each(f"{source_of(media_type)}:survey", library.data(resource_id), MAX_PAGES)
+    return int(contents.pages)
+
+
+@functools.lru_cache(48)
+def _drawn(
+    library: Library, resource_id: str, media_type: str, page: int
+) -> tuple[bytes, int, int, Sequence[float]]:
+    """Draw a page. The caller has checked that the resource may be read, and has this page."""
+    [(webp, width, height, matrix)] = isolated_each(
+        f"{source_of(media_type)}:shown", library.data(resource_id), 1, page - 1
+    )
+    return webp, width, height, matrix

@@ -1,3 +1,4 @@
+import importlib
 import multiprocessing
 import os
 import shutil
@@ -17,10 +18,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import semiont_jobs
-from semiont_jobs.documents import Library, LibraryUnavailableError, schema, tables
+from semiont_jobs import Library
+from semiont_jobs.documents import schema, tables
+from semiont_jobs.documents.errors import LibraryUnavailableError
 from semiont_jobs.errors import InputError, TransientError
 
-IMPORTS = "import sys; from semiont_jobs.documents import Library\n"
+IMPORTS = "import sys; from semiont_jobs import Library\n"
 NEXT_MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
@@ -65,15 +68,18 @@ def query(file, statement):
 def next_release(folder, last_step="pass"):
     """A copy of the package with one more migration, which rebuilds a table that others refer to."""
     shutil.copytree(Path(semiont_jobs.__file__).parent, folder / "semiont_jobs")
-    package = folder / "semiont_jobs" / "knowledge" / "library"
+    package = folder / "semiont_jobs" / "documents"
     script = NEXT_MIGRATION.format(current=tables.REVISION, last_step=last_step)
-    (package / "migrations" / "versions" / "v9999_next.py").write_text(script)
+    (package / "migrations" / "v9999_next.py").write_text(script)
     with (package / "tables.py").open("a") as file:
         file.write('REVISION = "9999"\n')
     return folder
 
 
 def test_the_migrations_and_the_tables_agree(library, library_url):
+    root = Path(semiont_jobs.__file__).parent
+    for module in root.glob("*/tables.py"):
+        importlib.import_module(f"semiont_jobs.{module.parent.name}.tables")
     library.ping()
     engine = sa.create_engine(library_url, poolclass=sa.NullPool)
     with engine.connect() as connection:
@@ -85,7 +91,7 @@ def test_the_migrations_and_the_tables_agree(library, library_url):
             },
         )
         assert compare_metadata(context, tables.metadata) == []
-    scripts = ScriptDirectory(str(Path(schema.__file__).with_name("migrations")))
+    scripts = ScriptDirectory(str(root), version_locations=[*map(str, root.glob("*/migrations"))])
     assert scripts.get_heads() == [tables.REVISION]
 
 
@@ -217,6 +223,17 @@ def test_another_programs_file_is_refused(library, library_file):
     query(library_file, "CREATE TABLE projects (title TEXT)")
     with pytest.raises(InputError, match="another program's table 'projects'"):
         library.ping()
+
+
+@pytest.mark.parametrize("table", ["chunks", "reviews", "entity_lists"])
+def test_a_features_table_is_refused_too_by_a_process_that_has_not_loaded_it(
+    library_url, library_file, table
+):
+    library_file.parent.mkdir()
+    query(library_file, f"CREATE TABLE {table} (title TEXT)")
+    output = python("Library(sys.argv[1]).ping()", library_url).communicate()[0]
+    assert f"another program's table '{table}'" in output
+    assert query(library_file, "SELECT name FROM sqlite_master") == [(table,)]
 
 
 def test_a_server_that_is_down_is_transient_and_its_password_stays_out():

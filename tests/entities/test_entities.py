@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import pytest
 import sqlalchemy as sa
 
-from semiont_jobs.documents import Library, tables
+from semiont_jobs import Library
+from semiont_jobs.entities.tables import entity_lists, mention_lists
 from semiont_jobs.errors import InputError
+from semiont_jobs.reviews.tables import reviews
 from tests.mentions import annotated
 
 SCANDAL = "[Sherlock Holmes] rose. [Holmes] met [Irene Adler] in [London|Location]. Dr. [Watson] wrote."
@@ -119,5 +124,14 @@ def test_a_purge_takes_the_entities_and_their_merges(library, stories):
     library.projects.erase("default", [])
     assert library.entities.all("default") == []
     with library.reviews.database.reading() as connection:
-        for table in (tables.entity_lists, tables.mention_lists, tables.reviews):
+        for table in (entity_lists, mention_lists, reviews):
             assert connection.execute(table.select()).all() == []
+
+
+def test_a_process_that_has_loaded_no_feature_purges_their_rows_too(library, library_url, stories):
+    library.entities.merge("default", ["The Woman", "Irene Adler"], by="ada")
+    library.projects.entomb("default", only_if_due=False)
+    code = "import sys, semiont_jobs; semiont_jobs.Library(sys.argv[1]).projects.erase('default', [])"
+    subprocess.run([sys.executable, "-c", code, library_url], check=True)
+    for table in (entity_lists, mention_lists, reviews):
+        assert library.reviews.database.rows(table.select()) == []

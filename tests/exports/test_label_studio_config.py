@@ -1,10 +1,10 @@
 import json
 from xml.etree import ElementTree
 
-from semiont_jobs.exports.label_studio import read_tasks
-from semiont_jobs.exports.writers import export
+from semiont_jobs.exports.writers import Contents, export
 from semiont_jobs.knowledge.annotated import Annotated
 from semiont_jobs.readers.document import Document
+from semiont_jobs.reviews.label_studio import read_tasks
 from tests.knowledge.test_scoring import DOSE, TEXT, mention
 
 MARKS = [
@@ -15,7 +15,7 @@ MARKS = [
 
 def exported(form):
     documents = [Annotated("res", "note", Document(TEXT), MARKS, [], None)]
-    return "".join(export(form, documents, with_notes=False, attributes=[]))
+    return "".join(export(form, Contents(documents)))
 
 
 def assert_valid(tasks, config):
@@ -40,7 +40,7 @@ def test_every_attribute_has_one_control_and_comes_back_under_its_name(tmp_path)
 
 
 def test_a_config_has_a_label_even_with_no_marks():
-    assert "<Label " in "".join(export("label-studio-config", [], with_notes=False, attributes=[]))
+    assert "<Label " in "".join(export("label-studio-config", Contents([])))
 
 
 def test_the_config_is_written_beside_the_tasks_with_the_types_that_were_not_found(site):

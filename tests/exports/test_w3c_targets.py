@@ -10,8 +10,8 @@ from semiont_jobs.exports.writers import as_w3c
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent
 from semiont_jobs.readers.document import Document, Section
+from semiont_jobs.reviews.importing import import_file
 from semiont_jobs.workflows.export import Export, gather
-from semiont_jobs.workflows.importing import import_file
 from tests.marks import finish, shown
 from tests.pdfs import column, pdf
 from tests.w3c import check_annotation
@@ -41,7 +41,7 @@ def paper(library):
 def take(library, tmp_path):
     def take(given):
         (path := tmp_path / "file").write_text(json.dumps(given))
-        return import_file(library, path, project="default", form=None, by=None, user="login")
+        return import_file(library.reviews, library.adder("default"), path, form=None, by=None, user="login")
 
     return take
 

@@ -2,7 +2,7 @@ import csv
 import io
 import json
 
-from semiont_jobs.exports.writers import export
+from semiont_jobs.exports.writers import Contents, export
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.knowledge.scoring import Score
@@ -25,7 +25,7 @@ MARKS = [mention(23, 27), mention(28, 35, dose=DOSE), mention(49, 57, type={"val
 
 def exported(form):
     documents = [Annotated("res", "note", Document(TEXT), MARKS, [], bytes)]
-    return "".join(export(form, documents, with_notes=False, attributes=["dose", "type"]))
+    return "".join(export(form, Contents(documents, attributes=["dose", "type"])))
 
 
 def test_overlap_counts_each_label_once_and_a_miss_is_shown_in_its_sentence():

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.reviews.moving import move
-from semiont_jobs.reviews.review import ReviewConflictError, Snapshot
-from semiont_jobs.reviews.store import new_review
+from semiont_jobs.reviews.review import ReviewConflictError, Snapshot, new_review
 from tests.marks import finish, shown
 
 TEXT = "Ada Lovelace left Turin. The Engine ran. Later Ada saw the Engine again. Babbage wrote."
@@ -111,7 +110,7 @@ def test_reviews_move_to_an_edited_document_and_the_rest_are_reported(library, n
     finish(library, edited, Person=["Lovelace", "Engine", "Turin"])
     assert shown(library, edited) == [*CORRECTED[:2], ("Engine", "Person", "unreviewed"), CORRECTED[2]]
     reviewed = library.reviews.apply(edited)
-    assert ([one.old.start for one in reviewed.unmoved], reviewed.is_done) == ([29], False)
+    assert ([one.old.start for one in reviewed.unmoved], reviewed.done) == ([29], None)
     review(library, edited, "reject", "Babbage")
     review(library, edited, "done")
     assert ([quote for quote, *_ in shown(library, edited)], library.reviews.apply(edited).unmoved) == (

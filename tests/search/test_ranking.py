@@ -110,7 +110,7 @@ def test_common_words_are_still_ranked_where_they_are_counted_from_a_sample(libr
     monkeypatch.setattr(keywords, "SAMPLED_ABOVE", 10)
     assert [ranked(library, query) for query in queries] == listed
     assert [sum(hit.has_words for hit in hits) for hits in listed] == [20, 1, 0]
-    assert [library.index.has_words("default", query) for query in queries] == [True, True, False]
+    assert [library.searcher.has_words("default", query) for query in queries] == [True, True, False]
 
 
 def test_an_exact_search_takes_whole_words_in_their_order_and_no_embedder(library):

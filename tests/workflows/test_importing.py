@@ -5,9 +5,9 @@ import json
 import pytest
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.reviews.importing import import_file
 from semiont_jobs.testing import mentions
 from semiont_jobs.workflows.export import Export
-from semiont_jobs.workflows.importing import import_file
 from tests.marks import finish, shown
 from tests.prescriptions import EXAMPLES
 from tests.servers import wait_for
@@ -31,7 +31,7 @@ def take(library, tmp_path):
     def take(*lines, encoding="utf-8"):
         text = "\r\n".join(json.dumps(one, indent=2 if isinstance(one, list) else None) for one in lines)
         (path := tmp_path / "file").write_bytes(text.encode(encoding))
-        return import_file(library, path, project="default", form=None, by=None, user="login")
+        return import_file(library.reviews, library.adder("default"), path, form=None, by=None, user="login")
 
     return take
 
@@ -176,7 +176,7 @@ def test_jsonl_in_a_list_is_told_the_way_out(library, note, take):
 def test_a_file_in_another_encoding_is_told_of_no_flag_that_import_lacks(library, tmp_path):
     (path := tmp_path / "file").write_text('{"id": "a", "text": "Zürich", "entities": []}', "cp1252")
     with pytest.raises(InputError, match=r"line 1 is not valid UTF-8.* If it is text, save it as UTF-8"):
-        import_file(library, path, project="default", form=None, by=None, user="login")
+        import_file(library.reviews, library.adder("default"), path, form=None, by=None, user="login")
 
 
 def test_a_killed_import_leaves_whole_documents_and_the_next_one_finishes_it(site):

@@ -1,1 +1,1 @@
-"""Alembic's scripts for the library."""
+"""The revisions of the tables in `documents`."""

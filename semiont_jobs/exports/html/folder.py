@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
+from semiont_jobs.entities.excerpts import Excerpts, excerpt_of
 from semiont_jobs.exports.html.colours import Palette
-from semiont_jobs.exports.html.mentions import Mentions
 from semiont_jobs.exports.html.names import relative_names, title_of, without_paths
-from semiont_jobs.exports.html.page import Link, Links, page
-from semiont_jobs.exports.html.rendering import render
+from semiont_jobs.exports.html.page import Link, Links, page, render
 from semiont_jobs.exports.html.view import Kind, View, view_of
 from semiont_jobs.knowledge.annotated import Annotated, FileEntry
 
@@ -69,19 +68,19 @@ class Folder:
         self, documents: Iterable[Annotated], files: Callable[[], Iterable[FileEntry]]
     ) -> Iterator[tuple[str, str]]:
         """Each page but the index, with its path in the folder. Two documents are held at a time."""
-        with closing(Mentions()) as mentions:
+        with closing(Excerpts()) as excerpts:
             previous = None
             for annotated, following in itertools.pairwise(itertools.chain(documents, [None])):
                 assert annotated
                 view, own = view_of(annotated, self._palette), _link(annotated)
                 links = Links(self._home, previous, _link(following) if following else None, self._address)
                 self._written[annotated.resource_id] = Written(annotated.name, own.href, view.kinds)
-                self._count(annotated, view, mentions)
+                self._count(annotated, view, excerpts)
                 yield own.href, page(annotated, view, links)
                 previous = own
             self._account(files())
             for entity in self._entities.values():
-                yield from self._entity_pages(entity, mentions)
+                yield from self._entity_pages(entity, excerpts)
         for label, entities in self._by_type().items():
             if len(entities) > IN_INDEX:
                 yield from self._lists(label, entities)
@@ -104,22 +103,21 @@ class Folder:
     def _address(self, entity_id: str) -> str:
         return f"{ENTITIES}/{self._entities[entity_id].file}"
 
-    def _count(self, annotated: Annotated, view: View, mentions: Mentions) -> None:
+    def _count(self, annotated: Annotated, view: View, excerpts: Excerpts) -> None:
         for kind, entities in view.entities.items():
             for one in entities:
                 entity = self._entities.setdefault(one.id, Entity(one.id, one.name, kind.label))
                 entity.spellings.update(item.quote for item in one.items)
                 entity.documents += 1
-                mentions.add(one.id, annotated, one.items)
+                excerpts.add(one.id, (excerpt_of(annotated, item.marked, item.number) for item in one.items))
 
     def _account(self, files: Iterable[FileEntry]) -> None:
-        entries = [*files] or [FileEntry(one.name, "read", "", key) for key, one in self._written.items()]
+        entries = [*files] or [FileEntry(one.name, resource_id=key) for key, one in self._written.items()]
         shown = relative_names(entry.name for entry in entries)
         for entry in entries:
             name = shown[entry.name]
-            self._files.append(
-                entry._replace(name=name, reason=without_paths(entry.reason, entry.name, name))
-            )
+            reason = without_paths(entry.reason, entry.name, name)
+            self._files.append(entry._replace(name=name, reason=reason))
             self._names[entry.resource_id or ""] = name
 
     def _by_type(self) -> dict[str, list[Entity]]:
@@ -129,19 +127,15 @@ class Folder:
             found[entity.type].append(entity)
         return dict(sorted(found.items(), key=lambda pair: -sum(one.mentions for one in pair[1])))
 
-    def _entity_pages(self, entity: Entity, mentions: Mentions) -> Iterator[tuple[str, str]]:
+    def _entity_pages(self, entity: Entity, excerpts: Excerpts) -> Iterator[tuple[str, str]]:
         parts = [
             Link(f"{at + 1:,}–{min(at + IN_PAGE, entity.mentions):,}", _file(entity.name, entity.id, number))
             for number, at in enumerate(range(0, entity.mentions, IN_PAGE))
         ]
-        found = mentions.of(entity.id)
+        found = excerpts.of(entity.id)
         for part in parts:
-            documents = [
-                (self._names[key], self._written[key].file, [*own])
-                for key, own in itertools.groupby(
-                    itertools.islice(found, IN_PAGE), lambda one: one.resource_id
-                )
-            ]
+            groups = itertools.groupby(itertools.islice(found, IN_PAGE), lambda one: one.resource_id)
+            documents = [(self._names[key], self._written[key].file, [*own]) for key, own in groups]
             yield self._inner(
                 "entity.html", entity.name, entity.type, part, parts, entity=entity, documents=documents
             )

@@ -1,13 +1,20 @@
-"""One self-contained page for a document and its annotations."""
+"""Filling the templates, above all that of a document's self-contained page."""
 
+import functools
+import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from semiont_jobs.exports.html.blocks import direction
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import model_name, title_of, without_paths
-from semiont_jobs.exports.html.rendering import render
 from semiont_jobs.exports.html.view import View, view_of
 from semiont_jobs.knowledge.annotated import Annotated
+
+if TYPE_CHECKING:
+    import jinja2
+
+_UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Link(NamedTuple):
@@ -39,3 +46,35 @@ def page(annotated: Annotated, view: View | None = None, links: Links | None = N
             for warning in job.warnings
         ),
     )
+
+
+def render(template: str, **values: object) -> str:
+    return showable(environment().get_template(template).render(values))
+
+
+def showable(page: str) -> str:
+    """With one character in place of each that HTML cannot hold, so that the offsets stay."""
+    return _UNSHOWABLE.sub("\ufffd", page)
+
+
+@functools.cache
+def environment() -> "jinja2.Environment":
+    import jinja2
+    from markupsafe import Markup, escape
+
+    made = jinja2.Environment(
+        loader=jinja2.PackageLoader("semiont_jobs.exports"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+    )
+    made.filters |= {
+        "direction": direction,
+        "number": "{:,}".format,
+        "counted": lambda count, one, many="": f"{count:,} {one if count == 1 else many or one + 's'}",
+        # A browser drops a bare carriage return before a line feed, which would shift the offsets.
+        "exact": lambda text: escape(text).replace("\r", Markup("&#13;")),
+    }
+    return made

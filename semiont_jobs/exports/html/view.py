@@ -55,11 +55,6 @@ class Item:
     """A mark is cut where it crosses another, and at the end of a block."""
     rows: int = 0
 
-    @property
-    def review(self) -> str:
-        """What a person decided about it, if anything."""
-        return "" if self.marked.review_state == "unreviewed" else self.marked.review_state
-
 
 class Token(NamedTuple):
     action: str

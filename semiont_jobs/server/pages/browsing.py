@@ -1,16 +1,13 @@
 """A project's entities, and its search."""
 
-import re
-from collections import Counter
 from itertools import groupby
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from semiont_jobs.entities.names import fold
-from semiont_jobs.errors import InputError, JobError, NotFoundError
-from semiont_jobs.exports.html.mentions import MARKER, context
-from semiont_jobs.search.ranking import Hit
+from semiont_jobs.entities.excerpts import context, on_one_line
+from semiont_jobs.errors import JobError, NotFoundError
+from semiont_jobs.search import highlighted
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
@@ -29,15 +26,10 @@ def entities(
     document: str = "",
     page: int = 1,
 ) -> Response:
-    if resource := access.resource(document) if document else None:
-        counted = Counter(access.library.entities.of_mentions(resource.id).values()).most_common()
-    else:
-        counted = [(one, one.mentions) for one in access.library.entities.all(access.project)]
-    wanted = fold(q.strip())
+    resource = access.resource(document) if document else None
+    counted = access.library.entities.counted(access.project, resource.id if resource else None)
     fitting = [
-        (one, count)
-        for one, count in counted
-        if entity_type in ("", one.type) and (not wanted or any(wanted in fold(name) for name in one.aliases))
+        (one, count) for one, count in counted if entity_type in ("", one.type) and one.has_words(q.strip())
     ]
     values = {"q": q, "type": entity_type, "types": sorted({one.type for one, _ in counted})}
     paged = Paged(request, fitting, page)
@@ -62,11 +54,11 @@ def entity(request: Request, access: Caller, entity_id: str, page: int = 1) -> R
 
 @router.get("/search")
 def search(access: Caller, q: str = "", exact: bool = False) -> Response:
-    resources = [one for one in access.resources() if one.status not in ("Quarantined", "Rejected")]
+    resources = [one for one in access.resources() if not one.is_withheld]
     hits, problem = [], ""
     try:
         hits = access.search(q, limit=HITS, exact=exact) if q.strip() else []
-    except (InputError, JobError) as error:
+    except JobError as error:
         problem = problem_of(error).detail
     return shown(
         "search.html",
@@ -77,19 +69,7 @@ def search(access: Caller, q: str = "", exact: bool = False) -> Response:
         exact=exact,
         limit=HITS,
         problem=problem,
-        hits=[(hit, *_passage(hit, q, exact=exact)) for hit in hits],
+        hits=[(hit, *highlighted(hit, on_one_line(hit.text).strip(), q, exact=exact)) for hit in hits],
         documents=len(resources),
         unindexed=[one for one in resources if one.status != "Ready"],
     )
-
-
-def _passage(hit: Hit, query: str, *, exact: bool) -> tuple[int, int, list[str]]:
-    """The span to go to, and the text in pieces, every second of which is of the query."""
-    words = [*map(re.escape, re.findall(r"\w+", query)[:50])]
-    telling = [word for word in words if len(word) > 3] or words
-    pattern = r"\W*".join(words) if exact else rf"\b(?:{'|'.join(telling)})\w*"
-    found = re.compile(f"({pattern})", re.IGNORECASE)
-    first = found.search(hit.text) if words else None
-    start, end = first.span() if first else (0, len(hit.text))
-    text = " ".join(MARKER.sub("", hit.text).split())
-    return hit.start + start, hit.start + end, found.split(text) if first else [text]

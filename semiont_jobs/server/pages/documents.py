@@ -6,16 +6,13 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
 from semiont_jobs.exports.html.view import Item
+from semiont_jobs.reviews.review import STATES
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.workflows.overview import standings
-from semiont_jobs.workflows.page_pictures import picture_of
-from semiont_jobs.workflows.reviewing import USUAL_TYPES, Opened, open_part
-
-_STATES = {name: at for at, name in enumerate(("unreviewed", "accepted", "changed", "added", "rejected"))}
-"""As `marks.js` numbers them."""
+from semiont_jobs.workflows.overview import overviews
+from semiont_jobs.workflows.reviewing import USUAL_TYPES, Opened, open_part, picture_of
 
 router = APIRouter()
 
@@ -24,7 +21,7 @@ router = APIRouter()
 def home(request: Request, access: Caller, name: str = "", page: int = 1) -> Response:
     named = [one for one in reversed(access.resources()) if name.casefold() in one.name.casefold()]
     paged, palette = Paged(request, named, page), Palette()
-    rows = standings(access, paged.items)
+    rows = overviews(access, paged.items)
     types = [*dict.fromkeys([*USUAL_TYPES, *(name for row in rows for name in row.types)])][:12]
     values = {"page": paged, "rows": rows, "name": name, "colour": palette.colour, "types": types}
     return shown("home.html", "Documents", access, section="Documents", **values)
@@ -51,12 +48,16 @@ def page_picture(access: Caller, resource: Own, number: int) -> Response:
 def _outline(opened: Opened) -> JsonObject:
     """What `marks.js` reads: the place and state of every mark, and the details of those in this part."""
     view, (start, end, _) = opened.view, opened.parts[opened.part]
+    states = ["unreviewed", *STATES.values()]
     return {
         "part": opened.part + 1,
         "starts": [one.start for one in opened.parts],
         "done": opened.done,
         "kinds": [{"kind": one.number, "type": one.label, "colour": one.colour} for one in view.kinds],
-        "marks": [(*one.marked[:2], one.kind.number, _STATES[one.marked.review_state]) for one in view.items],
+        "states": states,
+        "marks": [
+            (*one.marked[:2], one.kind.number, states.index(one.marked.review_state)) for one in view.items
+        ],
         "details": {
             one.number: _details(one)
             for one in view.items

@@ -2,14 +2,17 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from http import HTTPStatus
+from typing import Generic, TypeVar
 
+import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
+from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
-from semiont_jobs.exports.html.rendering import environment, showable
+from semiont_jobs.exports.html.page import environment, showable
 from semiont_jobs.server.pages import assets
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
@@ -58,7 +61,9 @@ def refusal(request: Request, problem: Problem) -> Response:
         is_from_elsewhere = request.headers.get("sec-fetch-site") not in ("none", "same-origin")
         return sign_in_form(f"{path}?{query}".rstrip("?"), may_be_signed_in=is_from_elsewhere)
     title = _TITLES.get(problem.status, "This cannot be shown")
-    detail = "there is no page at this address" if problem.detail == "Not Found" else problem.detail
+    # Starlette's answer to an unknown address has only the name of its status.
+    is_unrouted = problem.detail == HTTPStatus.NOT_FOUND.phrase
+    detail = "there is no page at this address" if is_unrouted else problem.detail
     response = shown("problem.html", title, detail=detail, is_passing=problem.status >= 500)
     response.status_code = problem.status
     response.headers.update(problem.headers)
@@ -66,11 +71,10 @@ def refusal(request: Request, problem: Problem) -> Response:
 
 
 @functools.cache
-def _environment() -> Any:
-    import jinja2
-
-    loaders = [jinja2.PackageLoader("semiont_jobs.server.pages"), environment().loader]
+def _environment() -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(f"semiont_jobs.{name}") for name in ("server.pages", "exports")]
     made = environment().overlay(loader=jinja2.ChoiceLoader(loaders))
+    made.globals = made.globals | {"formats": sorted((*one.menu, name) for name, one in FORMATS.items())}
     made.filters = made.filters | {
         "title_of": title_of,
         "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",

@@ -7,11 +7,12 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from semiont_jobs.server.access import is_same_origin, sign_in, sign_out, tokens_of
+from semiont_jobs.server.access import COOKIE, is_same_origin, tokens_of
 from semiont_jobs.server.bodies import chunks_within
 from semiont_jobs.server.pages.rendering import shown, sign_in_form
 from semiont_jobs.server.problems import Problem
 
+COOKIE_SECONDS = 30 * 24 * 3600
 MAX_FORM_BYTES = 1_000_000
 _OWN_ADDRESS = re.compile(r"/(?:documents|entities|search|\?)[!-~]*")
 
@@ -34,9 +35,7 @@ def follow_link(request: Request, code: str = "") -> Response:
         )
         return sign_in_form("/", problem, may_be_signed_in=True)
     # A redirect would count as coming from wherever the link was clicked, and so carry no cookie.
-    response = shown("signed_in.html", "Signed in")
-    sign_in(request, response, secret)
-    return response
+    return _with_cookie(request, shown("signed_in.html", "Signed in"), secret)
 
 
 @router.post("/sign-in", dependencies=[Depends(_from_our_page)])
@@ -49,13 +48,19 @@ async def send_token(request: Request) -> Response:
         return sign_in_form(
             following, "That token is unknown, or was revoked. Check that you copied all of it."
         )
-    response = RedirectResponse(following, 303)
-    sign_in(request, response, secret)
-    return response
+    return _with_cookie(request, RedirectResponse(following, 303), secret)
 
 
 @router.post("/sign-out", dependencies=[Depends(_from_our_page)])
 def leave() -> Response:
     response = RedirectResponse("/", 303)
-    sign_out(response)
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+    return response
+
+
+def _with_cookie(request: Request, response: Response, secret: str) -> Response:
+    secure = request.url.scheme == "https"
+    response.set_cookie(
+        COOKIE, secret.strip(), COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+    )
     return response

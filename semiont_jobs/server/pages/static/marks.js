@@ -1,7 +1,6 @@
 // The document's marks. Every mark's place and state is known here; only those of the part in view have details.
 import { $, $$, rendered, swap } from "./api.js";
 
-const STATES = ["unreviewed", "accepted", "changed", "added", "rejected"];
 const hidden = new Set();
 
 export let outline;
@@ -10,7 +9,7 @@ export let marks;
 export function read() {
   outline = JSON.parse($("#outline").textContent);
   marks = outline.marks.map(([start, end, kind, state], index) => (
-    { index, start, end, ...outline.kinds[kind], state: STATES[state], ...outline.details[index] }
+    { index, start, end, ...outline.kinds[kind], state: outline.states[state], ...outline.details[index] }
   ));
   showKinds();
 }
