@@ -9,7 +9,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from opentelemetry.metrics import MeterProvider
+    from opentelemetry.trace import Span, TracerProvider
 
 SCOPE = "semiont_jobs"
 
@@ -18,8 +22,8 @@ Reading = tuple[float, Attributes]
 
 
 class _Providers(NamedTuple):
-    traces: Any
-    metrics: Any
+    traces: "TracerProvider"
+    metrics: "MeterProvider"
 
 
 @functools.cache
@@ -80,7 +84,7 @@ def instrument_worker() -> None:
 @contextmanager
 def span(
     name: str, attributes: Attributes, *, kind: str = "INTERNAL", parent: str | None = None
-) -> Iterator[Any]:
+) -> Iterator["Span | None"]:
     """`parent` is a traceparent, for work that no message has carried the trace to. Gives None when off."""
     providers = _providers()
     if providers is None:

@@ -1,6 +1,6 @@
 """What the commands do and say about batches, which outlast them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from semiont_jobs.batches.polling import HOLD_SECONDS, LONGEST_DELAY, poll_batches, why_out_of_reach
@@ -25,11 +25,11 @@ def left_behind(host: Host) -> list[str]:
     return []
 
 
-def out_of_reach(host: Host, job_ids: Collection[str]) -> Iterator[str]:
+def report_out_of_reach(host: Host, job_ids: Collection[str], report: Callable[[str], object]) -> None:
     """Say why this process cannot ask the provider about the batches of these jobs."""
     for batch in all_batches(host.records.store):
-        if batch.members.keys() & job_ids and (cause := why_out_of_reach(batch)):
-            yield f"its batch cannot be reached: {cause}"
+        if any(one in job_ids for one in batch.members) and (cause := why_out_of_reach(batch)):
+            report(f"its batch cannot be reached: {cause}")
 
 
 def overdue(host: Host) -> Iterator[str]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from semiont_jobs.workflows.outcomes import Outcome
 
 FEW = 5
-"""Of more jobs, the ids are left to `jobs list`."""
+"""With more jobs than this, their ids are left to `jobs list`."""
 
 
 @click.command()
@@ -63,6 +63,6 @@ def point_to_calls(ended: Sequence["Outcome"]) -> None:
 
 
 def _print_block(label: str, text: str) -> None:
-    """Behind a margin, so that no line of it can pass for one of ours."""
+    """Print a text behind a margin, so that no line of it can pass for one of ours."""
     lines = re.sub(r"\r\n?", "\n", harmless(text))
     click.echo(f"{label}:\n{textwrap.indent(lines, '  | ', lambda line: True)}")

@@ -78,10 +78,10 @@ def pause(named: str | None, model: str | None) -> None:
 def resume(named: str | None, model: str | None) -> None:
     """End a pause, whatever began it."""
     from semiont_jobs.transport.app import app
-    from semiont_jobs.workflows import pausing
 
-    ended, woken = pausing.resume(app.runtime, _scope(named, model))
-    click.echo(f"Ended {counted(ended, 'pause')}, and woke {counted(woken, 'job')}.")
+    ended = app.pauses.resume(_scope(named, model))
+    woken = app.job_queue.wake({pause.code for pause in ended})
+    click.echo(f"Ended {counted(len(ended), 'pause')}, and woke {counted(woken, 'job')}.")
     if lasting := app.pauses.current():
         complain(f"still paused: {', '.join(lasting)}", "note")
 

@@ -49,14 +49,12 @@ def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
 @options.as_json
 def cancel(**given: Any) -> int:
     """Cancel pending and running jobs. What they have committed stays."""
-    from semiont_jobs.batches.status import poll_before_exit
-    from semiont_jobs.cli.progress import note_batches
+    from semiont_jobs.cli.progress import leave_batches
     from semiont_jobs.transport.app import app
 
     status = _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
     if not given["dry_run"]:
-        poll_before_exit(app.runtime)
-        note_batches(app)
+        leave_batches(app)
     return status
 
 
@@ -192,7 +190,8 @@ def show(job_id: str, as_json: bool) -> None:
     print_facts([*facts.items(), *(("Warning", one.message) for one in warnings)])
     click.echo()
     events = [
-        (f"{event.at.astimezone():%F %T}", event.name, _pairs(_told(event.data))) for event in job.history
+        (f"{event.at.astimezone():%F %T}", event.name, _pairs(_event_details(event.data)))
+        for event in job.history
     ]
     return print_table(["Time", "Event", ""], events)
 
@@ -212,8 +211,8 @@ def _summary(job: "Job") -> str:
     return f"({job.error})" if job.status == "failed" else ""
 
 
-def _told(data: dict[str, Any]) -> dict[str, object]:
-    """An event's data, less what `jobs show` prints above the history."""
+def _event_details(data: dict[str, Any]) -> dict[str, object]:
+    """Return an event's data, less what `jobs show` prints above the history."""
     if "progress" in data:
         return {"percentage": data["progress"]["percentage"]}
     return {name: value for name, value in data.items() if name not in ("result", "usage", "identity")}

@@ -109,8 +109,7 @@ def expire(name: str, seconds: float | None, at: datetime | None, never: bool, e
 @options.dry_run
 def purge(names: tuple[str, ...], dry_run: bool) -> None:
     """Delete the named projects for good, or else those that have expired."""
-    from semiont_jobs.batches.status import poll_before_exit
-    from semiont_jobs.cli.progress import note_batches
+    from semiont_jobs.cli.progress import leave_batches
     from semiont_jobs.transport.app import app
     from semiont_jobs.worker import purging
     from semiont_jobs.workflows.documents import open_library
@@ -125,5 +124,4 @@ def purge(names: tuple[str, ...], dry_run: bool) -> None:
     if not doomed:
         click.echo("No project has expired.")
     if not dry_run:
-        poll_before_exit(app.runtime)
-        note_batches(app)
+        leave_batches(app)

@@ -26,7 +26,7 @@ from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.estimate import Estimate
 from semiont_jobs.workflows.outcomes import Outcome
-from semiont_jobs.workflows.submit import JobOptions
+from semiont_jobs.workflows.submit import JobOptions, estimate_all
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,8 @@ class Runner(JobOptions):
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
-            _print_estimate(
-                self.estimate_all(job for job, _ in requests), self.max_cost if self.batch else None, as_json
-            )
+            total = estimate_all(job for job, _ in requests)
+            _print_estimate(total, self.max_cost if self.batch else None, as_json)
             return None
         submitted = Submitted(app, run_here=self.runs_here)
         for job, name in self.counted_in(requests):

@@ -3,7 +3,7 @@
 import itertools
 import random
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -61,7 +61,7 @@ class JobOperations:
         return self._records.get(job_id)
 
     def list(self, status: Status | None = None, *, limit: int | None = 100, offset: int = 0) -> list[Job]:
-        """Newest first."""
+        """Return the records, newest first."""
         return [*itertools.islice(self._records.store.jobs(status, offset), limit)]
 
     def stats(self) -> dict[Status, int]:
@@ -172,6 +172,18 @@ class JobOperations:
         if isinstance(reopened := self._records.update(job.id, change), PendingJob):
             self._publish(reopened)
         return reopened
+
+    def wake(self, codes: Collection[WaitCode]) -> int:
+        """End the waits with these codes, oldest job first, and return how many. Any may begin again."""
+        waiting = [
+            job.id
+            for job in self._records.store.jobs("pending", 0)
+            if isinstance(job, PendingJob) and job.waiting and job.waiting.code in codes
+        ]
+        for job_id in reversed(waiting):
+            if job := self._records.update(job_id, lambda job, now: transitions.postpone(job, None)):
+                self._publish(job)
+        return len(waiting)
 
     def purge(self, job_id: str) -> bool:
         """Delete the record of an ended job. What it committed stays."""

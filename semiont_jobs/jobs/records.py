@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.encoding import decode
-from semiont_jobs.jobs.states import Job, RunningJob, SubmittedMetadata
-from semiont_jobs.jobs.stores.contract import Duty, JobStore, next_duty, readable
+from semiont_jobs.jobs.states import Job, RunningJob, SubmittedMetadata, UnreadableRecordError
+from semiont_jobs.jobs.stores.contract import Due, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.money.shared_cap import SharedCap, Spending
 from semiont_jobs.wire import ID_PATTERN
@@ -40,14 +40,14 @@ class Records:
         self._seen: dict[str, _Seen] = {}
 
     def now(self) -> datetime:
-        """On the store's clock."""
+        """Return the time on the store's clock."""
         return datetime.fromtimestamp(self.store.read_shared("clock")[1], UTC)
 
     def get(self, job_id: str) -> Job | None:
         return self.update(job_id, lambda job, now: job)
 
     def just_seen(self, job_id: str) -> Job | None:
-        """The record as this process read or wrote it a moment ago, if it did. It may be stale."""
+        """Return the record as this process read or wrote it a moment ago, if it did. It may be stale."""
         seen = self._seen.get(job_id)
         return seen.job if seen and time.monotonic() - seen.at < TRUSTED_SECONDS else None
 
@@ -55,29 +55,27 @@ class Records:
         """Change the job if it exists. A change to None deletes it."""
         return self.swap(job_id, lambda job, now: job and change(job, now)) if is_job_id(job_id) else None
 
-    def attend(self, job_id: str, duty: Duty, change: Callable[[Job, datetime], Job]) -> Job | None:
-        """The job after the change, if the duty is still due and nobody else changes the job meanwhile."""
-        stored, now = self.store.read(job_id)
-        old = _decoded(stored, job_id)
-        match old and next_duty(old):
-            case (pending, due) if old and pending == duty and due <= now:
-                new = change(old, now)
-                return new if new is not old and self.store.swap(job_id, stored, new) is not None else None
-        # The index was behind the record. Writing the record as it is puts that right.
-        self.store.swap(job_id, stored, old)
-        return None
+    def change_due(
+        self, duty: Due, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
+    ) -> Iterator[Job]:
+        """Change the jobs that are due, and yield those that changed. Of several workers, one gets each."""
+        for job_id in self.store.due(duty) if job_ids is None else job_ids:
+            stored, now = self.store.read(job_id)
+            with suppress(UnreadableRecordError):
+                old = _decoded(stored, job_id)
+                if old is None or not _is_due(old, duty, now):
+                    # The index was behind the record. Writing the record as it is puts that right.
+                    self.store.swap(job_id, stored, old)
+                elif (new := change(old, now)) is not old and self.store.swap(job_id, stored, new):
+                    yield new
 
     def expire(self, seconds: float) -> Iterator[Job]:
         """Delete the jobs that ended so long ago, and whose ends have been passed on."""
-        for job_id in [*self.store.due("expire", seconds)]:
+        for job_id in [*self.store.due(Due.EXPIRE, seconds)]:
             stored, now = self.store.read(job_id)
             for job in readable([(job_id, stored)]):
-                duty, since = next_duty(job)
-                if (
-                    duty == "expire"
-                    and (now - since).total_seconds() >= seconds
-                    and self.store.swap(job_id, stored, None) is not None
-                ):
+                is_old = _is_due(job, Due.EXPIRE, now - timedelta(seconds=seconds))
+                if is_old and self.store.swap(job_id, stored, None) is not None:
                     yield job
 
     def swap(self, job_id: str, change: Callable[[Job | None, datetime], J]) -> J:
@@ -119,6 +117,11 @@ class Records:
         if len(self._seen) >= REMEMBERED and job_id not in self._seen:
             self._seen.clear()
         self._seen[job_id] = seen
+
+
+def _is_due(job: Job, duty: Due, now: datetime) -> bool:
+    its_duty, since = next_duty(job)
+    return its_duty == duty and since <= now
 
 
 def _decoded(stored: bytes | None, job_id: str) -> Job | None:

@@ -108,7 +108,7 @@ class Event(WireModel):
 
 
 def event_id(job_id: str, event: Event) -> str:
-    """The same in every repeat. It has the time, since a purged job's id and numbers may be used again."""
+    """Name an event, alike in every repeat. The time is in it, as a purged job's id may be used again."""
     return f"{job_id}:{event.number}:{event.at.timestamp()}"
 
 
@@ -117,7 +117,7 @@ class Follower(WireModel):
 
     task_id: str
     canvas: JsonObject = {}
-    told: bool = False
+    is_notified: bool = Field(False, alias="told")
 
 
 class Delivery(WireModel):
@@ -132,13 +132,13 @@ class Delivery(WireModel):
     trace: str | None = None
     """The W3C traceparent of the submission."""
     followers: tuple[Follower, ...] = ()
-    announced: int = 0
+    sent: int = Field(0, alias="announced")
     """The number of the last event that has been passed on."""
     counted: int = 0
     """The number of the last event that is in the metrics and, if it ended the job, has had its notice."""
-    announce_after: Time | None = None
+    resend_after: Time | None = Field(None, alias="announceAfter")
     """When upkeep tries again, after the events could not be passed on."""
-    announcing_until: Time | None = None
+    sending_until: Time | None = Field(None, alias="announcingUntil")
     """While one process passes a job's events on to its KS, the time at which another may take over."""
 
 
@@ -167,7 +167,7 @@ class JobRecord(WireModel):
 
     @property
     def percentage(self) -> int:
-        """For a progress bar, in any state."""
+        """How far the job has come, from 0 to 100, in any state."""
         if isinstance(self, CompleteJob):
             return 100
         reports = [
@@ -179,7 +179,7 @@ class JobRecord(WireModel):
 
     @property
     def identity(self) -> str:
-        """Equal for jobs of one type and params. An id that a submitter chose may be used again."""
+        """A digest of the type and params, since an id that a submitter chose may be used again."""
         return hashlib.sha256(
             json.dumps([self.metadata.type, identifying(self.params)], sort_keys=True).encode()
         ).hexdigest()[:32]
@@ -194,12 +194,12 @@ class JobRecord(WireModel):
 
     @property
     def model(self) -> str | None:
-        """None leaves it to the worker's setting."""
+        """The model that the job names. None leaves it to the worker's setting."""
         return self.retry_model or self.params.get("model")
 
     @property
-    def unannounced(self) -> tuple[Event, ...]:
-        return tuple(event for event in self.history if event.number > self.delivery.announced)
+    def unsent_events(self) -> tuple[Event, ...]:
+        return tuple(event for event in self.history if event.number > self.delivery.sent)
 
 
 class PendingJob(JobRecord):

@@ -9,7 +9,7 @@ A function that does not apply returns the job unchanged.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -42,7 +42,7 @@ from semiont_jobs.money.usage import Usage
 from semiont_jobs.wire import JsonObject
 
 MAX_HISTORY = 100
-MAX_TOLD_FOLLOWERS = 100
+MAX_NOTIFIED_FOLLOWERS = 100
 MAX_RESCUES = 4
 """Rescues in a row, with no progress between them, after which a job is taken to kill its workers."""
 MAX_BACKOFF_SECONDS = 300
@@ -114,7 +114,7 @@ def adopt(job: Job, claimed: SubmittedMetadata, now: datetime) -> Job:
     """Take up a claim from the KS. It may be for a job that we have run, or are still running."""
     if job.history[-1].number > 1:
         # Unsent events of an earlier attempt are dropped, since the KS would take them for this one's.
-        job = reopen(deliver(announced(job, job.history[-1].number, ()), announcing_until=None), now)
+        job = reopen(deliver(mark_sent(job, job.history[-1].number, ()), sending_until=None), now)
     job = _with_metadata(job, retry_count=claimed.retry_count, max_retries=claimed.max_retries)
     job = _noted(job.model_copy(update={"from_ks": True}), now, "job:claim")
     return _noted(job, now, "job:complete", result=job.result) if isinstance(job, CompleteJob) else job
@@ -128,16 +128,18 @@ def follow(job: J, follower: Follower) -> J:
     return deliver(job, followers=(*job.delivery.followers, follower))
 
 
-def announced(job: J, number: int, told: Iterable[str]) -> J:
+def mark_sent(job: J, number: int, notified: Collection[str]) -> J:
     """Note the events that have been passed on, and the followers that have heard of the job's end."""
-    now_told = set(told)
     followers = [
-        Follower(task_id=follower.task_id, told=True) if follower.task_id in now_told else follower
+        Follower(task_id=follower.task_id, is_notified=True) if follower.task_id in notified else follower
         for follower in job.delivery.followers
     ]
-    remembered = [follower for follower in followers if follower.told][-MAX_TOLD_FOLLOWERS:]
-    waiting = [follower for follower in followers if not follower.told]
-    return deliver(job, announced=max(number, job.delivery.announced), followers=(*remembered, *waiting))
+    remembered = [follower for follower in followers if follower.is_notified][-MAX_NOTIFIED_FOLLOWERS:]
+    waiting = [follower for follower in followers if not follower.is_notified]
+    return deliver(job, sent=max(number, job.delivery.sent), followers=(*remembered, *waiting))
+
+
+announced = mark_sent
 
 
 def postpone(job: Job, waiting: Waiting | None) -> Job:
@@ -160,7 +162,7 @@ def claim(job: Job, lease: Lease, now: datetime) -> Job:
 
 
 def held(job: Job | None, lease: Lease) -> RunningJob:
-    """The job, if this lease still holds it. Every write of an attempt checks this."""
+    """Return the job, if this lease still holds it. Every write of an attempt checks this."""
     if not isinstance(job, RunningJob) or job.lease.token != lease.token:
         raise LeaseLostError(f"job {lease.job_id} is no longer held by this attempt")
     return job
@@ -224,7 +226,7 @@ def fail(
 
 
 def backoff(retry_count: int, first: float, chance: float) -> float:
-    """Seconds before a retry. `chance`, from 0 to 1, spreads out jobs that failed together."""
+    """Return the seconds before a retry. `chance`, from 0 to 1, spreads out jobs that failed together."""
     return float(min(MAX_BACKOFF_SECONDS, first * 2 ** min(retry_count, 30)) * (1 + chance) / 2)
 
 
@@ -265,7 +267,7 @@ def _ended(state: type[J], job: PendingJob | RunningJob, now: datetime, **fields
 def _noted(job: J, now: datetime, name: str, /, **data: Any) -> J:
     event = Event(number=job.history[-1].number + 1 if job.history else 1, name=name, at=now, data=data)
     # Events that have not been passed on are kept for much longer, but a record must not grow for ever.
-    kept = min(max(MAX_HISTORY, event.number - job.delivery.announced), 10 * MAX_HISTORY)
+    kept = min(max(MAX_HISTORY, event.number - job.delivery.sent), 10 * MAX_HISTORY)
     return job.model_copy(update={"history": (*job.history, event)[-kept:]})
 
 

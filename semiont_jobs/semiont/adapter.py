@@ -47,7 +47,7 @@ class Semiont:
     def __init__(
         self, settings: Settings, records: Records, *, queued: threading.Event | None = None
     ) -> None:
-        """`queued` is set whenever Semiont announces a job."""
+        """`queued` is set whenever Semiont says that it has queued a job."""
         self._settings = settings
         self._records = records
         self._reader = settings.model_for("reference-annotation")
@@ -122,7 +122,7 @@ class Semiont:
                 job
                 and job.from_ks
                 and event["id"] not in self._reported
-                and event["number"] > job.delivery.announced
+                and event["number"] > job.delivery.sent
             ):
                 for report in reports(job, event):
                     self.report(job, report)

@@ -29,16 +29,7 @@ except TypeError:
         "Semiont's SDK does not load on the first releases of Python 3.12. Use a later one"
     ) from None
 
-__all__ = [
-    "NothingPendingError",
-    "RefusedError",
-    "Session",
-    "Sessions",
-    "SetupError",
-    "channels",
-    "operations",
-    "types",
-]
+__all__ = ["channels", "operations", "types"]
 
 OPEN_SECONDS = 10
 RECONNECT_MS = 500
@@ -68,7 +59,7 @@ class NothingPendingError(RefusedError):
 class Session:
     """One agent, which to Semiont is one provider and model. The SDK renews its token and its stream."""
 
-    def __init__(self, did: str, transport: Any, closing: AsyncExitStack) -> None:
+    def __init__(self, did: str, transport: http.HttpTransport, closing: AsyncExitStack) -> None:
         self.did = did
         self.transport = transport
         self.close = closing.aclose
@@ -169,7 +160,7 @@ class Sessions:
             return Session(str(agent.did), transport, stack.pop_all())
 
 
-async def _wants_agent_secret(address: str, model: ModelName, service: Any) -> bool:
+async def _wants_agent_secret(address: str, model: ModelName, service: http.ServiceToken) -> bool:
     """Whether a refused sign-in is an older Semiont's. The SDK drops the refusal's words, so we ask again."""
     try:
         async with httpx.AsyncClient(timeout=OPEN_SECONDS) as client:
@@ -196,7 +187,7 @@ async def _relay(frames: Any, listener: Callable[[JsonObject], object]) -> None:
                 break
 
 
-def _translated(error: Any, is_open: bool) -> JobError:
+def _translated(error: errors.SemiontError, is_open: bool) -> JobError:
     """Our error for the SDK's. Its own words can quote what was sent, so only `detail` has them."""
     code, status, said = error.code, error.status, error.message
     is_down = (

@@ -6,16 +6,15 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from fastapi.concurrency import run_in_threadpool
 
 from semiont_jobs.errors import JobError
-from semiont_jobs.jobs.encoding import decode
+from semiont_jobs.jobs.polling import Found, poll
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
+from semiont_jobs.jobs.states import EndedJob, Job
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.workflows.access import settled
+from semiont_jobs.workflows.access import with_end_logged
 
 POLL_SECONDS = 0.2
 REST_FACTOR = 20
@@ -26,16 +25,11 @@ KEEP_ALIVE_SECONDS = 15
 _SHOWN = {"status", "progress", "usage", "waiting", "result", "error", "failure_class", "reason"}
 
 
-class _Read(NamedTuple):
-    stored: bytes | None
-    state: JsonObject
-    has_ended: bool
-
-
 @dataclass(eq=False)
 class _Stream:
     job_id: str
-    latest: _Read | None = None
+    job: Job | None
+    """The latest record, or None once it is purged."""
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -48,69 +42,65 @@ class Watcher:
         """Set at a shutdown, which ends the streams. Their clients connect again, to any server."""
 
     @contextmanager
-    def watching(self, job_id: str) -> Iterator[_Stream]:
-        self._streams.add(own := _Stream(job_id))
+    def watching(self, job: Job) -> Iterator[_Stream]:
+        self._streams.add(own := _Stream(job.id, job))
         if self._loop is None or self._loop.done():
-            self._loop = asyncio.create_task(self._poll())
+            self._loop = asyncio.create_task(self._feed_streams())
         try:
             yield own
         finally:
             self._streams.remove(own)
 
-    async def _poll(self) -> None:
-        known: dict[str, _Read] = {}
+    async def _feed_streams(self) -> None:
+        polls = poll(self._records.store, lambda: (one.job_id for one in streams), skips_unreadable=True)
         # A stream that opens during a read waits for the next, which cannot be older than what it has.
         while streams := [*self._streams]:
             began = time.monotonic()
-            known = await asyncio.to_thread(self._read, [*{one.job_id for one in streams}], known)
+            found = await asyncio.to_thread(_next_logged, polls)
             for one in streams:
-                if (read := known.get(one.job_id, one.latest)) is not one.latest or self.is_closing:
-                    one.latest = read
+                if (job := found.get(one.job_id, one.job)) is not one.job or self.is_closing:
+                    one.job = job
                     one.changed.set()
             await asyncio.sleep(min(2, max(POLL_SECONDS, REST_FACTOR * (time.monotonic() - began))))
 
-    def _read(self, job_ids: list[str], known: dict[str, _Read]) -> dict[str, _Read]:
-        """Nothing is learned while the store or the library is down."""
-        found = {}
-        with suppress(JobError):
-            for job_id, stored in zip(job_ids, self._records.store.read_many(job_ids), strict=True):
-                if job_id in known and known[job_id].stored == stored:
-                    found[job_id] = known[job_id]
-                elif stored is None:
-                    found[job_id] = _Read(None, {"id": job_id, "status": "purged", "percentage": 0}, True)
-                else:
-                    with suppress(UnreadableRecordError):
-                        job = settled(decode(stored, job_id))
-                        found[job_id] = _Read(stored, state_of(job), isinstance(job, EndedJob))
-        return found
 
-
-def state_of(job: Job) -> JsonObject:
-    shown = job.model_dump(mode="json", include=_SHOWN, exclude_none=True)
-    return {"id": job.id, "percentage": job.percentage, **shown}
+def _next_logged(polls: Iterator[Found]) -> Found:
+    """Poll once. A job's end is left out while the library is down, and so cannot hear of it."""
+    found = {}
+    with suppress(JobError):
+        for job_id, job in next(polls).items():
+            found[job_id] = job and with_end_logged(job)
+    return found
 
 
 async def stream(watcher: Watcher, job: Job, is_allowed: Callable[[], bool]) -> AsyncIterator[str]:
-    yield _event(sent := state_of(job))
+    yield _event(sent := _state(job.id, job))
     if isinstance(job, EndedJob):
         return
-    with watcher.watching(job.id) as own:
+    with watcher.watching(job) as own:
         check_at = time.monotonic() + KEEP_ALIVE_SECONDS
         while not watcher.is_closing:
             with suppress(TimeoutError):
                 await asyncio.wait_for(own.changed.wait(), check_at - time.monotonic())
             own.changed.clear()
-            if read := own.latest:
-                if read.state != sent:
-                    yield _event(sent := read.state)
-                if read.has_ended:
-                    return
+            latest = own.job
+            if (state := _state(job.id, latest)) != sent:
+                yield _event(sent := state)
+            if latest is None or isinstance(latest, EndedJob):
+                return
             if time.monotonic() >= check_at:
                 check_at = time.monotonic() + KEEP_ALIVE_SECONDS
                 with suppress(JobError):
                     if not await run_in_threadpool(is_allowed):
                         return
                 yield ": waiting\n\n"
+
+
+def _state(job_id: str, job: Job | None) -> JsonObject:
+    if job is None:
+        return {"id": job_id, "status": "purged", "percentage": 0}
+    shown = job.model_dump(mode="json", include=_SHOWN, exclude_none=True)
+    return {"id": job_id, "percentage": job.percentage, **shown}
 
 
 def _event(state: JsonObject) -> str:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def child_worker() -> Iterator[None]:
-    """It is started again if it dies. At the end it hands its jobs back."""
+    """Run a worker during the block, and start it again if it dies. At the end it hands its jobs back."""
     stopped, (reading, writing) = threading.Event(), os.pipe()
 
     def keep() -> None:
@@ -25,7 +25,7 @@ def child_worker() -> Iterator[None]:
             status = subprocess.call(
                 [sys.executable, "-P", "-m", __name__], stdin=reading, start_new_session=True
             )
-            if stopped.wait(0 if stopped.is_set() else RESTART_SECONDS):
+            if stopped.wait(RESTART_SECONDS):
                 return
             log.warning("The worker ended with status %s, and is started again", status)
 

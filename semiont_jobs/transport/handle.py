@@ -8,9 +8,10 @@ from typing import Any
 from celery import exceptions, states
 
 from semiont_jobs.errors import InputError, StoreUnavailableError, error_of
+from semiont_jobs.jobs.polling import poll
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, Job, PendingJob, RunningJob
 from semiont_jobs.transport.celery_private import ResultWithOwnState
-from semiont_jobs.transport.ping import ANSWER_SECONDS, OTHER_STORE, are_strangers, workers_of
+from semiont_jobs.transport.ping import ANSWER_SECONDS, OTHER_STORE, all_use_another_store, workers_of
 from semiont_jobs.wire import JsonObject
 
 CHECK_SECONDS = 4.0
@@ -18,7 +19,7 @@ CHECK_SECONDS = 4.0
 
 
 def outcome(job: Job) -> tuple[str, Any]:
-    """The job as Celery's state and result."""
+    """Return the job as Celery's state and result."""
     match job:
         case PendingJob():
             return states.RETRY if job.waiting and job.attempts else states.PENDING, None
@@ -49,7 +50,9 @@ class JobHandle(ResultWithOwnState):
     ) -> Any:
         """Wait for the job's end, through retries, rescues and outages of the store."""
         started, check_at = time.monotonic(), CHECK_SECONDS
-        while (meta := self._ready_meta()) is None:
+        for found in poll(self.app.records.store, lambda: [self.id]):
+            if found and (meta := self._state_of(found[self.id]))["status"] in states.READY_STATES:
+                break
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
                 raise exceptions.TimeoutError(f"job {self.id} has not ended after {timeout:g} s")
@@ -77,22 +80,16 @@ class JobHandle(ResultWithOwnState):
     def supports_native_join(self) -> bool:
         return False
 
+    def read_state(self) -> JsonObject:
+        return self._state_of(self.app.records.get(self.id))
+
     def _check_workers(self) -> None:
         with suppress(StoreUnavailableError):
-            if isinstance(self.app.job_queue.get(self.id), PendingJob) and are_strangers(
-                workers_of(self.app)
-            ):
+            is_pending = isinstance(self.app.records.get(self.id), PendingJob)
+            if is_pending and all_use_another_store(workers_of(self.app)):
                 raise InputError(f"job {self.id} cannot start: {OTHER_STORE}")
 
-    def _ready_meta(self) -> JsonObject | None:
-        try:
-            meta = self.read_state()
-        except StoreUnavailableError:
-            return None
-        return meta if meta["status"] in states.READY_STATES else None
-
-    def read_state(self) -> JsonObject:
-        job = self.app.job_queue.get(self.id)
+    def _state_of(self, job: Job | None) -> JsonObject:
         if job is None and self.was_on_record:
             gone = InputError(f"the record of job {self.id} is gone: it has expired, or was purged or lost")
             return {"task_id": self.id, "status": states.FAILURE, "result": gone}

@@ -7,20 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps, signals
-from celery.worker import state
+from celery.worker import WorkController, state
 
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
 from semiont_jobs.transport import control
 from semiont_jobs.transport.app import SettingsError, app
-from semiont_jobs.transport.pulse import Pulse
 from semiont_jobs.transport.queues import WORK, queues_named
 from semiont_jobs.worker.gauges import report_gauges
 from semiont_jobs.worker.upkeep import Upkeep
 
 EXIT_SECONDS = 7
-"""After SIGTERM. Docker kills at 10. What a server that hangs keeps us from handing back is rescued."""
+"""The time to exit after SIGTERM, as Docker kills at 10. A job that is not handed back by then is rescued."""
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.components:Pool",)
 
-    def __init__(self, worker: Any, **options: Any) -> None:
+    def __init__(self, worker: WorkController, **options: Any) -> None:
         super().__init__(worker, **options)
         self._runtime = worker.app.runtime
         self._stopped = threading.Event()
@@ -49,17 +48,15 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
             for queue in queues_named(name, worker.app.settings):
                 queues.select_add(queue)
 
-    def start(self, worker: Any) -> None:
+    def start(self, worker: WorkController) -> None:
         with suppress(JobError):
             for risk in worker.app.records.store.risks():
                 log.warning("%s", risk)
         report_gauges(self._runtime)
-        upkeep = Upkeep(
-            self._runtime, worker.concurrency, lambda: len(state.reserved_requests), Pulse.trouble
-        )
-        threading.Thread(target=upkeep.run, args=[self._stopped], name="upkeep", daemon=True).start()
+        slots, trouble = worker.concurrency, worker.consumer.trouble
+        Upkeep(self._runtime, slots, lambda: len(state.reserved_requests), trouble).start(self._stopped)
 
-    def stop(self, worker: Any) -> None:
+    def stop(self, worker: WorkController) -> None:
         self._stopped.set()
 
     terminate = stop
@@ -72,4 +69,3 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 app.steps["worker"].add(Lifecycle)
-app.steps["consumer"].add(Pulse)

@@ -1,38 +1,58 @@
 """Reading a message: its job goes on record before it is acknowledged, shown or run."""
 
 import logging
+import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple, cast
 
+from celery.utils.time import maybe_iso8601, maybe_make_aware
+from kombu import Message
 from kombu.exceptions import ContentDisallowed, DecodeError
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import has_come_before, record, record_invalid
 from semiont_jobs.jobs.records import is_job_id
-from semiont_jobs.jobs.states import Follower, Job, UnreadableRecordError
+from semiont_jobs.jobs.states import Follower, Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.submission import MAX_JOB_BYTES, read_submission
 from semiont_jobs.transport.app import JobsApp
-from semiont_jobs.transport.queues import END, PURPOSE, task_name
+from semiont_jobs.transport.queues import END, PURPOSE, copy_to_dead_letters, task_name
 from semiont_jobs.wire import JsonObject
 
+TASK_ID = re.compile(r"[A-Za-z0-9_.:-]{1,200}")
 MAX_MESSAGE_BYTES = 4 * MAX_JOB_BYTES
 """Room for a job at its limit in JSON that escapes every character."""
 
 log = logging.getLogger(__name__)
 
 
-class UnreadableMessageError(InputError):
-    """Its body is not a task's one argument."""
+class Received(NamedTuple):
+    job_id: str
+    job: Job | None
+    """None if its record is missing or cannot be read."""
+    asks_for_end: bool = False
+    """Whether somebody waits for the message to pass on the job's end."""
 
 
-def admit(app: JobsApp, job_type: str, message: Any, consumer: Any) -> tuple[str, bool]:
-    """The id of the message's job, and whether the message asks for that job's end to be passed on."""
+def read_message(app: JobsApp, job_type: str, message: Message, queue: str) -> Received:
+    """Return the job of a message from this queue, once that is on record."""
+    job_id, asks_for_end = _record(app, job_type, message, queue)
+    job = None
+    with suppress(UnreadableRecordError):
+        job = app.records.get(job_id)
+    # The message may start another job, so its own job must remember this.
+    if isinstance(job, PendingJob) and (expiry := _expiry(message)):
+        job = app.records.update(job_id, lambda job, now: transitions.deliver(job, expires_at=expiry))
+    return Received(job_id, job, asks_for_end)
+
+
+def _record(app: JobsApp, job_type: str, message: Message, queue: str) -> tuple[str, bool]:
+    """Record what the message brings: a job, a follower or a failure. Return `job_id` and `asks_for_end`."""
     headers = message.headers
     follower = Follower(task_id=headers["id"])
     try:
-        given, canvas = _unpack(message)
+        given, canvas = _unpack(app, message)
         group = {"group": headers.get("group"), "group_index": headers.get("group_index")}
         follower = Follower(task_id=follower.task_id, canvas=without_blanks(canvas | group))
         if is_job_id(given):
@@ -45,21 +65,18 @@ def admit(app: JobsApp, job_type: str, message: Any, consumer: Any) -> tuple[str
         delivery = {
             "task_id": follower.task_id,
             "trace": str(headers.get("traceparent") or "")[:100] or None,
-            "queue": app.settings.queues.get(job_type) or consumer.queue_of(message),
+            "queue": app.settings.queues.get(job_type) or queue,
             "priority": priority if isinstance(priority, int) and priority else None,
         }
         job = record(app.records, submission, follower, lambda job, now: transitions.deliver(job, **delivery))
-        return job.id, True
     except InputError as error:
-        if isinstance(error, UnreadableMessageError):
-            consumer.copy_to_dead_letters(message)
-        invalid = record_invalid(app.records, job_type, error, follower)
-        log.warning("Message %s is recorded as the failed job %s: %s", follower.task_id, invalid.id, error)
-        return invalid.id, True
+        job = record_invalid(app.records, job_type, error, follower)
+        log.warning("Message %s is recorded as the failed job %s: %s", follower.task_id, job.id, error)
+    return job.id, True
 
 
 def _follow(app: JobsApp, job_id: str, follower: Follower) -> str:
-    """Another program has sent a job's id, and may wait for the result."""
+    """Add the follower to the job whose id another program has sent, since it may wait for the result."""
 
     def change(job: Job, now: datetime) -> Job:
         return job if has_come_before(follower, job) else transitions.follow(job, follower)
@@ -70,7 +87,7 @@ def _follow(app: JobsApp, job_id: str, follower: Follower) -> str:
     return job_id
 
 
-def _unpack(message: Any) -> tuple[object, JsonObject]:
+def _unpack(app: JobsApp, message: Message) -> tuple[object, JsonObject]:
     if len(message.body) > MAX_MESSAGE_BYTES:
         raise InputError(f"invalid job: it is larger than {MAX_JOB_BYTES // 1_000_000} MB")
     with suppress(DecodeError, ContentDisallowed):
@@ -79,7 +96,15 @@ def _unpack(message: Any) -> tuple[object, JsonObject]:
                 return job, canvas or {}
             case [[], {"job": job, **others}, dict() | None as canvas] if not others:
                 return job, canvas or {}
-    raise UnreadableMessageError("invalid job: the task takes one argument, the job, as JSON")
+    copy_to_dead_letters(app, message)
+    raise InputError("invalid job: the task takes one argument, the job, as JSON")
+
+
+def _expiry(message: Message) -> datetime | None:
+    with suppress(AttributeError, TypeError, ValueError):
+        if given := message.headers.get("expires"):
+            return cast(datetime, maybe_make_aware(maybe_iso8601(given)))
+    return None
 
 
 def without_blanks(canvas: JsonObject) -> JsonObject:

@@ -30,7 +30,7 @@ def identity_of(app: Celery) -> str | None:
 
 
 def workers_of(app: Celery, *, seconds: float = ANSWER_SECONDS, enough: int | None = None) -> dict[str, bool]:
-    """Each worker that answers, and whether it shares our store, as far as can be told."""
+    """Return each worker that answers, and whether it shares our store, as far as can be told."""
     replies = []
     # On Redis a poll is always heard out, and by default takes a second.
     options = {"polling_interval": SHORT_POLL_SECONDS} if seconds < 1 else {}
@@ -47,5 +47,5 @@ def workers_of(app: Celery, *, seconds: float = ANSWER_SECONDS, enough: int | No
     }
 
 
-def are_strangers(workers: dict[str, bool]) -> bool:
+def all_use_another_store(workers: dict[str, bool]) -> bool:
     return bool(workers) and not any(workers.values())

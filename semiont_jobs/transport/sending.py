@@ -52,7 +52,7 @@ class Sender:
             return False
         return True
 
-    def tell(self, job: Job, follower: Follower) -> None:
+    def notify(self, job: Job, follower: Follower) -> None:
         app, task_id = self._app, follower.task_id
         request = Context({**follower.canvas, "id": task_id})
         state, result = outcome(job)
@@ -60,13 +60,9 @@ class Sender:
             if isinstance(job, FailedJob) and job.last_failure:
                 result = error_of(job.failure_class, job.last_failure.error)
             app.backend.mark_as_failure(task_id, result, request=request, state=state, call_errbacks=False)
+            known_id = job.id if follower.canvas.get("knows_job_id") else task_id
             for errback in request.errbacks or ():
-                _send(
-                    app,
-                    errback,
-                    job.id if follower.canvas.get("knows_job_id") else task_id,
-                    parent_id=task_id,
-                )
+                _send(app, errback, known_id, parent_id=task_id)
             return
         for callback in request.callbacks or ():
             _send(app, callback, result, parent_id=task_id)

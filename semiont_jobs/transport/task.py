@@ -31,7 +31,7 @@ from semiont_jobs.jobs.states import (
     SkippedJob,
     UnreadableRecordError,
 )
-from semiont_jobs.jobs.stores.contract import next_duty
+from semiont_jobs.jobs.stores.contract import Due, next_duty
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
@@ -44,7 +44,7 @@ from semiont_jobs.transport.queues import NAME, job_type_of
 from semiont_jobs.wire import JsonObject, Time
 from semiont_jobs.worker.attempt import Attempt
 from semiont_jobs.worker.claiming import try_claim
-from semiont_jobs.worker.events import announce
+from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.knowledge_base import names_job_source
 
 _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
@@ -94,15 +94,11 @@ class JobTask(Task):  # type: ignore[misc]
             job = record(self.app.records, submission, follower, prepare, limits=limits)
         if self.app.conf.task_always_eager:
             self.apply([job.id])
-        elif next_duty(job)[0] in ("publish", "announce"):
+        elif next_duty(job)[0] in (Due.PUBLISH, Due.SEND_EVENTS):
             self.app.sender.publish(job, headers=options.get("headers") or {})
         handle = self.AsyncResult(job.id)
         handle.was_on_record = True
         return handle
-
-    def estimate(self, estimator: Any, job: JsonObject) -> Any:
-        """What the job would use, by an `Estimator`."""
-        return estimator.estimate(read_submission(job, job_type_of(self.name)))
 
     def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
         """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
@@ -116,12 +112,12 @@ class JobTask(Task):  # type: ignore[misc]
             log.info("Job %s was cancelled or taken over", job)
             with suppress(StoreUnavailableError):
                 if isinstance(cancelled := self.app.job_queue.get(job), CancelledJob):
-                    announce(self.app.runtime, cancelled)
+                    send_events(self.app.runtime, cancelled)
                     self._show("task-revoked", terminated=True, signum=None, expired=False)
         raise Ignore
 
     def retry(self, *args: Any, exc: BaseException | None = None, **options: Any) -> Any:
-        """Called for the `autoretry_for` classes. The record has already decided whether and when."""
+        """Retry after one of the `autoretry_for` classes. The record has already decided whether and when."""
         job = self.request.get("job")
         if not isinstance(job, PendingJob) or job.waiting is None or job.last_failure is None:
             raise exc or InputError("a job's task retries by raising a retryable error")
@@ -155,7 +151,7 @@ class JobTask(Task):  # type: ignore[misc]
                 self.app.sender.publish(job)
             raise Ignore
         if not (runtime.stopping.is_set() or runtime.outage):
-            announce(runtime, job)
+            send_events(runtime, job)
         if isinstance(job, CompleteJob | SkippedJob):
             return cast(JsonObject, outcome(job)[1])
         raise self._signal(job)
@@ -167,7 +163,7 @@ class JobTask(Task):  # type: ignore[misc]
                 self.send_event(event, retry=False, **fields)
 
     def _signal(self, job: Job) -> Exception:
-        """What tells Celery how an attempt without a result ended."""
+        """Return the exception that tells Celery how an attempt without a result ended."""
         failure = job.last_failure
         if failure and (isinstance(job, FailedJob) or job.history[-1].name == "job:fail"):
             outlook = "will be retried" if failure.will_retry else "has failed"
@@ -194,7 +190,7 @@ def _follower(options: JsonObject) -> Follower | None:
 
 
 def _routed(signature: Any) -> Any:
-    """The signature with its queue filled in, since only the producer knows the host's routing."""
+    """Return the signature with its queue filled in, since only the producer knows the host's routing."""
     if not isinstance(signature, Signature) or signature.task.startswith((f"{NAME}.", "celery.")):
         return signature
     options = routing_options(signature.type) if signature.task in signature.app.tasks else {}
@@ -211,7 +207,7 @@ def _priority(given: object) -> int | None:
 
 
 def _time(given: float | str | datetime | None) -> datetime | None:
-    """Celery takes a time, or the seconds until then."""
+    """Read one of Celery's times, which may be given as the seconds until then."""
     if isinstance(given, int | float):
         return datetime.now(UTC) + timedelta(seconds=given) if given else None
     return _TIME.validate_python(given) if given else None

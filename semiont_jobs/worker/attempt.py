@@ -16,7 +16,6 @@ from semiont_jobs.processors.work import Processor
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.job_work import JobWork
 from semiont_jobs.worker.lease_keeper import LeaseKeeper
-from semiont_jobs.worker.reporter import Reporter
 from semiont_jobs.worker.runtime import Runtime
 
 OUTAGE_SECONDS = 2
@@ -31,8 +30,7 @@ class Attempt:
         self._job = job
         self._work = JobWork(runtime, job)
         self._saver = self._work.saver
-        self._reporter = Reporter(runtime, self._saver)
-        self._lease_keeper = LeaseKeeper(runtime, self._saver, self._reporter, self._work.job_model.renew)
+        self._lease_keeper = LeaseKeeper(runtime, self._saver, self._work.job_model.renew)
 
     def run(self, processor: Processor) -> Job:
         """Return the job as this attempt left it. Raises `LeaseLostError` if it is no longer ours to end."""
@@ -65,7 +63,7 @@ class Attempt:
         except BaseException as error:
             return self._end_early(error)
         self._work.job_model.end_pause()
-        self._reporter.finish()
+        self._lease_keeper.wait_for_events()
         return self._saver.retry_until_stored(partial(self._saver.complete, result))
 
     async def _process(self, processor: Processor) -> JsonObject:
@@ -113,5 +111,5 @@ class Attempt:
 
     def _end(self, transition: Callable[[], Job]) -> Job:
         self._saver.save()
-        self._reporter.finish()
+        self._lease_keeper.wait_for_events()
         return self._saver.retry_until_stored(transition)

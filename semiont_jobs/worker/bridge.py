@@ -15,20 +15,20 @@ from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import JobError, TransientError
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
-from semiont_jobs.jobs.stores.contract import Duty
+from semiont_jobs.jobs.stores.contract import Due
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.semiont.adapter import Semiont
 from semiont_jobs.semiont.claims import JOB_TYPES, claim_filter, record_claim
 from semiont_jobs.semiont.reports import waiting
 from semiont_jobs.semiont.sessions import NothingPendingError, Session, SetupError, operations
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.events import announce
+from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.runtime import Runtime
-from semiont_jobs.worker.upkeep import repeat
+from semiont_jobs.worker.upkeep import Duty, start_duties
 
 TICK_SECONDS = 0.2
 POLL_SECONDS = 3
-"""How often it claims without having heard of a job, since a dropped stream loses announcements."""
+"""How often it claims without having heard of a job, since a dropped stream loses such news."""
 TURN_SECONDS = 5
 LONGEST_BACKOFF_SECONDS = 30
 EVER = -(10**9)
@@ -54,9 +54,8 @@ class Bridge:
                 self.types.setdefault(model, []).append(job_type)
 
     def run(self, stopped: threading.Event) -> None:
-        """Raises `SetupError` for what no waiting can mend."""
-        heartbeat = partial(repeat, self._beat, self._runtime.settings.heartbeat_seconds, stopped)
-        threading.Thread(target=heartbeat, daemon=True).start()
+        """Claim jobs until stopped. Raises `SetupError` for what no waiting can mend."""
+        start_duties([Duty(self._report_waiting_jobs, self._runtime.settings.heartbeat_seconds)], stopped)
         backoff, poll_at, signed_in = 0.0, 0.0, False
         while not stopped.wait(backoff or TICK_SECONDS):
             try:
@@ -100,15 +99,15 @@ class Bridge:
         job = retry_until_stored(record, self._runtime.stopping, "A claimed job")
         log.info("Claimed job %s (%s, attempt %d)", job.id, job.metadata.type, job.metadata.retry_count + 1)
         # No worker should commit before Semiont has heard of the start. Upkeep publishes what we do not.
-        if announce(self._runtime, job) and isinstance(job, PendingJob):
+        if send_events(self._runtime, job) and isinstance(job, PendingJob):
             self._runtime.transport.publish(job)
         return True
 
     def _startable(self) -> dict[ModelName, list[str]]:
-        """The types for which a worker has a free slot, and whose model is not paused."""
+        """Return the types for which a worker has a free slot, and whose model is not paused."""
         settings = self._runtime.settings
         workers = live_workers(self._runtime.records.store)
-        unfinished = [*self._jobs("publish"), *self._jobs("rescue")]
+        unfinished = [*self._jobs(Due.PUBLISH), *self._jobs(Due.RESCUE)]
 
         def has_room(job_type: str) -> bool:
             serving = [worker for worker in workers if settings.queue_for(job_type) in worker.queues]
@@ -129,16 +128,17 @@ class Bridge:
         }
         return {model: job_types for model, job_types in wanted.items() if job_types}
 
-    def _beat(self) -> None:
-        for job in self._jobs("announce"):
+    def _report_waiting_jobs(self) -> None:
+        """Send the events and heartbeats of claimed jobs that no worker has at the moment."""
+        for job in self._jobs(Due.SEND_EVENTS):
             if job.from_ks and job.status == "cancelled":
-                announce(self._runtime, job)
-        for job in self._jobs("publish"):
-            if job.from_ks and announce(self._runtime, job):
+                send_events(self._runtime, job)
+        for job in self._jobs(Due.PUBLISH):
+            if job.from_ks and send_events(self._runtime, job):
                 self._semiont.report(job, waiting(job))
 
-    def _jobs(self, duty: Duty) -> Iterator[Job]:
-        """The jobs with this duty, from its index, which costs nothing for jobs that have ended."""
+    def _jobs(self, duty: Due) -> Iterator[Job]:
+        """Yield the jobs with this duty from its index, which costs nothing for jobs that have ended."""
         for job_id in self._runtime.records.store.due(duty, EVER):
             with suppress(UnreadableRecordError):
                 if job := self._runtime.records.get(job_id):

@@ -24,52 +24,52 @@ RESULTS = {
 log = logging.getLogger(__name__)
 
 
-def announce(runtime: Runtime, job: Job) -> bool:
+def send_events(runtime: Runtime, job: Job) -> bool:
     """Pass on the job's new events, and return whether all of them were."""
     try:
-        if job.from_ks and job.unannounced:
-            return _pass_on_alone(runtime, job.id)
-        _pass_on(runtime, job)
+        if job.from_ks and job.unsent_events:
+            return _send_under_lock(runtime, job.id)
+        _send(runtime, job)
     except Exception as error:
         log.warning("The events of job %s will be passed on later: %s", job.id, classify(error))
         return False
     return True
 
 
-def _pass_on_alone(runtime: Runtime, job_id: str) -> bool:
+def _send_under_lock(runtime: Runtime, job_id: str) -> bool:
     """Pass events on under a lock in the record, since a KS would act twice on a repeated one."""
     records = runtime.records
     until: datetime | None = None
 
     def take(job: Job, now: datetime) -> Job:
         nonlocal until
-        is_free = (job.delivery.announcing_until or now) <= now
+        is_free = (job.delivery.sending_until or now) <= now
         until = now + timedelta(seconds=2 * runtime.settings.lease_seconds) if is_free else None
-        return transitions.deliver(job, announcing_until=until) if is_free else job
+        return transitions.deliver(job, sending_until=until) if is_free else job
 
     def release(job: Job, now: datetime) -> Job:
-        is_ours = job.delivery.announcing_until == until
-        return transitions.deliver(job, announcing_until=None) if is_ours else job
+        is_ours = job.delivery.sending_until == until
+        return transitions.deliver(job, sending_until=None) if is_ours else job
 
     while (job := records.update(job_id, take)) and until:
         try:
-            _pass_on(runtime, job)
+            _send(runtime, job)
         finally:
             job = records.update(job_id, release)
         # Others who found the lock taken gave up, so we send their events too. A running job tries again.
-        if job is None or isinstance(job, RunningJob) or not job.unannounced:
+        if job is None or isinstance(job, RunningJob) or not job.unsent_events:
             return True
     return False
 
 
-def _pass_on(runtime: Runtime, job: Job) -> None:
-    announced, counted, told = 0, 0, []
+def _send(runtime: Runtime, job: Job) -> None:
+    sent, counted, notified = 0, 0, []
     try:
         if isinstance(job, EndedJob):
             for follower in _listeners(job):
-                runtime.transport.tell(job, follower)
-                told.append(follower.task_id)
-        if events := job.unannounced:
+                runtime.transport.notify(job, follower)
+                notified.append(follower.task_id)
+        if events := job.unsent_events:
             last = events[-1].number
             if last > job.delivery.counted:
                 is_for_good = not (job.last_failure and job.last_failure.will_retry)
@@ -78,28 +78,27 @@ def _pass_on(runtime: Runtime, job: Job) -> None:
                     _note(runtime, job, 0, last, [])
                 counted = last
             log_events(runtime, job)
-            announced = last
+            sent = last
     finally:
-        if announced or counted or told:
-            _note(runtime, job, announced, counted, told)
+        if sent or counted or notified:
+            _note(runtime, job, sent, counted, notified)
 
 
 def log_events(runtime: Runtime, job: Job) -> None:
     """Give the knowledge base the events that it may not have yet."""
-    if (event_log := runtime.port(EventLog)) and (events := job.unannounced):
+    if (event_log := runtime.port(EventLog)) and (events := job.unsent_events):
         event_log.record_events([_event(job, event) for event in events])
 
 
-def _note(runtime: Runtime, job: Job, announced: int, counted: int, told: list[str]) -> None:
+def _note(runtime: Runtime, job: Job, sent: int, counted: int, notified: list[str]) -> None:
     """Note what was passed on. Of several processes, the first to note an event counts it."""
     before = counted
 
     def change(latest: Job, now: datetime) -> Job:
         nonlocal before
-        before = max(latest.delivery.counted, latest.delivery.announced)
-        return transitions.announced(
-            transitions.deliver(latest, counted=max(before, counted)), announced, told
-        )
+        before = max(latest.delivery.counted, latest.delivery.sent)
+        latest = transitions.deliver(latest, counted=max(before, counted))
+        return transitions.mark_sent(latest, sent, notified)
 
     runtime.records.update(job.id, change)
     for event in job.history:
@@ -108,7 +107,7 @@ def _note(runtime: Runtime, job: Job, announced: int, counted: int, told: list[s
 
 
 def _result(job: Job, event: Event) -> str | None:
-    """What the event counts as in the metric `semiont.jobs`."""
+    """Return what the event counts as in the metric `semiont.jobs`."""
     match event.name, event.data:
         case "job:complete", {"result": {"declined": True}} if job.metadata.type == "parse-document":
             return "failed"
@@ -138,6 +137,6 @@ def _event(job: Job, event: Event) -> JsonObject:
 
 
 def _listeners(job: Job) -> list[Follower]:
-    """The followers not yet told, and the job's own id, under which plain Celery may ask for it."""
-    own = [Follower(task_id=job.id)] if job.unannounced else []
-    return [*own, *(follower for follower in job.delivery.followers if not follower.told)]
+    """Return the followers not yet notified, and the job's own id, by which plain Celery may ask."""
+    own = [Follower(task_id=job.id)] if job.unsent_events else []
+    return [*own, *(follower for follower in job.delivery.followers if not follower.is_notified)]

@@ -12,7 +12,7 @@ from semiont_jobs.worker.runtime import Runtime
 
 
 def report_gauges(runtime: Runtime) -> None:
-    """No gauge is by tenant: there may be thousands, and a tenant may be a user's id."""
+    """Start the gauges. None is by tenant: there may be thousands, and a tenant may be a user's id."""
 
     def read(gauge: Callable[[Survey], Iterable[telemetry.Reading]]) -> list[telemetry.Reading]:
         with suppress(JobError):

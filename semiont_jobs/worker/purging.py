@@ -12,7 +12,7 @@ from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import Purgeable
-from semiont_jobs.worker.events import announce
+from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) 
         runtime.jobs.cancel(job_id)
     for job_id in job_ids:
         if job := runtime.records.get(job_id):
-            announce(runtime, job)
+            send_events(runtime, job)
             runtime.jobs.purge(job_id)
     return job_ids
 

@@ -33,7 +33,7 @@ class Transport(Protocol):
     def publish(self, job: Job) -> bool:
         """Wake a worker for the job, and return whether the broker took the message."""
 
-    def tell(self, job: Job, follower: Follower) -> None:
+    def notify(self, job: Job, follower: Follower) -> None:
         """Give a follower the outcome of an ended job, and start its links."""
 
     def send_failure_notice(self, job: FailedJob) -> bool:

@@ -1,43 +1,109 @@
-"""Upkeep, once a second in every worker: rescues, lost messages, events not passed on, and expiry."""
+"""Upkeep: the duties that every worker repeats, and that a command does when it runs its own jobs."""
 
 import itertools
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Literal, NamedTuple
 
-from semiont_jobs.batches.polling import poll_batches
+from semiont_jobs.batches.polling import Publish, poll_batches
+from semiont_jobs.batches.status import poll_before_exit, report_out_of_reach
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.workers import WorkerEntry, check_in
-from semiont_jobs.errors import JobError, classify
+from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.states import Job, PendingJob, UnreadableRecordError
+from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stored_lists import expire_lists
-from semiont_jobs.jobs.stores.contract import Duty
+from semiont_jobs.jobs.stores.contract import Due
 from semiont_jobs.money.shared_cap import expire_caps
-from semiont_jobs.worker.events import announce
+from semiont_jobs.threads import in_background
+from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.runtime import Runtime
 
 TICK_SECONDS = 1
 GRACE_SECONDS = 4
-"""After an outage of the store, for holders to renew their leases."""
-OUTAGE_SECONDS = 5
-"""How often a knowledge base that was down is tried, so that an idle worker does not report it for ever."""
-EXPIRY_SECONDS = 60
-CAP_EXPIRY_SECONDS = 600
-MAX_ANNOUNCE_WAIT_SECONDS = 3600
+"""How long after an outage of the store no job is rescued, so that holders can renew their leases."""
+LONGEST_RESEND_SECONDS = 3600
 LOOKED_AT = 200
-"""Pending jobs a tick, so that another queue's backlog costs this worker little."""
+"""How many pending jobs are read in a tick, so that another queue's backlog costs this worker little."""
 
 log = logging.getLogger(__name__)
 
 
+class Duty(NamedTuple):
+    run: Callable[[], object]
+    seconds: float
+    """How long a worker waits before each run."""
+    in_commands: Literal["never", "throughout", "at-exit"] = "never"
+
+
+def duties(runtime: Runtime, publish: Publish | None = None) -> list[Duty]:
+    """List the duties. A worker adds the two of `Upkeep`, which depend on its slots."""
+    settings, retention = runtime.settings, runtime.settings.retention_seconds
+    return [
+        Duty(
+            partial(poll_batches, runtime, publish), min(TICK_SECONDS, settings.batch_seconds), "throughout"
+        ),
+        Duty(partial(send_overdue_events, runtime), TICK_SECONDS, "at-exit"),
+        Duty(partial(_expire_jobs, runtime), min(60, retention), "at-exit"),
+        Duty(partial(_expire_caps, runtime), min(600, retention), "at-exit"),
+        Duty(partial(_expire_lists, runtime), min(600, retention)),
+        # So that an idle worker does not report for ever that its knowledge base is down.
+        Duty(runtime.lasting_outage, 5),
+    ]
+
+
+def start_duties(listed: Iterable[Duty], stopped: threading.Event) -> list[threading.Thread]:
+    """Repeat each duty in a thread of its own, so that a library that hangs holds up no rescue."""
+
+    def repeat(duty: Duty) -> None:
+        last_trouble = None
+        while not stopped.wait(duty.seconds):
+            try:
+                duty.run()
+                last_trouble = None
+            except Exception as error:
+                if (trouble := str(classify(error))) != last_trouble:
+                    log.warning("Upkeep is held up: %s", trouble)
+                last_trouble = trouble
+
+    threads = [threading.Thread(target=repeat, args=[duty], daemon=True) for duty in listed]
+    for thread in threads:
+        thread.start()
+    return threads
+
+
+@contextmanager
+def command_upkeep(
+    runtime: Runtime, job_ids: Collection[str], on_trouble: Callable[[str], object]
+) -> Iterator[None]:
+    """Do the upkeep while a command runs these jobs itself, since no worker may ever run here."""
+    # Whoever repeats a command has perhaps mended what paused it.
+    runtime.pauses.probe_now()
+    stopped, listed = threading.Event(), duties(runtime)
+    own = Duty(partial(report_out_of_reach, runtime, job_ids, on_trouble), TICK_SECONDS)
+    threads = start_duties([own, *(duty for duty in listed if duty.in_commands == "throughout")], stopped)
+    try:
+        yield
+    finally:
+        stopped.set()
+    for thread in threads:
+        thread.join()
+    poll_before_exit(runtime)
+    for duty in listed:
+        if duty.in_commands == "at-exit":
+            duty.run()
+
+
 class Upkeep:
+    """A worker's upkeep. `busy` counts its taken slots, and `trouble` says why it takes no messages."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -45,47 +111,34 @@ class Upkeep:
         busy: Callable[[], int],
         trouble: Callable[[], str | None] = lambda: None,
     ) -> None:
-        """`trouble` tells why no messages are taken, if none are."""
-        self._trouble = trouble
         self._runtime = runtime
         self._slots = slots
         self._busy = busy
+        self._trouble = trouble
         self._pending: Iterator[str] = iter(())
 
-    def run(self, stopped: threading.Event) -> None:
-        """Each duty has a thread, so that a library that hangs holds up no rescue."""
-        retention = self._runtime.settings.retention_seconds
-        for duty, seconds in (
-            (self.republish, TICK_SECONDS),
-            (partial(announce_due, self._runtime), TICK_SECONDS),
-            (self._runtime.lasting_outage, OUTAGE_SECONDS),
-            (
-                partial(poll_batches, self._runtime, self._runtime.transport.publish),
-                min(TICK_SECONDS, self._runtime.settings.batch_seconds),
-            ),
-            (partial(expire, self._runtime), min(EXPIRY_SECONDS, retention)),
-            (partial(expire_shared, self._runtime), min(CAP_EXPIRY_SECONDS, retention)),
-        ):
-            threading.Thread(target=repeat, args=[duty, seconds, stopped], daemon=True).start()
-        with suppress(JobError):
-            self._check_in()
-        repeat(self.rescue, TICK_SECONDS, stopped)
+    def start(self, stopped: threading.Event) -> None:
+        in_background(self._check_in)
+        own = Duty(self.rescue, TICK_SECONDS), Duty(self.republish, TICK_SECONDS)
+        start_duties([*own, *duties(self._runtime, self._runtime.transport.publish)], stopped)
 
     def rescue(self) -> None:
+        """Check in, and take the jobs of workers that have gone silent."""
         if self._check_in() < GRACE_SECONDS:
             return
-        for job in _attend(self._runtime, "rescue", rescue_if_abandoned):
+        for job in self._runtime.records.change_due(Due.RESCUE, rescue_if_abandoned):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
             self._runtime.transport.publish(job)
 
     def republish(self) -> None:
         """Publish overdue jobs again, one for each free slot: behind a backlog, messages are only late."""
+        records = self._runtime.records
         while (free := self._slots - self._busy()) > 0 and not self._runtime.stopping.is_set():
             first = next(self._pending, None)
             if first is None:
-                self._pending = self._runtime.records.store.due("publish")
+                self._pending = records.store.due(Due.PUBLISH)
             job_ids = itertools.chain([first] if first else [], itertools.islice(self._pending, LOOKED_AT))
-            jobs = [*itertools.islice(_attend(self._runtime, "publish", self._republished, job_ids), free)]
+            jobs = [*itertools.islice(records.change_due(Due.PUBLISH, self._republished, job_ids), free)]
             if not all(self._runtime.transport.publish(job) for job in jobs) or len(jobs) < self._slots:
                 return
             time.sleep(TICK_SECONDS / 10)
@@ -99,61 +152,34 @@ class Upkeep:
         return check_in(runtime.records.store, str(entry.process), entry)
 
     def _republished(self, job: Job, now: datetime) -> Job:
-        transport = self._runtime.transport
-        is_ours = (
-            transport.runs(job.metadata.type) and queue_of(job, self._runtime.settings) in transport.queues()
-        )
-        return transitions.deliver(job, published_at=now) if is_ours and isinstance(job, PendingJob) else job
+        transport, queue = self._runtime.transport, queue_of(job, self._runtime.settings)
+        is_ours = transport.runs(job.metadata.type) and queue in transport.queues()
+        return transitions.deliver(job, published_at=now) if is_ours else job
 
 
-def _attend(
-    runtime: Runtime, duty: Duty, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
-) -> Iterator[Job]:
-    """The due jobs that `change` changed. Of several workers, only one succeeds with each."""
-    for job_id in runtime.records.store.due(duty) if job_ids is None else job_ids:
-        with suppress(UnreadableRecordError):
-            if job := runtime.records.attend(job_id, duty, change):
-                yield job
+def send_overdue_events(runtime: Runtime) -> None:
+    """Send overdue events. Each try puts its job's next one off, so that no job holds up the others."""
 
+    def put_off(job: Job, now: datetime) -> Job:
+        seconds = (now - job.history[-1].at).total_seconds() / 10
+        wait = timedelta(seconds=min(max(seconds, TICK_SECONDS), LONGEST_RESEND_SECONDS))
+        return transitions.deliver(job, resend_after=now + wait)
 
-def announce_due(runtime: Runtime) -> None:
-    """Pass on overdue events. Each try puts its job's next one off, so that no job holds up the others."""
     began = time.monotonic()
-    for job in _attend(runtime, "announce", _with_next_try):
-        if not announce(runtime, job) and time.monotonic() - began > TICK_SECONDS:
+    for job in runtime.records.change_due(Due.SEND_EVENTS, put_off):
+        if not send_events(runtime, job) and time.monotonic() - began > TICK_SECONDS:
             break
 
 
-def _with_next_try(job: Job, now: datetime) -> Job:
-    seconds = (now - job.history[-1].at).total_seconds() / 10
-    wait = timedelta(seconds=min(max(seconds, TICK_SECONDS), MAX_ANNOUNCE_WAIT_SECONDS))
-    return transitions.deliver(job, announce_after=now + wait)
-
-
-def expire(runtime: Runtime) -> None:
+def _expire_jobs(runtime: Runtime) -> None:
     for job in runtime.records.expire(runtime.settings.retention_seconds):
         runtime.forget(job)
 
 
-def expire_shared_caps(runtime: Runtime) -> None:
-    store = runtime.records.store
-    expire_caps(
-        store, store.stored_jobs, runtime.records.now().timestamp() - runtime.settings.retention_seconds
-    )
+def _expire_caps(runtime: Runtime) -> None:
+    store, now = runtime.records.store, runtime.records.now().timestamp()
+    expire_caps(store, store.stored_jobs, now - runtime.settings.retention_seconds)
 
 
-def expire_shared(runtime: Runtime) -> None:
-    expire_shared_caps(runtime)
+def _expire_lists(runtime: Runtime) -> None:
     expire_lists(runtime.records.store, runtime.records.now().timestamp())
-
-
-def repeat(duty: Callable[[], object], seconds: float, stopped: threading.Event) -> None:
-    last_trouble = None
-    while not stopped.wait(seconds):
-        try:
-            duty()
-            last_trouble = None
-        except Exception as error:
-            if (trouble := str(classify(error))) != last_trouble:
-                log.warning("Upkeep is held up: %s", trouble)
-            last_trouble = trouble

@@ -35,7 +35,7 @@ class Access:
 
     @property
     def models(self) -> list[str]:
-        """Those that the caller may name for an annotation job. The first is the default."""
+        """The models that the caller may name for an annotation job. The first is the default."""
         return self.models_for("reference-annotation")
 
     @property
@@ -59,12 +59,12 @@ class Access:
             if job := app.records.get(job_id):
                 own = [self.resource(one).id for one in filter(None, [job.params.get("resourceId")])]
                 if is_in_project(job, self.project, own):
-                    return settled(job)
+                    return with_end_logged(job)
         raise NotFoundError("this project has no such job")
 
     def jobs(self, **filters: Any) -> Iterator[Job]:
-        """Newest first, by the fields of a `Selection`."""
-        return map(settled, jobs_of(self.library, self.project, Selection(**filters)))
+        """Yield the project's jobs, newest first, by the fields of a `Selection`."""
+        return map(with_end_logged, jobs_of(self.library, self.project, Selection(**filters)))
 
     def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
         if not exact and (cap := self.cap):
@@ -85,8 +85,8 @@ def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Jo
     return (job for job in selection.jobs(app.records) if is_in_project(job, project, resource_ids))
 
 
-def settled(job: Job) -> Job:
-    """Whoever hears that a job has ended goes on to read the library, which may not have heard yet."""
+def with_end_logged(job: Job) -> Job:
+    """Return the job once the library knows of its end, since whoever hears of that goes on to read there."""
     if isinstance(job, EndedJob):
         log_events(app.runtime, job)
     return job

@@ -2,20 +2,22 @@
 
 import itertools
 import os
-import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
 from datetime import UTC, datetime
+from functools import partial
 
-from semiont_jobs.batches.polling import poll_batches
-from semiont_jobs.batches.status import out_of_reach, poll_before_exit
 from semiont_jobs.batches.waiting import waits_for_batch
 from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.jobs.polling import poll
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
+from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
-from semiont_jobs.worker.events import announce
-from semiont_jobs.worker.upkeep import TICK_SECONDS, announce_due, expire, expire_shared_caps, repeat
+from semiont_jobs.worker.events import send_events
+from semiont_jobs.worker.upkeep import command_upkeep
 
 POLL_SECONDS = 0.1
 WATCHED_JOBS = 16
@@ -33,63 +35,33 @@ def follow(
 
     `on_trouble` is told, again and again, why the store cannot be used, or a batch cannot be reached.
     """
-    latest: list[Job] = []
-    changed_at = time.monotonic()
     unfinished = dict.fromkeys(job_ids)
-    threads: dict[str, threading.Thread] = {}
-    is_over = threading.Event()
-    tender = threading.Thread(target=_tend, args=[app, {*job_ids}, is_over, on_trouble], daemon=True)
-    if run_here:
-        # Whoever repeats a command has perhaps mended what paused it.
-        app.pauses.probe_now()
-        tender.start()
+    attempts: dict[str, Future[object]] = {}
     try:
-        while unfinished:
-            threads = {job_id: thread for job_id, thread in threads.items() if thread.is_alive()}
-            jobs = []
-            try:
-                jobs = [_existing(app, job_id) for job_id in itertools.islice(unfinished, WATCHED_JOBS)]
-                if jobs != latest:
-                    latest, changed_at = jobs, time.monotonic()
-                elif time.monotonic() - changed_at >= QUIET_SECONDS:
-                    changed_at = time.monotonic()
-                    try_a_write(app)
-            except StoreUnavailableError as error:
-                on_trouble(str(error))
-            for job in jobs:
-                if isinstance(job, EndedJob):
-                    # The command goes on to read the library, which may not have heard yet.
-                    if job.unannounced and job.id not in threads:
-                        announce(app.runtime, job)
-                    del unfinished[job.id]
-                elif run_here and job.id not in threads and len(threads) < JOBS_AT_ONCE and _is_due(job):
-                    task = app.tasks[task_name(job.metadata.type)]
-                    threads[job.id] = threading.Thread(target=task.apply, args=[[job.id]], daemon=True)
-                    threads[job.id].start()
-                elif waits_for_batch(job):
-                    # The jobs behind it must get their calls into the same batch.
-                    unfinished[job.id] = unfinished.pop(job.id)
-            yield jobs
-            if jobs and all(isinstance(job, EndedJob) for job in jobs):
-                continue
-            if threads:
-                next(iter(threads.values())).join(POLL_SECONDS)
-            if unfinished and not (threads and all(thread.is_alive() for thread in threads.values())):
-                time.sleep(POLL_SECONDS / 10 if threads else POLL_SECONDS)
-        if run_here:
-            # No worker may ever run here to do this.
-            is_over.set()
-            tender.join()
-            poll_before_exit(app.runtime)
-            announce_due(app.runtime)
-            expire(app.runtime)
-            expire_shared_caps(app.runtime)
+        with command_upkeep(app.runtime, {*job_ids}, on_trouble) if run_here else nullcontext():
+            for jobs in _first_jobs(app, unfinished, on_trouble):
+                for job in jobs:
+                    if isinstance(job, EndedJob):
+                        # The command goes on to read the library, which may not have heard yet.
+                        if job.unsent_events and job.id not in attempts:
+                            send_events(app.runtime, job)
+                        del unfinished[job.id]
+                    elif (
+                        run_here and job.id not in attempts and len(attempts) < JOBS_AT_ONCE and _is_due(job)
+                    ):
+                        task = app.tasks[task_name(job.metadata.type)]
+                        attempts[job.id] = in_background(partial(task.apply, [job.id]))
+                    elif waits_for_batch(job):
+                        # The jobs behind it must get their calls into the same batch.
+                        unfinished[job.id] = unfinished.pop(job.id)
+                yield jobs
+                if not jobs or any(job.id in unfinished for job in jobs):
+                    _rest(attempts.values())
+                attempts = {job_id: one for job_id, one in attempts.items() if not one.done()}
     finally:
-        is_over.set()
         if unfinished:
             app.runtime.stopping.set()
-        for thread in threads.values():
-            thread.join()
+        wait(attempts.values())
 
 
 def try_a_write(app: JobsApp) -> None:
@@ -97,22 +69,32 @@ def try_a_write(app: JobsApp) -> None:
     store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
 
 
-def _tend(
-    app: JobsApp, awaited: set[str], is_over: threading.Event, on_trouble: Callable[[str], object]
-) -> None:
-    def tend() -> None:
-        poll_batches(app.runtime)
-        for trouble in out_of_reach(app.runtime, awaited):
-            on_trouble(trouble)
+def _first_jobs(
+    app: JobsApp, job_ids: Collection[str], on_trouble: Callable[[str], object]
+) -> Iterator[list[Job]]:
+    """Poll the first of these jobs, until none is left. If nothing changes, see whether anything can."""
+    latest, changed_at = None, time.monotonic()
+    for found in poll(app.records.store, lambda: itertools.islice(job_ids, WATCHED_JOBS), on_trouble):
+        if gone := [job_id for job_id, job in found.items() if job is None]:
+            raise InputError(f"the record of job {gone[0]} was deleted while this command waited for it")
+        if found != latest:
+            latest, changed_at = found, time.monotonic()
+        elif found and time.monotonic() - changed_at >= QUIET_SECONDS:
+            changed_at = time.monotonic()
+            try:
+                try_a_write(app)
+            except StoreUnavailableError as error:
+                on_trouble(str(error))
+        yield [*filter(None, found.values())]
 
-    repeat(tend, min(TICK_SECONDS, app.settings.batch_seconds), is_over)
+
+def _rest(attempts: Collection[Future[object]]) -> None:
+    """Wait until the next poll, which comes sooner if an attempt ends."""
+    if not attempts:
+        time.sleep(POLL_SECONDS)
+    elif wait(attempts, POLL_SECONDS, FIRST_COMPLETED).done:
+        time.sleep(POLL_SECONDS / 10)
 
 
 def _is_due(job: Job) -> bool:
     return not (isinstance(job, PendingJob) and job.waiting and job.waiting.until > datetime.now(UTC))
-
-
-def _existing(app: JobsApp, job_id: str) -> Job:
-    if job := app.records.get(job_id):
-        return job
-    raise InputError(f"the record of job {job_id} was deleted while this command waited for it")

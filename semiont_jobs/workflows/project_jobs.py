@@ -19,8 +19,8 @@ from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
 from semiont_jobs.workflows.access import Access
-from semiont_jobs.workflows.estimate import Estimate, Estimator
-from semiont_jobs.workflows.submit import check_model, with_model
+from semiont_jobs.workflows.estimate import Estimate
+from semiont_jobs.workflows.submit import check_model, estimate_all, with_model
 
 
 class CallerMetadata(InputModel, WireModel):
@@ -50,8 +50,7 @@ def submit(access: Access, given: CallerJob) -> Job:
 
 
 def estimate(access: Access, jobs: Iterable[CallerJob]) -> Estimate:
-    estimator = Estimator(app.runtime)
-    return sum((estimator.estimate(read_submission(_job(access, one))) for one in jobs), Estimate())
+    return estimate_all(_job(access, one) for one in jobs)
 
 
 def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | None) -> Job | None:

@@ -18,7 +18,7 @@ from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
 
 LISTEN_SECONDS = 0.25
-"""For workers that are not on the list. Those that are on it are waited for."""
+"""How long workers that are not on the list have to answer. Those that are on it are waited for."""
 START_ONE = "start one with: celery -A semiont_jobs worker"
 
 
@@ -42,8 +42,8 @@ def status_of(app: JobsApp) -> JsonObject:
     parts, workers = {"broker": broker, "store": store, "library": library}, asked.result()
 
     problems = [f"{name}: {trouble}" for name, trouble in parts.items() if trouble]
-    if strangers := [name for name, shares in workers.items() if not shares]:
-        problems.append(f"{', '.join(strangers)}: {OTHER_STORE}")
+    if elsewhere := [name for name, shares in workers.items() if not shares]:
+        problems.append(f"{', '.join(elsewhere)}: {OTHER_STORE}")
     # Without the store, workers can neither check in nor, on the same server or disk, answer.
     if not store:
         problems += _missing_workers(app, jobs, are_any=bool(workers))
@@ -118,7 +118,7 @@ def _connect(app: JobsApp) -> None:
 
 
 def _trouble(check: Callable[[], object], otherwise: str) -> str | None:
-    """What is wrong, if the check raises. A driver's own words can hold a password, so they stay out."""
+    """Say what is wrong, if the check raises. A driver's own words can hold a password, so they stay out."""
     try:
         check()
     except Exception as error:

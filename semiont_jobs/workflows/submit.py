@@ -30,14 +30,14 @@ class JobOptions:
     project: str
     """Whose share of the workers the jobs take."""
     cap_name: str
-    """Of the cost cap that these jobs, and their reruns, share."""
+    """The name of the cost cap that these jobs, and their reruns, share."""
 
     @property
     def runs_here(self) -> bool:
         return app.settings.broker_url is None and not self.detach
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
-        """The params with their model, checked before anything is stored or queued."""
+        """Return the params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
         if self.batch:
             check_batches(model)
@@ -66,12 +66,8 @@ class JobOptions:
         }
         return {"metadata": metadata, "params": params}
 
-    def estimate_all(self, jobs: Iterable[JsonObject]) -> Estimate:
-        estimator = Estimator(app.runtime)
-        return sum((estimator.estimate(read_submission(job)) for job in jobs), Estimate())
-
     def counted_in(self, requests: Iterable[tuple[JsonObject, str]]) -> Iterable[tuple[JsonObject, str]]:
-        """The same jobs and names, once what they have cost so far counts towards their cap."""
+        """Return the same jobs and names, once what they have cost so far counts towards their cap."""
         if self.max_cost is not None:
             requests = [*requests]
             earlier = (
@@ -90,8 +86,13 @@ class JobOptions:
         return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
 
 
+def estimate_all(jobs: Iterable[JsonObject]) -> Estimate:
+    estimator = Estimator(app.runtime)
+    return sum((estimator.estimate(read_submission(job)) for job in jobs), Estimate())
+
+
 def with_model(job_type: str, params: JsonObject, model: ModelName) -> JsonObject:
-    """The params with the model and its reasoning spelled out, so that every worker does the job alike."""
+    """Spell out the model and its reasoning in the params, so that every worker does the job alike."""
     params = {**params, "model": str(model)}
     if app.settings.reasoning != LEAST and not (model.finds_spans or params_class(job_type).embeds):
         params["reasoning"] = params.get("reasoning") or app.settings.reasoning

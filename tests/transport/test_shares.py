@@ -64,7 +64,7 @@ def test_cancelled_jobs_take_no_slot_before_one_that_waits(site, redis_url):
     waiting, worker = submit(site, "b", "one"), site.worker("--concurrency=1")
     waiting.get(timeout=60)
     assert re.search(r"\[(\w+)\] received", worker.output())[1] == "b"
-    wait_for(lambda: not site.queue.get("a29").unannounced)
+    wait_for(lambda: not site.queue.get("a29").unsent_events)
 
 
 def test_jobs_whose_wait_is_over_take_turns_too(site, redis_url, model, gate):

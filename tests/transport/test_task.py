@@ -120,7 +120,7 @@ def test_an_invalid_raw_message_fails_under_a_fresh_id_and_touches_no_other_job(
     worker = site.worker()
     innocent = site.job("Ada Lovelace", id="innocent")
     stranger(innocent).get(timeout=60)
-    before = wait_for(lambda: not (job := site.queue.get("innocent")).unannounced and job)
+    before = wait_for(lambda: not (job := site.queue.get("innocent")).unsent_events and job)
     invalid = [
         [innocent | {"params": {"resourceId": "other", "entityTypes": ["Person"]}}],
         [innocent | {"params": {}}],

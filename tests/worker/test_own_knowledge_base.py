@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from semiont_jobs.jobs import transitions
-from semiont_jobs.worker.upkeep import announce_due
+from semiont_jobs.worker.upkeep import send_overdue_events
 from tests.servers import wait_for
 
 OWN = """
@@ -58,9 +58,9 @@ def test_events_that_are_always_refused_hold_up_no_other_jobs(site, own, fault):
     for name in ("bad", "good"):
         site.queue.create(job(name))
         site.app.records.update(name, lambda job, now: transitions.cancel(job, now.replace(year=2020)))
-    wait_for(lambda: announce_due(site.app.runtime) or own.events, 10)
+    wait_for(lambda: send_overdue_events(site.app.runtime) or own.events, 10)
     assert {event["jobId"] for event in own.events} == {"good"}
-    assert site.queue.get("bad").unannounced
+    assert site.queue.get("bad").unsent_events
 
 
 def test_rabbitmq_gets_one_notice_however_often_the_events_are_tried(site, own, rabbitmq_url):

@@ -21,15 +21,15 @@ from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs.encoding import encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
-from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
+from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog
 from semiont_jobs.wire import Time, WireModel
 
-FOLDERS: dict[Duty, tuple[Status, ...]] = {
-    "publish": ("pending",),
-    "rescue": ("running",),
-    "announce": (),
-    "expire": ("complete", "failed", "cancelled"),
+FOLDERS: dict[Due, tuple[Status, ...]] = {
+    Due.PUBLISH: ("pending",),
+    Due.RESCUE: ("running",),
+    Due.SEND_EVENTS: (),
+    Due.EXPIRE: ("complete", "failed", "cancelled"),
 }
 """Where a job without a marker may be due for each duty."""
 
@@ -44,7 +44,7 @@ class _Heading(WireModel):
 
 
 class FileStore(SharedFiles):
-    subfolders = (*SharedFiles.subfolders, *STATUSES, *(f"due/{duty}" for duty in DUTIES))
+    subfolders = (*SharedFiles.subfolders, *STATUSES, *(f"due/{duty}" for duty in Due))
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -77,7 +77,7 @@ class FileStore(SharedFiles):
                 self._write(new, encoded, path)
             elif path:
                 path.unlink()
-            for other in DUTIES:
+            for other in Due:
                 if other != duty:
                     self._marker(other, job_id).unlink(missing_ok=True)
             if "pending" in (new and new.status, path and path.parent.name):
@@ -94,14 +94,14 @@ class FileStore(SharedFiles):
         ]
         return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
 
-    def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
+    def due(self, duty: Due, overdue: float = 0) -> Iterator[str]:
         times = {}
         with self._reachable(), os.scandir(self._folder / "due" / duty) as markers:
             for marker in markers:
                 with suppress(FileNotFoundError):
                     times[marker.name] = marker.stat().st_mtime
         now = time.time() - overdue
-        # A file that Semiont's classic queue put here has no marker. Whoever attends to it writes one.
+        # A file that Semiont's classic queue put here has no marker. Whoever handles it writes one.
         times = dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
         return (job_id for due, job_id in sorted(zip(times.values(), times, strict=True)) if due <= now)
 
@@ -110,10 +110,11 @@ class FileStore(SharedFiles):
         return filter(None, (self.read(job_id)[0] for job_id in self._ids(STATUSES * 2)))
 
     def counts(self) -> dict[Status, int]:
-        """Only a record whose markers do not bear out its folder is read."""
+        """Count the files. Only a record whose markers do not bear out its folder is read."""
         with self._reachable():
-            marked = {duty: {*os.listdir(self._folder / "due" / duty)} for duty in DUTIES}  # noqa: PTH208
-        pending, running, ended = marked["publish"], marked["rescue"], marked["announce"] | marked["expire"]
+            marked = {duty: {*os.listdir(self._folder / "due" / duty)} for duty in Due}  # noqa: PTH208
+        pending, running = marked[Due.PUBLISH], marked[Due.RESCUE]
+        ended = marked[Due.SEND_EVENTS] | marked[Due.EXPIRE]
         borne_out = {"pending": pending - running - ended, "running": running - pending - ended}
         ended, counted, doubtful = ended - pending - running, Counter[str](), set[str]()
         for status in STATUSES:
@@ -162,6 +163,6 @@ class FileStore(SharedFiles):
                 headings[job_id] = _Heading.model_validate_json(self.read(job_id)[0] or b"")
         return headings
 
-    def _marker(self, duty: Duty, job_id: str) -> Path:
-        """An empty file whose modification time is when the duty falls due."""
+    def _marker(self, duty: Due, job_id: str) -> Path:
+        """Return the path of an empty file whose modification time is when the duty falls due."""
         return self._folder / "due" / duty / job_id

@@ -18,13 +18,13 @@ from semiont_jobs.coordination.redis_store import (
 from semiont_jobs.jobs.encoding import encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
-from semiont_jobs.jobs.stores.contract import DUTIES, Duty, next_duty, readable
+from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
 from semiont_jobs.jobs.stores.redis_backlog import FUNCTIONS, RedisBacklog, encoded_entry
 
 PAGE = 50
 
 
-_INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in DUTIES))
+_INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in Due))
 SWAP_JOB = f"""{SWAP_SHARED}{FUNCTIONS}
 put(ARGV[3], ARGV[5])
 local scores = cjson.decode(ARGV[4])
@@ -47,6 +47,7 @@ class RedisStore(SharedRedis):
         return stored, datetime.fromtimestamp(now, UTC)
 
     def read_many(self, job_ids: Sequence[str]) -> list[bytes | None]:
+        self.check_mode()
         with reaching_redis():
             return [*self._redis.mget([*map(_key, job_ids)])] if job_ids else []
 
@@ -73,7 +74,7 @@ class RedisStore(SharedRedis):
         for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
             yield from readable(zip(ids, self.read_many(ids), strict=True))
 
-    def due(self, duty: Duty, overdue: float = 0) -> Iterator[str]:
+    def due(self, duty: Due, overdue: float = 0) -> Iterator[str]:
         index = f"{PREFIX}due:{duty}"
         with reaching_redis():
             now = in_seconds(self._redis.time()) - overdue

@@ -1,3 +1,8 @@
 """The job types: what each is asked (its params) and what it answers (its result)."""
 
-from semiont_jobs.jobs.types import annotation, generation, ingest, tags  # noqa: F401 (each registers its types)
+import importlib
+import pkgutil
+
+# Importing a module declares its types, so a new one needs no entry here.
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,9 +1,9 @@
-"""Generation: a new resource from a prompt and a gathered context."""
+"""Generation: a new resource from a prompt and a context, of which only what a model is shown is kept."""
 
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from semiont_jobs.jobs.types.annotation import Caseless
 from semiont_jobs.jobs.types.common import MAX_UNITS, Instructions, Language, Name, Params, Result
@@ -12,13 +12,7 @@ from semiont_jobs.wire import JsonObject, WireModel
 MediaType = Literal["text/markdown", "text/plain", "application/pdf"]
 
 
-class _Gathered(WireModel):
-    """A KS gathers more than the model is shown. The rest is not kept."""
-
-    model_config = ConfigDict(extra="ignore")
-
-
-class Descriptor(_Gathered):
+class Descriptor(WireModel):
     iri: str = Field(alias="@id")
     name: str = ""
 
@@ -27,30 +21,30 @@ class Descriptor(_Gathered):
         return last_segment(self.iri)
 
 
-class Content(_Gathered):
+class Content(WireModel):
     main: str | None = None
     related: dict[str, str] = {}
 
 
-class Selected(_Gathered):
+class Selected(WireModel):
     before: str = ""
     text: str
     after: str = ""
 
 
-class TargetContext(_Gathered):
+class TargetContext(WireModel):
     content: str = ""
     summary: str = ""
 
 
-class ResourceFocus(_Gathered):
+class ResourceFocus(WireModel):
     kind: Literal["resource"]
     resource: Descriptor
     summary: str = ""
     content: Content = Content()
 
 
-class AnnotationFocus(_Gathered):
+class AnnotationFocus(WireModel):
     kind: Literal["annotation"]
     annotation: JsonObject
     resource: Descriptor = Field(alias="sourceResource")
@@ -59,17 +53,17 @@ class AnnotationFocus(_Gathered):
     target_context: TargetContext = TargetContext()
 
 
-class Node(_Gathered):
+class Node(WireModel):
     id: str
     type: str = "resource"
     label: str = ""
 
 
-class Graph(_Gathered):
+class Graph(WireModel):
     nodes: tuple[Node, ...] = ()
 
 
-class Passage(_Gathered):
+class Passage(WireModel):
     text: str
     resource_id: str
     resource_name: str = ""
@@ -77,11 +71,11 @@ class Passage(_Gathered):
     annotation_id: str | None = None
 
 
-class SemanticContext(_Gathered):
+class SemanticContext(WireModel):
     similar: tuple[Passage, ...] = ()
 
 
-class Context(_Gathered):
+class Context(WireModel):
     focus: Annotated[ResourceFocus | AnnotationFocus, Field(discriminator="kind")] | None = None
     graph: Graph = Graph()
     semantic_context: SemanticContext = SemanticContext()
