@@ -96,7 +96,7 @@ class DeclinedError(Exception):
         super().__init__(message)
         self.reason = reason
         self.cause = cause
-        """For the job's result, where the reason alone does not say what to do. It quotes no document."""
+        """It goes in the job's result, where the reason does not say what to do. It quotes no document."""
 
 
 class WaitError(Exception):

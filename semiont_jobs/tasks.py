@@ -50,5 +50,5 @@ def parse_document(self: JobTask, job: JsonObject) -> JsonObject:
 
 @app.task(name=PURGE_TASK, ignore_result=True, throws=(JobError,))
 def purge_expired_projects() -> int:
-    """For `celery beat`. Returns how many projects it purged."""
+    """Purge the projects that have expired, and return how many. `celery beat` runs this."""
     return len(purge_expired(app.runtime))

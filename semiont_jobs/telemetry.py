@@ -28,7 +28,7 @@ class _Providers(NamedTuple):
 
 @functools.cache
 def _providers() -> _Providers | None:
-    """The host's own providers if it has set any. Ours are never made the global ones."""
+    """Return the host's own providers if it has set any, else ours, which are never made the global ones."""
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None
     if not (_exports("TRACES") or _exports("METRICS") or _host_has_providers()):
@@ -85,7 +85,7 @@ def instrument_worker() -> None:
 def span(
     name: str, attributes: Attributes, *, kind: str = "INTERNAL", parent: str | None = None
 ) -> Iterator["Span | None"]:
-    """`parent` is a traceparent, for work that no message has carried the trace to. Gives None when off."""
+    """Open a span, if telemetry is on. `parent` is a traceparent, for a trace that no message carried."""
     providers = _providers()
     if providers is None:
         yield None
@@ -145,7 +145,7 @@ def _instrument(providers: _Providers, kind: str, name: str, unit: str) -> Any:
 
 @contextmanager
 def model_call(provider: str, model: str, max_tokens: int) -> Iterator[Callable[[str, int, int], None]]:
-    """One request, by the GenAI conventions. Report its stop reason and tokens to the function given."""
+    """Record one request by the GenAI conventions. Report its stop and tokens to the function given."""
     labels = {
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": provider,

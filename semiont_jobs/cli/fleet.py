@@ -68,7 +68,7 @@ def pause(named: str | None, model: str | None) -> None:
     """Start no more jobs on a model, a provider or at all, until `resume`. Running jobs finish."""
     from semiont_jobs.transport.app import app
 
-    app.pauses.pause(_scope(named, model))
+    app.runtime.pauses.pause(_scope(named, model))
     click.echo(f"Paused {named or model or 'all models'}.")
 
 
@@ -79,10 +79,10 @@ def resume(named: str | None, model: str | None) -> None:
     """End a pause, whatever began it."""
     from semiont_jobs.transport.app import app
 
-    ended = app.pauses.resume(_scope(named, model))
+    ended = app.runtime.pauses.resume(_scope(named, model))
     woken = app.job_queue.wake({pause.code for pause in ended})
     click.echo(f"Ended {counted(len(ended), 'pause')}, and woke {counted(woken, 'job')}.")
-    if lasting := app.pauses.current():
+    if lasting := app.runtime.pauses.current():
         complain(f"still paused: {', '.join(lasting)}", "note")
 
 

@@ -12,8 +12,9 @@ from typing import Any, Self
 
 import click
 
+from semiont_jobs.batches.status import describe_rounds
 from semiont_jobs.cli.options import READING
-from semiont_jobs.cli.output import complain, complain_once, counted, print_json
+from semiont_jobs.cli.output import complain, complain_once, print_json
 from semiont_jobs.cli.progress import Submitted
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.submission import derived_id
@@ -128,17 +129,8 @@ def _print_estimate(total: Estimate, batch_cap: float | None, as_json: bool) -> 
     worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
     click.echo(f"Estimate: {total.likely}{worst}")
     if batch_cap is not None and total.likely.cost:
-        click.echo(_rounds_under_cap(rounds, would_finish))
+        click.echo(describe_rounds(rounds, would_finish))
     return None
-
-
-def _rounds_under_cap(rounds: int, would_finish: bool) -> str:
-    if not rounds:
-        return "The cap would stop the work before its first round."
-    if rounds == 1 and would_finish:
-        return "The work fits under the cap in 1 round, of up to 24 hours."
-    end = "" if would_finish else ", and would then stop the work"
-    return f"The cap would force about {counted(rounds, 'round')} of up to 24 hours each{end}."
 
 
 def _user_id() -> str | None:

@@ -13,10 +13,10 @@ from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import StoreUnavailableError
 
 SPARE_BYTES = 100_000_000
-"""Of the disk, or a twentieth of a small one, kept for what the jobs on record add to the library."""
+"""So much disk, or a twentieth of a small one, is kept for what the jobs on record add to the library."""
 LOCKS = 256
 DELETION_LOCK = "deletion"
-"""Writers share it. A record's own lock goes by its name, which whoever deletes it does not know."""
+"""Writers share this lock. A record's own goes by its name, which whoever deletes it does not know."""
 
 
 class SharedFiles:

@@ -45,7 +45,7 @@ class Pause(WireModel):
 
 class _State(Editable):
     pauses: dict[str, Pause] = {}
-    """By model, by provider, or for everything."""
+    """The pauses by their scope: a model, a provider, or everything."""
     streaks: dict[str, tuple[str, ...]] = {}
     """For each model, the jobs that have failed on it since it last answered."""
 

@@ -27,7 +27,7 @@ def this_process() -> Holder:
 
 
 def has_died(holder: Holder) -> bool:
-    """There is no need to wait out the lease of a process that we can see is dead."""
+    """Return whether we can see that the process is dead, so that its lease need not be waited out."""
     if holder.pid_space != _pid_space():
         return False
     try:

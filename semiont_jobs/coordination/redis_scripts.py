@@ -11,7 +11,7 @@ from typing import Any
 import redis
 
 Script = Callable[[Sequence[str], Sequence[str | bytes]], Any]
-"""Takes KEYS and ARGV."""
+"""A script, which is called with its KEYS and ARGV."""
 
 
 class Scripts:

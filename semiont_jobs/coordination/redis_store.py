@@ -32,7 +32,7 @@ end, and it is `shortage` that keeps new ones out. The flag `allow-oom` would sa
 """
 
 USABLE = 0.9
-"""Of `maxmemory`. The rest is for connections, and for records that grow more than most."""
+"""The part of `maxmemory` that jobs may fill. The rest is for connections, and for unusual growth."""
 
 _REFUSALS = {
     "OOM": "it has reached its maxmemory. Raise that",

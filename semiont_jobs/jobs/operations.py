@@ -12,9 +12,8 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, WaitCode, WaitError, classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.recording import record
+from semiont_jobs.jobs.recording import check_room, record
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import (
     CancelledJob,
     CompleteJob,

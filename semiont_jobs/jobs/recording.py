@@ -1,19 +1,23 @@
-"""Putting a submitted job on record, or matching it with one that is."""
+"""Putting a submitted job on record if there is room, or matching it with one that is."""
 
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
 from semiont_jobs import telemetry
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.room import check_room
 from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
+from semiont_jobs.jobs.stores.contract import JobStore
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import identifying
-from semiont_jobs.settings import Settings
+from semiont_jobs.settings import Settings, variable
+
+GROWTH_BYTES = 4000
+"""So much is set aside for each pending job, as its record gains a history, a checkpoint and a result."""
 
 
 def record(
@@ -58,6 +62,23 @@ def record_invalid(records: Records, job_type: str, error: InputError, follower:
         return old or transitions.follow(transitions.fail(job, error, now), follower)
 
     return records.swap(job_id, change)
+
+
+def check_room(store: JobStore, settings: Settings, tenant: str) -> None:
+    """Raise `QueueFullError` unless one more job fits. It names no tenant, which may be an address."""
+    own = everyones = 0
+    with suppress(StoreUnavailableError):  # it is only an index, and a damaged one is made anew
+        own, everyones = store.backlog.sizes(tenant)
+    if own >= (limit := settings.max_pending_per_tenant):
+        setting = variable("max_pending_per_tenant")
+        raise QueueFullError(f"this tenant is at its limit of {limit:,} pending jobs ({setting})", "tenant")
+    if everyones >= (limit := settings.max_pending):
+        setting = variable("max_pending")
+        raise QueueFullError(f"the queue is at its limit of {limit:,} pending jobs ({setting})", "total")
+    if shortage := store.shortage(everyones * GROWTH_BYTES):
+        raise QueueFullError(
+            f"{shortage}, or delete ended jobs with `semiont-jobs jobs purge --all`", "store"
+        )
 
 
 def queue_of(job: Job, settings: Settings) -> str:

@@ -38,11 +38,11 @@ class SubmittedMetadata(InputModel, WireModel):
     max_retries: int = Field(1, ge=0, le=1000)
     completed_units: tuple[Name, ...] = Field((), max_length=MAX_UNITS)
     max_cost: float | None = Field(None, ge=0)
-    """In US dollars, over all attempts."""
+    """The most that the job may cost over all attempts, in US dollars."""
     shared_cap: JobId | None = None
     """Jobs with the same name here stay under `max_cost` together."""
     shared_max_cost: float | None = Field(None, ge=0)
-    """With it, the shared cap is this, and `max_cost` is the job's own."""
+    """If it is given, this is the shared cap, and `max_cost` is the job's own."""
     tenant: Tenant | None = None
     """Whose share of the workers the job takes. Without it, the user's."""
     fresh: bool = False

@@ -9,26 +9,26 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from semiont_jobs.coordination.store import SharedStore, update_shared
+from semiont_jobs.coordination.store import Editable, Shared, SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.stores.contract import JobStore
-from semiont_jobs.wire import JsonObject, WireModel
+from semiont_jobs.wire import JsonObject
 
 LONG_CHARACTERS = 2000
-"""Of a list as JSON. It decides a job's derived id, so it never changes."""
+"""From this length as JSON a list is long. It decides a job's derived id, so it never changes."""
 UNUSED_SECONDS = 3600
 """For so long a list is kept that no job on record names."""
 _NAMED = re.compile(rb'"listDigest":"([0-9a-f]{32})"')
 
 
-class _List(WireModel):
+class _List(Editable):
     list_digest: str = ""
     used_at: float = 0
     items: list[Any] = []
 
 
 def without_long_lists(params: JsonObject) -> tuple[JsonObject, dict[str, list[Any]]]:
-    """The params with a digest in place of each long list, and those lists by digest."""
+    """Return the params with a digest in place of each long list, and those lists by digest."""
     lists = {}
 
     def shortened(items: Any) -> Any:
@@ -42,12 +42,10 @@ def without_long_lists(params: JsonObject) -> tuple[JsonObject, dict[str, list[A
 
 def store_lists(store: SharedStore, lists: Mapping[str, list[Any]]) -> None:
     for digest, items in lists.items():
-        new = _List(list_digest=digest, items=items)
-
-        def touched(old: _List, now: float, new: _List = new) -> _List:
-            return old if now - old.used_at < UNUSED_SECONDS / 2 else new.model_copy(update={"used_at": now})
-
-        update_shared(store, _name(digest), _List, touched)
+        for stored, now in Shared(store, _name(digest), _List).editing():
+            if now - stored.used_at < UNUSED_SECONDS / 2:
+                break
+            stored.list_digest, stored.items, stored.used_at = digest, items, now
 
 
 def with_long_lists(params: JsonObject, store: SharedStore) -> JsonObject:
@@ -64,7 +62,7 @@ def with_long_lists(params: JsonObject, store: SharedStore) -> JsonObject:
 
 
 def names_a_list(value: object) -> bool:
-    """Whether there is a digest anywhere in these params, however they are spelled."""
+    """Return whether there is a digest anywhere in these params, however they are spelled."""
     if isinstance(value, dict):
         return bool({"listDigest", "list_digest"} & value.keys()) or names_a_list([*value.values()])
     return isinstance(value, list) and any(map(names_a_list, value))

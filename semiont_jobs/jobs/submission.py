@@ -36,7 +36,7 @@ class Submission:
     job_type: str
     metadata: SubmittedMetadata
     params: JsonObject
-    """Without defaults, so that a param added by a later release changes no job's identity."""
+    """They hold no defaults, so that a param added by a later release changes no job's identity."""
     lists: Mapping[str, list[Any]] = field(default_factory=dict)
     """The long lists that `params` names by their digests."""
 
@@ -52,7 +52,7 @@ def derived_id(identity: object) -> str:
 
 
 def read_submission(job: object, job_type: str | None = None, *, check_params: bool = True) -> Submission:
-    """Only `metadata` and `params` are read, so a submitter cannot set a status, a lease or usage."""
+    """Validate a job's `metadata` and `params`. The rest is not read, so nobody sets a status or usage."""
     if isinstance(job, Params):
         job = JobRequest(params=job)
     if isinstance(job, JobRequest):

@@ -18,9 +18,9 @@ class Survey:
     counts: dict[Status, int]
     tenants: Counter[str]
     queues: Counter[str]
-    """Those that the settings name are there even when empty."""
+    """The queues that the settings name are there even when empty."""
     waiting: Counter[str]
-    """By reason."""
+    """The number of waiting jobs for each reason."""
     oldest_id: str | None
     oldest_seconds: float
 

@@ -22,7 +22,7 @@ class Spending(NamedTuple):
     """What a job's record says about its money."""
 
     cost: float | None
-    """In all. None if that is unknown."""
+    """What it has cost in all. None if that is unknown."""
     round: str | None = None
     """The round in a batch that the job waits for."""
     is_running: bool = False
@@ -40,7 +40,7 @@ class _Account(Editable):
     spent: float = 0
     grants: dict[str, _Grant] = {}
     used_at: float = 0
-    """On the store's clock."""
+    """When it was last used, on the store's clock."""
 
     def end_grant(self, job_id: str, cost: float | None) -> None:
         """End the job's grant, given its cost in all. If that is unknown, the whole grant is spent."""

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,14 +22,7 @@ from semiont_jobs.model_name import ModelName
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.layout import Layout, Run
 from semiont_jobs.semiont.reports import Report, reports
-from semiont_jobs.semiont.sessions import (
-    RefusedError,
-    Session,
-    Sessions,
-    channels,
-    operations,
-    types,
-)
+from semiont_jobs.semiont.sessions import RefusedError, Session, Sessions, channels, operations, types
 from semiont_jobs.settings import Settings
 from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JsonObject
@@ -78,16 +72,14 @@ class Semiont:
                 await session.request(operations.MARK_COMMIT, batch, self._settings.commit_timeout)
 
         model = self._model_of(self._claimed(job_id))
-        for wait in (*ASSIGNMENT_SECONDS, None):
-            try:
+        for wait in ASSIGNMENT_SECONDS:
+            with suppress(RefusedError):
                 return self.sessions.run(model, send)
-            except RefusedError as refusal:
-                if wait is None:
-                    raise CommitRefusedError(
-                        "Semiont refused the annotations", detail=refusal.detail
-                    ) from None
-                time.sleep(wait)
-        return None
+            time.sleep(wait)
+        try:
+            return self.sessions.run(model, send)
+        except RefusedError as refusal:
+            raise CommitRefusedError("Semiont refused the annotations", detail=refusal.detail) from None
 
     def create_resource(self, new: NewResource) -> str:
         from semiont.transport import PutBinaryRequest
@@ -186,7 +178,7 @@ def _runs(items: Sequence[Any]) -> Iterator[Run]:
 
 
 async def _uploaded(session: Session, new: NewResource) -> str | None:
-    """The resource that an earlier attempt made, if it ended before it could note that."""
+    """Find the resource that an earlier attempt made, if it ended before it could note that."""
     checksum = hashlib.sha256(new.data).hexdigest()
     for offset in itertools.count(0, BATCH):
         listed = await session.request(
@@ -195,9 +187,8 @@ async def _uploaded(session: Session, new: NewResource) -> str | None:
         for resource in listed["resources"]:
             forms = resource["representations"]
             for form in forms if isinstance(forms, list) else [forms]:
-                if form.get("storageUri") == new.storage_uri and form.get("checksum", checksum).endswith(
-                    checksum
-                ):
+                is_there = form.get("storageUri") == new.storage_uri
+                if is_there and form.get("checksum", checksum).endswith(checksum):
                     return str(resource["@id"])
         if offset + BATCH >= listed["total"]:
             break

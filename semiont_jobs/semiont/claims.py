@@ -1,4 +1,4 @@
-"""From a job that Semiont hands over to one of ours."""
+"""Turning a job that Semiont hands over into one of ours."""
 
 from datetime import datetime
 
@@ -62,7 +62,7 @@ def record_claim(records: Records, claimed: JsonObject, model: ModelName) -> Job
 
 
 def _known(job_type: str, params: JsonObject) -> JsonObject:
-    """The params that we know, brought within our limits, which Semiont's wire does not enforce."""
+    """Return the params that we know, brought within our limits, which Semiont does not enforce."""
     names = {field.alias or name for name, field in params_class(job_type).model_fields.items()}
     known = {name: value for name, value in params.items() if name in names}
     if isinstance(density := known.get("density"), int | float):
@@ -82,7 +82,7 @@ def _known(job_type: str, params: JsonObject) -> JsonObject:
 
 
 def _checkpoint(cursors: JsonObject) -> Checkpoint:
-    """Semiont's cursors, which say what another worker has done, as a checkpoint."""
+    """Make a checkpoint from Semiont's cursors, which say what another worker has done."""
     return Checkpoint(
         finished={unit: ((0, cursor["next"]),) for unit, cursor in cursors.items()},
         tallies={unit: Tally.model_validate(cursor) for unit, cursor in cursors.items()},

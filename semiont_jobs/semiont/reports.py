@@ -1,4 +1,4 @@
-"""From our job events to Semiont's lifecycle messages, as pure functions."""
+"""Turning our job events into Semiont's lifecycle messages, as pure functions."""
 
 from semiont_jobs.checkpoint import Tally
 from semiont_jobs.jobs.states import Job
@@ -34,7 +34,7 @@ def reports(job: Job, event: JsonObject) -> list[Report]:
 
 
 def waiting(job: Job) -> Report:
-    """The heartbeat of a job that no worker has at the moment."""
+    """Return the heartbeat of a job that no worker has at the moment."""
     checkpoint = job.checkpoint
     done = [end - start for ranges in checkpoint.finished.values() for start, end in ranges]
     whole = checkpoint.text_length * max(1, len(_units(job)))
@@ -93,7 +93,7 @@ def _running(job: Job, ours: JsonObject) -> JsonObject:
 
 
 def _done(job: Job) -> JsonObject:
-    """The completed units and cursors. Pieces finish out of order, so a cursor is the finished prefix."""
+    """Return the completed units and cursors. Pieces end out of order, so a cursor is the done prefix."""
     if job.metadata.type not in MOTIVATIONS:
         return {}
     cursors = {}

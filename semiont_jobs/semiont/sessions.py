@@ -68,7 +68,7 @@ class Session:
         await bus.Bus(self.transport).emit(channel, channel.decode(payload))
 
     async def request(self, operation: Any, payload: JsonObject, seconds: float = 30) -> Any:
-        """The `response` of the reply, as JSON."""
+        """Send a request, and return the `response` of its reply as JSON."""
         asked = operation.request.decode(payload)
         reply = await bus.Bus(self.transport).request(operation, asked, timeout_ms=int(seconds * 1000))
         return operation.result.encode(reply)["response"]
@@ -118,9 +118,8 @@ class Sessions:
             return await work(session)
         except (errors.SemiontError, OutageError) as error:
             # Signing in anew either mends it, or says what is wrong.
-            if (not is_open or getattr(error, "code", "") == "unauthorized") and self._sessions.get(
-                model
-            ) is signing_in:
+            needs_sign_in = not is_open or getattr(error, "code", "") == "unauthorized"
+            if needs_sign_in and self._sessions.get(model) is signing_in:
                 del self._sessions[model]
                 if not signing_in.exception():
                     await signing_in.result().close()
@@ -161,7 +160,7 @@ class Sessions:
 
 
 async def _wants_agent_secret(address: str, model: ModelName, service: http.ServiceToken) -> bool:
-    """Whether a refused sign-in is an older Semiont's. The SDK drops the refusal's words, so we ask again."""
+    """Find out whether an older Semiont has refused the sign-in. The SDK drops its words, so ask again."""
     try:
         async with httpx.AsyncClient(timeout=OPEN_SECONDS) as client:
             response = await client.post(
@@ -188,7 +187,7 @@ async def _relay(frames: Any, listener: Callable[[JsonObject], object]) -> None:
 
 
 def _translated(error: errors.SemiontError, is_open: bool) -> JobError:
-    """Our error for the SDK's. Its own words can quote what was sent, so only `detail` has them."""
+    """Return our error for the SDK's. Its own words can quote what was sent, so only `detail` has them."""
     code, status, said = error.code, error.status, error.message
     is_down = (
         (status is None and not code.startswith("bus.") and code != "error")

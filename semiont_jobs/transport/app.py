@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 import click
 
-from semiont_jobs.coordination.pauses import Pauses
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
@@ -44,7 +43,7 @@ class JobsApp(SelfContainedApp):
 
     @functools.cached_property
     def settings(self) -> Settings:
-        """Read on first use, so that a program can import the tasks before it sets its environment."""
+        """They are read on first use, so a program can import the tasks before it sets its environment."""
         try:
             return self._given_settings or load_settings()
         except InputError as error:
@@ -61,10 +60,6 @@ class JobsApp(SelfContainedApp):
     @functools.cached_property
     def runtime(self) -> Runtime:
         return Runtime(self.settings, self.records, self.sender)
-
-    @property
-    def pauses(self) -> Pauses:
-        return self.runtime.pauses
 
     @functools.cached_property
     def job_queue(self) -> "JobQueue":
@@ -128,7 +123,7 @@ def _configuration(settings: Settings) -> dict[str, Any]:
 
 
 def _asks_for_prefork() -> bool:
-    """Whether the command line has `--pool prefork`, which Celery cannot tell from its own default."""
+    """Look for `--pool prefork` in the command line, since Celery cannot tell it from its own default."""
     return any(word.removeprefix("--pool=").removeprefix("-P") == "prefork" for word in sys.argv)
 
 

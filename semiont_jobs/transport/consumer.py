@@ -78,7 +78,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
     def __init__(self, *args: Any, **options: Any) -> None:
         self.is_listening = True
         self.alarm = os.pipe()
-        """Written to when a slot comes free, since the event loop would sleep for up to a second."""
+        """A pipe that wakes the event loop when a slot comes free. It would sleep for up to a second."""
         for end in self.alarm:
             os.set_blocking(end, False)
         self.handlers: dict[str, Any] = {}

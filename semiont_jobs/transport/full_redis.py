@@ -11,7 +11,7 @@ ENOUGH_MESSAGES = 1000
 """A full Redis takes no more for one queue. They would only wake workers that are awake."""
 
 _PAST_LIMIT = f"redis.call('DEL', '{NOTHING}')\n"
-"""See `SWAP_SHARED`."""
+"""A script that starts so may write past `maxmemory`, as `SWAP_SHARED` explains."""
 
 
 class Client(redis.Redis):

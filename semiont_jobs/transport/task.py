@@ -20,17 +20,7 @@ from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, err
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.recording import record
 from semiont_jobs.jobs.records import is_job_id
-from semiont_jobs.jobs.states import (
-    CancelledJob,
-    CompleteJob,
-    FailedJob,
-    Follower,
-    Job,
-    PendingJob,
-    RunningJob,
-    SkippedJob,
-    UnreadableRecordError,
-)
+from semiont_jobs.jobs.states import Follower, Job, PendingJob, RunningJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Due, next_duty
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
@@ -111,8 +101,8 @@ class JobTask(Task):  # type: ignore[misc]
         except LeaseLostError:
             log.info("Job %s was cancelled or taken over", job)
             with suppress(StoreUnavailableError):
-                if isinstance(cancelled := self.app.job_queue.get(job), CancelledJob):
-                    send_events(self.app.runtime, cancelled)
+                if (latest := self.app.records.get(job)) and latest.status == "cancelled":
+                    send_events(self.app.runtime, latest)
                     self._show("task-revoked", terminated=True, signum=None, expired=False)
         raise Ignore
 
@@ -127,11 +117,11 @@ class JobTask(Task):  # type: ignore[misc]
         return super().retry(args=[job.id], kwargs={}, exc=exc, countdown=seconds)
 
     def _attempt(self, job_id: str, processor: Processor) -> JsonObject:
-        runtime, queue = self.app.runtime, self.app.job_queue
-        job = runtime.records.just_seen(job_id)
+        runtime, records = self.app.runtime, self.app.records
+        job = records.just_seen(job_id)
         # For a job that can start, the claim finds out whether it has changed since its message was taken.
         if not isinstance(job, PendingJob) or job.waiting:
-            job = queue.get(job_id)
+            job = records.get(job_id)
         if job is None:
             raise InputError(
                 f"job {job_id} is not in this worker's store. Give the producer and the worker the same "
@@ -141,7 +131,7 @@ class JobTask(Task):  # type: ignore[misc]
             raise InputError(f"job {job_id} is a {job.metadata.type} job, which this task does not run")
         claimed = try_claim(runtime, job, has_upkeep=not self.request.is_eager)
         if claimed is None:
-            job = queue.get(job_id) or job
+            job = records.get(job_id) or job
         if isinstance(claimed, Waiting):
             self._show("task-retried", exception=f"waiting: {claimed.reason}", traceback="")
         if isinstance(claimed, RunningJob):
@@ -152,7 +142,7 @@ class JobTask(Task):  # type: ignore[misc]
             raise Ignore
         if not (runtime.stopping.is_set() or runtime.outage):
             send_events(runtime, job)
-        if isinstance(job, CompleteJob | SkippedJob):
+        if job.status in ("complete", "skipped"):
             return cast(JsonObject, outcome(job)[1])
         raise self._signal(job)
 
@@ -165,12 +155,12 @@ class JobTask(Task):  # type: ignore[misc]
     def _signal(self, job: Job) -> Exception:
         """Return the exception that tells Celery how an attempt without a result ended."""
         failure = job.last_failure
-        if failure and (isinstance(job, FailedJob) or job.history[-1].name == "job:fail"):
+        if failure and (job.status == "failed" or job.history[-1].name == "job:fail"):
             outlook = "will be retried" if failure.will_retry else "has failed"
             log.warning("Job %s %s (%s): %s", job.id, outlook, failure.failure_class, failure.error)
             self.request.job = job
             return error_of(failure.failure_class, failure.error)
-        if isinstance(job, CancelledJob):
+        if job.status == "cancelled":
             self._show("task-revoked", terminated=False, signum=None, expired=False)
         if isinstance(job, PendingJob) and not self.request.is_eager:
             reason = f"waiting: {job.waiting.reason}" if job.waiting else "handed back"

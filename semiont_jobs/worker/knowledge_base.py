@@ -20,5 +20,5 @@ def open_knowledge_base(settings: Settings, records: Records | None = None) -> K
 
 
 def names_job_source(settings: Settings) -> bool:
-    """Whether the knowledge base would be a `JobSource`. For a producer, which must not have to load it."""
+    """Return whether the knowledge base is a `JobSource`, without loading it, as a producer must."""
     return settings.library_url.startswith(SEMIONT_SCHEMES)

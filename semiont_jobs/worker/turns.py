@@ -7,11 +7,11 @@ from semiont_jobs.jobs.stores.backlog import Lane, entry_of
 from semiont_jobs.worker.runtime import Runtime
 
 MOST_CORRECTIONS = 1000
-"""Of wrong entries for one slot, so that the worker still answers its broker."""
+"""The most wrong entries that are corrected for one slot, so that the worker still answers its broker."""
 
 
 def next_job(runtime: Runtime, queue: str, job_types: Iterable[str], known: Job | None) -> PendingJob | None:
-    """The job of these types in this queue whose turn it is. `known` is a record that was just read."""
+    """Return the job of these types in this queue whose turn it is. `known` was just read."""
     lanes = [Lane(queue, one) for one in job_types]
     lanes += [Lane("", one.job_type) for one in lanes if runtime.settings.queue_for(one.job_type) == queue]
     records = runtime.records

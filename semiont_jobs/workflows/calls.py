@@ -10,7 +10,7 @@ AGAIN = "To make the calls again and keep them, add --keep-calls --fresh to its 
 
 
 def kept_calls(job_id: str) -> tuple[list[JsonObject], str | None]:
-    """The calls outlast the job's record."""
+    """Return the job's kept calls, which outlast its record, and a note on any that are missing."""
     library, job = open_library(), app.records.get(job_id)
     calls = library.calls(job_id)
     if not (job or calls or library.events(job_id)):

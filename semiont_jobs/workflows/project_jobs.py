@@ -31,7 +31,7 @@ class CallerMetadata(InputModel, WireModel):
     type: Name
     max_retries: int | None = Field(None, ge=0, le=1000)
     max_cost: float | None = Field(None, ge=0)
-    """In US dollars, over all attempts."""
+    """The most that the job may cost over all attempts, in US dollars."""
     completed_units: tuple[Name, ...] | None = Field(None, max_length=MAX_UNITS)
     fresh: bool | None = None
     """Make a new job, although the same one has been submitted before."""

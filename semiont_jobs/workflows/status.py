@@ -8,7 +8,7 @@ from semiont_jobs.coordination.pauses import EVERYTHING
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
-from semiont_jobs.jobs.room import check_room
+from semiont_jobs.jobs.recording import check_room
 from semiont_jobs.jobs.survey import MOST_READ, survey
 from semiont_jobs.knowledge.port import WriteChecked
 from semiont_jobs.settings import DEFAULT_QUEUE, certificate_trouble
@@ -81,7 +81,7 @@ def _jobs(app: JobsApp, listed: list[WorkerEntry]) -> JsonObject:
         "waiting": dict(found.waiting.most_common()),
         "backlog": [{"tenant": name or None, "pending": size} for name, size in found.tenants.most_common()],
         "queues": queues,
-        "pauses": {scope: pause.reason for scope, pause in app.pauses.current().items()},
+        "pauses": {scope: pause.reason for scope, pause in app.runtime.pauses.current().items()},
         "warnings": warnings,
     }
 

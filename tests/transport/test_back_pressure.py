@@ -51,7 +51,7 @@ def test_a_job_that_has_no_caller_to_try_again_is_never_refused(site, redis_url)
 
 def test_the_server_answers_429(site, redis_url):
     site.configure(broker_url=redis_url, max_pending_per_tenant=1)
-    site.app.pauses.pause("ollama")
+    site.app.runtime.pauses.pause("ollama")
     served = Served(site)
     client, other = served.client(), served.client("other")
     resource = client.upload(diary(1))

@@ -11,17 +11,17 @@ from semiont_jobs.jobs.states import Job, PendingJob
 
 LAST_PRIORITY = 9
 RESERVED_SECONDS = 3
-"""For a worker to claim the job that it was given. Upkeep's next message comes later, and finds it free."""
+"""How long a worker has to claim the job that it was given. Upkeep's next message finds it free again."""
 
 _PRIORITY_SECONDS = 9e9
-"""More than any timestamp. A float still tells times apart that differ by 15 microseconds."""
+"""A step of priority is more than any timestamp. A float still resolves times to 15 microseconds."""
 
 
 class Lane(NamedTuple):
     """What decides which workers can run a job."""
 
     queue: str
-    """Empty if the settings decide."""
+    """It is empty if the settings decide."""
     job_type: str
 
 
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     lane: Lane
     tenant: str
     place: float
-    """Among the tenant's jobs: by priority, then by age."""
+    """Its place among the tenant's jobs: by priority, then by age."""
     due: float
     """When its wait ends, or 0."""
     waiting: str
@@ -44,7 +44,7 @@ class Group(NamedTuple):
 
 
 class Backlog(Protocol):
-    """Every method may raise `StoreUnavailableError`."""
+    """The index of one store. Every method may raise `StoreUnavailableError`."""
 
     def next(self, lanes: Sequence[Lane], known: Job | None = None) -> str | None:
         """Reserve the first due job of the tenant that has waited longest for a turn, and return its id.
@@ -56,12 +56,12 @@ class Backlog(Protocol):
         """Make the entry agree with this record. The store's `swap` does so by itself."""
 
     def sizes(self, tenant: str) -> tuple[int, int]:
-        """How many jobs are pending, of this tenant and in all."""
+        """Return how many jobs are pending, of this tenant and in all."""
 
     def groups(self) -> list[Group]: ...
 
     def oldest(self) -> str | None:
-        """The id of the pending job that was created first."""
+        """Return the id of the pending job that was created first."""
 
 
 def entry_of(job: Job | None) -> Entry | None:

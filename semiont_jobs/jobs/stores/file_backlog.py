@@ -75,7 +75,7 @@ class FileBacklog:
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. No connection outlives it, so none crosses a fork."""
+        """Open the file for one transaction. No connection outlives it, so none crosses a fork."""
         # Under our own lock, since SQLite waits for its locks by sleeping.
         with self._locked():
             try:

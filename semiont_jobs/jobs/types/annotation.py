@@ -31,7 +31,7 @@ def _definition(given: object) -> EntityType:
 
 class AnnotationParams(DocumentParams):
     language: Language | None = None
-    """Of what the job writes."""
+    """The language of what the job writes."""
     source_language: Language | None = None
     instructions: Instructions | None = None
 
@@ -48,7 +48,7 @@ class ReferenceParams(AnnotationParams):
     @field_validator("examples", mode="before")
     @classmethod
     def _one_kind(cls, given: object) -> object:
-        """Validated here, so that an error names one field and not each side of the union."""
+        """Validate the examples here, so that an error names one field and not each side of the union."""
         if (
             given is None
             or isinstance(given, StoredList)
@@ -83,7 +83,7 @@ class ReferenceParams(AnnotationParams):
     )
     @classmethod
     def _distinct(cls, given: object) -> tuple[str | Definition, ...]:
-        """A type that has only a name is kept as that name, so both spellings make the same job."""
+        """Drop repeated types, and keep one with only a name as that name, so both spellings are one job."""
         if not isinstance(given, list | tuple) or not 1 <= len(given) <= MAX_UNITS:
             raise ValueError(f"must be a list of 1 to {MAX_UNITS} types")
         first: dict[str, EntityType] = {}
@@ -118,7 +118,7 @@ class ReferenceParams(AnnotationParams):
         return bool(self.model_units(finds_spans=finds_spans))
 
     def model_units(self, *, finds_spans: bool) -> tuple[str, ...]:
-        """The types that no rule finds. Beside a finder of spans, built-in rules find some."""
+        """Return the types that no rule finds. Beside a finder of spans, built-in rules find some."""
         return tuple(
             one.name
             for one in self.definitions

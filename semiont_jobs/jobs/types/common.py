@@ -65,7 +65,7 @@ class Params(InputModel, WireModel):
     model: Model | None = None
     """Without it, the worker's setting applies."""
     reasoning: Reasoning | None = None
-    """The same."""
+    """Without it, the worker's setting applies too."""
     batch: bool = False
     """Whether its calls go through the provider's batch interface."""
     keep_calls: bool = False
@@ -91,15 +91,15 @@ class Params(InputModel, WireModel):
             _PARAMS[cls.job_type] = cls
 
     def other_sources(self) -> set[str]:
-        """The resources, beside `resource_id`, whose text the job holds."""
+        """Return the resources, beside `resource_id`, whose text the job holds."""
         return set()
 
     def needs_model(self, *, finds_spans: bool) -> bool:
-        """Whether any of the job is left to its model, which may be a finder of spans."""
+        """Return whether any of the job is left to its model, which may be a finder of spans."""
         return True
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
-        """The types that an entity recogniser must know to do this job; None if it takes a language model."""
+        """Return the types that a recogniser must know to do this job; None if it takes a language model."""
         return None
 
 
@@ -110,7 +110,7 @@ class DocumentParams(Params):
 
 
 def identifying(params: JsonObject) -> JsonObject:
-    """The params that make a job the job that it is."""
+    """Return the params that make a job the job that it is."""
     return {name: value for name, value in params.items() if name != KEEP_CALLS}
 
 
@@ -155,7 +155,7 @@ WARNINGS = {
 
 
 def warnings_of(result: JsonObject) -> list[JobWarning]:
-    """Those that the result lists, and those that its counts and flags imply."""
+    """Return the warnings that the result lists, and those that its counts and flags imply."""
     implied = [
         JobWarning(code=to_snake(field).replace("_", "-"), message=wording.format(result[field]))
         for field, wording in WARNINGS.items()

@@ -16,7 +16,7 @@ MAX_ATTRIBUTES = 30
 MAX_VALUES = 1000
 MAX_TERMS = 200_000
 MAX_REPEAT = 10_000
-"""Of a pattern's counts, since compiling writes each repeat out."""
+"""The limit of a pattern's counts, since compiling writes each repeat out."""
 
 
 def _compiles(pattern: str) -> str:
@@ -69,7 +69,7 @@ class Attribute(WireModel):
     @model_validator(mode="before")
     @classmethod
     def _spelt_out(cls, given: object) -> object:
-        """A string is a description, as it is for a type in a file."""
+        """Take a string as a description, as for a type in a file."""
         if isinstance(given, dict):
             return {str(key).strip().lower(): value for key, value in given.items()}
         return {"description": given} if isinstance(given, str) else given

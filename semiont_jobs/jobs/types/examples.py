@@ -51,7 +51,7 @@ class Example(WireModel):
         return self
 
     def marks(self, types: Sequence[EntityType]) -> tuple[list[Mark], list[str]]:
-        """Its mentions of these types in reading order, and the labels that are no such type or attribute.
+        """Return its mentions of these types in order, and the labels that are no such type or attribute.
 
         Raises `ValueError` for a value that would be dropped from a model's answer.
         """

@@ -83,7 +83,7 @@ class Context(WireModel):
 
 
 def last_segment(iri: str) -> str:
-    """A resource's id, whether it is given bare or as its address."""
+    """Return a resource's id, whether it is given bare or as its address."""
     return urlsplit(iri).path.rstrip("/").rpartition("/")[2] if "://" in iri else iri
 
 

@@ -31,7 +31,7 @@ class TagSchema(WireModel):
 
 
 def built_in_schema(name: str) -> TagSchema:
-    """A built-in schema by its id, such as `legal-irac`, or by `legal` or `irac` alone."""
+    """Load a built-in schema by its id, such as `legal-irac`, or by `legal` or `irac` alone."""
     for known in BUILT_IN:
         if name.strip().lower() in (known, *known.split("-")):
             source = resources.files(__package__) / "schemas" / f"{known}.toml"
@@ -44,7 +44,7 @@ class TagParams(AnnotationParams):
 
     tag_schema: TagSchema = Field(alias="schema")
     categories: Units | None = None
-    """By default, all of the schema's."""
+    """The tags to mark. By default they are all of the schema's."""
 
     @property
     def units(self) -> tuple[str, ...]:
@@ -53,7 +53,7 @@ class TagParams(AnnotationParams):
     @model_validator(mode="before")
     @classmethod
     def _embedded(cls, fields: Any) -> Any:
-        """The job holds the whole schema, so a worker of any release asks the same thing."""
+        """Put the whole schema in place of its name, so that a worker of any release asks the same thing."""
         if not isinstance(fields, dict):
             return fields
         fields = dict(fields)
