@@ -58,7 +58,7 @@ def poll_batches(host: Host, publish: Publish | None = None, *, at_once: bool = 
                 steps.run()
 
 
-tend_batches = poll_batches
+tend_batches = poll_batches  # tests/releases/paid_for.py has the old name
 
 
 def _take(host: Host, name: str, *, at_once: bool) -> Batch | None:

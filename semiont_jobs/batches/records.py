@@ -74,7 +74,7 @@ def batch_list(store: JobStore) -> Shared[BatchList]:
     return Shared(store, "batches:1", BatchList)
 
 
-def update_list(store: JobStore) -> BatchList:
+def update_list(store: JobStore) -> BatchList:  # only for benchmarks/folder.py
     return batch_list(store).read()
 
 

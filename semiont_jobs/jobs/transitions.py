@@ -139,7 +139,7 @@ def mark_sent(job: J, number: int, notified: Collection[str]) -> J:
     return deliver(job, sent=max(number, job.delivery.sent), followers=(*remembered, *waiting))
 
 
-announced = mark_sent
+announced = mark_sent  # benchmarks/throughput.py has the old name
 
 
 def postpone(job: Job, waiting: Waiting | None) -> Job:

@@ -14,6 +14,7 @@ from typing import Any
 
 from celery import bootsteps
 from celery.worker import consumer, state
+from celery.worker.request import Request
 from kombu import Message
 
 from semiont_jobs.errors import JobError, StoreUnavailableError
@@ -129,7 +130,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             self.is_listening = True
             self.task_consumer.consume()
 
-    def apply_eta_task(self, request: Any) -> None:
+    def apply_eta_task(self, request: Request) -> None:
         """Give a job whose wait is over a new message and not a slot, so that it takes its turn."""
         if job_type_of(request.name) not in self.handlers:
             super().apply_eta_task(request)

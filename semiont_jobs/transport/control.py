@@ -6,6 +6,7 @@ from typing import Any
 from celery.utils.functional import maybe_list
 from celery.worker import control
 from celery.worker import state as worker_state
+from celery.worker.request import Request
 
 from semiont_jobs.errors import JobError
 from semiont_jobs.jobs import transitions
@@ -45,7 +46,7 @@ def take_over_commands() -> None:
     control_commands()["semiont_jobs_store"] = lambda state: identity_of(state.app)
 
 
-def cancel_revoked(sender: Any, request: Any, **_: Any) -> None:
+def cancel_revoked(sender: Any, request: Request, **_: Any) -> None:
     """Cancel the job of a message that has expired, or whose id was revoked before it came."""
     with suppress(JobError):
         sender.app.records.update(
@@ -62,5 +63,5 @@ def _revoke(state: Any, task_id: str | list[str], **_: Any) -> Any:
     return _celery_revoke(state, task_id)
 
 
-def _job_of(request: Any) -> str:
+def _job_of(request: Request) -> str:
     return str(request.args[0]) if request.args else ""

@@ -99,11 +99,8 @@ class Attempt:
             self._runtime.outage = str(error)
         if isinstance(error, errors.OutageError | errors.StoreUnavailableError):
             return errors.WaitError(str(error), OUTAGE_SECONDS)
-        if (
-            self._work.params.embeds
-            and isinstance(error, CallError)
-            and isinstance(error, errors.TransientError)
-        ):
+        is_passing = isinstance(error, CallError) and isinstance(error, errors.TransientError)
+        if is_passing and self._work.params.embeds:
             # Nobody waits on an upload's job to submit it again, so an outage may only delay it.
             seconds = min(settings.probe_seconds, settings.retry_backoff * self._job.attempts)
             return errors.WaitError(str(error), seconds)

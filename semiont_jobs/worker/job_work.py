@@ -61,11 +61,10 @@ class JobWork:
         async with self.job_model.closing:
             if earlier := await abandonable(self._begin):
                 return earlier
-            params, store = self.params, self._runtime.records.store
-            if names_a_list(self._job.params):
-                params = params.model_validate(
-                    await abandonable(lambda: with_long_lists(self._job.params, store))
-                )
+            params, stored = self.params, self._job.params
+            if names_a_list(stored):
+                whole = await abandonable(partial(with_long_lists, stored, self._runtime.records.store))
+                params = params.model_validate(whole)
             processing = processor(params, self)
             result = (await (self._batch.run(processing) if self._batch else processing)).wire()
             if self._check_text_at is not None:
