@@ -127,23 +127,23 @@ class Library:
             return find_resource(connection, resource_id)
 
     def resources(self, project: str = "default") -> list[Resource]:
-        """The project's resources, oldest first, superseded ones included."""
+        """Return the project's resources, oldest first, superseded ones included."""
         with self._database.reading() as connection:
             return list_resources(connection, project)
 
     def expired_projects(self) -> list[str]:
-        """The names of the projects that are due to be purged."""
+        """Return the names of the projects that are due to be purged."""
         return [one.name for one in self.projects.all() if one.is_due]
 
     def admit(self, resource_id: str) -> None:
         self.projects.admit(resource_id)
 
     def quarantine(self, resource_id: str) -> None:
-        """From now on the resource is not parsed, sent to a model or returned by search."""
+        """Keep the resource from being parsed, sent to a model or returned by search."""
         self._withhold(resource_id, "Quarantined")
 
     def reject(self, resource_id: str) -> None:
-        """As `quarantine`, for a verdict that is meant to be final."""
+        """Withhold the resource as `quarantine` does, by a verdict that is meant to be final."""
         self._withhold(resource_id, "Rejected")
 
     def release(self, resource_id: str) -> None:
@@ -156,18 +156,18 @@ class Library:
     def search(
         self, query: str, *, project: str = "default", limit: int = 10, exact: bool = False
     ) -> list[Hit]:
-        """The project's best passages, by keywords and by meaning, with the embedder in the settings.
+        """Find the project's best passages, by keywords and by meaning, with the embedder in the settings.
 
         With `exact`, the first passages that have the query's words in their order. That needs no embedder.
         """
         return self.searcher.find(project, query, limit, exact=exact)
 
     def data(self, resource_id: str) -> bytes:
-        """The resource's bytes, as they were added."""
+        """Return the resource's bytes, as they were added."""
         return self._texts.data(resource_id)
 
     def content(self, resource_id: str) -> Document:
-        """The resource's text. It is stored when first parsed, so that no later parser moves its offsets."""
+        """Return the resource's text. It is stored once parsed, so no later parser moves its offsets."""
         return self._texts.content(resource_id)
 
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
@@ -176,20 +176,20 @@ class Library:
             commit(connection, resource_id, annotations, job_id)
 
     def transaction(self) -> AbstractContextManager[None]:
-        """What this thread writes within the block is stored when it ends: all of it, or none."""
+        """Store all that this thread writes within the block when it ends, or none of it."""
         return self._database.together()
 
     def annotations(self, resource_id: str, *, job: str | None = None) -> list[JsonObject]:
-        """In reading order: what one job produced, or else each annotation as it was first committed."""
+        """Return one job's annotations, or else each as it was first committed, in reading order."""
         return [marked.annotation for marked in self.marks(resource_id, job=job)]
 
     def marks(self, resource_id: str, *, job: str | None = None) -> list[Marked]:
-        """The same annotations, each with its span in the text, which a PDF's selectors do not state."""
+        """Return `annotations` with their spans in the text, which a PDF's selectors do not state."""
         with self._database.reading() as connection:
             return in_reading_order(connection, resource_id, job)
 
     def reviewed(self, resource_id: str) -> list[JsonObject]:
-        """In reading order: the latest result for each entity type and other job type, as reviewed."""
+        """Return the latest result for each entity type and other job type, as reviewed, in reading order."""
         return [marked.annotation for marked in self.reviews.apply(resource_id).marks]
 
     def review(self, resource_id: str, action: str, *, by: str, **fields: object) -> list[JsonObject]:
@@ -206,7 +206,7 @@ class Library:
             record(connection, events)
 
     def events(self, job: str) -> list[JsonObject]:
-        """A job's events, in the order in which they arrived."""
+        """Return a job's events, in the order in which they arrived."""
         with self._database.reading() as connection:
             return events_of(connection, job)
 
@@ -215,12 +215,12 @@ class Library:
             store_call(connection, job_id, call, resource_id, project)
 
     def calls(self, job: str) -> list[JsonObject]:
-        """Those that a job with `keepCalls` made, in the order in which they ended."""
+        """Return the calls that a job with `keepCalls` made, in the order in which they ended."""
         with self._database.reading() as connection:
             return read_calls(connection, job)
 
     def audit(self, job: str | None = None, *, limit: int | None = None) -> list[JsonObject]:
-        """Who had what done, oldest first. With a limit, the latest entries."""
+        """List who had what done, oldest first. With a limit, only the latest entries are given."""
         with self._database.reading() as connection:
             return audit_trail(connection, job, limit)
 

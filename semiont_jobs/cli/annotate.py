@@ -1,4 +1,4 @@
-"""`annotate` and `add`."""
+"""The commands `annotate` and `add`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from semiont_jobs.knowledge.annotated import Annotated
 
 FEW = 5
-"""Of more documents, only the counts are printed."""
+"""The most documents whose annotations are printed. Of more, only the counts are."""
 
 
 @click.command()
@@ -98,7 +98,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     annotated = len(complete)
 
     def gathered(*, with_entities: bool = False) -> Iterator["Annotated"]:
-        """One at a time, so that a folder's annotations need not fit in memory."""
+        """Yield the documents one at a time, so that a folder's annotations need not fit in memory."""
         for resource_id, job_ids in [*complete.items()]:
             try:
                 yield (one := gather(library, resource_id, job_ids, with_entities=with_entities))

@@ -1,4 +1,4 @@
-"""`entities`."""
+"""The commands under `entities`."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""`eval`."""
+"""The command `eval`."""
 
 import itertools
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`generate`."""
+"""The command `generate`."""
 
 from pathlib import Path
 from typing import Any

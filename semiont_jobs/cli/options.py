@@ -49,7 +49,7 @@ dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, 
 
 
 def selection(command: F) -> F:
-    """The fields of `Selection`, and a project."""
+    """Add the options that make a `Selection`, and a project."""
     statuses = ["pending", "running", "complete", "failed", "cancelled", "skipped"]
     return _with(
         command,
@@ -95,7 +95,7 @@ source_language = click.option(
 
 
 def reading(command: F) -> F:
-    """The options of `Library.add_path`."""
+    """Add the options of `Library.add_path`."""
     return _with(
         command,
         click.option("--encoding", metavar="NAME", help="Of texts that are not UTF-8, such as cp1252."),
@@ -130,7 +130,7 @@ def take_reading(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def work_options(command: F, *, several_models: bool = False) -> F:
-    """The fields of `Runner`."""
+    """Add the options that make a `Runner`."""
     return _with(
         command,
         click.option(

@@ -14,12 +14,12 @@ _SPACED = re.compile(r"  |\| | \|")
 
 
 def one_line(text: str) -> str:
-    """Text from a document or a model, made unable to steer the terminal."""
+    """Put text from a document or a model on one line, and make it unable to steer the terminal."""
     return _CONTROLS.sub("\ufffd", " ".join(text.split()))
 
 
 def harmless(text: str) -> str:
-    """The same for a text that keeps its lines."""
+    """Make a text unable to steer the terminal, and keep its lines."""
     return _CONTROLS.sub(lambda match: match[0] if match[0] in "\r\n\t" else "\ufffd", text)
 
 
@@ -28,7 +28,7 @@ def complain(message: str, kind: str = "error") -> None:
 
 
 complain_once = functools.cache(complain)
-"""For a document's decline or warnings, which each of its jobs repeats."""
+"""Prints a message only once, since each of a document's jobs repeats its decline or warnings."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -36,7 +36,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def print_fields(items: Iterable[Any]) -> None:
-    """Dataclasses, as a JSON array."""
+    """Print dataclasses as a JSON array."""
     from semiont_jobs.wire import camel
 
     print_json([camel(asdict(one)) for one in items])

@@ -1,4 +1,4 @@
-"""`import` and `reviews`."""
+"""The command `import`, and those under `reviews`."""
 
 from pathlib import Path
 

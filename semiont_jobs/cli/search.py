@@ -1,4 +1,4 @@
-"""`ingest`, `reindex` and `search`."""
+"""The commands `ingest`, `reindex` and `search`."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,4 +1,4 @@
-"""`serve` and `tokens`."""
+"""The command `serve`, and those under `tokens`."""
 
 import ipaddress
 import os

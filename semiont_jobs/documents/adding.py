@@ -54,11 +54,11 @@ _KNOWN = (
 class Added(NamedTuple):
     id: str
     name: str
-    """As the user would write it."""
+    """The document's name, as the user would write it."""
     staleness: Literal["older-reader", "other-options"] | None = None
     """Why reading it again might give another text than the stored one."""
     warnings: tuple[JobWarning, ...] = ()
-    """From the opening of its file. Its jobs repeat them."""
+    """The warnings from opening its file, which its jobs repeat."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Adder:
     database: Database
     texts: Texts
     on_restore: Callable[[sa.Connection, str], None]
-    """Is told the id of each stored resource that is added again, in the same transaction."""
+    """Is called with the id of each stored resource that is added again, in the same transaction."""
     project: str
     options: ReadOptions
     reread: bool
@@ -85,7 +85,7 @@ class Adder:
     def add_stream(
         self, stream: IO[bytes], name: str, opening: OpenOptions, fallback: str
     ) -> Iterator[Added | Unread]:
-        """The same for a file that has no path. `fallback` is its media type if nothing else tells."""
+        """Add a file that has no path. `fallback` is its media type if nothing else tells."""
         check_name("a resource's name", name, MAX_NAME_CHARACTERS)
         for part in open_stream(name, stream, opening, fallback):
             yield part if isinstance(part, Unread) else self._try(part, name, name)
@@ -138,7 +138,7 @@ class Adder:
             return Unread(part.name, reason.replace(name, part.name), refusal)
 
     def _reading(self, part: Part) -> Reading:
-        """With only the options that bear on this format."""
+        """Return how to read the part, with only the options that bear on its format."""
         options, warnings = ReadOptions(), part.warnings
         if part.media_type in (PDF, *PICTURES):
             options = ReadOptions(ocr=self.options.ocr, language=self.options.language)
@@ -187,7 +187,7 @@ class Adder:
 
 
 def stored_name(path: str | os.PathLike[str]) -> str:
-    """A file's resolved path. A pipe's would differ in every process, so that its job could never resume."""
+    """Return a file's resolved path. A pipe's differs in every process, so its job could never resume."""
     file = Path(path)
     return str(file.resolve() if file.is_file() else file.absolute())
 
@@ -203,7 +203,7 @@ def _set_reading(connection: sa.Connection, resource_id: str, reading: Reading, 
 
 
 def _may_be_text(part: Part) -> bool:
-    """Many a bank's `.xls` is text or HTML."""
+    """Return whether an encoding may apply to the part. Many a bank's `.xls` is text or HTML."""
     is_workbook = part.media_type in (XLSX, MEDIA_TYPES[".xls"])
     is_binary = part.data.startswith((b"PK", COMPOUND_FILE))
     return part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)

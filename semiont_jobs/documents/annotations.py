@@ -52,7 +52,7 @@ def in_reading_order(connection: sa.Connection, resource_id: str, job_id: str | 
 
 
 def results_of(connection: sa.Connection, resource_id: str) -> list[Result]:
-    """Of each job that has annotated the resource to its end, oldest first."""
+    """Return the result of each job that has annotated the resource to its end, oldest first."""
     makers = sa.select(_marks.job_id).where(matches_id(_marks.resource_id, resource_id))
     own = matches_id(_events.resource_id, resource_id) | _events.job_id.in_(makers)
     events = connection.scalars(
@@ -69,7 +69,7 @@ def results_of(connection: sa.Connection, resource_id: str) -> list[Result]:
 
 
 def _types_of(connection: sa.Connection, resource_id: str, job_id: str) -> list[str]:
-    """For a job of release 451544a, whose last event does not list them."""
+    """Work out the entity types of a job of release 451544a, whose last event does not list them."""
     units = [unit for event in events_of(connection, job_id) for unit in event.get("completedUnits", ())]
     labels = [one.label for _, one in marks_of(connection, resource_id, {job_id: None})]
     return [*dict.fromkeys(units + labels)]
@@ -80,7 +80,7 @@ def latest_by_job_type(results: Sequence[Result]) -> Choice:
 
 
 def latest_by_entity_type(results: Sequence[Result], only: Collection[str] | None = None) -> Choice:
-    """The latest job for each entity type, or for only these, and the latest of each other job type."""
+    """Choose the latest job for each entity type, or for only these, and the latest of each other kind."""
     makers = {name.casefold(): one.job_id for one in results for name in one.types}
     taken: dict[str, set[str]] = {}
     for name, job_id in makers.items():
@@ -92,7 +92,7 @@ def latest_by_entity_type(results: Sequence[Result], only: Collection[str] | Non
 def marks_of(
     connection: sa.Connection, resource_id: str, choice: Choice | None, *where: sa.ColumnElement[bool]
 ) -> list[tuple[str, Marked]]:
-    """The chosen marks, or those of every job, each with its job's id, in order of arrival."""
+    """Return the chosen marks, or those of every job, each with its job's id, in order of arrival."""
     query = sa.select(_marks.job_id, _marks.span_start, _marks.span_end, _marks.annotation).where(
         matches_id(_marks.resource_id, resource_id), *where
     )

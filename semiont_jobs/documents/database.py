@@ -5,15 +5,15 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import engines, schema, tables
 from semiont_jobs.documents.errors import translated
+from semiont_jobs.documents.rows import Row
 
 TURN_SECONDS = 0.1
-"""For so long a process's writers queue among themselves, since SQLite waits for its lock by sleeping."""
+"""How long a process's writers queue among themselves, since SQLite waits for its lock by sleeping."""
 
 
 class Database:
@@ -33,7 +33,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """One transaction, durable when the block ends."""
+        """Give a connection in a transaction, which is durable when the block ends."""
         if shared := getattr(self._shared, "connection", None):
             yield shared
             return
@@ -48,14 +48,14 @@ class Database:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """One transaction for all of this thread's `writing` within the block."""
+        """Make one transaction of all of this thread's `writing` within the block."""
         with self.writing() as self._shared.connection:
             try:
                 yield
             finally:
                 self._shared.connection = None
 
-    def rows(self, query: sa.Executable, **parameters: object) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    def rows(self, query: sa.Executable, **parameters: object) -> Sequence[Row]:
         """Run one query, and return all its rows."""
         with self.reading() as connection:
             return connection.execute(query, parameters).all()

@@ -17,7 +17,7 @@ _POSTGRESQL_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_u
 
 
 def parse_url(address: str) -> sa.URL:
-    """The URL with our defaults filled in. No message repeats it, since it may hold a password."""
+    """Return the URL with our defaults filled in. No message repeats it, since it may hold a password."""
     try:
         url = sa.make_url(address.strip())
         backend = url.get_backend_name().lower()

@@ -53,7 +53,7 @@ def translated(url: sa.URL) -> Iterator[None]:
 
 
 def _translate(error: sa.exc.SQLAlchemyError | OSError, url: sa.URL) -> JobError:
-    """Our error for a database's. The driver's own words can quote a row, so only `detail` has them."""
+    """Make our error for a database's. The driver's words can quote a row, so only `detail` has them."""
     is_sqlite = url.get_backend_name() == "sqlite"
     library = f"the library at {url.database}" if is_sqlite else "the PostgreSQL library"
     cause = getattr(error, "orig", None) or error

@@ -22,7 +22,7 @@ _events = tables.job_events.c
 
 
 def action_of(event: JsonObject) -> str:
-    """An audited event's action. A document that cannot be ingested is an error, though no job fails."""
+    """Return an event's audit action. A document that cannot be ingested is an error, though no job fails."""
     match event:
         case {"action": str(action)}:
             return action
@@ -65,7 +65,7 @@ def audit_trail(connection: sa.Connection, job_id: str | None, limit: int | None
 
 
 def scrub(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
-    """Keep who did what and when, but nothing that names what a document says."""
+    """Strip events of all that names what a document says, and keep who did what and when."""
     connection.execute(tables.job_events.delete().where(which, _events.name.not_in(AUDITED)))
     for arrival, event in connection.execute(sa.select(_events.arrival, _events.event).where(which)).all():
         kept = {

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import events, tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import (
+    Row,
     check_project_name,
     digest,
     guard,
@@ -20,7 +20,7 @@ from semiont_jobs.documents.rows import (
 from semiont_jobs.errors import InputError
 
 PURGED_AT_ONCE = 50
-"""Resources in one transaction, so that other projects' writes are not held up."""
+"""How many resources one transaction deletes, so that other projects' writes are not held up."""
 
 _projects, _resources = tables.projects.c, tables.resources.c
 
@@ -34,7 +34,7 @@ class Project:
     extends_by: timedelta | None
     """Activity moves the expiry this far ahead. While it is set, the project is never purged for its age."""
     status: str
-    """active, purging or purged."""
+    """One of active, purging and purged."""
 
     @property
     def is_due(self) -> bool:
@@ -63,7 +63,7 @@ class Projects:
     def set_expiry(
         self, name: str, expires_at: datetime | None, *, extends_by: timedelta | None = None
     ) -> None:
-        """Makes the project if it is new. A time without a zone is UTC."""
+        """Set when a project expires, and make the project if it is new. A time without a zone is UTC."""
         check_project_name(name)
         seconds = extends_by.total_seconds() if extends_by else None
         with self._database.writing() as connection:
@@ -82,7 +82,7 @@ class Projects:
         self._extend(project)
 
     def entomb(self, name: str, *, only_if_due: bool) -> list[str] | None:
-        """Write the tombstone, and return the project's resources. None if it is not to be purged."""
+        """Write the tombstone, and return the project's resource ids, or None if it is not to be purged."""
         with self._database.writing() as connection:
             project = _project(lock_project(connection, name), 0)
             if project.status == "purged" or (only_if_due and not project.is_due):
@@ -114,7 +114,7 @@ class Projects:
             self._database.empty_log()
             return True
 
-    def _extend(self, project: sa.Row[*tuple[Any, ...]]) -> None:
+    def _extend(self, project: Row) -> None:
         if _needs_extending(project):
             with self._database.writing() as connection:
                 open_project(connection, project.name, may_revive=False)
@@ -135,8 +135,8 @@ def open_project(connection: sa.Connection, name: str, *, may_revive: bool) -> N
         update_project(connection, name, expires_at=datetime.now(UTC) + timedelta(seconds=project.extends_by))
 
 
-def _needs_extending(project: sa.Row[*tuple[Any, ...]]) -> bool:
-    """Whether activity would move the expiry by over a thousandth of its period: less is not written."""
+def _needs_extending(project: Row) -> bool:
+    """Return whether activity would move the expiry by over 0.1% of its period. Less is not worth a write."""
     if not project.extends_by or project.purge_began:
         return False
     return (
@@ -145,7 +145,7 @@ def _needs_extending(project: sa.Row[*tuple[Any, ...]]) -> bool:
     )
 
 
-def _project(row: sa.Row[*tuple[Any, ...]], resources: int) -> Project:
+def _project(row: Row, resources: int) -> Project:
     status = "purged" if row.purge_ended else "purging" if row.purge_began else "active"
     extends_by = timedelta(seconds=row.extends_by) if row.extends_by else None
     return Project(

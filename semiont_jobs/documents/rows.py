@@ -1,4 +1,4 @@
-"""The statements that the parts of the library share."""
+"""The rows of resources and projects, and the statements on them that the library's parts share."""
 
 import functools
 import hashlib
@@ -17,6 +17,8 @@ from semiont_jobs.wire import ID_PATTERN, JsonObject
 
 MAX_PROJECT_CHARACTERS = 200
 
+Row = sa.Row[*tuple[Any, ...]]
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -25,7 +27,7 @@ class Resource:
     name: str
     media_type: str
     size: int
-    """In bytes."""
+    """The size of its file, in bytes."""
     created: datetime
     superseded_by: str | None
     """The resource that took its place under this name, or `None` while it is the current one."""
@@ -48,13 +50,13 @@ _GUARD = (
 _LOCKING_GUARD = _GUARD.with_for_update(read=True, of=tables.projects)
 
 
-def guard(connection: sa.Connection, resource_id: str, *, writing: bool = False) -> sa.Row[Any]:
-    """The resource's project, if it may be worked on. A tombstone waits for a writer that has passed."""
+def guard(connection: sa.Connection, resource_id: str, *, writing: bool = False) -> Row:
+    """Return the resource's project, or raise if it may not be worked on. A purge waits for such a writer."""
     return guarded(connection, _LOCKING_GUARD if writing else _GUARD, resource_id)
 
 
-def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -> sa.Row[Any]:
-    """The row of a query by `id` that has `withheld` and `purge_began`, if the resource may be worked on."""
+def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -> Row:
+    """Run a query by `id` that has `withheld` and `purge_began`, and raise as `guard` does."""
     row = connection.execute(query, {"id": resource_id}).first() if is_id(resource_id) else None
     if row is None:
         raise _unknown(resource_id)
@@ -66,7 +68,7 @@ def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -
 
 
 def in_utc(time: datetime) -> datetime:
-    """A stored time in UTC. SQLite drops the time zone, and PostgreSQL answers in the session's."""
+    """Return a stored time in UTC. SQLite drops the time zone, and PostgreSQL answers in the session's."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -96,7 +98,7 @@ def withhold(connection: sa.Connection, resource_id: str, status: str | None) ->
         raise _unknown(resource_id)
 
 
-def _resource(row: sa.Row[Any]) -> Resource:
+def _resource(row: Row) -> Resource:
     return Resource(**{**row._asdict(), "created": in_utc(row.created)})
 
 
@@ -105,11 +107,11 @@ def is_id(value: object) -> bool:
 
 
 def matches_id(column: sa.ColumnElement[str], wanted: str) -> sa.ColumnElement[bool]:
-    """`column == wanted`, except that a malformed id, on which drivers would raise, matches nothing."""
+    """Compare a column with an id. A malformed id, on which drivers would raise, matches nothing."""
     return column == wanted if is_id(wanted) else sa.false()
 
 
-def lock_project(connection: sa.Connection, project: str) -> sa.Row[Any]:
+def lock_project(connection: sa.Connection, project: str) -> Row:
     """Lock the project's row, and make it if it is new. Two edits added at once then see each other."""
     insert_missing(connection, tables.projects, [{"name": project, "created": datetime.now(UTC)}])
     query = sa.select(tables.projects).filter_by(name=project)
@@ -127,7 +129,7 @@ def update_resources(connection: sa.Connection, *where: sa.ColumnElement[bool], 
 
 def insert_missing(
     connection: sa.Connection, table: sa.Table, rows: Sequence[JsonObject], *returned: sa.ColumnElement[Any]
-) -> Sequence[Any]:
+) -> Sequence[Row]:
     """Insert the rows that are not there yet, and return their `returned` columns."""
     if not rows:
         return ()
@@ -136,10 +138,9 @@ def insert_missing(
 
 
 @functools.cache
-def _insertion(dialect: str, table: sa.Table, *returned: sa.ColumnElement[Any]) -> Any:
-    statement = (
-        importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
-    )
+def _insertion(dialect: str, table: sa.Table, *returned: sa.ColumnElement[Any]) -> sa.Insert:
+    insert = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert
+    statement: sa.Insert = insert(table).on_conflict_do_nothing()
     return statement.returning(*returned) if returned else statement
 
 

@@ -13,7 +13,7 @@ from semiont_jobs.documents.errors import SchemaError
 from semiont_jobs.errors import InputError
 
 VERSION_TABLE = "semiont_jobs_version"
-"""Not Alembic's default, which the host application may be using."""
+"""The table of the revision. It is not Alembic's default, which the host application may be using."""
 
 _ADVISORY_LOCK = int.from_bytes(b"semiont")
 # Alembic keeps the running migration in module globals.

@@ -8,7 +8,7 @@ REVISION = "0007"
 
 
 class WholeText(sa.TypeDecorator[str]):
-    """Any Python string. PostgreSQL's `text` refuses NUL, and a file name need not be valid Unicode."""
+    """Stores any Python string. PostgreSQL's `text` refuses NUL, and a file name may not be valid Unicode."""
 
     impl = sa.LargeBinary
     cache_ok = True

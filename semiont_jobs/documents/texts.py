@@ -2,14 +2,13 @@
 
 import threading
 from dataclasses import dataclass, replace
-from typing import Any
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.rows import digest, guard, guarded, insert_missing
+from semiont_jobs.documents.rows import Row, digest, guard, guarded, insert_missing
 from semiont_jobs.readers.document import Document, Section
 from semiont_jobs.readers.layout import Layout
 from semiont_jobs.readers.media_types import TEXTS
@@ -42,7 +41,7 @@ class Reading(WireModel):
     version: int = 1
     options: ReadOptions = ReadOptions()
     warnings: tuple[JobWarning, ...] = ()
-    """From the opening of its file."""
+    """The warnings from opening its file."""
 
 
 class _Details(WireModel):
@@ -79,7 +78,7 @@ class Texts:
             self.data(resource_id), media_type, name=resource_id, options=options, pages=pages
         )
 
-    def _parse(self, resource_id: str, options: ReadOptions) -> sa.Row[*tuple[Any, ...]]:
+    def _parse(self, resource_id: str, options: ReadOptions) -> Row:
         # Of a process's jobs on one document, one reads it and the others wait.
         with self._reading.setdefault(resource_id, threading.Semaphore()):
             if (row := self._row(resource_id)).text is not None:
@@ -90,7 +89,7 @@ class Texts:
                 store_text(connection, resource_id, document)
         return self._row(resource_id)
 
-    def _row(self, resource_id: str) -> sa.Row[*tuple[Any, ...]]:
+    def _row(self, resource_id: str) -> Row:
         with self._database.reading() as connection:
             return guarded(connection, _STORED, resource_id)
 
@@ -109,7 +108,7 @@ def forget_pages(connection: sa.Connection, resource_id: str) -> None:
     connection.execute(tables.ocr_pages.delete().where(_pages.resource_id == resource_id))
 
 
-def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
+def _document(row: Row) -> Document:
     details = _Details.model_validate(row.details or {})
     layout = Layout(bytes(row.layout)) if row.layout else None
     return Document(row.text, row.media_type, layout, details.sections, details.warnings)

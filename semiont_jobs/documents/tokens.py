@@ -5,18 +5,17 @@ import math
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import check_name, check_project_name, in_utc, matches_id
+from semiont_jobs.documents.rows import Row, check_name, check_project_name, in_utc, matches_id
 from semiont_jobs.errors import InputError, NotFoundError
 
 MAX_USER_CHARACTERS = 80
-"""Short enough for a job's `userId`, once it is percent-encoded."""
+"""The longest user name. It must fit a job's `userId` once it is percent-encoded."""
 LINK_LIFETIME = timedelta(hours=12)
 
 _MADE, _LINK, _SIGNED_IN = "made", "link", "signed-in"
@@ -30,7 +29,7 @@ _BY_DIGEST = _USABLE.where(_tokens.digest == sa.bindparam("digest"), _tokens.rev
 @dataclass(frozen=True)
 class Token:
     id: str
-    """No secret: it names the token in lists."""
+    """Names the token in lists, and is no secret."""
     project: str
     user: str
     max_cost: float | None
@@ -49,13 +48,13 @@ class Tokens:
         return self._insert(_MADE, project, user, max_cost)
 
     def link_code(self, project: str, user: str) -> str | None:
-        """A code that `redeem` takes once. None if anybody has made a token."""
+        """Return a code that `redeem` takes once, or None if anybody has made a token."""
         if self._database.rows(sa.select(_tokens.id).filter_by(kind=_MADE).limit(1)):
             return None
         return self._insert(_LINK, project, user[:MAX_USER_CHARACTERS], None)
 
     def redeem(self, code: str) -> str | None:
-        """The secret of a new token, if the code is that of a recent link that nobody has used."""
+        """Return the secret of a new token, if the code is that of a recent link that nobody has used."""
         secret = _new_secret()
         is_open = (_tokens.kind == _LINK) & (_tokens.created > datetime.now(UTC) - LINK_LIFETIME)
         with self._database.writing() as connection:
@@ -67,16 +66,16 @@ class Tokens:
             return secret if redeemed.rowcount else None
 
     def find(self, secret: str) -> Token | None:
-        """None if it is unknown or revoked."""
+        """Return the token with this secret, or None if it is unknown or revoked."""
         rows = self._database.rows(_BY_DIGEST, digest=_digest(secret))
         return _token(rows[0]) if rows else None
 
     def all(self) -> list[Token]:
-        """Oldest first, revoked ones included."""
+        """List the tokens, oldest first, revoked ones included."""
         return [*map(_token, self._database.rows(_USABLE.order_by(_tokens.created)))]
 
     def revoke(self, id_or_secret: str) -> Token:
-        """Repeating is harmless."""
+        """Revoke a token, and return it. Repeating is harmless."""
         named = matches_id(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
         with self._database.writing() as connection:
             connection.execute(
@@ -107,10 +106,10 @@ def _new_secret() -> str:
 
 
 def _digest(secret: str) -> str:
-    """A secret has 256 random bits, so a fast hash with no salt gives nothing away."""
+    """Hash a secret. It has 256 random bits, so a fast hash with no salt gives nothing away."""
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 
-def _token(row: sa.Row[*tuple[Any, ...]]) -> Token:
+def _token(row: Row) -> Token:
     revoked = row.revoked and in_utc(row.revoked)
     return Token(row.id, row.project, row.user_name, row.max_cost, in_utc(row.created), revoked)

@@ -18,12 +18,12 @@ class Correction(NamedTuple):
 
 
 def usage_of(stored: Any) -> Usage:
-    """From its JSON."""
+    """Read a usage from its JSON."""
     return Usage(*(Name(one[0], tuple(one[1]), *one[2:]) for one in stored))
 
 
 def corrected(groups: list[list[Usage]], corrections: Sequence[Correction]) -> list[list[Usage]]:
-    """The groups after each correction in its turn."""
+    """Apply each correction to the groups in its turn."""
     if not corrections:
         return groups
     layout = _Layout(groups)
@@ -38,7 +38,7 @@ def corrected(groups: list[list[Usage]], corrections: Sequence[Correction]) -> l
 
 
 def parts_to_split(usages: Sequence[Usage], aliases: Sequence[str], wanted: str | None) -> list[list[Usage]]:
-    """What to take out of an entity: the part that has the wanted name, or else every part.
+    """Return what to take out of an entity: the part that has the wanted name, or else every part.
 
     The parts of what a person merged are the entities that the rules make. Those of any other are its names.
     """
@@ -69,7 +69,7 @@ class _Layout:
             self._by_words[usage.name[:2]].append(usage)
 
     def find(self, old: Usage) -> list[Usage]:
-        """What a usage has become, now that its document may have a fuller name for it, or a shorter."""
+        """Return what a usage has become, now that its document may have a fuller or shorter name for it."""
         if old in self._places:
             return [old]
         alike = [
@@ -82,7 +82,7 @@ class _Layout:
         return alike if len({self._places[new] for new in alike}) == 1 else []
 
     def merge(self, usages: set[Usage]) -> None:
-        """Names that came later go along, unless they are fuller than any that the person saw."""
+        """Join the usages. Later names go along, unless they are fuller than any that the person saw."""
         moved = set(usages)
         for number in {self._places[usage] for usage in usages}:
             group = self.groups[number]
@@ -91,7 +91,7 @@ class _Layout:
         self._set_apart(moved)
 
     def split(self, usages: set[Usage]) -> None:
-        """The same names in documents that came later go along."""
+        """Take the usages out of their groups. The same names in documents that came later go along."""
         names = {usage.name for usage in usages}
         for number in {self._places[usage] for usage in usages}:
             self._set_apart({usage for usage in self.groups[number] if usage.name in names})

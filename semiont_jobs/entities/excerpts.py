@@ -21,7 +21,7 @@ _HEADING_OR_ITEM = re.compile(r"\n(?= {0,3}(?:#{1,6}|[-*+]|\d{1,3}[.)]) )")
 class Excerpt(NamedTuple):
     resource_id: str
     number: int
-    """Of its mark on the document's page."""
+    """The number of its mark on the document's page."""
     before: str
     quote: str
     after: str
@@ -62,7 +62,7 @@ def excerpt_of(annotated: Annotated, marked: Marked, number: int) -> Excerpt:
 
 
 def context(text: str, start: int, end: int) -> tuple[str, str]:
-    """What its sentence has before the span, and after it."""
+    """Return what the span's sentence has before it, and after it."""
     low, high = sentence_span(text, start, end)
     before = on_one_line(_HEADING_OR_ITEM.split(text[low:start])[-1]).lstrip()
     after = _SPACE.sub(" ", _HEADING_OR_ITEM.split(text[end:high])[0]).rstrip()

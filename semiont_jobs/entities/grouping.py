@@ -12,7 +12,7 @@ from semiont_jobs.entities.people import group_people
 from semiont_jobs.entities.things import group_things
 
 VERSION = 1
-"""Of the rules. Raise it with any change to them, so that stored groups are made again."""
+"""The version of the rules. Raise it with any change to them, so that stored groups are made again."""
 
 Span = tuple[int, int, str]
 """A mention's start, end and entity type."""
@@ -35,7 +35,7 @@ class Mention(NamedTuple):
 
 
 def group_document(text: str, spans: Iterable[Span]) -> list[Mention]:
-    """The mentions in reading order. Those of one entity have the same `usage.meant`."""
+    """Group a document's mentions, in reading order. Those of one entity have the same `usage.meant`."""
     ordered = sorted(set(spans))
     aliases = [alias_at(text, *span) for span in ordered]
     names = [read_name(alias, span[2]) for alias, span in zip(aliases, ordered, strict=True)]
@@ -49,7 +49,7 @@ def group_document(text: str, spans: Iterable[Span]) -> list[Mention]:
 
 
 def group_project(aliases: Mapping[Usage, Collection[str]]) -> list[list[Usage]]:
-    """The usages of each entity, from how each is written. Their order makes no difference."""
+    """Group usages into entities, by how each is written. Their order makes no difference."""
     by_meaning = defaultdict(list)
     in_words = set()
     for usage, written in aliases.items():
@@ -78,7 +78,7 @@ def _groups(
 
 
 def _definitions(text: str, mentions: Iterable[tuple[Span, Name]]) -> dict[Name, Name]:
-    """The short names that brackets give to one name only: Acme Holdings ("Acme"), hypertension (HTN)."""
+    """Find short names that brackets give to one name only: Acme Holdings ("Acme"), hypertension (HTN)."""
     meanings = defaultdict(set)
     for ((_, gap, _), full), ((start, end, _), short) in pairwise(mentions):
         if start - gap < 30 and full.type == short.type and (match := _DEFINING.fullmatch(text, gap, start)):

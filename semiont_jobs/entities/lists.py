@@ -40,9 +40,9 @@ class MentionList(NamedTuple):
     """One document's mentions."""
 
     aliases: list[tuple[str, str, str]]
-    """Each with its usage's key and its entity type."""
+    """Each alias, with its usage's key and its entity type."""
     mentions: list[tuple[int, int, int]]
-    """Each one's start, end, and place in `aliases`, in reading order."""
+    """Each mention's start, end, and place in `aliases`, in reading order."""
 
 
 @dataclass
@@ -87,7 +87,7 @@ class EntityList:
 
 
 def _document_stamps(connection: sa.Connection, project: str, only: str | None = None) -> dict[str, str]:
-    """Of the documents that count, by id: those that are current and not withheld."""
+    """Return the stamp of each document that counts, by its id: those that are current and not withheld."""
     ends = sa.select(sa.func.count()).where(
         _events.resource_id == _resources.id, _events.name == "job:complete"
     )

@@ -26,7 +26,7 @@ _LEGAL_FORM_AFTER = re.compile(r",? (?:(?:Inc|Corp|Ltd)\b\.?|(?:LLC|LLP|PLC|plc|
 
 
 class Name(NamedTuple):
-    """Mentions with equal names are always one entity within a document."""
+    """A name as it is compared. Mentions with equal names are always one entity within a document."""
 
     type: str
     words: tuple[str, ...]
@@ -42,7 +42,7 @@ class Name(NamedTuple):
         return len(self.words), sum(len(word) > 1 for word in self.words), details
 
     def agrees_with(self, other: "Name") -> bool:
-        """Whether nothing but their words could tell the two apart."""
+        """Return whether nothing but their words could tell the two apart."""
         return all(not own or not its or own == its for own, its in zip(self[2:], other[2:], strict=True))
 
     def completed_by(self, other: "Name") -> "Name":
@@ -60,7 +60,7 @@ def kind_of(entity_type: str) -> Kind:
 
 
 def alias_at(text: str, start: int, end: int, entity_type: str) -> str:
-    """The mention on one line, with any title or suffix that its span left out."""
+    """Return the mention on one line, with any title or suffix that its span left out."""
     kind = kind_of(entity_type)
     if kind == "person":
         start = _start_of_titles(text, start)
@@ -90,7 +90,7 @@ def _follows_name(match: re.Match[str]) -> bool:
 
 
 def fold(text: str) -> str:
-    """Without case, and without accents on Latin letters."""
+    """Return the text without case, and without accents on Latin letters."""
     if text.isascii():
         return text.lower()
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.translate(_UNSEEN)).casefold())
@@ -151,7 +151,7 @@ def _person(alias: str, entity_type: str) -> Name:
 
 
 def _in_order(alias: str) -> str:
-    """ "Holmes, Sherlock" as "Sherlock Holmes"."""
+    """Turn "Holmes, Sherlock" into "Sherlock Holmes"."""
     surname, comma, given = alias.partition(",")
     if not comma or "," in given or " " in surname or not given.strip()[:1].isupper():
         return alias

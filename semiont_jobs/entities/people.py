@@ -19,7 +19,7 @@ class _Person:
 
 
 def group_people(names: Collection[Name], familiar: Collection[tuple[str, ...]] | None) -> list[list[Name]]:
-    """Each group has its fullest name first.
+    """Group the names of people. Each group has its fullest name first.
 
     Names are placed from the fullest down. One joins the only person whom it fits, unless a name that is as
     full, and is someone else's, fits that person too.
@@ -50,13 +50,13 @@ def group_people(names: Collection[Name], familiar: Collection[tuple[str, ...]] 
 
 
 def _precedence(person: _Person) -> tuple[int, int, bool]:
-    """All titles rank alike, so that neither Mr. nor Ms. Lee is the first to claim Kim Lee."""
+    """Rank a person. All titles rank alike, so that neither Mr. nor Ms. Lee is first to claim Kim Lee."""
     words, spelled, details = person.name.fullness
     return words, spelled, bool(details)
 
 
 def _namesakes(names: Collection[Name]) -> Iterator[_Person]:
-    """The same given name and surname are one person, unless titles say that they are several."""
+    """Make one person of the same given name and surname, unless titles say that they are several."""
     alike = defaultdict(list)
     for name in sorted(names):
         alike[name.words, name.suffix].append(name)
@@ -72,12 +72,12 @@ def _titles_fit(one: Name, other: Name) -> bool:
 
 
 def _is_wife(name: Name) -> bool:
-    """Whether she goes by her husband's name, as Mrs. John Dashwood does."""
+    """Return whether she goes by her husband's name, as Mrs. John Dashwood does."""
     return name.sex == "f" and len(name.words) > 1 and known.SEXES.get(name.words[0]) == "m"
 
 
 def _keys(words: tuple[str, ...]) -> set[tuple[str, str]]:
-    """What a shorter name can be looked up by: its first word or initial, and its last word."""
+    """Return what a shorter name can be looked up by: the first word or initial, and the last word."""
     if not _NOT_IN_NAMES.isdisjoint(word for word in words if len(word) > 1 or word == "&"):
         return set()
     first, last = words[0], words[-1]
@@ -102,7 +102,7 @@ def _only_fit(
 
 
 def _fits(short: Name, full: Name) -> bool:
-    """Whether the short name could be that person's."""
+    """Return whether the short name could be that person's."""
     if not short.agrees_with(full) or (short.suffix and not full.suffix):
         return False
     if short.sex and not full.sex and known.SEXES.get(full.words[0], short.sex) != short.sex:
@@ -125,7 +125,7 @@ def _shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
 
 
 def _is_convincing(short: Name, full: Name, is_familiar: bool) -> bool:
-    """Whether the only person whom a name fits is likely to be the one meant."""
+    """Return whether the only person whom a name fits is likely to be the one meant."""
     is_single = len(short.words) == 1
     if short.suffix != full.suffix and (not is_single or len(full.words) == 1):
         return False

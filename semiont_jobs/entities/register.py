@@ -43,11 +43,11 @@ class Register:
         self._added += 1
 
     def documents_of(self, usages: Iterable[Usage]) -> set[int]:
-        """By their numbers from 0, in the order of adding."""
+        """Return the documents that have these usages, by their numbers from 0 in the order of adding."""
         return {number for usage in usages for number in self._documents[usage]}
 
     def entities(self, corrections: Sequence[Correction] = ()) -> list[tuple[Entity, list[Usage]]]:
-        """Each with its usages, the most mentioned first."""
+        """Return each entity with its usages, the most mentioned first."""
         groups = corrected(group_project(self._aliases), corrections)
         # Where two would get one id, this order says which keeps it.
         headed = sorted((self._head(group), sorted(group)) for group in groups)
@@ -92,7 +92,7 @@ def _flaws(alias: str) -> tuple[bool, ...]:
 
 
 def _identity(name: Name) -> str:
-    """Without the titles that a person's full name may gain from one more document."""
+    """Return what an id is made of, without the titles that a full name may gain from one more document."""
     if kind_of(name.type) != "person":
         return ascii(name[:2])
     return ascii((*name[:3], name.honorific == "mrs") if len(name.words) > 1 else tuple(name))

@@ -48,16 +48,16 @@ class Mention(NamedTuple):
 class Companion(NamedTuple):
     entity: Entity
     documents: int
-    """That mention both."""
+    """How many documents mention both entities."""
     nearby: int
-    """Mentions of the shown entity that have one of this near them."""
+    """How many mentions of the shown entity have one of this near them."""
 
 
 @dataclass(frozen=True)
 class Shown:
     entity: Entity
     documents: list[Appearance]
-    """In the order of their names."""
+    """The documents that mention it, in the order of their names."""
     mentions: list[Mention]
     companions: list[Companion]
     """The entities that occur with it most."""
@@ -87,19 +87,19 @@ class Corrected(NamedTuple):
 
 
 class Entities:
-    """Of the reviewed, latest results of a project's current documents that are not withheld."""
+    """The entities in the reviewed, latest results of a project's current documents that are not withheld."""
 
     def __init__(self, reviews: Reviews) -> None:
         self._reviews, self._database = reviews, reviews.database
         self._lists = EntityLists(reviews)
 
     def all(self, project: str = "default", type: str | None = None) -> list[Entity]:  # noqa: A002
-        """The most mentioned first. `type` is matched in any case."""
+        """List a project's entities, the most mentioned first. `type` is matched in any case."""
         entities = self._lists.current(project).entities
         return [one for one in entities if type is None or one.type.casefold() == type.casefold()]
 
     def of_mentions(self, resource_id: str) -> dict[Span, Entity]:
-        """By each mention's start, end and type. Empty for a document that is superseded or withheld.
+        """Map each mention's start, end and type to its entity. A superseded or withheld text has none.
 
         In a large project, a change to another document may take a moment to show here, though not in `all`.
         """
@@ -181,7 +181,7 @@ def _review(action: Action, by: str, names: list[str], parts: list[list[Usage]])
 
 
 def _find(listing: EntityList, name_or_id: str) -> Entity:
-    """By id, or else by an alias in any case, or else by an alias that reads as the same name."""
+    """Find an entity by id, or else by an alias in any case, or else by one that reads as the same name."""
     wanted = " ".join(name_or_id.split())
     if not wanted or len(wanted) > MAX_NAME_CHARACTERS:
         raise InputError(f"an entity's name or id has 1 to {MAX_NAME_CHARACTERS:,} characters")

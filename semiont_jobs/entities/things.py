@@ -8,13 +8,13 @@ from semiont_jobs.entities.names import Name, kind_of
 
 MAX_SHORT_WORDS = 4
 _KINDRED_FORMS = {"inc", "corp", "co"}
-"""Writers use these for one another."""
+"""The legal forms that writers use for one another."""
 
 
 def group_things(
     names: Sequence[Name], acronyms: Collection[Name], defined: Mapping[Name, Name], *, in_document: bool
 ) -> list[list[Name]]:
-    """Each group has its fullest name first. In a document, `names` are in the order of their first mentions.
+    """Group names, the fullest first in each. In a document, `names` are in the order of first mention.
 
     `acronyms` are the names that are only written in capitals. `defined` has the name that a document says
     each short one stands for.
@@ -48,7 +48,7 @@ def group_things(
 
 
 def _by_legal_form(names: Sequence[Name]) -> Iterator[list[Name]]:
-    """Acme is Acme Ltd, unless there is also an Acme GmbH."""
+    """Group names that differ only in legal form: Acme is Acme Ltd, unless there is also an Acme GmbH."""
     alike = defaultdict(list)
     for name in sorted(names, reverse=True):
         alike[name.words].append(name)

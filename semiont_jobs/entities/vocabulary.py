@@ -10,9 +10,9 @@ def _words(text: str) -> frozenset[str]:
 class Title(NamedTuple):
     sex: str = ""
     honorific: str = ""
-    """One person has one: Miss Bennet is not Mrs. Bennet."""
+    """A title of which a person has only one: Miss Bennet is not Mrs. Bennet."""
     calling: str = ""
-    """It tells Dr. Grant from Captain Grant, though either may also be Mr. Grant."""
+    """A profession. It tells Dr. Grant from Captain Grant, though either may also be Mr. Grant."""
 
 
 _TITLES = {
@@ -55,7 +55,7 @@ ABBREVIATED_TITLES = _words(
 )
 BEFORE_GIVEN_NAMES = _words("sir dame")
 WITHOUT_SURNAMES = _words("king queen prince princess pope saint")
-"""King John is not John Smith."""
+"""The titles whose bearers use no surname: King John is not John Smith."""
 
 GENERATIONS = {"jr": "jr", "junior": "jr", "sr": "sr", "senior": "sr"} | {
     numeral: numeral for numeral in _words("ii iii iv vi vii viii ix xi xii xiii xiv xv xvi")
@@ -63,11 +63,11 @@ GENERATIONS = {"jr": "jr", "junior": "jr", "sr": "sr", "senior": "sr"} | {
 DEGREES = _words("esq esquire phd md qc kc mp obe cbe mbe cpa")
 PARTICLES = _words("van von der den de del della di da du dos la le al el bin ibn ter ten zu")
 LINKS = _words("of the and for in on at to de du des la le der fur und")
-"""Left out of an acronym."""
+"""The words that an acronym leaves out."""
 NOT_EPITHETS = _words(
     "of and or for in on at to with from by than like elder younger eldest youngest other another two both"
 )
-"""Poor Isabella is Isabella, but the wife of Holmes is not Holmes."""
+"""The words that make another person: poor Isabella is Isabella, but the wife of Holmes is not Holmes."""
 
 _LEGAL_FORMS = (
     "inc incorporated",
@@ -96,7 +96,7 @@ COMMON_OPENINGS = _words(
     "west"
 )
 SHORT_ACRONYMS = _words("us uk un eu")
-"""The only ones of two letters that mean the same in any document."""
+"""The only acronyms of two letters that mean the same in any document."""
 
 PERSON_TYPES = _words(
     "person persons people per character characters human individual author judge patient doctor witness "
@@ -134,4 +134,4 @@ roger ronald ryan samuel scott silas simon stephen steve steven theodore thomas 
 victor vincent walter will william
 """
 SEXES = dict.fromkeys(_WOMEN.split(), "f") | dict.fromkeys(_MEN.split(), "m")
-"""Of common given names, so that Mr. Bennet does not join Jane Bennet."""
+"""The sex of common given names, so that Mr. Bennet does not join Jane Bennet."""

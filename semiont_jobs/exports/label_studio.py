@@ -16,7 +16,7 @@ class Project:
     def __init__(self, labels: Iterable[str] = ()) -> None:
         self._labels = dict.fromkeys(labels)
         self._choices: dict[str, set[str] | None] = {}
-        """Of each attribute, or None for free text. It has one control, which its first value decides."""
+        """Each attribute's values, or None for free text. Its first value decides its one control."""
 
     def task(self, annotated: Annotated) -> JsonObject:
         text = annotated.document.text
@@ -44,7 +44,7 @@ class Project:
         return tostring(view, "unicode") + "\n"
 
     def _region(self, marked: Marked, text: str) -> Iterator[JsonObject]:
-        """The results for one span: its label, then each attribute under the same id."""
+        """Yield the results for one span: its label, then each attribute under the same id."""
         span = {"start": marked.start, "end": marked.end, "text": text[marked.start : marked.end]}
         self._labels[marked.label] = None
         results = [("label", "labels", "labels", marked.label)]

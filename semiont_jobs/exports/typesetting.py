@@ -16,7 +16,7 @@ def check_typesetter() -> None:
 
 
 def typeset(markdown: str, title: str) -> bytes:
-    """The text as a PDF. The same text gives the same bytes."""
+    """Return the text as a PDF. The same text gives the same bytes."""
     import typst
 
     template = resources.files(__package__).joinpath("templates/document.typ").read_bytes()
@@ -29,7 +29,7 @@ def typeset(markdown: str, title: str) -> bytes:
 
 
 def plain_text(markdown: str) -> str:
-    """The words that a stretch of Markdown comes out as."""
+    """Return the words that a stretch of Markdown comes out as."""
 
     def words(node: JsonObject) -> str:
         return str(node["text"]) + "".join(map(words, node["children"]))

@@ -52,7 +52,7 @@ def _agent(agent: JsonObject) -> JsonObject:
 
 
 def _by_line(target: JsonObject, marked: Marked, document: Document) -> list[list[JsonObject]]:
-    """The selectors of each target. A span with several rectangles has a target for each."""
+    """Return the selectors of each target. A span with several rectangles has a target for each."""
     places = [one for one in target["selector"] if one.get("type") == "FragmentSelector"]
     others = [one for one in target["selector"] if one not in places]
     if len(places) < 2:
@@ -67,7 +67,7 @@ def _by_line(target: JsonObject, marked: Marked, document: Document) -> list[lis
 
 
 def _narrowed(place: JsonObject, quoted: JsonObject | None) -> JsonObject:
-    """A whole page, slide or sheet is more than the words."""
+    """Refine a place by its quote, where it is a whole page, slide or sheet."""
     if not quoted or re.search(r"(^|&)(viewrect|xywh)=", place.get("value", "")):
         return place
     # Its context may lie outside the place.
@@ -92,7 +92,7 @@ def _resource(resource: JsonObject | str, frames: Frames) -> JsonObject | str:
 
 
 def _frames(annotated: Annotated) -> Frames:
-    """Read from the PDF itself, since a stored text has no page sizes."""
+    """Read the pages' frames from the PDF itself, since a stored text has no page sizes."""
     layout = annotated.document.layout
     if annotated.document.media_type != PDF or layout is None or not (annotated.spans and annotated.data):
         return {}
@@ -112,7 +112,7 @@ def _selector(selector: JsonObject, frames: Frames) -> JsonObject:
 
 
 def _as_shown(rectangle: Sequence[float], frame: Sequence[float]) -> tuple[float, ...]:
-    """From the top left of the page as a viewer shows it: cropped and turned."""
+    """Measure a rectangle from the top left of the page as a viewer shows it: cropped and turned."""
     (x, y, width, height), (left, bottom, right, top, rotation) = rectangle, frame
     margins = [x - left, top - y - height, right - x - width, y - bottom]
     turns = int(rotation) // 90

@@ -52,7 +52,7 @@ def as_w3c(documents: Iterable[Annotated]) -> Iterator[str]:
 
 
 def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
-    """The annotations in Semiont's shape."""
+    """Yield the annotations in Semiont's shape."""
     return _array(marked.annotation for annotated in documents for marked in annotated.marks)
 
 
@@ -90,14 +90,14 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
 
 
 def _entity(annotated: Annotated, marked: Marked) -> str | None:
-    """Its name. A mention that counts for none, such as one of an older job, stands for itself."""
+    """Return the name of a mention's entity. One that has none, as an older job's, stands for itself."""
     if entity := annotated.entities.get((marked.start, marked.end, marked.label)):
         return entity.name
     return " ".join(annotated.document.text[marked.start : marked.end].split()) if marked.is_entity else None
 
 
 def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
-    """CSV with a row for each entity, the most mentioned in these documents first."""
+    """Yield CSV with a row for each entity, the most mentioned in these documents first."""
     mentions, having = Counter[EntityName](), Counter[EntityName]()
     for annotated in documents:
         places = {(one.start, one.end, one.label) for one in annotated.spans}
@@ -121,7 +121,7 @@ def as_label_studio_config(documents: Contents) -> Iterator[str]:
 
 
 def _csv_line(cells: Iterable[object]) -> str:
-    """One row of CSV. An apostrophe keeps a spreadsheet from running what starts like a formula."""
+    """Return a row of CSV. An apostrophe keeps a spreadsheet from running what starts like a formula."""
     texts = ("" if cell is None else str(cell).replace("\0", "\ufffd") for cell in cells)
     csv.writer(line := io.StringIO()).writerow(f"'{text}" if _FORMULA.match(text) else text for text in texts)
     return line.getvalue()

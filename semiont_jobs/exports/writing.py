@@ -48,7 +48,7 @@ class WrittenPages(NamedTuple):
 
 
 def check_pages(out: Path, inputs: Sequence[str] = (), *, several: bool = False) -> None:
-    """As `check_output`. It also raises if the page or the index would replace someone else's file."""
+    """Raise as `check_output` does, and also if the page or the index would replace someone else's file."""
     check_output(out / "index.html" if os.path.isdir(out) else out, inputs)  # noqa: PTH112 (Path may raise)
     _check_own(out / "index.html" if out.is_dir() else out)
     if several and out.is_file() and not _is_named_as_page(out):
@@ -107,7 +107,7 @@ def _check_own(file: Path) -> None:
 
 
 def _remove_earlier(place: Path, kept: Iterable[Path]) -> int:
-    """A page that was written alone or renamed is not the folder's, and stays."""
+    """Remove the folder's earlier pages, and count them. A page that was written alone or renamed stays."""
     try:
         # By inode, since a file system may spell a name otherwise than it was given.
         current = {(stat.st_dev, stat.st_ino) for stat in (one.stat() for one in kept if os.path.exists(one))}  # noqa: PTH110

@@ -1,1 +1,1 @@
-"""W3C annotations, the knowledge-base port and its adapters."""
+"""W3C annotations, and the protocols of a knowledge base."""

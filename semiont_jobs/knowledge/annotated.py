@@ -46,7 +46,7 @@ class Marked(NamedTuple):
 
     @property
     def attributes(self) -> dict[str, JsonObject]:
-        """By name: its `value`, and if that is quoted from the text its `start` and `end`."""
+        """Each attribute by name: its `value`, and if that is quoted from the text its `start` and `end`."""
         return {
             body["attribute"]: {key: body[key] for key in ("value", "start", "end") if key in body}
             for body in self.bodies
@@ -60,7 +60,7 @@ class Marked(NamedTuple):
 
     @property
     def review_state(self) -> str:
-        """unreviewed, accepted, changed, added or rejected."""
+        """One of unreviewed, accepted, changed, added and rejected."""
         return self.decision or "unreviewed"
 
     @property
@@ -95,7 +95,7 @@ class FileEntry(NamedTuple):
 
     name: str
     state: str = "read"
-    """read, read in part, or not read."""
+    """One of "read", "read in part" and "not read"."""
     reason: str = ""
     resource_id: str | None = None
 
@@ -116,18 +116,18 @@ class Annotated:
     name: str
     document: Document
     marks: Sequence[Marked]
-    """In reading order."""
+    """The marks, in reading order."""
     jobs: Sequence[JobNote]
     data: Callable[[], bytes] | None
     """Gives the file, if the knowledge base has it."""
     makers: Mapping[str, str | None] = field(default_factory=dict)
     """The job that made each annotation, by its id."""
     entities: Mapping[tuple[int, int, str], EntityName] = field(default_factory=dict)
-    """By a mention's start, end and type."""
+    """The entity of each mention, by its start, end and type."""
     unmoved_warning: str | None = None
     """Names the reviews of an earlier version that have no place in this one."""
     export_id: str | None = None
-    """By which an import finds what the export held."""
+    """The id by which an import finds what the export held."""
 
     @property
     def spans(self) -> list[Marked]:

@@ -26,7 +26,7 @@ def user_id_of(name: str) -> str:
 
 
 def agent_of(user_id: str) -> JsonObject:
-    """The person or program that a DID, an e-mail address or a bare name stands for."""
+    """Return the person or program that a DID, an e-mail address or a bare name stands for."""
     user_id = user_id or "unknown"
     match [unquote(part) for part in user_id.split(":")]:
         case [*_, "agents", provider, model]:
@@ -41,7 +41,7 @@ def software_agent(provider: str, model: str) -> JsonObject:
 
 
 def textual_body(value: str, purpose: str, language: str | None) -> JsonObject:
-    """A body of plain text. Its language is part of the annotation's id; `None` leaves it out."""
+    """Return a body of plain text. Its language is part of the annotation's id; `None` leaves it out."""
     body = {"type": "TextualBody", "value": value, "purpose": purpose, "format": "text/plain"}
     return {**body, "language": language} if language else body
 
@@ -62,7 +62,7 @@ class SpanAnnotation(dict[str, Any]):
 
 
 def span_of(annotation: JsonObject) -> tuple[int, int]:
-    """One with no position, such as a whole resource's, has an empty span that sorts first."""
+    """Return an annotation's span. With no position, as for a whole resource, it is empty and sorts first."""
     if isinstance(annotation, SpanAnnotation):
         return annotation.span
     found = selector_of(annotation, "TextPositionSelector")
@@ -88,7 +88,7 @@ def annotate_span(
     generator: JsonObject,
     with_context: bool = True,
 ) -> JsonObject:
-    """The annotation of `document.text[start:end]`."""
+    """Return the annotation of `document.text[start:end]`."""
     text = document.text
     if not 0 <= start < end <= len(text):
         raise ValueError(f"[{start}, {end}) is not a span of a text of {len(text)} characters")
@@ -117,7 +117,7 @@ def annotate_resource(
     creator: JsonObject | None,
     generator: JsonObject,
 ) -> JsonObject:
-    """The annotation of a whole resource. Semiont fills in a missing `creator` and `wasAttributedTo`."""
+    """Annotate a whole resource. Semiont fills in a missing `creator` and `wasAttributedTo`."""
     annotation: JsonObject = {
         "@context": "http://www.w3.org/ns/anno.jsonld",
         "type": "Annotation",

@@ -94,7 +94,7 @@ def make_knowledge_base(address: str) -> KnowledgeBase:
 
 
 def _import(name: str) -> ModuleType:
-    """From the current folder too, as `celery -A` does."""
+    """Import a module, from the current folder too, as `celery -A` does."""
     sys.path.insert(0, here := str(Path.cwd()))
     try:
         return importlib.import_module(name)

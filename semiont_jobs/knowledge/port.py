@@ -27,7 +27,7 @@ class KnowledgeBase(Protocol):
     """
 
     def content(self, resource_id: str) -> str | Document:
-        """The resource's text, which never changes."""
+        """Return the resource's text, which never changes."""
 
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         """Return once the annotations are stored durably. A repeated annotation is not an error."""
@@ -46,7 +46,7 @@ class Exportable(Protocol):
     """A knowledge base that can list a resource's annotations, so that `export` works from it."""
 
     def annotations(self, resource_id: str) -> Sequence[JsonObject]:
-        """As they were committed, in any order."""
+        """Return the resource's annotations as they were committed, in any order."""
 
 
 @runtime_checkable
@@ -54,7 +54,7 @@ class Catalogue(Protocol):
     """A knowledge base that can list its resources, so that `export` needs no ids."""
 
     def resource_ids(self) -> Iterable[str]:
-        """At least those that have annotations."""
+        """Return the ids of at least those resources that have annotations."""
 
 
 @runtime_checkable
@@ -182,7 +182,7 @@ class Memory(Protocol):
     def recall(
         self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
     ) -> list[KeptAnswer]:
-        """Newest first: about these pieces anywhere in the resource's project, or else about the resource."""
+        """Return answers, newest first: on these pieces anywhere in the project, or else on the resource."""
 
     def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None: ...
 
@@ -195,7 +195,7 @@ class Remembering(Protocol):
 @runtime_checkable
 class CallKeeper(Protocol):
     def keep_call(self, job_id: str, call: JsonObject, *, resource_id: str | None, project: str) -> None:
-        """Keep it for as long as the resource, or if there is none, as the project."""
+        """Keep a call for as long as the resource, or if there is none, as the project."""
 
 
 def text_to_work_on(knowledge_base: KnowledgeBase, resource_id: str | None) -> Document:

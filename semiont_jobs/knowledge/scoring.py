@@ -42,7 +42,7 @@ class Score:
         self._wrong: list[JsonObject] = []
 
     def add(self, document: Labelled, marks: Iterable[Marked]) -> None:
-        """Labels of a type that was not asked for are left out."""
+        """Score one document's marks. Labels of a type that was not asked for are left out."""
         wanted = {
             (one.start, one.end, self._names[one.type.casefold()]): {
                 name: value.value for name, value in one.attributes.items()
@@ -68,7 +68,7 @@ class Score:
         self._wrong += _listed(document, found.keys() - wanted.keys(), {b: a for a, b in pairs.items()})
 
     def report(self, usage: Usage, seconds: float) -> JsonObject:
-        """Types share calls, so each bears an equal part of the input, and of the output by its mentions."""
+        """Return the scores and costs. Types share calls: input is split equally, and output by mentions."""
         total = _Counts(*map(sum, zip(*map(astuple, self._types.values()), strict=True)))
         output = OUTPUT_PRICE_RATIO * usage.output_tokens
         by_mentions = output / (usage.input_tokens + output) if output and total.found else 0
@@ -98,7 +98,7 @@ class Score:
 
 
 def _pairs(wanted: Set[_Key], found: Set[_Key]) -> dict[_Key, _Key]:
-    """Each label's mention: the exact one, or else one of its type that overlaps it. None is used twice."""
+    """Pair each label with its exact mention, or one of its type that overlaps it. None is used twice."""
     pairs, spare = {key: key for key in wanted & found}, defaultdict[str, deque[_Key]](deque)
     for key in sorted(found - wanted):
         spare[key[2]].append(key)

@@ -1,32 +1,15 @@
 """parse-document: extract, chunk, embed, index. The index itself is the checkpoint."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
 from semiont_jobs.knowledge.port import Chunk, Index, Searchable
-from semiont_jobs.processors.languages import language_name
 from semiont_jobs.processors.work import Work
-from semiont_jobs.search.indexing import (
-    chunks_of,
-    embed_all,
-    embedding_request,
-    in_batches,
-    language_warning,
-    unknown_language,
-)
+from semiont_jobs.search.indexing import chunks_of, embed_all, embedding_request, in_batches, language_warning
 from semiont_jobs.threads import abandonable
 
-if TYPE_CHECKING:
-    from semiont_jobs.documents.rows import Resource
-
 __all__ = ["chunks_of", "embedding_request", "in_batches", "process_document"]
-
-
-@runtime_checkable
-class _HasProjects(Protocol):
-    def resource(self, resource_id: str) -> "Resource": ...
 
 
 async def process_document(params: ParseParams, work: Work) -> ParseResult:
@@ -36,9 +19,8 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     done = await abandonable(partial(index.begin, resource_id, embedder))
     work.progress = Progress.of(0, 0, {"stage": "extracting"})
     document, model = await work.document(), await work.model()
-    if language := await abandonable(partial(unknown_language, document.text, work.model_name)):
-        project = await abandonable(partial(_project_of, base, resource_id))
-        warning = language_warning(language, language_name(language), embedder, project)
+    warning = await abandonable(partial(language_warning, document.text, work.model_name, base, resource_id))
+    if warning:
         work.checkpoint = work.checkpoint.warn(warning)
     pieces = await abandonable(lambda: [*chunks_of(document.text, done, model.profile)])
 
@@ -54,7 +36,3 @@ async def process_document(params: ParseParams, work: Work) -> ParseResult:
     await embed_all(pieces, document, model, store)
     chunks = await abandonable(partial(index.publish, resource_id, embedder))
     return ParseResult(chunks=chunks, embedder=embedder)
-
-
-def _project_of(base: object, resource_id: str) -> str | None:
-    return base.resource(resource_id).project if isinstance(base, _HasProjects) else None

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.rows import digest, insert_missing, matches_id
+from semiont_jobs.documents.rows import Row, digest, insert_missing, matches_id
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.readers.labelled import Labelled, Mention, Value
 from semiont_jobs.reviews import tables
@@ -27,7 +27,7 @@ _exports = tables.exports.c
 _Place = tuple[int, int, str]
 """A mark's start, end and case-folded label, which is all that a file says of which mark it is."""
 _Held = dict[_Place, dict[str, str]]
-"""With the values of each mark's attributes."""
+"""The marks in a file, each with the values of its attributes."""
 
 
 class Imported(NamedTuple):
@@ -101,14 +101,14 @@ def import_document(
 def _export(
     connection: sa.Connection, resource_id: str, export_id: str | None, form: str, places: Iterable[_Place]
 ) -> tuple[str | None, _Held]:
-    """The export that the file names. If a tool has dropped that field, the one that is most like it."""
+    """Find the export that the file names, or if a tool has dropped that field, the one most like it."""
     rows = connection.execute(sa.select(tables.exports).filter_by(resource_id=resource_id)).all()
     # W3C is what `export` gives by default, so having made one says nothing about a file of another form.
     rows = [row for row in rows if (row.held["form"] == "w3c") == (form == "w3c")]
     chosen = [row for row in rows if row.id == export_id] if export_id else rows
     wanted = {*places}
 
-    def distance(row: sa.Row[*tuple[object, ...]]) -> tuple[bool, int, int, str]:
+    def distance(row: Row) -> tuple[bool, int, int, str]:
         held = _held(row.held["marks"]).keys()
         return row.held["form"] != form, len(held ^ wanted), len(held), row.id
 
@@ -172,7 +172,7 @@ class _Comparison:
 
 
 def _sources(removed: Iterable[_Place], added: Sequence[_Place]) -> dict[_Place, _Place]:
-    """For each new mark that is a change, the removed one: of the same span, or else of its type nearby."""
+    """Pair new marks with the removed ones they change: of the same span, or else of their type nearby."""
     starting = defaultdict(list)
     for place in sorted(removed):
         starting[place[0]].append(place)

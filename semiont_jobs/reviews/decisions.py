@@ -31,11 +31,11 @@ class Decision(InputModel, WireModel):
     end: int | None = None
     type: Label | None = None
     attributes: dict[Label, Value | None] | None = Field(None, max_length=MAX_ATTRIBUTES)
-    """Those that change. None removes one."""
+    """The attributes that change. None removes one."""
     after: str | None = Field(None, max_length=128)
     """The mark's last review that the person saw, or "" for none. By default, any of their own."""
     every_mention: bool = False
-    """Also the document's other mentions with the same words and type that nobody else has reviewed."""
+    """Whether it covers other mentions with the same words and type that nobody else has reviewed."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -75,7 +75,7 @@ def decide(reviews: Reviews, resource_id: str, decision: Decision, by: str) -> l
 
 
 def _review(draft: Draft, decision: Decision, by: str) -> tuple[Review, bool]:
-    """The review, and whether it is new. One that says what stands already is not stored again."""
+    """Return the review, and whether it is new. One that says what stands already is not stored again."""
     text, decisions = draft.text, draft.decisions
     old = draft.find(decision.annotation_id) if decision.annotation_id is not None else None
     new = old if decision.action == "accept" else None
@@ -136,7 +136,7 @@ def _others(draft: Draft, decision: Decision, first: Review, by: str) -> list[Re
 
 
 def _add_everywhere(draft: Draft, added: Snapshot, by: str) -> list[Review]:
-    """Wherever the words stand whole, and are not part of a mention of that type or a review."""
+    """Add the mention wherever its words stand whole, outside any mention or review of that type."""
     import regex
 
     text, label = draft.text, added.key.label

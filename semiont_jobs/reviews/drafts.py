@@ -87,7 +87,7 @@ def is_same(one: Snapshot | None, other: Snapshot) -> bool:
 
 
 def located(text: str, mention: Range, given: Value, earlier: JsonObject | None) -> JsonObject:
-    """An attribute as a person gave it. A quoted one whose span is stale or missing is looked for again."""
+    """Return an attribute as a person gave it. A quoted one with a stale or missing span is found again."""
     if given.start is not None and given.start >= 0 and text[given.start : given.end] == given.value:
         return {"value": given.value, "start": given.start, "end": given.start + len(given.value)}
     if earlier and earlier["value"] == given.value:

@@ -122,7 +122,7 @@ class _Finder:
         return Source(self._reviews.content(resource_id).text, {one.annotation["id"]: one for one in marks})
 
     def resource_of(self, document: Labelled, line: int) -> str | None:
-        """None for one that the project does not have, and that can be added."""
+        """Return the document's resource id, or None if the project does not have it and it can be added."""
         known = self._by_id.get(exported_resource(self._reviews.database, document.export) or document.id)
         if versions := [known] if known else self._by_name.get(document.id):
             resource_id = self._version(versions, document)

@@ -62,7 +62,7 @@ class _Task(BaseModel, coerce_numbers_to_str=True):
 class Task(NamedTuple):
     line: int
     document: Labelled | None
-    """None if nobody has submitted it."""
+    """The labelled document, or None if nobody has submitted the task."""
     reviewer: str | None = None
     has_others: bool = False
     """Whether it has more annotations than the one that was taken: the ground truth, or else the latest."""
@@ -71,7 +71,7 @@ class Task(NamedTuple):
 
 
 def read_tasks(text: str, path: Path) -> list[Task]:
-    """From an export as JSON or JSON-MIN."""
+    """Read the tasks in an export as JSON or JSON-MIN."""
     tasks = dict[object, tuple[int, _Task]]()
     for number, (line, given) in enumerate(json_items(text, path)):
         with at_line(path, line):
@@ -98,7 +98,7 @@ def read_tasks(text: str, path: Path) -> list[Task]:
 
 
 def _in_full(row: JsonObject) -> JsonObject:
-    """JSON-MIN has a task's data and each tag's results side by side, and no span for an attribute."""
+    """Make a task of a JSON-MIN row, which has data and results side by side, and no attribute's span."""
     results: list[JsonObject] = []
     for name, given in row.items():
         values = given if isinstance(given, list) else []

@@ -9,12 +9,12 @@ from semiont_jobs.checkpoint import Range
 from semiont_jobs.reviews.review import Review, Snapshot
 
 CONTEXT_WORDS = 5
-"""On each side, within the sentence."""
+"""The most words of context on each side, within the sentence."""
 REACH = 60
 """The most characters of context on each side, for scripts without spaces."""
 TWIN_REACH = 500
 MAX_TWINS = 50
-"""Of more places with the same words and context, none is told from the others once their number changes."""
+"""The most places with the same words and context that are told apart once their number changes."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n\s*\n")
 
@@ -22,7 +22,7 @@ _Places = dict[tuple[str, str, str], list[int]]
 
 
 def move(reviews: Sequence[Review], old: str, new: str) -> Iterator[tuple[Review, Review | None]]:
-    """Each review of the old text, and the same on the new one if it has a place there."""
+    """Yield each review of the old text, with the same on the new one if it has a place there."""
     spans = {(one.start, one.end) for review in reviews for one in review.snapshots}
     shifts = dict.fromkeys(spans, 0) if old == new else _shifts(spans, old, new)
 
@@ -78,7 +78,7 @@ def _places(text: str, quotes: Sequence[str]) -> _Places:
 
 
 def _context(text: str, start: int, end: int) -> tuple[str, str, str]:
-    """Spacing aside, so that a text that is wrapped anew keeps its reviews."""
+    """Return a span's words and context, spacing aside, so that a text wrapped anew keeps its reviews."""
     before = _SENTENCE_END.split(text[max(0, start - 2 * REACH) : start])[-1]
     after = _SENTENCE_END.split(text[end : end + 2 * REACH])[0]
     # The added letter tells a word that goes on past the span from one that ends with it.
@@ -90,7 +90,7 @@ def _context(text: str, start: int, end: int) -> tuple[str, str, str]:
 
 
 def _likest(text: str, at: int, other: str, places: Sequence[int]) -> int | None:
-    """The one place in the other text whose wider surroundings agree most."""
+    """Return the one place in the other text whose wider surroundings agree most."""
 
     def sides(whole: str, place: int) -> tuple[str, str]:
         return whole[max(0, place - TWIN_REACH) : place][::-1], whole[place : place + TWIN_REACH]

@@ -18,6 +18,8 @@ from semiont_jobs.wire import JsonObject, Time, WireModel
 Action = Literal["accept", "reject", "change", "add", "done", "merge", "split"]
 STATES = {"accept": "accepted", "reject": "rejected", "change": "changed", "add": "added"}
 """What each action on a mark leaves it as."""
+VERDICTS = ("accept", "reject")
+"""The actions that judge a mark as it is. The page has a button for each, with its first letter as key."""
 CORRECTIONS = ("merge", "split")
 """The actions on entities, which hold for a whole project."""
 MAX_REVIEWER_CHARACTERS = 320
@@ -51,7 +53,7 @@ class Snapshot(WireModel):
     end: int
     job_id: str | None = None
     annotation: JsonObject
-    """Without its target, which the document gives again."""
+    """The annotation without its target, which the document gives again."""
 
     @classmethod
     def of(cls, marked: Marked, job_id: str | None = None) -> Self:
@@ -88,7 +90,7 @@ class Snapshot(WireModel):
     def changed(
         self, by: str, span: Range, label: str, attributes: Mapping[str, JsonObject] | None = None
     ) -> Self:
-        """With another span, type or attributes. None keeps the attributes."""
+        """Return a copy with another span, type or attributes. None keeps the attributes."""
         marked, fields = self.marked, dict(self.annotation)
         attributes = marked.attributes if attributes is None else attributes
         if label != marked.label or attributes != marked.attributes:
@@ -126,7 +128,7 @@ class Review(WireModel):
     part_of: str | None = None
     """The review with which this one is undone."""
     details: JsonObject | None = None
-    """Of a merge or a split, its names. Of an import, the export that it answered and its mentions."""
+    """A merge's or a split's names, or else the export that an import answered and its mentions."""
     undone_by: str | None = None
     undone_at: Time | None = None
 
@@ -171,7 +173,7 @@ class Decisions:
             self._longest = max(self._longest, key.end - key.start)
 
     def hides(self, key: Key) -> bool:
-        """Whether a person has decided on this mark of a model, or on the same mention with other ends."""
+        """Return whether a person decided on a model's mark, or on the same mention with other ends."""
         if key in self.latest:
             return True
         mentions = self._mentions.get(key.label, [])

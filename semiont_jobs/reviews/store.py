@@ -34,7 +34,7 @@ class Reviewed:
     """One document after its reviews. An annotation that a person decided on has a `review`."""
 
     marks: list[Marked]
-    """In reading order."""
+    """The marks that stand, in reading order."""
     rejected: list[Marked]
     makers: dict[str, str | None]
     """The job that made each annotation, by its id."""
@@ -60,7 +60,7 @@ class Reviews:
         self.database, self.content = database, content
 
     def all(self, project: str = "default", resource_id: str | None = None) -> list[Review]:
-        """Oldest first, undone ones included."""
+        """List the reviews of a project or of one resource, oldest first, undone ones included."""
         which = matches_id(_reviews.resource_id, resource_id) if resource_id else sa.true()
         rows = self.database.rows(ROWS.where(_reviews.project == project, which))
         return [Review.model_validate(row.review) for row in rows]
@@ -70,7 +70,7 @@ class Reviews:
         return Review.model_validate(rows[0].review) if rows else None
 
     def reviewed_resources(self, project: str) -> dict[str, bool]:
-        """The resources that have reviews of their own, and whether each is done."""
+        """Return the resources that have reviews of their own, and whether each is done."""
         query = (
             sa.select(_reviews.resource_id, sa.func.max(sa.case((_reviews.action == "done", 1), else_=0)))
             .where(_reviews.project == project, ~_reviews.is_undone, _reviews.resource_id.is_not(None))
@@ -83,13 +83,13 @@ class Reviews:
             return results_of(connection, resource_id)
 
     def decisions(self, resource_id: str) -> Decisions:
-        """By its own reviews, and those that move to it from other versions."""
+        """Return the outcome of the resource's reviews, with those that move to it from other versions."""
         moved, _ = self.moved(resource_id)
         with self.database.reading() as connection:
             return decisions_of(connection, resource_id, moved)
 
     def apply(self, resource_id: str, choice: Choice | None = None, *, targets: bool = True) -> Reviewed:
-        """To the marks of the chosen jobs, by default the latest for each entity type and other job type.
+        """Apply the reviews to the chosen jobs' marks: by default the latest for each entity or job type.
 
         Without `targets`, a reviewed mark may lack its own, which takes most of the time to build.
         """
@@ -150,7 +150,7 @@ class Reviews:
         return undone
 
     def moved(self, resource_id: str) -> tuple[Numbered, list[Review]]:
-        """The other versions' reviews that have a place in this one, and those that have none."""
+        """Return the other versions' reviews that have a place in this one, and those that have none."""
         own = resources.alias()
         versions = sa.select(_resources.id).where(
             matches_id(own.c.id, resource_id),

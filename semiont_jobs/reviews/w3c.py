@@ -18,7 +18,7 @@ _Several = Annotated[list[T], BeforeValidator(lambda given: given if isinstance(
 class Source(NamedTuple):
     text: str
     marks: Mapping[str, Marked]
-    """By their ids. They tell apart places that read alike, such as a PDF's running heads."""
+    """The marks by id. They tell apart places that read alike, such as a PDF's running heads."""
 
 
 class _Selector(BaseModel):
@@ -50,7 +50,7 @@ class _Annotation(BaseModel):
 
 
 def read_annotations(text: str, path: Path, source_of: Callable[[str], Source]) -> list[Task]:
-    """A task for each resource that has mentions."""
+    """Return a task for each resource that has mentions."""
     found, unread = dict[str, tuple[int, Source, list[Mention]]](), set()
     for line, given in json_items(text, path):
         with at_line(path, line):

@@ -62,11 +62,8 @@ class Index:
             made = insert_missing(
                 connection, tables.chunks, rows, _chunks.id, _chunks.own_start, _chunks.own_end
             )
-            matching.store(
-                connection,
-                {chunk_id: by_range[start, end] for chunk_id, start, end in made},
-                {chunk_id: terms[start, end] for chunk_id, start, end in made},
-            )
+            if made:
+                matching.store(connection, [(row.id, by_range[row[1:]], terms[row[1:]]) for row in made])
 
     def publish(self, resource_id: str, embedder: str) -> int:
         with self._database.writing() as connection:

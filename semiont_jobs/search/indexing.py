@@ -5,6 +5,7 @@ import bisect
 import shlex
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from semiont_jobs.checkpoint import Range, merged
 from semiont_jobs.detection.pieces import Piece, cut, halves
@@ -18,18 +19,26 @@ from semiont_jobs.inference.embedders import (
 )
 from semiont_jobs.inference.errors import PromptTooLongError
 from semiont_jobs.knowledge.port import Chunk
-from semiont_jobs.language import detect_language
+from semiont_jobs.language import detect_language, language_name
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JobWarning
 
+if TYPE_CHECKING:
+    from semiont_jobs.documents.rows import Resource
+
 CHUNK_TOKENS = 200
-"""About a paragraph. A longer chunk blurs what each of its sentences is about."""
+"""The size of a chunk, about a paragraph. A longer one blurs what each of its sentences is about."""
 BATCH = 32
 SHORTEST_CHUNK = 16
 
 Store = Callable[[list[Chunk], int], Awaitable[None]]
 """Takes the chunks of a batch, and the number of pieces that they were made of."""
+
+
+@runtime_checkable
+class _HasProjects(Protocol):
+    def resource(self, resource_id: str) -> "Resource": ...
 
 
 async def embed_all(pieces: Sequence[Piece], document: Document, model: Model, store: Store) -> None:
@@ -51,21 +60,19 @@ async def embed_all(pieces: Sequence[Piece], document: Document, model: Model, s
         raise failures[0]
 
 
-def unknown_language(text: str, embedder: ModelName) -> str | None:
-    """Return the text's language, if the embedder does not know it."""
+def language_warning(text: str, embedder: ModelName, base: object, resource_id: str) -> JobWarning | None:
+    """Warn if the embedder does not know the language of a resource in `base`, and offer one that does."""
     if not embedder.is_local and not is_english_only(str(embedder)):
         return None
     language = detect_language(text)
-    return None if language is None or knows_language(str(embedder), language) else language
-
-
-def language_warning(language: str, name: str, embedder: str, project: str | None) -> JobWarning:
-    """Warn that the embedder does not know the language of this name, and offer one that does."""
+    if language is None or knows_language(str(embedder), language):
+        return None
     better = MULTILINGUAL_EMBEDDER if knows_language(MULTILINGUAL_EMBEDDER, language) else HOSTED_EMBEDDER
+    project = base.resource(resource_id).project if isinstance(base, _HasProjects) else None
     option = f" --project {shlex.quote(project)}" if project else ""
     return JobWarning(
         code="language-unknown-to-model",
-        message=f"the text is in {name}, which {embedder} does not know, so search "
+        message=f"the text is in {language_name(language)}, which {embedder} does not know, so search "
         "finds it by its words alone. To search by meaning too, run: "
         f"export SEMIONT_JOBS_EMBEDDER={better}; semiont-jobs reindex{option}",
     )
@@ -80,7 +87,7 @@ def embedding_request(text: str, pieces: Sequence[Piece]) -> Request:
 
 
 def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Piece]:
-    """The chunks that are left. The whole text is cut anew, so that a retry cuts where a calm run would."""
+    """Yield the chunks that are left. The whole text is cut anew, so a retry cuts where a first run would."""
     finished = merged(done)
 
     def fitted(piece: Piece) -> Iterator[Piece]:

@@ -17,45 +17,45 @@ from semiont_jobs.search.terms import DRAWS, is_character, stemmer_for, terms_of
 
 MAX_TERMS = 128
 K1, B = 0.9, 0.5
-"""BM25's own: how soon repeats stop counting, and how much a chunk's length counts against it."""
+"""BM25's parameters: how soon repeats stop counting, and how much a chunk's length counts against it."""
 
 PREFIX = 5
 PREFIX_WEIGHT = 0.5
-"""A word's first letters find the compounds and forms that a stemmer misses."""
+"""The weight of a word's first letters, which find the compounds and forms that a stemmer misses."""
 CHARACTER_WEIGHT = 1.0
 ORDER_WEIGHT = 0.3
-"""For two words that follow each other as in the query."""
+"""The weight of two words that follow each other as in the query."""
 SPELLING_WEIGHT = 0.1
-"""For a word with the query's own ending and accents."""
+"""The weight of a word with the query's own ending and accents."""
 TONAL = ("vi",)
 OTHER_TONE_WEIGHT = 0.3
-"""Where accents mark tones, a word with other accents than those that were typed is another word."""
+"""The weight of a word with other accents than were typed, where accents mark tones and so other words."""
 NEARBY_CHARACTERS = 800
 NEARBY_WEIGHT = 0.5
-"""For a word that only a neighbouring chunk has: a chunk may be a small part of its paragraph."""
+"""The weight of a word that only a neighbouring chunk has: a chunk may be a small part of its paragraph."""
 
 SAMPLED_ABOVE = 5000
 SAMPLE = 300
 COMMON = 0.05
 """Where chunks are sampled, a term in this share of them is counted from the sample, and not listed."""
 FEW_CHUNKS = 20
-"""Among fewer, a word that most of them have may still be what is looked for."""
+"""Among fewer chunks than this, a word that most of them have may still be what is looked for."""
 
 
 @dataclass
 class _Term:
     word: str
     forms: Mapping[str, str]
-    """By stemmer. A query is too short to tell its language, so it is read in each of the project's."""
+    """Its form by stemmer. A query is too short to tell its language, so it is read in all the project's."""
     factor: float
     is_prefix: bool = False
     chunks: float = 0
     weight: float = 0
     starts: dict[str, list[int]] = field(default_factory=dict)
-    """Of the listed chunks that have it, by resource."""
+    """The starts of the listed chunks that have it, by resource."""
 
     def count(self, words: str, stemmer: str) -> int:
-        """In terms that each have their own space on both sides."""
+        """Count the term in a text of terms that each have their own space on both sides."""
         return words.count(f" {self.forms.get(stemmer)}{'' if self.is_prefix else ' '}")
 
     def is_near(self, chunk: Candidate) -> bool:
@@ -105,12 +105,12 @@ class Keywords:
         return any(term.chunks for term in self._distinctive)
 
     def are_in(self, chunk: Candidate) -> bool:
-        """Whether it has a word of the query, in any form. One that most chunks have is not enough."""
+        """Return whether a chunk has a word of the query, in any form. One that most have is not enough."""
         words, stemmer = _spaced(chunk.words), stemmer_for(chunk.language)
         return any(term.count(words, stemmer) for term in self._distinctive)
 
     def candidates(self, most: int) -> set[int]:
-        """The chunks that are worth scoring: those with the rarest terms, or else with all common ones."""
+        """Return the chunks worth scoring: those with the rarest terms, or else with all common ones."""
         best = set(heapq.nlargest(most, self._listed, key=lambda chunk: (self._listed[chunk], -chunk)))
         common = [one for one in self._words.values() if one.chunks and not one.starts]
         if common and len(best) < most:
@@ -119,7 +119,7 @@ class Keywords:
         return best
 
     def share(self, chunk: Candidate) -> float:
-        """Its score, over that of a chunk of usual length with each term once."""
+        """Return a chunk's score, over that of a chunk of usual length with each term once."""
         words, stemmer, text = _spaced(chunk.words), stemmer_for(chunk.language), _lower(chunk.text)
         damping, score = K1 * (1 - B + B * chunk.length / self._usual_length), 0.0
         for term in self._terms:

@@ -1,16 +1,21 @@
 """Finding chunks by their words and by their vectors: all that differs between SQLite and PostgreSQL."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
+from semiont_jobs.documents.rows import Row
 from semiont_jobs.documents.tables import WholeText, resources
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.port import Chunk
 from semiont_jobs.search import tables
 from semiont_jobs.search.terms import as_tsvector
 from semiont_jobs.wire import JsonObject
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 SCAN_ROWS = 500
 FIRST_ROWS = 1000
@@ -68,15 +73,13 @@ def prepare(connection: sa.Connection) -> None:
         ) from None
 
 
-def store(connection: sa.Connection, chunks: Mapping[int, Chunk], terms: Mapping[int, JsonObject]) -> None:
-    if not chunks:
-        return
+def store(connection: sa.Connection, chunks: Iterable[tuple[int, Chunk, JsonObject]]) -> None:
+    """Store the texts, vectors and terms of new chunks. Each comes with its id and its row of terms."""
     is_sqlite, rows = _is_sqlite(connection), []
-    for number, chunk in chunks.items():
-        unit, words = _unit(chunk.vector), terms[number]["words"]
+    for number, chunk, terms in chunks:
+        unit, words = _unit(chunk.vector), terms["words"]
         vector, indexed = (unit.tobytes(), words) if is_sqlite else (unit.tolist(), as_tsvector(words))
-        own = {"chunk_id": number, "text": chunk.text, "vector": vector, "indexed": indexed}
-        rows.append(own | terms[number])
+        rows.append(terms | {"chunk_id": number, "text": chunk.text, "vector": vector, "indexed": indexed})
     for table in tables.chunk_texts, tables.chunk_vectors, tables.chunk_terms:
         connection.execute(table.insert(), [{one.name: row[one.name] for one in table.c} for row in rows])
     value = ":indexed" if is_sqlite else "CAST(:indexed AS tsvector)"
@@ -96,7 +99,7 @@ def store_counts(connection: sa.Connection, resource_id: str) -> None:
 
 
 def counts(connection: sa.Connection, project: str) -> list[Count]:
-    """How much there is to search, in each language. Nothing, under a tombstone."""
+    """Count what there is to search, in each language. A project that is being purged has nothing."""
     query = (
         "SELECT language, sum(chunks), sum(terms) FROM term_counts "
         "JOIN resources ON resources.id = resource_id JOIN projects ON projects.name = resources.project "
@@ -106,8 +109,8 @@ def counts(connection: sa.Connection, project: str) -> list[Count]:
     return [Count(language, int(chunks), int(terms)) for language, chunks, terms in rows]
 
 
-def sample(connection: sa.Connection, project: str, below: int) -> Sequence[Any]:
-    """The language and the terms of each chunk whose draw is below a number."""
+def sample(connection: sa.Connection, project: str, below: int) -> Sequence[Row]:
+    """Return the language and the terms of each chunk whose draw is below a number."""
     query = (
         f"SELECT language, words FROM chunk_terms {_then(connection)} chunks ON chunks.id = chunk_id "
         f"{_searched(connection)} AND draw < :below"
@@ -115,8 +118,8 @@ def sample(connection: sa.Connection, project: str, below: int) -> Sequence[Any]
     return connection.execute(_statement(query, project), {"below": below}).all()
 
 
-def holding(connection: sa.Connection, project: str, terms: Iterable[str], as_prefix: bool) -> Sequence[Any]:
-    """The id, resource and start of each chunk that has one of the terms."""
+def holding(connection: sa.Connection, project: str, terms: Iterable[str], as_prefix: bool) -> Sequence[Row]:
+    """Return the id, resource and start of each chunk that has one of the terms."""
     query = f"SELECT chunks.id, chunks.resource_id, own_start {_matching(connection)}"
     match = _expression(connection, [[[term] for term in terms]], as_prefix)
     return connection.execute(_statement(query, project), {"match": match}).all()
@@ -129,7 +132,7 @@ def having(
     most: int,
     after: int = 0,
 ) -> list[int]:
-    """The first chunks that meet every need. A need is met by any of its runs of terms."""
+    """Return the first chunks that meet every need. A need is met by any of its runs of terms."""
     values = {"match": _expression(connection, needs), "after": after, "most": most}
 
     def first(number: str, bound: str = "") -> list[int]:
@@ -158,7 +161,7 @@ def following(connection: sa.Connection, chunk: Candidate) -> Candidate | None:
 def nearness(
     connection: sa.Connection, project: str, vector: Sequence[float], most: int, also: Collection[int]
 ) -> dict[int, float]:
-    """The cosines of the nearest chunks, and of the ones in `also`. Every vector is compared."""
+    """Return the cosines of the nearest chunks, and of the ones in `also`. Every vector is compared."""
     import numpy as np
 
     unit, rows = _unit(vector), f"FROM chunks JOIN chunk_vectors ON chunk_id = chunks.id {_SEARCHED}"
@@ -195,11 +198,12 @@ def nearness(
     return {ids[at]: float(every[at]) for at in [*best, *np.flatnonzero(np.isin(numbered, [*also]))]}
 
 
-def _unit(vector: Sequence[float]) -> Any:
+def _unit(vector: Sequence[float]) -> "NDArray[np.float32]":
     import numpy as np
 
     array = np.nan_to_num(np.asarray(vector, "<f4"))
-    return array / (np.linalg.norm(array) or 1)
+    unit: NDArray[np.float32] = array / (np.linalg.norm(array) or 1)
+    return unit
 
 
 def _expression(
@@ -225,7 +229,7 @@ def _searched(connection: sa.Connection) -> str:
 
 
 def _then(connection: sa.Connection) -> str:
-    """Unlike JOIN, CROSS JOIN keeps SQLite from starting at the project's chunks."""
+    """Return the keyword for a join. CROSS JOIN keeps SQLite from starting at the project's chunks."""
     return "CROSS JOIN" if _is_sqlite(connection) else "JOIN"
 
 

@@ -12,14 +12,14 @@ from semiont_jobs.search.ranking import Hit
 from semiont_jobs.search.terms import SEAM_WORDS, seam_term, stemmer_for, terms_of, with_pairs, words_of
 
 HEAD_WORDS = 32
-"""So much of a phrase is looked up. The chunks' texts decide the rest."""
+"""How many words of a phrase are looked up. The chunks' texts decide the rest."""
 CHUNK_WORDS = 500
-"""More than a chunk holds."""
+"""More words than any chunk holds."""
 FIRST_BATCH, LARGEST_BATCH = 50, 5000
 
 
 def find_phrase(connection: sa.Connection, project: str, query: str, limit: int) -> list[Hit]:
-    """The first passages in which the phrase begins, in the order in which they were indexed."""
+    """Return the first passages in which the phrase begins, in the order in which they were indexed."""
     if not (phrase := words_of(query)):
         raise InputError("an exact search needs a letter or a digit")
     hits = (_hit(connection, chunk, phrase) for chunk in _candidates(connection, project, phrase))
@@ -27,7 +27,7 @@ def find_phrase(connection: sa.Connection, project: str, query: str, limit: int)
 
 
 def _candidates(connection: sa.Connection, project: str, phrase: Sequence[str]) -> Iterator[Candidate]:
-    """The chunks that have the stems of the phrase's head, or that end within the phrase."""
+    """Yield the chunks that have the stems of the phrase's head, or that end within the phrase."""
     head = with_pairs(phrase[:HEAD_WORDS])
     stemmers = {stemmer_for(one.language) for one in matching.counts(connection, project)}
     seams = {
@@ -47,7 +47,7 @@ def _candidates(connection: sa.Connection, project: str, phrase: Sequence[str]) 
 
 
 def _hit(connection: sa.Connection, chunk: Candidate, phrase: list[str]) -> Hit | None:
-    """The chunk, if the phrase begins in its own range. It grows where the phrase runs on past its end."""
+    """Return a hit if the phrase begins in the chunk's own range. It grows where the phrase runs on."""
     text, words, last = chunk.text, words_of(chunk.text), chunk
     own = (len(words_of(text[: edge - chunk.span_start])) for edge in (chunk.own_start, chunk.own_end))
     for at in range(*own):

@@ -15,7 +15,7 @@ from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.settings import Settings
 
 EMBEDDED_CHARACTERS = 1000
-"""Of a longer query, the rest counts as keywords only."""
+"""How much of a query is embedded. The rest counts as keywords only."""
 
 
 def embed_query(query: str, embedder: ModelName, settings: Settings) -> Sequence[float]:

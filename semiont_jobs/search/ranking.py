@@ -14,11 +14,11 @@ from semiont_jobs.search.keywords import Keywords
 from semiont_jobs.search.matching import Candidate
 
 CANDIDATES = 100
-"""Scored in full: so many by their words, and so many by their vectors."""
+"""How many chunks are scored in full for their words, and how many for their vectors."""
 MEANING = 0.6
 """The cosine's part of a score. The rest is enough for a rare name, which embedders do not know, to win."""
 UNTRUSTED_MEANING = 0.02
-"""Its part in a language that the embedder does not know, where it only breaks ties."""
+"""The cosine's part in a language that the embedder does not know, where it only breaks ties."""
 
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 

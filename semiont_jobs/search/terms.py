@@ -41,26 +41,26 @@ _stemmers = threading.local()
 
 class Passage(NamedTuple):
     start: int
-    """Of its own range, in the resource."""
+    """Where its own range starts in the resource."""
     text: str
     own_end: int
-    """In the text, which goes on with the overlap."""
+    """Where its own range ends in the text, which goes on with the overlap."""
 
 
 def words_of(text: str) -> list[str]:
-    """The words, without case or accents. In a script without spaces, each character is one."""
+    """Return the words, without case or accents. In a script without spaces, each character is one."""
     plain = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
     plain = unicodedata.normalize("NFC", plain).replace("ı", "i").replace("đ", "d")
     return [word[:LONGEST_WORD] for word in _WORD.findall(plain)]
 
 
 def is_character(word: str) -> bool:
-    """Whether it is one character of a script without spaces."""
+    """Return whether it is one character of a script without spaces."""
     return len(word) == 1 and _CHARACTER.match(word) is not None
 
 
 def with_pairs(words: Sequence[str]) -> list[str]:
-    """The words, and between two characters of a script without spaces, their pair."""
+    """Return the words, and between two characters of a script without spaces, their pair."""
     paired = [*words[:1]]
     for before, word in itertools.pairwise(words):
         if is_character(word) and is_character(before):
@@ -83,12 +83,12 @@ def terms_of(words: Sequence[str], stemmer: str) -> list[str]:
 
 
 def seam_term(words: Sequence[str]) -> str:
-    """Stands for a chunk's last own word and the next few, which any phrase that runs past its end has."""
+    """Make a term of a chunk's last own word and the next few, which any phrase that runs past it has."""
     return f"zz{zlib.crc32(' '.join(words).encode()):x}"
 
 
 def term_rows(resource_id: str, passages: Sequence[Passage]) -> list[JsonObject]:
-    """The values of `chunk_terms` for neighbouring chunks."""
+    """Return the values of `chunk_terms` for neighbouring chunks."""
     from semiont_jobs.language import detect_language
 
     languages = [detect_language(one.text) for one in passages]
@@ -108,12 +108,12 @@ def term_rows(resource_id: str, passages: Sequence[Passage]) -> list[JsonObject]
 
 
 def as_tsvector(words: str) -> str:
-    """Terms with their positions, as PostgreSQL reads them without a parser of its own."""
+    """Write terms with their positions, as PostgreSQL reads them without a parser of its own."""
     return " ".join(f"'{term}':{at}" for at, term in enumerate(words.split(), 1))
 
 
 def _snowball(language: str) -> Any:
-    """This thread's stemmer: one cannot be shared."""
+    """Return this thread's stemmer, since one cannot be shared."""
     if language not in (own := vars(_stemmers)):
         import Stemmer
 

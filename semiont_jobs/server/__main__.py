@@ -18,7 +18,7 @@ SHUTDOWN_SECONDS = 3
 
 
 def serve(listener: socket.socket) -> None:
-    """Until SIGINT or SIGTERM. On the embedded broker, with a worker beside it."""
+    """Serve until SIGINT or SIGTERM. On the embedded broker, run a worker beside it."""
     app = create_app(open_library())
 
     class Server(uvicorn.Server):

@@ -47,7 +47,7 @@ Own = Annotated[Resource, Depends(_own)]
 
 
 def is_same_origin(request: Request) -> bool:
-    """Whether our own page or the user made this request. SameSite alone would let in another port."""
+    """Return whether our own page or the user made this request. SameSite alone would let in another port."""
     if site := request.headers.get("sec-fetch-site"):
         return site in ("same-origin", "none")
     # Browsers send that header only over HTTPS and on loopback, but an Origin with every change.

@@ -27,7 +27,7 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-"""Of every response that does not set them itself."""
+"""The headers of every response that does not set them itself."""
 
 log = logging.getLogger(__name__)
 

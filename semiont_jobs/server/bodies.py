@@ -56,7 +56,7 @@ async def chunks_within(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 
 def json_body(model: type[M]) -> Any:
-    """A dependency. FastAPI's own bodies are read whole, and before the token is checked."""
+    """Make a dependency that reads a body. FastAPI's own are read whole, and before the token is checked."""
 
     async def read(request: Request) -> M:
         data = b"".join([chunk async for chunk in chunks_within(request, MAX_JOB_BYTES)])
@@ -73,6 +73,6 @@ def json_body(model: type[M]) -> Any:
 
 
 def takes(schema: str, *, required: bool = True) -> JsonObject:
-    """For a route's `openapi_extra`. `description.py` defines the schema."""
+    """Describe a route's JSON body, for its `openapi_extra`. `description.py` defines the schema."""
     content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
     return {"requestBody": {"required": required, "content": content}}

@@ -51,7 +51,7 @@ def _job_model(job_type: str) -> type[BaseModel]:
 
 
 def _allow_null(params: JsonObject) -> None:
-    """A param that is null counts as left out."""
+    """Let each optional param be null, which counts as left out."""
     for name, schema in params["properties"].items():
         if name not in params.get("required", ()) and schema.get("default", ...) is not None:
             params["properties"][name] = {"anyOf": [schema, {"type": "null"}]}

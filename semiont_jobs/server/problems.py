@@ -33,7 +33,7 @@ FULL = {
     "store": "the job store is nearly full",
 }
 _STATUSES = {NotFoundError: 404, ForbiddenError: 403, SkippedError: 409, InputError: 422, JobError: 503}
-"""For errors whose own message is the answer. The first class that fits counts."""
+"""The status of each error whose own message is the answer. The first class that fits counts."""
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +94,6 @@ def problem_of(error: Exception) -> Problem:
 
 
 def documented(*statuses: int) -> dict[int | str, JsonObject]:
-    """For a route's `responses`."""
+    """Describe the problems with these statuses, for a route's `responses`."""
     content: dict[str, Any] = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}

@@ -22,7 +22,7 @@ from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.export import Export, type_names
 
 MAX_QUERY_CHARACTERS = 2000
-"""More would not fit in a URL."""
+"""The longest query over HTTP. More would not fit in a URL."""
 
 router = APIRouter()
 
@@ -139,7 +139,7 @@ def export(
 
 
 def _in_a_header(notes: list[str]) -> str:
-    """Proxies refuse headers of more than 4 KB."""
+    """Return as many notes as fit in a header, as JSON. Proxies refuse headers of more than 4 KB."""
     kept = notes[:10]
     while len(text := json.dumps(kept + [f"and {len(notes) - len(kept):,} more"] * (kept != notes))) > 2000:
         kept.pop()

@@ -112,7 +112,7 @@ def undo_any_review(access: Caller, review_id: ReviewId) -> Response:
 
 
 def _positioned(marked: Marked) -> JsonObject:
-    """With its offsets, which a PDF's stored selectors do not state."""
+    """Return the annotation with its offsets, which a PDF's stored selectors do not state."""
     target = marked.annotation["target"]
     selectors = target.get("selector") if isinstance(target, dict) else None
     if not isinstance(selectors, list) or any(one.get("type") == "TextPositionSelector" for one in selectors):

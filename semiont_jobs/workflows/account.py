@@ -20,12 +20,12 @@ LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
 @dataclass
 class Account:
     names: dict[str, str] = field(default_factory=dict)
-    """Of the documents that were added, by resource id."""
+    """The names of the documents that were added, by resource id."""
     unread: list[Unread] = field(default_factory=list)
     stale: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The names of those whose stored text might differ if they were read again, by the cause."""
     warnings: list[str] = field(default_factory=list)
-    """From the opening of the files, for a command that waits for no job to repeat them."""
+    """The warnings from opening the files, for a command that waits for no job to repeat them."""
     _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @classmethod

@@ -30,7 +30,7 @@ def open_library() -> Library:
 def named_resources(
     library: Library, targets: Sequence[str], project: str, *, all_versions: bool = False
 ) -> list[Resource]:
-    """By id, by name, or by the path of a file or a folder that was added. Nothing is read from the files."""
+    """Find resources by id, by name, or by the path of an added file or folder. No file is read."""
     known, found = library.resources(project), dict[str, Resource]()
     for target in targets:
         if re.fullmatch(r"res-[0-9a-f]{32}", target.strip()):

@@ -13,7 +13,7 @@ from semiont_jobs.workflows.outcomes import Outcome
 
 
 def add_labelled(library: Library, documents: Sequence[Labelled], project: str) -> dict[str, Labelled]:
-    """The documents by resource id. Each is named by its own id, and a repeat of one by its number too."""
+    """Add documents, and return them by resource id. Each is named by its id, a repeat by its number too."""
     seen, added = Counter[str](), {}
     for one in documents:
         seen[one.id] += 1
@@ -25,7 +25,7 @@ def add_labelled(library: Library, documents: Sequence[Labelled], project: str) 
 def report_on(
     library: Library, documents: Mapping[str, Labelled], params: JsonObject, ended: Sequence[Outcome]
 ) -> JsonObject:
-    """The scores of one model's jobs, of which those that failed are left out."""
+    """Return the scores of one model's jobs, of which those that failed are left out."""
     score = Score(ReferenceParams(resource_id="any", entity_types=params["entityTypes"]).units)
     for job in (scored := [job for job in ended if not job.problem]):
         score.add(documents[job.resource_id], library.marks(job.resource_id, job=job.id))

@@ -21,7 +21,7 @@ NOTED = ("comment-annotation", "assessment-annotation")
 def gather(
     library: Library, resource_id: str, job_ids: Iterable[str], *, with_entities: bool = True
 ) -> Annotated:
-    """The marks of these jobs, or of this `Choice`, as reviewed."""
+    """Gather a document with the marks of these jobs, or of this `Choice`, as reviewed."""
     choice: Choice = job_ids if isinstance(job_ids, Mapping) else dict.fromkeys(job_ids)
     reviewed, notes = library.reviews.apply(resource_id, choice), []
     for job_id in choice:
@@ -58,7 +58,7 @@ def type_names(given: str | None) -> dict[str, str] | None:
 
 
 def with_types(annotated: Annotated, types: Collection[str] | None) -> Annotated:
-    """Without the mentions of other entity types than these, which are case-folded."""
+    """Drop the mentions of other entity types than these, which are case-folded."""
     if types is None:
         return annotated
     marks = [one for one in annotated.marks if not one.is_entity or one.label.casefold() in types]
@@ -78,7 +78,7 @@ class Export:
         only_reviewed: bool = False,
         of_entities: bool = False,
     ) -> None:
-        """`of_entities` takes the jobs that entities are made of: the latest for each entity type."""
+        """Choose the jobs. `of_entities` takes those that entities are made of: the latest for each type."""
         self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
         self.choices: dict[str, Choice] = {}
@@ -140,7 +140,7 @@ class Export:
             )
 
     def parts(self, form: str) -> Iterator[str]:
-        """The file, a part at a time."""
+        """Yield the file, a part at a time."""
         attributes: dict[str, None] = {}
         for annotated in self._gathered(with_entities=False) if FORMATS[form].has_columns else ():
             attributes |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)

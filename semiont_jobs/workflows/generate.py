@@ -9,7 +9,7 @@ from semiont_jobs.wire import JsonObject
 
 
 def gather_context(library: Library, prompt: str, source: str | None, project: str | None) -> JsonObject:
-    """The source file as the focus, and the passages that a search of the project finds."""
+    """Return the source file as the focus, and the passages that a search of the project finds."""
     context: JsonObject = {}
     if source:
         resource = {"@id": library.add_file(source, project=project or "default"), "name": Path(source).name}

@@ -15,10 +15,10 @@ class Overview(NamedTuple):
     id: str
     name: str
     state: str
-    """new, active, failed, cancelled, declined, withheld, ready, begun or done."""
+    """One of new, active, failed, cancelled, declined, withheld, ready, begun and done."""
     words: str
     job: Job | None
-    """The latest, unless its record has expired."""
+    """Its latest annotation job, unless the record has expired."""
     types: list[str]
     warnings: list[str]
 
@@ -57,7 +57,7 @@ def _latest_jobs(access: Access, resource_ids: set[str]) -> dict[str, Job]:
 
 
 def _unfinished(job: Job, name: str) -> tuple[str, str] | None:
-    """The state and its words, unless the job has given a result."""
+    """Return the state and its words, unless the job has given a result."""
     if not isinstance(job, EndedJob):
         return "active", "Waiting for a worker" if job.status == "pending" else f"{job.percentage}%"
     if isinstance(job, FailedJob):

@@ -22,7 +22,7 @@ class OwnExport:
     def __init__(
         self, settings: Settings, resource_ids: Sequence[str], types: Mapping[str, str] | None
     ) -> None:
-        """Of these resources, or else of all."""
+        """Prepare to export these resources, or else all."""
         own = open_knowledge_base(settings)
         if not isinstance(own, Exportable):
             raise InputError("to export from your knowledge base, give it a method annotations(resource_id)")
@@ -51,7 +51,7 @@ class OwnExport:
             self.warnings.append(f"these documents have no {', '.join(unknown)}")
 
     def parts(self, form: str) -> Iterator[str]:
-        """The file, a part at a time."""
+        """Yield the file, a part at a time."""
         names, has_notes = dict[str, None](), False
         for annotated in self.documents() if FORMATS[form].has_columns else ():
             names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)

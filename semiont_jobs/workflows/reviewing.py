@@ -29,9 +29,9 @@ class Opened:
     view: View
     parts: list[Part]
     part: int
-    """Which of them the view shows, from 0."""
+    """Which of the parts the view shows, from 0."""
     types: dict[str, int]
-    """Those that a mark may be given, with their colours, in an order that no decision changes."""
+    """The types that a mark may be given, with their colours, in an order that no decision changes."""
     warnings: list[str]
     is_annotated: bool
     done: str | None
@@ -41,7 +41,7 @@ class Opened:
 def open_part(
     library: Library, resource: Resource, address: Callable[[int], str], *, part: int | None, at: int = 0
 ) -> Opened:
-    """That part, or else the one with the offset `at`. `address` gives that of a page's picture."""
+    """Open that part, or else the one with the offset `at`. `address` gives that of a page's picture."""
     document, results = library.content(resource.id), library.reviews.results(resource.id)
     choice = latest_by_entity_type(results)
     reviewed = library.reviews.apply(resource.id, choice, targets=False)

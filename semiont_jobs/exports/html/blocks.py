@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 RIGHT_TO_LEFT_SHARE = 0.4
-"""Of the words. It is under half since Latin names are commoner in Arabic than the other way round."""
+"""The share of words that turns a block: under half, as Arabic has more Latin names than the reverse."""
 
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(?=\S)")
@@ -21,13 +21,13 @@ class Block(NamedTuple):
     """Where its words start, after a heading's or an item's marker."""
     end: int
     style: str
-    """heading, bulleted, numbered, code, prose or lines."""
+    """One of heading, bulleted, numbered, code, prose and lines."""
     level: int = 0
-    """Of a heading, or of an item in a nested list."""
+    """The depth of a heading, or of an item in a nested list."""
 
 
 def blocks(text: str, start: int = 0) -> Iterator[Block]:
-    """Only white space lies between them."""
+    """Yield the blocks of a text from `start` on. Only white space lies between them."""
     block, fence = None, ""
     for match in _LINE.finditer(text, start):
         line, at = match[0].rstrip(), match.start()
@@ -49,7 +49,7 @@ def blocks(text: str, start: int = 0) -> Iterator[Block]:
 
 
 def direction(text: str) -> str:
-    """By its words, where a browser would go by the first letter alone."""
+    """Return a text's direction by its words, where a browser would go by the first letter alone."""
     if not _RIGHT_TO_LEFT.search(text):
         return "ltr"
     words = _WORD.findall(text)
@@ -73,7 +73,7 @@ def _opened(line: str, at: int, before: Block | None, *, follows_colon: bool) ->
 
 
 def _styled(text: str, block: Block) -> Block:
-    """Prose that was wrapped to a width flows again. Verse and tables keep their lines."""
+    """Let prose that was wrapped to a width flow again. Verse and tables keep their lines."""
     if block.style != "prose":
         return block
     lines = text[block.start : block.end].splitlines()

@@ -3,7 +3,7 @@
 import zlib
 
 COLOURS = 12
-"""The classes `c0` to `c11` of `base.css`."""
+"""The number of colours, which are the classes `c0` to `c11` of `base.css`."""
 _FIXED = {"Person": 0, "Location": 1, "Organization": 2, "Highlight": 3, "Comment": 4, "Assessment": 5}
 
 

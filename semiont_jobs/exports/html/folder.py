@@ -37,7 +37,7 @@ class Written(NamedTuple):
 
 @dataclass
 class Entity:
-    """As far as it occurs in this folder."""
+    """An entity, as far as it occurs in this folder."""
 
     id: str
     name: str
@@ -55,7 +55,7 @@ class Entity:
 
 
 class Folder:
-    """`home` is the index's address from the folder, and `inside` the folder's from the index."""
+    """Makes a folder's pages. `home` is the index's address from it, and `inside` its own from the index."""
 
     def __init__(self, home: str, inside: str) -> None:
         self._home, self._inside, self._palette = quote(home), quote(inside), Palette()
@@ -67,7 +67,7 @@ class Folder:
     def pages(
         self, documents: Iterable[Annotated], files: Callable[[], Iterable[FileEntry]]
     ) -> Iterator[tuple[str, str]]:
-        """Each page but the index, with its path in the folder. Two documents are held at a time."""
+        """Yield each page but the index, with its path in the folder. Two documents are held at a time."""
         with closing(Excerpts()) as excerpts:
             previous = None
             for annotated, following in itertools.pairwise(itertools.chain(documents, [None])):
@@ -86,7 +86,7 @@ class Folder:
                 yield from self._lists(label, entities)
 
     def index(self) -> str:
-        """After `pages`."""
+        """Return the index, which is known only once `pages` has run."""
         return render(
             "index.html",
             title="Annotated documents",
@@ -121,7 +121,7 @@ class Folder:
             self._names[entry.resource_id or ""] = name
 
     def _by_type(self) -> dict[str, list[Entity]]:
-        """The most mentioned first."""
+        """Return the entities by type, the most mentioned first."""
         found = defaultdict(list)
         for entity in sorted(self._entities.values(), key=lambda one: (-one.mentions, one.name)):
             found[entity.type].append(entity)

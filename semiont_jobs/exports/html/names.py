@@ -11,13 +11,13 @@ _FOLDERS = re.compile(r"""(?:(?<![^\s('"`])|(?<=\w:)(?!//))~?/(?:[^\s/]+/)+""")
 
 
 def title_of(name: str) -> str:
-    """A file's name without its folder."""
+    """Return a file's name without its folder."""
     file, separator, part = name.partition(SEPARATOR)
     return PurePath(file).name + separator + part if PurePath(file).is_absolute() else name
 
 
 def relative_names(names: Iterable[str]) -> dict[str, str]:
-    """Paths from the folder that they share. Other names stay as they are."""
+    """Map paths to their parts below the folder that they share. Other names stay as they are."""
     shown = {name: name for name in names}
     files = {
         name: Path(os.path.realpath(name.partition(SEPARATOR)[0])).parts
@@ -39,7 +39,7 @@ def relative_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def without_paths(message: str, name: str, shown: str) -> str:
-    """A message about the document `name`, which is shown as `shown`."""
+    """Remove the folders from a message about the document `name`, which is shown as `shown`."""
     if name != shown or os.path.lexists(name):
         spellings = sorted({name, os.path.realpath(name)}, key=len, reverse=True)
         message = re.sub("|".join(map(re.escape, spellings)), lambda _: shown, message)
@@ -47,5 +47,5 @@ def without_paths(message: str, name: str, shown: str) -> str:
 
 
 def model_name(models: str) -> str:
-    """A model that is loaded from a folder is named by the last part of its path."""
+    """Shorten the name of a model that is loaded from a folder to the last part of its path."""
     return re.sub(r"(?<=:)(?:~|\.\.)?/(?:[^,]*/)?(?=[^,/])", "", models)

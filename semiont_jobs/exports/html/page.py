@@ -23,7 +23,7 @@ class Link(NamedTuple):
 
 
 class Links(NamedTuple):
-    """From a document's page to the rest of its folder."""
+    """The links from a document's page to the rest of its folder."""
 
     home: str
     previous: Link | None
@@ -53,7 +53,7 @@ def render(template: str, **values: object) -> str:
 
 
 def showable(page: str) -> str:
-    """With one character in place of each that HTML cannot hold, so that the offsets stay."""
+    """Put one character in place of each that HTML cannot hold, so that the offsets stay."""
     return _UNSHOWABLE.sub("\ufffd", page)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from semiont_jobs.readers.document import Document
 
 CHARACTERS = 24_000
-"""In a part of a text. A cut waits up to half as long again for a paragraph's end."""
+"""The length of a part of a text. A cut waits up to half as long again for a paragraph's end."""
 PAGES = 4
 
 _CUTS = [re.compile(pattern) for pattern in (r"\n[ \t\r]*\n", r"\n", r"[.!?]\s|[。！？]", r"\s")]

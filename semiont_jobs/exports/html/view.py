@@ -18,11 +18,11 @@ from semiont_jobs.readers.layout import Run
 from semiont_jobs.readers.paged.reader import source_of
 
 MAX_PICTURES = 200
-"""Later pages are shown as text."""
+"""The most pages that are shown as pictures. Later ones are shown as text."""
 SECTION_BLOCKS = 40
-"""The browser lays out only the sections in view, which is what lets a novel open quickly."""
+"""The blocks in a section. A browser lays out only the sections in view, so a novel opens quickly."""
 LANES = 8
-"""Lines under the text. More passages than this at one place share lines."""
+"""The most lines under the text. More passages than this at one place share lines."""
 
 _STYLES = {"highlighting": "glow", "commenting": "note", "assessing": "note", "tagging": "rule"}
 _ORDER = ("name", "glow", "note", "rule")
@@ -52,14 +52,14 @@ class Item:
     lane: int = 0
     """Which line under the text is its own, from 1."""
     fragments: int = 0
-    """A mark is cut where it crosses another, and at the end of a block."""
+    """Its fragments so far. A mark is cut where it crosses another, and at the end of a block."""
     rows: int = 0
 
 
 class Token(NamedTuple):
     action: str
-    """text, open, reopen or close."""
-    value: Any = None
+    """One of text, open, reopen and close."""
+    value: str | Item | None = None
 
 
 class Line(NamedTuple):
@@ -72,16 +72,16 @@ class Line(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """Of a page."""
+    """The picture of a page."""
 
     number: int
     href: str
     width: int
     height: int
     matrix: Sequence[float]
-    """From the layout's coordinates to the picture's."""
+    """Maps the layout's coordinates to the picture's."""
     words: Sequence[Run] = ()
-    """Those that can be selected on it."""
+    """The words that can be selected on it."""
 
 
 @dataclass
@@ -125,7 +125,7 @@ def view_of(annotated: Annotated, palette: Palette) -> View:
 def view_of_range(
     annotated: Annotated, palette: Palette, start: int, end: int, pictures: Iterable[Picture]
 ) -> View:
-    """The rows are those of the range, which starts on the first picture. The items are the document's."""
+    """Lay out the rows of a range, which starts on the first picture. The items are the whole document's."""
     items = _items(annotated, palette)
     kinds = sorted({item.kind for item in items}, key=lambda kind: kind.number)
     shown = [item for item in items if item.marked.start < end and item.marked.end > start]
@@ -249,7 +249,7 @@ def _text_rows(text: str, start: int, items: list[Item]) -> Iterator[Row]:
 
 
 def _tokens(text: str, block: Block, items: Sequence[Item]) -> Iterator[Token]:
-    """Marks nest, the longer outside. One that outlasts a mark around it is closed and opened again."""
+    """Yield text and marks, the longer outside. One that outlasts a mark around it is closed and reopened."""
 
     def within(offset: int) -> int:
         return min(max(offset, block.body), block.end)

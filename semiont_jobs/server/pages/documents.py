@@ -6,7 +6,7 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
 from semiont_jobs.exports.html.view import Item
-from semiont_jobs.reviews.review import STATES
+from semiont_jobs.reviews.review import STATES, VERDICTS
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
@@ -36,7 +36,7 @@ def document(access: Caller, resource: Own, part: int | None = None, at: int = 0
         problem = problem_of(error)
         raise Problem(problem.status, problem.detail.replace(resource.id, title_of(resource.name))) from None
     outline = _outline(opened) | {"resource": resource.id, "user": access.user}
-    values = {"resource": resource, "opened": opened, "outline": outline}
+    values = {"resource": resource, "opened": opened, "outline": outline, "verdicts": VERDICTS}
     return shown("review.html", title_of(resource.name), access, section="Documents", **values)
 
 
@@ -46,7 +46,7 @@ def page_picture(access: Caller, resource: Own, number: int) -> Response:
 
 
 def _outline(opened: Opened) -> JsonObject:
-    """What `marks.js` reads: the place and state of every mark, and the details of those in this part."""
+    """Return what `marks.js` reads: every mark's place and state, and the details of those in this part."""
     view, (start, end, _) = opened.view, opened.parts[opened.part]
     states = ["unreviewed", *STATES.values()]
     return {

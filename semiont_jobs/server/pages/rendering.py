@@ -52,7 +52,7 @@ def sign_in_form(following: str, problem: str = "", *, may_be_signed_in: bool = 
 
 
 def refusal(request: Request, problem: Problem) -> Response:
-    """A page for a browser that asked for one, and JSON for anything else."""
+    """Return a page for a browser that asked for one, and JSON for anything else."""
     path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
     if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
         return problem.response()

@@ -20,7 +20,7 @@ router = APIRouter()
 
 
 def _from_our_page(request: Request) -> None:
-    """Another site must not sign a visitor out, or in to a project of its own."""
+    """Refuse another site's form, which must not sign a visitor out, or in to a project of its own."""
     if not is_same_origin(request):
         raise Problem(403, "this form works only from the server's own page")
 

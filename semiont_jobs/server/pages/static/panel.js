@@ -19,7 +19,7 @@ export function show(current, selected) {
   $("#verdicts").hidden = Boolean(selected);
   $("#selected").hidden = !selected;
   $('[data-do="respan"]').hidden = !overlaps(current, selected);
-  for (const button of $$(".accept, .reject")) button.disabled = !mark;
+  for (const button of $$(".verdict")) button.disabled = !mark;
   for (const button of $$("#types button")) {
     button.disabled = !(selected || mark?.hasType);
     button.ariaCurrent = Boolean(mark) && button.dataset.type === mark.type;
