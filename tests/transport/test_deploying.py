@@ -131,6 +131,8 @@ def test_the_commands_of_the_compose_file_run_the_fleet_example_and_flower_cance
         assert (model.calls[0].provider, model.calls[0].model) == ("anthropic", "claude-haiku-4-5")
         for command in ("active", "registered", "stats", "ping"):
             assert getattr(site.app.control.inspect(limit=1, timeout=30), command)()
+        # Progress reaches the record up to a fifth of a second after the call has begun.
+        wait_for(lambda: site.queue.get(handle.id).progress.pieces_total)
         [[shown]] = json.loads(site.celery("inspect", "jobs", "--json", "--timeout=3").stdout).values()
         assert (shown["id"], shown["progress"]["piecesTotal"], shown["usage"]["cost"]) == (handle.id, 1, 0)
 
