@@ -12,7 +12,7 @@ import time
 from contextlib import contextmanager
 
 from benchmarks.rig import installation, peak_megabytes, peak_so_far
-from semiont_jobs.batches.records import update_list
+from semiont_jobs.batches.records import batch_list
 from semiont_jobs.testing import ScriptedModel, Status
 from tests.pdfs import column, pdf
 from tests.servers import wait_for
@@ -101,7 +101,7 @@ def in_batches(count, provider):
 
 
 def waiting(site):
-    return bool(update_list(site.app.records.store).names)
+    return bool(batch_list(site.app.records.store).read().names)
 
 
 def was_answered(job):

@@ -47,7 +47,7 @@ def rates(site, redis):
 def upkeep_duties(site, finished):
     """A claim, a look for jobs to rescue and a page of the list, in a store with that many finished jobs."""
     store, template = site.app.records.store, site.queue.create(site.job("Ada", id="template"))
-    done = transitions.announced(site.queue.complete(site.queue.claim(template.id).lease, {}), 99, [])
+    done = transitions.mark_sent(site.queue.complete(site.queue.claim(template.id).lease, {}), 99, [])
     for number in range(finished):
         metadata = done.metadata.model_copy(
             update={"id": f"old-{number}", "created": done.metadata.created - timedelta(seconds=number)}

@@ -26,7 +26,7 @@ PRELOADED = """
     celery.worker.components celery.worker.consumer genai_prices.data httpcore httpx jinja2
     kombu.transport.pyamqp kombu.transport.redis openai openai.resources.chat psycopg
     rich.progress rich.table sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
-    semiont_jobs.cli.main semiont_jobs.documents semiont_jobs.tasks
+    semiont_jobs.cli.main semiont_jobs.library semiont_jobs.tasks
 """
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
 OUTSIDE_SETTINGS += ("AZURE_", "AWS_", "GOOGLE_", "CLOUD_ML_")

@@ -58,9 +58,6 @@ def poll_batches(host: Host, publish: Publish | None = None, *, at_once: bool = 
                 steps.run()
 
 
-tend_batches = poll_batches  # tests/releases/paid_for.py has the old name
-
-
 def _take(host: Host, name: str, *, at_once: bool) -> Batch | None:
     """Become the batch's holder and return it, if it is due and nobody else holds it."""
     seconds = host.settings.batch_seconds

@@ -74,10 +74,6 @@ def batch_list(store: JobStore) -> Shared[BatchList]:
     return Shared(store, "batches:1", BatchList)
 
 
-def update_list(store: JobStore) -> BatchList:  # only for benchmarks/folder.py
-    return batch_list(store).read()
-
-
 def batch_named(store: JobStore, name: str) -> Shared[Batch]:
     return Shared(store, f"batch:{name}:1", Batch)
 

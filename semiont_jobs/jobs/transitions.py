@@ -139,9 +139,6 @@ def mark_sent(job: J, number: int, notified: Collection[str]) -> J:
     return deliver(job, sent=max(number, job.delivery.sent), followers=(*remembered, *waiting))
 
 
-announced = mark_sent  # benchmarks/throughput.py has the old name
-
-
 def postpone(job: Job, waiting: Waiting | None) -> Job:
     return job.model_copy(update={"waiting": waiting}) if isinstance(job, PendingJob) else job
 

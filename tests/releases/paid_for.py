@@ -3,7 +3,7 @@
 import threading
 from dataclasses import asdict
 
-from semiont_jobs.batches.polling import tend_batches
+from semiont_jobs.batches.polling import poll_batches
 from semiont_jobs.batches.records import all_batches
 from semiont_jobs.testing import Fault
 from tests.releases.scenario import entries, job
@@ -60,7 +60,7 @@ def play(site, model, _lock_library):
 
     def tend(**settings):
         site.configure(**settings)
-        tend_batches(site.app.runtime, at_once=True)
+        poll_batches(site.app.runtime, site.app.sender.publish, at_once=True)
 
     model.script = script
     worker = site.worker()

@@ -32,12 +32,12 @@ def python(*arguments):
 
 
 def documented_words():
-    """The words in the code of the user docs, and in the examples."""
+    """The words in the code of the user docs, and in the examples, but not those of flags and routes."""
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     text = "\n".join(page.read_text() for page in pages if page.name not in FOR_CONTRIBUTORS)
     code = re.findall(r"```.*?```|`[^`]+`", text, flags=re.DOTALL)
     code += [example.read_text() for example in (ROOT / "examples").rglob("*.py")]
-    return {*re.findall(r"\w+", "\n".join(code))}
+    return {*re.findall(r"(?<![-/\w])\w+", "\n".join(code))}
 
 
 def undocumented(surface, words):
