@@ -7,7 +7,7 @@ from contextlib import suppress
 from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import ModelClient
-from semiont_jobs.inference.lessons import Lessons
+from semiont_jobs.inference.refusals import Lessons
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.settings import LEAST
 

@@ -10,7 +10,7 @@ from semiont_jobs.coordination.store import InProcess
 from semiont_jobs.inference import bounded
 from semiont_jobs.inference.client import SHAPE, Request
 from semiont_jobs.inference.errors import RejectedError, UnauthorizedError
-from semiont_jobs.inference.lessons import LAPSE_SECONDS, Lessons
+from semiont_jobs.inference.refusals import LAPSE_SECONDS, Lessons
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.model_name import ModelName

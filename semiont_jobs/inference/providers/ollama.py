@@ -10,7 +10,6 @@ import httpx
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.families import family_of
-from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers.options import (
     Choice,
     Chosen,
@@ -23,6 +22,7 @@ from semiont_jobs.inference.providers.options import (
 from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
 from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
+from semiont_jobs.inference.refusals import Lessons
 from semiont_jobs.inference.thinking import DEFAULT, OFF, with_thinking
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens

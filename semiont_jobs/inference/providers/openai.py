@@ -11,7 +11,6 @@ import openai
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.families import UNLISTED, family_of
-from semiont_jobs.inference.lessons import Lessons
 from semiont_jobs.inference.providers import compatible
 from semiont_jobs.inference.providers.compatible import SERVERS, Server
 from semiont_jobs.inference.providers.options import (
@@ -33,6 +32,7 @@ from semiont_jobs.inference.providers.statuses import (
 )
 from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
+from semiont_jobs.inference.refusals import Lessons
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.model_name import ModelName

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from semiont_jobs.inference.client import SHAPE, Profile, Request, SchemaSupport
 from semiont_jobs.inference.errors import PromptTooLongError, RejectedError, UnauthorizedError
-from semiont_jobs.inference.lessons import Lessons
+from semiont_jobs.inference.refusals import Lessons
 from semiont_jobs.inference.thinking import DEFAULT
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import LEAST
