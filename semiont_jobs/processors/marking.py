@@ -15,7 +15,7 @@ from semiont_jobs.jobs.states import Progress
 from semiont_jobs.knowledge.annotations import software_agent
 from semiont_jobs.local_models.finders import finder_warnings
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.processors.economy import Economy
+from semiont_jobs.detection.economy import Economy
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work

@@ -12,7 +12,7 @@ from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Planner, Question
 from semiont_jobs.detection.sampling import first_sample
-from semiont_jobs.detection.shared_counts import share_counts
+from semiont_jobs.detection.planner import share_counts
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.knowledge.annotations import annotate_span
 from semiont_jobs.processors.kept_answers import KeptAnswers
