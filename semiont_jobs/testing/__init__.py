@@ -1,8 +1,8 @@
 """A scripted model on loopback, for tests that must not reach a provider."""
 
 from semiont_jobs.testing.contract import KnowledgeBaseContract
-from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
 from semiont_jobs.testing.model import ScriptedModel
+from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
 from semiont_jobs.testing.thinking import Thinking
 
 __all__ = [

@@ -12,10 +12,9 @@ from datetime import UTC, datetime
 
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing.dialects import Anthropic, OpenAI
-from semiont_jobs.testing.scripts import Answer, Call, Fault, Status
+from semiont_jobs.testing.scripts import Answer, Call, Fault, Outcome, Status
 from semiont_jobs.wire import JsonObject
 
-Outcome = Answer | Status | Fault
 Response = JsonObject | bytes | Status
 ANTHROPIC_ERRORS = {400: "invalid_request_error", 429: "rate_limit_error", 529: "overloaded_error"}
 NOT_FOUND = Status(404, body={"error": {"type": "not_found_error", "message": "no such thing"}})
@@ -27,7 +26,7 @@ PAGE = 20
 class Batch:
     provider: str
     requests: dict[str, JsonObject] = field(repr=False)
-    """By their custom ids."""
+    """The bodies of its calls, by their custom ids."""
     metadata: JsonObject | None = None
     id: str = field(default_factory=lambda: f"batch_{secrets.token_hex(8)}")
     created: float = field(default_factory=time.time)
@@ -56,7 +55,7 @@ class Batches:
         self._play = play
 
     def respond(self, method: str, url: str, content_type: str, data: bytes) -> Response | None:
-        """None if the request is for another interface."""
+        """Answer a request. None if it is for another interface."""
         if not (match := re.match(r"/v1/(files|batches|messages/batches)/?(\w*)/?(\w*)", url)):
             return None
         kind, name, part = match.groups()
@@ -105,9 +104,8 @@ class Batches:
         if failure := self.on_create(False):
             return failure
         waiting = len(pairs) + sum(len(one.requests) for one in self.made if not one.has_ended)
-        batch.has_ended = batch.is_too_large = provider == "openai" and waiting > (
-            self.most_waiting or waiting
-        )
+        is_full = waiting > (self.most_waiting or waiting)
+        batch.has_ended = batch.is_too_large = provider == "openai" and is_full
         if batch.is_too_large and self.refuses_at_once:
             return Status(400, body={"error": QUEUE_IS_FULL})
         self.made.append(batch)

@@ -1,28 +1,23 @@
-"""The HTTP server that plays a script."""
+"""A model that answers as a script says, and describes itself and bills as real ones do."""
 
 import json
 import math
+import operator
 import os
-import selectors
-import socket
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Self
 
 from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing.batches import Batches
 from semiont_jobs.testing.dialects import Dialect, OpenAI, route
+from semiont_jobs.testing.handler import Handler, Server
 from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse
-from semiont_jobs.testing.scripts import Answer, Call, Fault, Script, Status, word_vector
+from semiont_jobs.testing.scripts import Answer, Call, Outcome, Script, Status, word_vector
 from semiont_jobs.testing.thinking import THINKING, Thinking, within_limit
 from semiont_jobs.wire import JsonObject
 
-PART_CHARACTERS = 500
-TICK_SECONDS = 0.01
+NO_ROUTE = {"error": "no such route"}
 
 
 class ScriptedModel:
@@ -66,9 +61,7 @@ class ScriptedModel:
         self._errors: list[Exception] = []
 
     def __enter__(self) -> Self:
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        threading.Thread(target=self._server.serve_forever, args=[TICK_SECONDS], daemon=True).start()
+        self._server = Server(self._respond)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -103,18 +96,13 @@ class ScriptedModel:
     @property
     def bill(self) -> float:
         """What the answered calls cost, in dollars. Those in batches cost half."""
-        fresh, output, read, write = self.price
-        return self._quirks.price_factor * sum(
-            (
-                (one.input - one.cache_read - one.cache_write) * fresh
-                + one.output * output
-                + one.cache_read * read
-                + one.cache_write * write
-            )
-            / (2e6 if call.batch else 1e6)
-            for call in self.calls
-            if (one := call.tokens)
-        )
+        costs = []
+        for call in self.calls:
+            if one := call.tokens:
+                uncached = one.input - one.cache_read - one.cache_write
+                counts = uncached, one.output, one.cache_read, one.cache_write
+                costs.append(sum(map(operator.mul, counts, self.price)) / (2e6 if call.batch else 1e6))
+        return self._quirks.price_factor * sum(costs)
 
     @property
     def _quirks(self) -> Quirks:
@@ -157,7 +145,7 @@ class ScriptedModel:
         call.tokens = tokens
         return replace(answer, tokens=tokens)
 
-    def _outcome(self, call: Call) -> Answer | Status | Fault:
+    def _outcome(self, call: Call) -> Outcome:
         with self._lock:
             self.calls.append(call)
             self._running += 1
@@ -175,183 +163,62 @@ class ScriptedModel:
         outcome = Answer(outcome) if isinstance(outcome, str) else outcome
         return self._billed(call, outcome) if isinstance(outcome, Answer) else outcome
 
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 1024
-    model: ScriptedModel
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: _Server
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
-
-    def log_message(self, *_: Any, **__: Any) -> None:
-        """Quiet."""
-
-    def do_DELETE(self) -> None:
-        if not self._serve_batches():
-            self._send(404, {"error": "no such route"})
-
-    def do_GET(self) -> None:
-        if self._serve_batches():
+    def _respond(self, http: Handler, data: bytes) -> None:
+        method, path = http.command, http.path
+        if not self._quirks.has_batches and path.startswith(("/v1/files", "/v1/batches")):
+            http.send(404, NO_ROUTE)
             return
-        model = self.server.model
-        window, thinking = model.context_tokens, model._thinking
-        if isinstance(entry := model._quirks.listing(window), Status):
-            self._send(entry.code, {"error": "no list of models"})
-        elif self.path == "/api/v1/models" and model._quirks.own_listing:
-            self._send(200, model._quirks.own_listing(window))
-        elif self.path.startswith("/v1/models/"):
-            off = {"supported": not thinking or "none" in thinking.levels}
-            can = {
-                "thinking": {"supported": bool(thinking), "types": {"disabled": off, "between_tools": off}}
-            }
-            self._send(
-                200, {"type": "model", "max_input_tokens": window, "max_tokens": window, "capabilities": can}
-            )
-        else:
-            self._send(200, {"object": "list", "data": [{"id": "scripted", **entry}]})
-
-    def do_POST(self) -> None:
-        length = int(self.headers.get("content-length", 0))
-        if len(data := self.rfile.read(length)) < length:
-            raise ConnectionResetError
-        if self._serve_batches(data):
-            return
-        body, model = json.loads(data), self.server.model
-        if self.path == "/api/show":
-            facts = {"general.architecture": "scripted", "scripted.context_length": model.context_tokens}
-            shown: JsonObject = {"model_info": facts, "capabilities": ["completion"]}
-            if thinking := model._thinking:
-                values = [level != "none" and level for level in thinking.levels]
-                shown["thinking"] = {"values": values, "default": thinking.default}
-                shown["capabilities"].append("thinking")
-            self._send(200, shown)
-        elif self.path == "/v1/embeddings":
-            self._embed(body)
-        elif found := route(self.path):
-            model.last_request = self.path, {name.lower(): value for name, value in self.headers.items()}
-            dialect, body, quirks = found[0], body | found[1], model._quirks
-            dialect = OpenAI(quirks.reword) if isinstance(dialect, OpenAI) else dialect
-            call = dialect.read({name: value for name, value in body.items() if name not in quirks.ignores})
-            with self._watching(call):
-                self._play(dialect, call, model._refusal(call) or model._outcome(call))
-        else:
-            self._send(404, {"error": "no such route"})
-
-    def _serve_batches(self, data: bytes = b"") -> bool:
-        model = self.server.model
-        if not model._quirks.has_batches and self.path.startswith(("/v1/files", "/v1/batches")):
-            self._send(404, {"error": "no such route"})
-            return True
-        response = model.batches.respond(self.command, self.path, self.headers.get("content-type", ""), data)
+        response = self.batches.respond(method, path, http.headers.get("content-type", ""), data)
         if isinstance(response, Status):
-            self._send(response.code, response.body or {"error": {"message": "scripted status"}})
+            http.send(response.code, response.body or {"error": {"message": "scripted status"}})
         elif response is not None:
-            self._send(200, response)
-        return response is not None
-
-    def _embed(self, body: JsonObject) -> None:
-        call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body)
-        with self._watching(call):
-            outcome = self.server.model._outcome(call)
-            if isinstance(outcome, Answer):
-                call.tokens = Tokens(estimate_tokens(call.text), 0)
-                data = [
-                    {"index": index, "embedding": word_vector(text)}
-                    for index, text in enumerate(body["input"])
-                ]
-                self._send(200, {"data": data, "usage": {"prompt_tokens": estimate_tokens(call.text)}})
-            else:
-                self._play(OpenAI(), call, outcome)
-
-    def _play(self, dialect: Dialect, call: Call, outcome: Answer | Status | Fault) -> None:
-        match dialect.faults.get(outcome, outcome) if isinstance(outcome, Fault) else outcome:
-            case Status(code, retry_after, body):
-                headers = {} if retry_after is None else {"retry-after": str(retry_after)}
-                self._send(code, body or dialect.error(f"scripted status {code}"), headers)
-            case Fault.SILENCE:
-                call.closed.wait()
-            case Fault() as fault:
-                self._break(dialect, call, fault)
-            case Answer(text, stop, reasoning, Tokens() as tokens):
-                if isinstance(dialect, OpenAI) and not call.body.get("stream"):
-                    self._send(200, dialect.whole(text, stop, tokens))
-                    return
-                parts = (text[at : at + PART_CHARACTERS] for at in range(0, len(text), PART_CHARACTERS))
-                ending = dialect.end(stop, tokens) if stop else ()
-                self._begin(dialect)
-                self._write(
-                    "".join([*dialect.begin(tokens, reasoning), *map(dialect.text, parts), *ending]), ""
-                )
-
-    def _break(self, dialect: Dialect, call: Call, fault: Fault) -> None:
-        self._begin(dialect)
-        self._write(*dialect.begin(Tokens(1, 1), ""), dialect.text("{"))
-        if fault is Fault.DROPPED:
-            self.close_connection = True
-        elif fault is Fault.ENDLESS_SPACE:
-            while not call.closed.wait(TICK_SECONDS):
-                self._write(dialect.text(" "))
+            http.send(200, response)
+        elif method == "GET":
+            http.send(*self._listing(path))
+        elif method == "POST" and path == "/api/show":
+            http.send(200, self._ollama_description())
+        elif method == "POST" and path == "/v1/embeddings":
+            self._embed(http, json.loads(data))
+        elif method == "POST" and (found := route(path)):
+            self._chat(http, found[0], json.loads(data) | found[1])
         else:
-            overload = dialect.faults[Fault.OVERLOADED].body if fault is Fault.OVERLOADED_IN_STREAM else None
-            error = overload if isinstance(overload, dict) else dialect.error("scripted error")
-            self._write(dialect.error_in_stream(error), "")
+            http.send(404, NO_ROUTE)
 
-    def _begin(self, dialect: Dialect) -> None:
-        self._head(200, {"content-type": dialect.content_type, "transfer-encoding": "chunked"})
+    def _listing(self, path: str) -> tuple[int, JsonObject]:
+        """The status and the body with which the server describes its model at this path."""
+        window, thinking, quirks = self.context_tokens, self._thinking, self._quirks
+        if isinstance(entry := quirks.listing(window), Status):
+            return entry.code, {"error": "no list of models"}
+        if path == "/api/v1/models" and quirks.own_listing:
+            return 200, quirks.own_listing(window)
+        if not path.startswith("/v1/models/"):
+            return 200, {"object": "list", "data": [{"id": "scripted", **entry}]}
+        off = {"supported": not thinking or "none" in thinking.levels}
+        can = {"thinking": {"supported": bool(thinking), "types": {"disabled": off, "between_tools": off}}}
+        return 200, {"type": "model", "max_input_tokens": window, "max_tokens": window, "capabilities": can}
 
-    def _write(self, *chunks: str) -> None:
-        """An empty chunk ends the response."""
-        self.wfile.write("".join(f"{len(chunk):x}\r\n{chunk}\r\n" for chunk in chunks).encode("latin-1"))
+    def _ollama_description(self) -> JsonObject:
+        facts = {"general.architecture": "scripted", "scripted.context_length": self.context_tokens}
+        shown: JsonObject = {"model_info": facts, "capabilities": ["completion"]}
+        if thinking := self._thinking:
+            values = [level != "none" and level for level in thinking.levels]
+            shown["thinking"] = {"values": values, "default": thinking.default}
+            shown["capabilities"].append("thinking")
+        return shown
 
-    def _send(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self._head(
-            status, {"content-type": "application/json", "content-length": str(len(data)), **(headers or {})}
-        )
-        self.wfile.write(data)
+    def _chat(self, http: Handler, dialect: Dialect, body: JsonObject) -> None:
+        self.last_request = http.path, {name.lower(): value for name, value in http.headers.items()}
+        dialect = OpenAI(self._quirks.reword) if isinstance(dialect, OpenAI) else dialect
+        call = dialect.read({name: value for name, value in body.items() if name not in self._quirks.ignores})
+        with http.watching(call):
+            http.play(dialect, call, self._refusal(call) or self._outcome(call))
 
-    def _head(self, status: int, headers: dict[str, str]) -> None:
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-
-    @contextmanager
-    def _watching(self, call: Call) -> Iterator[None]:
-        """Notice a client that hangs up, even while the script is blocked."""
-        answered = threading.Event()
-
-        def hung_up() -> None:
-            call.closed_at = call.closed_at or time.monotonic()
-            call.closed.set()
-
-        def watch() -> None:
-            with suppress(OSError, ValueError), selectors.PollSelector() as selector:
-                selector.register(self.connection, selectors.EVENT_READ)
-                while not answered.wait(TICK_SECONDS):
-                    if selector.select(0) and not answered.is_set() and _is_closed(self.connection):
-                        hung_up()
-                        break
-
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            yield
-        except ConnectionError:
-            hung_up()
-            raise
-        finally:
-            answered.set()
-
-
-def _is_closed(connection: socket.socket) -> bool:
-    try:
-        return not connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-    except ConnectionError:
-        return True
+    def _embed(self, http: Handler, body: JsonObject) -> None:
+        call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body)
+        with http.watching(call):
+            if isinstance(outcome := self._outcome(call), Answer):
+                call.tokens = Tokens(estimate_tokens(call.text), 0)
+                data = [{"index": at, "embedding": word_vector(one)} for at, one in enumerate(body["input"])]
+                http.send(200, {"data": data, "usage": {"prompt_tokens": call.tokens.input}})
+            else:
+                http.play(OpenAI(), call, outcome)

@@ -15,7 +15,7 @@ class Quirks:
     listing: Callable[[int], JsonObject | Status] = lambda window: {"max_model_len": window}
     """The model's entry in `/models`."""
     ignores: tuple[str, ...] = ()
-    """Fields of a request."""
+    """The fields of a request that it ignores."""
     reword: Callable[[JsonObject], None] = lambda chunk: None
     """Changes a chunk of a Chat Completions stream."""
     cache_minimum: int | None = None
@@ -33,9 +33,8 @@ def refuse(message: str, param: str | None = None) -> Status:
     return Status(400, body={"error": {"type": "invalid_request_error", "message": message, "param": param}})
 
 
-def _format(call: Call) -> str | None:
-    kind: str | None = call.body.get("response_format", {}).get("type")
-    return kind
+def _format(call: Call) -> object:
+    return call.body.get("response_format", {}).get("type")
 
 
 def _openai(call: Call) -> Status | None:

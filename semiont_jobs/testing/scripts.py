@@ -5,21 +5,12 @@ import re
 import threading
 import unicodedata
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from semiont_jobs.checkpoint import Value
-from semiont_jobs.detection.anchoring import quotes_for
-from semiont_jobs.detection.attributes import MENTION, Attributes, as_item, written
-from semiont_jobs.detection.guided import (
-    AFTER_CONTEXT,
-    AFTER_EXAMPLE,
-    COUNT_QUESTION,
-    ENTITIES,
-    NAME,
-    OTHER,
-    TYPE,
-)
+from semiont_jobs.checkpoint import Range, Value
+from semiont_jobs.detection import guided
+from semiont_jobs.detection.attributes import MENTION, Attributes, written
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import JsonObject
 
@@ -46,21 +37,21 @@ class Call:
     """The id of the batch that it came in."""
 
     def __post_init__(self) -> None:
-        for ending in (COUNT_QUESTION, AFTER_EXAMPLE, AFTER_CONTEXT):
+        for ending in (guided.COUNT_QUESTION, guided.AFTER_EXAMPLE, guided.AFTER_CONTEXT):
             self.text = self.text.rsplit(ending, 1)[0]
 
     @property
     def units(self) -> list[str]:
         """The types or categories that it asks about."""
         if self.is_guided:
-            types = self._fields(ENTITIES)[TYPE]["enum"]
-            return [one for one in types if one != OTHER] or types
+            types = self._fields(guided.ENTITIES)[guided.TYPE]["enum"]
+            return [one for one in types if one != guided.OTHER] or types
         return [*(self.schema or {}).get("properties", ())]
 
     @property
     def is_guided(self) -> bool:
         """Whether it asks for one list of names with their types. A list for each type is understood too."""
-        return {*self._fields(ENTITIES)} == {NAME, TYPE}
+        return {*self._fields(guided.ENTITIES)} == {guided.NAME, guided.TYPE}
 
     @property
     def is_count(self) -> bool:
@@ -112,7 +103,9 @@ class Fault(enum.Enum):
     ENDLESS_SPACE = enum.auto()
 
 
-Script = Callable[[Call], str | JsonObject | list[object] | Answer | Status | Fault]
+Outcome = Answer | Status | Fault
+Script = Callable[[Call], str | JsonObject | list[object] | Outcome]
+_Mention = tuple[Range, list[Value]]
 
 
 def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]]) -> Script:
@@ -121,62 +114,47 @@ def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]
     With attributes: `mentions({"Medication": {"aspirin": {"dose": "75 mg"}}})`.
     """
 
-    def script(call: Call) -> JsonObject:
-        answer: JsonObject = {}
-        for unit in call.units:
-            # A key has a full-width character in place of one that its provider refuses.
-            wanted = names.get(unit) or names.get(unicodedata.normalize("NFKC", unit), ())
-            pattern = "|".join(map(re.escape, sorted(wanted, key=len, reverse=True)))
-            spans = [match.span() for match in re.finditer(pattern, call.text)] if pattern else []
-            values = wanted if isinstance(wanted, Mapping) else {}
-            found = [
-                (
-                    (start, end),
-                    [
-                        Value(name=name, value=value)
-                        for name, value in values.get(call.text[start:end], {}).items()
-                    ],
-                )
-                for start, end in spans
-            ]
-            answer[unit] = len(found) if call.is_count else written(call.text, found, call.attributes(unit))
-        return answer
+    def find(text: str, unit: str) -> Iterator[_Mention]:
+        # A key has a full-width character in place of one that its provider refuses.
+        wanted = names.get(unit) or names.get(unicodedata.normalize("NFKC", unit), ())
+        pattern = "|".join(map(re.escape, sorted(wanted, key=len, reverse=True)))
+        for match in re.finditer(pattern, text) if pattern else ():
+            values = wanted[match[0]] if isinstance(wanted, Mapping) else {}
+            yield match.span(), [Value(name=name, value=value) for name, value in values.items()]
 
-    return script
+    return _answering(find)
 
 
 def labelled(documents: Sequence[JsonObject]) -> Script:
     """A script that answers perfectly about these documents, which have the shape that `eval` reads."""
 
-    def script(call: Call) -> JsonObject:
-        document = next(one for one in documents if call.text in one["text"])
-        at = document["text"].index(call.text)
+    def find(text: str, unit: str) -> Iterator[_Mention]:
+        document = next(one for one in documents if text in one["text"])
+        at = document["text"].index(text)
 
         def is_shown(span: JsonObject) -> bool:
-            return "start" not in span or bool(at <= span["start"] and span["end"] <= at + len(call.text))
+            return "start" not in span or bool(at <= span["start"] and span["end"] <= at + len(text))
 
-        def values(mention: JsonObject) -> list[Value]:
-            given = mention.get("attributes", {}).items()
-            fields = [
-                {"name": name} | ({"value": one} if isinstance(one, str) else one) for name, one in given
-            ]
-            return [Value.model_validate(one).moved(-at) for one in fields if is_shown(one)]
+        for mention in sorted(filter(is_shown, document["entities"]), key=lambda one: one["start"]):
+            if mention["type"] == unit:
+                values = []
+                for name, given in mention.get("attributes", {}).items():
+                    fields = {"name": name} | ({"value": given} if isinstance(given, str) else given)
+                    if is_shown(fields):
+                        values.append(Value.model_validate(fields).moved(-at))
+                yield (mention["start"] - at, mention["end"] - at), values
 
-        shown = sorted(filter(is_shown, document["entities"]), key=lambda one: one["start"])
-        answer: JsonObject = {}
-        for unit in call.units:
-            found = [
-                ((one["start"] - at, one["end"] - at), values(one)) for one in shown if one["type"] == unit
-            ]
-            answer[unit] = len(found) if call.is_count else written(call.text, found, call.attributes(unit))
-        return answer
-
-    return script
+    return _answering(find)
 
 
-def quoted(text: str, spans: Sequence[tuple[int, int]]) -> list[str | list[str]]:
-    """The spans as a perfect model writes them."""
-    return [*map(as_item, quotes_for(text, spans))]
+def _answering(find: Callable[[str, str], Iterator[_Mention]]) -> Script:
+    """A script that lists or counts what `find` gives for a call's text and each of its units."""
+
+    def answer(call: Call, unit: str) -> object:
+        found = [*find(call.text, unit)]
+        return len(found) if call.is_count else written(call.text, found, call.attributes(unit))
+
+    return lambda call: {unit: answer(call, unit) for unit in call.units}
 
 
 def word_vector(text: str, dimensions: int = 64) -> list[float]:
