@@ -9,7 +9,6 @@ from typing import Self
 from semiont_jobs.errors import InputError
 
 DEFAULT_MODEL = "local:dslim/bert-base-NER"
-
 DEFAULT_EMBEDDER = "local:Xenova/all-MiniLM-L6-v2"
 
 
@@ -30,7 +29,7 @@ class Cloud:
 @dataclass(frozen=True)
 class Provider:
     module: str
-    """It has a `Client`, or a `Finder` if the provider finds spans."""
+    """The module with its `Client`, or its `Finder`. A relative name is in `inference/providers/`."""
     address_variable: str = ""
     key_variable: str | None = None
     key_hint: str = ""
@@ -41,21 +40,16 @@ class Provider:
 
 
 PROVIDERS = {
-    "anthropic": Provider(
-        "semiont_jobs.inference.providers.anthropic",
-        "ANTHROPIC_BASE_URL",
-        "ANTHROPIC_API_KEY",
-        has_batches=True,
-    ),
+    "anthropic": Provider(".anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", has_batches=True),
     "openai": Provider(
-        "semiont_jobs.inference.providers.openai",
+        ".openai",
         "OPENAI_BASE_URL",
         "OPENAI_API_KEY",
         " (to any value, for a server that needs no key)",
         has_batches=True,
     ),
     "azure": Provider(
-        "semiont_jobs.inference.providers.azure",
+        ".azure",
         "AZURE_OPENAI_ENDPOINT",
         "AZURE_OPENAI_API_KEY",
         cloud=Cloud(
@@ -68,7 +62,7 @@ PROVIDERS = {
         ),
     ),
     "bedrock": Provider(
-        "semiont_jobs.inference.providers.claude_clouds",
+        ".claude_clouds",
         "ANTHROPIC_BEDROCK_BASE_URL",
         "AWS_BEARER_TOKEN_BEDROCK",
         cloud=Cloud(
@@ -76,7 +70,7 @@ PROVIDERS = {
         ),
     ),
     "vertex": Provider(
-        "semiont_jobs.inference.providers.claude_clouds",
+        ".claude_clouds",
         "ANTHROPIC_VERTEX_BASE_URL",
         cloud=Cloud(
             "google",
@@ -85,7 +79,7 @@ PROVIDERS = {
             "google.auth",
         ),
     ),
-    "ollama": Provider("semiont_jobs.inference.providers.ollama", "OLLAMA_HOST"),
+    "ollama": Provider(".ollama", "OLLAMA_HOST"),
     "local": Provider("semiont_jobs.local_models.finder", finds_spans=True),
     "spacy": Provider("semiont_jobs.local_models.spacy_finder", finds_spans=True),
 }
@@ -118,7 +112,7 @@ class ModelName:
 
     @property
     def address(self) -> str:
-        """Of its server. Empty for the provider's own."""
+        """The address of its server. Empty for the provider's own."""
         return os.environ.get(PROVIDERS[self.provider].address_variable, "").strip()
 
     @property

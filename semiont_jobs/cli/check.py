@@ -1,4 +1,4 @@
-"""`check`."""
+"""The `check` command, which tries a model."""
 
 import click
 
@@ -7,6 +7,7 @@ from semiont_jobs.cli.output import print_facts, print_json
 
 SCHEMA_SUPPORT = {"schema": "sent with each call", "json": "JSON mode only", "prompt": "in the prompt only"}
 VERDICTS = {True: "right: ", False: "wrong: ", None: ""}
+UNKNOWN_PRICE = "unknown; set SEMIONT_JOBS_PRICE for costs and caps"
 
 
 @click.command()
@@ -33,19 +34,17 @@ def check(model: str | None, as_json: bool) -> int:
             ("Thinking", f"{level}; {found.usage.reasoning_tokens:,} tokens of it were reported"),
             ("Speed", f"{found.output_tokens_per_second:,.0f} tokens a second, waiting included"),
         ]
-    rates = (found.price.input, found.price.output) if found.price else None
-    facts += [("Price", _price(rates, name.finds_spans))]
+    if price := found.price:
+        facts += [("Price", f"${price.input:g} in, ${price.output:g} out, for a million tokens")]
+    else:
+        facts += [("Price", "none: it runs here" if name.finds_spans else UNKNOWN_PRICE)]
     for trial in found.trials:
         said = f"failed: {trial.error}" if trial.error else f"{VERDICTS[trial.right]}{trial.answer}"
         facts += [(trial.kind.capitalize(), f"{said} ({trial.seconds:.2f} s)")]
     if score := found.accuracy:
         said = f"F1 {score.f1:.0f} (precision {score.precision:.0f}, recall {score.recall:.0f})"
-        facts += [
-            (
-                "Accuracy",
-                f"{said} on a few easy texts; the default model's is {found.default_accuracy.f1:.0f}",
-            )
-        ]
+        default = f"the default model's is {found.default_accuracy.f1:.0f}"
+        facts += [("Accuracy", f"{said} on a few easy texts; {default}")]
     if found.advice:
         facts += [("Advice", found.advice)]
     if found.shutdown_date:
@@ -53,9 +52,3 @@ def check(model: str | None, as_json: bool) -> int:
     yes = "yes, for entities only" if name.finds_spans else "yes"
     print_facts([*facts, ("Used", found.usage), ("Usable", yes if found.usable else "no")])
     return int(not found.usable)
-
-
-def _price(rates: tuple[float, float] | None, is_free: bool) -> str:
-    if rates:
-        return f"${rates[0]:g} in, ${rates[1]:g} out, for a million tokens"
-    return "none: it runs here" if is_free else "unknown; set SEMIONT_JOBS_PRICE for costs and caps"

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 
 from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally
 from semiont_jobs.detection.pieces import cut
-from semiont_jobs.detection.question import Call, shared_gaps
+from semiont_jobs.detection.planner import shared_gaps
+from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.inference.client import SpanFinder
 
 PIECE_TOKENS = 4096
-"""For one unit, and a few seconds' work."""
+"""The size of a piece for one unit, which is a few seconds' work."""
 MOST_DIVISOR = 4
 """A piece's tokens are divided by its units, up to this many. Kept answers match only the same cuts."""
 
 
-def plan_finding(text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
+def plan_finding(question: Question, text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
     return [
-        Call(units, piece, output_tokens=0)
+        Call(question, text, units, piece)
         for units, ranges in shared_gaps(gaps).items()
         for start, end in ranges
         for piece in cut(text, start, end, PIECE_TOKENS // min(len(units), MOST_DIVISOR))
@@ -27,14 +28,13 @@ def plan_finding(text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
 
 @dataclass(frozen=True)
 class FinderAsker:
-    text: str
     finder: SpanFinder
     name: str
     capacity: int
 
     async def ask(self, call: Call) -> PieceAnswer:
         piece = call.piece
-        found = await asyncio.to_thread(self.finder.find, piece.shown(self.text), call.units)
+        found = await asyncio.to_thread(self.finder.find, piece.shown(call.text), call.units)
         marks = tuple(
             Mark(unit=unit, start=piece.shown_start + start, end=piece.shown_start + end)
             for unit in call.units

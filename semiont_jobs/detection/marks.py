@@ -9,7 +9,7 @@ from semiont_jobs.detection.answers import Answer, Item
 from semiont_jobs.detection.attributes import Attributes, resolve
 from semiont_jobs.detection.names import Spans, locate, plain_words
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.question import Call
 from semiont_jobs.inference.kept_call import Fate, QuoteFate
 
 LOST: set[Fate] = {"not-in-text", "malformed", "copied-note"}
@@ -25,9 +25,10 @@ class Placed:
     fates: list[QuoteFate]
 
 
-def place(answer: Answer, text: str, call: Call, question: Question, model: str) -> Placed:
-    piece, attributes = call.as_shown(text), call.attributes
-    items, refused = _sifted(answer, call, piece.shown(text))
+def place(answer: Answer, call: Call, model: str) -> Placed:
+    """Anchor an answer's quotes, and keep the marks that start in the call's own range."""
+    text, question, piece, attributes = call.text, call.question, call.shown_piece, call.attributes
+    items, refused = _filtered(answer, call, piece.shown(text))
     quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
     by_name = [unit for unit in quotes if question.is_about_names and unit not in attributes]
     marks: list[Mark] = []
@@ -58,11 +59,11 @@ def place(answer: Answer, text: str, call: Call, question: Question, model: str)
         )
     whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
     is_mostly_lost = 2 * sum(one.fate in LOST for one in fates) > len(fates)
-    whole = noted(whole, Tally(errors=answer.malformed, mostly_dropped=int(is_mostly_lost)))
+    whole = with_tally(whole, Tally(errors=answer.malformed, mostly_dropped=int(is_mostly_lost)))
     return Placed(whole, located, methods, fates)
 
 
-def _sifted(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
+def _filtered(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:
     """The items less plain words and copied notes, and the fates of these."""
     quotes = {item.quote for items in answer.items.values() for item in items}
     plain = plain_words(shown, quotes) if call.guide and call.guide.has_capitals(call.units) else ()
@@ -106,7 +107,7 @@ def _fates(
 
 
 def _with_values(mark: Mark, items: Sequence[Item], text: str, attributes: Attributes) -> Mark:
-    """A model may list a mention twice. The first value of an attribute stands, and another is dropped."""
+    """The mark with its attributes. If a model lists a mention twice, each one's first value stands."""
     values: dict[str, Value] = {}
     dropped = 0
     for name, said in dict.fromkeys(pair for item in items for pair in item.attributes):
@@ -120,18 +121,18 @@ def _dropped(marks: Iterable[Mark], unit: str) -> int:
     return sum(mark.dropped or 0 for mark in marks if mark.unit == unit)
 
 
-def noted(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
+def with_tally(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
     """The answer with a tally of the whole piece added to that of its first unit."""
     unit = next(iter(answer.tallies))
     return answer.model_copy(update={"tallies": answer.tallies | {unit: answer.tallies[unit] + tally}})
 
 
-def noted_for_all(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
+def with_tally_for_all(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
     """The answer with a tally added to each unit's, since kept answers part the units again."""
     return answer.model_copy(update={"tallies": {unit: one + tally for unit, one in answer.tallies.items()}})
 
 
-def stamped(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
+def with_check_flag(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
     """The answer with a note for each unit of whether economy checked it."""
     note = {"checked": int(is_checked), "unchecked": int(not is_checked)}
     tallies = {unit: tally.model_copy(update=note) for unit, tally in answer.tallies.items()}
@@ -140,7 +141,11 @@ def stamped(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
 
 def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
     """The answer, and what an earlier one found in its range besides."""
-    marks = _distinct([*answer.marks, *(mark for mark in earlier if answer.start <= mark.start < answer.end)])
+    known = {(mark.unit, mark.start, mark.end): mark for mark in answer.marks}
+    for mark in earlier:
+        if answer.start <= mark.start < answer.end:
+            known.setdefault((mark.unit, mark.start, mark.end), mark)
+    marks = [*known.values()]
     added = marks[len(answer.marks) :]
     more = Counter(mark.unit for mark in added)
     tallies = {
@@ -148,10 +153,3 @@ def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
         for unit, tally in answer.tallies.items()
     }
     return answer.model_copy(update={"marks": tuple(marks), "tallies": tallies})
-
-
-def _distinct(marks: Iterable[Mark]) -> list[Mark]:
-    first: dict[tuple[str, int, int], Mark] = {}
-    for mark in marks:
-        first.setdefault((mark.unit, mark.start, mark.end), mark)
-    return [*first.values()]

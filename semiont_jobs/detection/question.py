@@ -1,39 +1,25 @@
-"""What a job asks about a text, and the calls that it takes."""
+"""What a job asks about a text, and the requests of one call."""
 
-import functools
-import itertools
-import json
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from semiont_jobs.checkpoint import History, OpenPiece, Range
+from semiont_jobs.checkpoint import History
 from semiont_jobs.detection.answers import answer_schema, count_schema
-from semiont_jobs.detection.attributes import MARGIN, Attributes, widened
-from semiont_jobs.detection.budget import (
-    ECONOMY_CEILING,
-    SMALLEST_INPUT_TOKENS,
-    SMALLEST_OUTPUT_TOKENS,
-    Budget,
-    derive_budget,
-    economy_budget,
-    no_room_error,
-)
+from semiont_jobs.detection.attributes import Attributes, widened
+from semiont_jobs.detection.budget import SMALLEST_OUTPUT_TOKENS
 from semiont_jobs.detection.density import Quota
 from semiont_jobs.detection.guided import (
     AFTER_EXAMPLE,
-    PIECE_TOKENS,
     Guide,
     Turns,
     count_question,
     guided_schema,
     most_items,
 )
-from semiont_jobs.detection.pieces import Piece, cut, within
-from semiont_jobs.errors import DeterministicError
+from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
+from semiont_jobs.money.tokens import estimate_tokens
 
 COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but a model may put words round it."""
@@ -60,11 +46,11 @@ class Question:
     examples: Callable[[Units], str] = lambda units: ""
     """The worked examples, as they follow the instructions."""
     attributes: Mapping[str, Attributes] = field(default_factory=dict)
-    """Of the units that have any."""
+    """The attributes of the units that have any."""
     economy: bool = False
     """Whether to ask for all units at once, in larger pieces, and count only a sample of them."""
     guide: Guide | None = None
-    """A question about names has one, for the models that take the guided shape."""
+    """How it is put to the models that take the guided shape. Only a question about names has one."""
     turns: Turns = ()
     """The example that those models are shown with any other question."""
 
@@ -74,7 +60,7 @@ class Question:
         return self.guide is not None
 
     def guide_for(self, units: Units, profile: Profile) -> Guide | None:
-        """Attributes have no place in the guided shape."""
+        """The guide, if the model takes that shape. Attributes have no place in it."""
         return self.guide if profile.answer_shape == "guided" and not self.attributes_of(units) else None
 
     def turns_for(self, profile: Profile) -> Turns:
@@ -83,180 +69,95 @@ class Question:
     def attributes_of(self, units: Units) -> dict[str, Attributes]:
         return {unit: self.attributes[unit] for unit in units if unit in self.attributes}
 
+    def shares(self, units: Units) -> int:
+        """How many times one unit's room an answer about these units needs."""
+        attributes = self.attributes_of(units).values()
+        return len(units) + sum(math.ceil(len(own) / ATTRIBUTES_A_SHARE) for own in attributes)
 
-@dataclass(frozen=True)
+    def is_counted(self, profile: Profile) -> bool:
+        """Whether count calls check this model's answers."""
+        return bool(self.count_instructions) and profile.verify_detection_yield
+
+
+@dataclass(frozen=True, eq=False)
 class Call:
+    """A question about some of its units, in one piece of a text."""
+
+    question: Question = field(repr=False)
+    text: str = field(repr=False)
     units: Units
     piece: Piece
-    output_tokens: int
-    """The budget's, which a piece of the full size needs."""
+    output_tokens: int = 0
+    """The budget for the answer, which a piece of the full size needs."""
     history: History = field(default_factory=History)
-    attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
-    """Of its units that have any."""
-    guide: Guide | None = field(default=None, compare=False)
-    """If it asks in the guided shape."""
-    turns: Turns = field(default=(), compare=False)
+    guide: Guide | None = None
+    """The question's guide, if the call asks in the guided shape."""
+    turns: Turns = ()
 
-    def as_shown(self, text: str) -> Piece:
-        return widened(text, self.piece) if self.attributes else self.piece
+    @property
+    def attributes(self) -> dict[str, Attributes]:
+        return self.question.attributes_of(self.units)
 
-    def after(self, **changes: object) -> "Call":
-        return replace(self, history=self.history.model_copy(update=changes))
+    @property
+    def shown_piece(self) -> Piece:
+        """The piece with the wider margins that attributes need."""
+        return widened(self.text, self.piece) if self.attributes else self.piece
 
-    def needs_model(self, question: Question, text: str) -> bool:
-        """Not for a blank piece, nor for one whose share of the passages is none."""
-        is_blank = text[self.piece.start : self.piece.end].isspace()
-        return not (is_blank or (question.quota and question.quota.most(self.piece) == 0))
+    @property
+    def own_text(self) -> str:
+        return self.text[self.piece.start : self.piece.end]
+
+    @property
+    def needs_model(self) -> bool:
+        """False for a blank piece, and for one whose share of the passages is none."""
+        quota = self.question.quota
+        return not (self.own_text.isspace() or (quota and quota.most(self.piece) == 0))
 
     @property
     def count_key(self) -> tuple[Piece, Units]:
-        """The same for the calls that one count checks."""
+        """A key that is the same for the calls that one count checks."""
         return self.piece, self.history.counted or self.units
 
-    def request(self, question: Question, text: str) -> Request:
-        shown = self.as_shown(text).shown(text)
+    @property
+    def most_items(self) -> int:
+        """The longest list that an answer in the guided shape may have."""
+        return most_items(estimate_tokens(self.piece.shown(self.text)), self.output_tokens)
+
+    def after(self, **changes: object) -> "Call":
+        """The call with these changes to its history."""
+        return replace(self, history=self.history.model_copy(update=changes))
+
+    def request(self) -> Request:
+        question, units, shown = self.question, self.units, self.shown_piece.shown(self.text)
+        if guide := self.guide:
+            instructions, examples = guide.instructions(units), guide.examples(units, shown)
+            schema = guided_schema(guide.types(units), self.most_items)
+        else:
+            instructions = question.instructions(units) + question.reminder(units) + question.examples(units)
+            instructions += question.keys_sentence
+            instructions += question.quota.sentence(self.piece) if question.quota else ""
+            examples = self.turns
+            schema = answer_schema(units, question.note_key, self.attributes, bounded=bool(self.turns))
+        text = shown + AFTER_EXAMPLE if self.turns else shown
+        limit, about = self._output_limit(shown), (self.piece.start, self.history.rerolled)
+        return Request(instructions, text, limit, schema, temperature=0, about=about, examples=examples)
+
+    def count_request(self) -> Request:
+        assert self.question.count_instructions
+        (_, units), text = self.count_key, self.shown_piece.shown(self.text)
+        if guide := self.guide:
+            # A small server remembers one prompt. Another start would have it read the examples every time.
+            instructions, examples = guide.instructions(units), guide.examples(units, text)
+            text += count_question(units)
+        else:
+            instructions, examples = self.question.count_instructions(units), ()
+        limit = min(self.output_tokens, COUNT_TOKENS + 16 * len(units))
+        schema, about = count_schema(units), (self.piece.start, False)
+        return Request(instructions, text, limit, schema, temperature=0, about=about, examples=examples)
+
+    def _output_limit(self, shown: str) -> int:
         # Providers count the limit against a rate, so a small piece asks for less: twice its share,
         # which spares a dense one a round. Halves of a piece that was cut off keep its limit.
-        needed = (
-            4 * _shares(self.units, self.attributes) * estimate_tokens(shown) * 2**self.history.truncations
-        )
-        limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if question.note_key or self.attributes else 1))
-        request = Request(
-            instructions=question.instructions(self.units)
-            + question.reminder(self.units)
-            + question.examples(self.units)
-            + question.keys_sentence
-            + (question.quota.sentence(self.piece) if question.quota else ""),
-            text=shown + AFTER_EXAMPLE if self.turns else shown,
-            max_output_tokens=min(self.output_tokens, limit * (2 if self.history.rerolled else 1)),
-            schema=answer_schema(self.units, question.note_key, self.attributes, bounded=bool(self.turns)),
-            temperature=0,
-            about=(self.piece.start, self.history.rerolled),
-            examples=self.turns,
-        )
-        if not self.guide:
-            return request
-        return replace(
-            request,
-            instructions=self.guide.instructions(self.units),
-            examples=self.guide.examples(self.units, shown),
-            schema=guided_schema(self.guide.types(self.units), self.most_items(text)),
-        )
-
-    def most_items(self, text: str) -> int:
-        """Of an answer in the guided shape."""
-        return most_items(estimate_tokens(self.piece.shown(text)), self.output_tokens)
-
-    def count_request(self, question: Question, text: str) -> Request:
-        assert question.count_instructions
-        _, units = self.count_key
-        request = Request(
-            question.count_instructions(units),
-            self.as_shown(text).shown(text),
-            min(self.output_tokens, COUNT_TOKENS + 16 * len(units)),
-            count_schema(units),
-            temperature=0,
-            about=(self.piece.start, False),
-        )
-        if not self.guide:
-            return request
-        # A small server remembers one prompt. Another start would have it read the examples for every call.
-        return replace(
-            request,
-            instructions=self.guide.instructions(units),
-            examples=self.guide.examples(units, request.text),
-            text=request.text + count_question(units),
-        )
-
-
-@dataclass(frozen=True)
-class Planner:
-    question: Question
-    profile: Profile
-    bound_seconds: float
-    units_per_call: int
-
-    def plan(self, text: str, gaps: Mapping[str, Sequence[Range]]) -> list[Call]:
-        """Calls that cover every unit's gaps and nothing else, group by group, so that units finish early."""
-        cuts = functools.cache(lambda tokens: [*cut(text, 0, len(text), tokens)])
-        return [
-            self._call(group, piece, budget, History())
-            for units, ranges in shared_gaps(gaps).items()
-            for group, budget in self._groups(units)
-            for piece in within(text, cuts(budget.input_tokens), ranges, budget.input_tokens)
-        ]
-
-    def resume(self, piece: OpenPiece) -> Call:
-        return self._call(piece.units, Piece(*piece.bounds), self._budget(piece.units), piece.whole_history)
-
-    def _call(self, units: Units, piece: Piece, budget: Budget, history: History) -> Call:
-        attributes, guide = self.question.attributes_of(units), self.question.guide_for(units, self.profile)
-        turns = self.question.turns_for(self.profile)
-        return Call(units, piece, budget.output_tokens, history, attributes, guide, turns)
-
-    def _groups(self, units: Units) -> Iterator[tuple[Units, Budget]]:
-        """Groups as large as the setting allows, or smaller where that would leave no room for text."""
-        while units:
-            most = min(self.profile.max_units or len(units), len(units))
-            usual = min(self.units_per_call, most)
-            # Economy adds units to a call only while its pieces stay as large as the default's.
-            least = min(ECONOMY_CEILING, self._budget(units[:usual], as_default=True).input_tokens)
-            for size in range(most if self.question.economy else usual, 0, -1):
-                budget, examples = self._budget(units[:size]), self.question.examples(units[:size])
-                # More would leave tiny pieces, each of which pays for all the examples.
-                has_too_many = (tokens := estimate_tokens(examples)) > self.profile.context_tokens // 2
-                smallest = max(SMALLEST_INPUT_TOKENS, least if size > usual else 0)
-                if budget.input_tokens >= smallest and not has_too_many:
-                    break
-            else:
-                if examples and (
-                    has_too_many
-                    or self._budget(units[:1], with_examples=False).input_tokens >= SMALLEST_INPUT_TOKENS
-                ):
-                    raise DeterministicError(
-                        f"the worked examples take about {tokens:,} tokens, too many for the model's window "
-                        f"of {self.profile.context_tokens:,}: they may take half at most. Give fewer or "
-                        "shorter examples, or raise SEMIONT_JOBS_CONTEXT_TOKENS if the model has more room"
-                    )
-                raise no_room_error(self.profile, self.bound_seconds)
-            yield units[:size], budget
-            units = units[size:]
-
-    def _budget(self, units: Units, *, with_examples: bool = True, as_default: bool = False) -> Budget:
-        asked, attributes = self.question, self.question.attributes_of(units)
-        if guide := asked.guide_for(units, self.profile):
-            instructions = guide.instructions(units) + count_question(units)
-            examples = "".join(itertools.chain(*guide.examples(units, "")))
-            schema = guided_schema(guide.types(units), 0)
-        else:
-            instructions = asked.instructions(units)
-            turns = "".join(shown + said + AFTER_EXAMPLE for shown, said in asked.turns_for(self.profile))
-            examples = asked.examples(units) + turns
-            schema = answer_schema(units, asked.note_key, attributes)
-        prompt = instructions + (examples if with_examples else "") + json.dumps(schema, ensure_ascii=False)
-        # A token for each character of the margins, since few scripts take more.
-        prompt_tokens = estimate_tokens(prompt) + FRAMING_TOKENS + 2 * MARGIN * bool(attributes)
-        limits, shares = (self.profile, self.bound_seconds, prompt_tokens), _shares(units, attributes)
-        if asked.economy and not as_default:
-            return economy_budget(*limits, len(units), shares - len(units))
-        budget = derive_budget(*limits, shares)
-        return replace(budget, input_tokens=min(budget.input_tokens, PIECE_TOKENS)) if guide else budget
-
-
-def _shares(units: Units, attributes: Mapping[str, Attributes]) -> int:
-    return len(units) + sum(math.ceil(len(own) / ATTRIBUTES_A_SHARE) for own in attributes.values())
-
-
-def shared_gaps(gaps: Mapping[str, Sequence[Range]]) -> dict[Units, list[Range]]:
-    """The stretches of text, by the set of units that are unfinished there."""
-    toggles: defaultdict[int, set[str]] = defaultdict(set)
-    for unit, ranges in gaps.items():
-        for edge in itertools.chain.from_iterable(ranges):
-            toggles[edge] ^= {unit}
-    shared: defaultdict[Units, list[Range]] = defaultdict(list)
-    unfinished: set[str] = set()
-    for start, end in itertools.pairwise(sorted(toggles)):
-        unfinished ^= toggles[start]
-        if unfinished:
-            shared[tuple(unit for unit in gaps if unit in unfinished)].append((start, end))
-    return shared
+        needed = 4 * self.question.shares(self.units) * estimate_tokens(shown) * 2**self.history.truncations
+        limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if self.question.note_key or self.attributes else 1))
+        return min(self.output_tokens, limit * (2 if self.history.rerolled else 1))

@@ -1,47 +1,43 @@
-"""A model as an attempt uses it. Every call of every job type is bounded, limited and counted here."""
+"""A model as an attempt uses it. Every call of every job type takes the way in `Model._call_once`."""
 
 import asyncio
-import dataclasses
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.rate_limits import Allowance
-from semiont_jobs.errors import DeterministicError, JobError, UnknownError, WithheldError
-from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request, most_tokens, with_room
+from semiont_jobs.coordination.store import SharedStore
+from semiont_jobs.errors import DeterministicError, UnknownError, WithheldError
+from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request
 from semiont_jobs.inference.errors import (
-    CallError,
     InferenceTimeoutError,
     PromptTooLongError,
     QuotaError,
     RejectedError,
+    StoppedError,
     ThrottledError,
     UnavailableError,
+    may_be_billed,
 )
 from semiont_jobs.inference.limiter import Limiter
+from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import CostCapError, Meter
-from semiont_jobs.money.prices import Price
-from semiont_jobs.money.tokens import Tokens, estimate_tokens
-from semiont_jobs.money.usage import NOTHING, Usage
-from semiont_jobs.money.worst_case import FACTOR, OUTPUT_WEIGHT, SpendingBound, WorstCaseError
+from semiont_jobs.money.prices import Price, check_cap, price_of
+from semiont_jobs.money.spending import MakeBound, Spending
+from semiont_jobs.money.worst_case import WorstCaseError
 from semiont_jobs.settings import Settings
 
 TRIES_IN_PLACE = 3
 HEAD_START_SECONDS = 0.5
 """How long an attempt's first call runs alone, so that a request that is rejected is sent only once."""
 PROFILE_SECONDS = 600
-CUT_OFF_TOKENS_PER_SECOND = 100
-"""The rate at which a call that reports no usage is taken to have written."""
-
 MORE_THINKING_TOKENS = 8192
 """The room to think in, once a call has run out of it."""
-
-DEARER_TIERS = ("priority", "fast")
-"""An account can have one as its default. Once a call has been served in it, calls reserve its price."""
 
 T = TypeVar("T")
 Wanted = Callable[[], bool]
@@ -51,14 +47,10 @@ _proven: set[ModelName] = set()
 """Models that have answered this process. Their SDK is warm, so a rejection comes sooner."""
 
 
-class StoppedError(Exception):
-    """The call was not sent, because the attempt is ending."""
-
-
 class Model:
     profile: Profile
     tier: str | None = None
-    """That its calls are planned in."""
+    """The service tier that its calls are planned in."""
 
     def __init__(
         self,
@@ -68,42 +60,39 @@ class Model:
         price: Price | None,
         meter: Meter,
         limiter: Limiter,
-        bound: Callable[[float], SpendingBound] | None = None,
+        bound: MakeBound | None = None,
     ) -> None:
-        """`bound` takes the worst case of the planned calls."""
         self.name = name
-        self.bound_seconds = settings.inference_timeout
+        self.client = client
+        self.limiter = limiter
+        self.spending = Spending(str(name), price, meter, bound)
         self.answers = 0
-        self._client = client
-        self._settings = settings
-        self._price = price
-        self._meter = meter
-        self._limiter = limiter
-        self._make_bound = bound
-        self._bound: SpendingBound | None = None
+        self.settings = settings
         self._first_call: asyncio.Event | None = None
         self._stopped: Exception | None = None
-        self._dearer_tier: str | None = None
 
     async def open(self) -> None:
-        key = (self.name, self.name.address, self._settings.reasoning)
+        """Read the model's profile, unless this process has lately, and set its limits by it."""
+        settings = self.settings
+        key = (self.name, self.name.address, settings.reasoning)
         if key not in _profiles or _profiles[key][0] < time.monotonic():
-            _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._insist(self._read_profile))
-        settings = self._settings
-        self.profile = overridden(_profiles[key][1], settings)
+            _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._retry(self._read_profile))
+        self.profile = _profiles[key][1].overridden(settings)
         self._thinking_tokens = self.profile.thinking_tokens
-        if self._meter.cap is not None and self._price:
-            self._meter.price_unknown(self._price)
+        self.spending.meter.price_earlier_calls(self.spending.price)
         rates = () if self.name.is_local else (settings.requests_per_minute, settings.tokens_per_minute)
-        self._limiter.allowance = Allowance(self.profile.max_concurrency, *rates)
+        self.limiter.allowance = Allowance(self.profile.max_concurrency, *rates)
+
+    async def close(self) -> None:
+        try:
+            await self.limiter.close()
+        finally:
+            await self.client.close()
 
     def expect(self, requests: Iterable[Request]) -> None:
-        """Bound the job by its planned calls. Under a shared cap, their money is set aside first."""
-        most = (most_tokens(with_room(one, self.profile)) for one in requests)
-        worst = sum(self._weight(dataclasses.replace(one, tier=self.tier)) for one in most)
-        self._meter.expected = worst
-        if self._make_bound and worst:
-            self._bound = self._make_bound(FACTOR * worst)
+        """Bound the job's spending by its planned calls."""
+        sent = (one.with_room(self.profile, self.profile.thinking_tokens) for one in requests)
+        self.spending.expect((one.most_tokens for one in sent), self.tier)
 
     def stop(self) -> None:
         """Send nothing more. Calls in flight are paid for, so they go on."""
@@ -111,15 +100,15 @@ class Model:
 
     async def ask(self, request: Request, *, only_if: Wanted | None = None) -> Reply:
         """Make one call. An optional one is sent `only_if` that holds, and its failure stops no other."""
-        reply = await self._send(sent := self._with_room(request), only_if)
+        reply = await self._call(request, self._room_to_think(request), only_if)
         if reply.stop == "thinking":
             self._thinking_tokens = max(self._thinking_tokens, MORE_THINKING_TOKENS)
-            again = self._with_room(request)
-            if again.max_output_tokens >= 2 * sent.max_output_tokens:
-                reply = await self._send(sent := again, only_if)
+            room = self._room_to_think(request)
+            if request.with_room(self.profile, room).max_output_tokens >= 2 * reply.output_limit:
+                reply = await self._call(request, room, only_if)
         if reply.stop == "thinking":
             raise DeterministicError(
-                f"{self.name} used all {sent.max_output_tokens:,} tokens on thinking, and wrote nothing. "
+                f"{self.name} used all {reply.output_limit:,} tokens on thinking, and wrote nothing. "
                 "Lower SEMIONT_JOBS_REASONING, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS (or a generation's "
                 "maxTokens), or name another model"
             )
@@ -135,26 +124,17 @@ class Model:
             raise UnknownError(f"{self.name} did not answer with one vector for each text")
         return vectors
 
-    def _with_room(self, request: Request) -> Request:
-        """Room to think that was not planned may take half of what is left: a piece has two calls."""
-        room, planned = self._thinking_tokens, self.profile.thinking_tokens
-        while True:
-            roomy = with_room(request, self.profile, max(room, planned))
-            if room <= planned or not self._bound or self._weight(most_tokens(roomy)) <= self._bound.left / 2:
-                return roomy
-            room = room * 3 // 4
-
-    async def _send(self, request: Request, only_if: Wanted | None) -> Reply:
+    async def _call(self, request: Request, room: int, only_if: Wanted | None) -> Reply:
+        """Call after the first call's head start, with retries. A failure that all would meet stops all."""
         is_first = self._first_call is None
         first_call = self._first_call = self._first_call or asyncio.Event()
         if is_first:
-            asyncio.get_running_loop().call_later(
-                HEAD_START_SECONDS / (3 if self.name in _proven else 1), first_call.set
-            )
+            head_start = HEAD_START_SECONDS / (3 if self.name in _proven else 1)
+            asyncio.get_running_loop().call_later(head_start, first_call.set)
         elif not self.name.is_local:
             await first_call.wait()
         try:
-            return await self._insist(lambda: self._within_bound(request, only_if))
+            return await self._retry(lambda: self._call_once(request, room, only_if))
         except (RejectedError, QuotaError, CostCapError, WorstCaseError) as error:
             if not only_if and not isinstance(error, PromptTooLongError):
                 self._stopped = self._stopped or error
@@ -163,68 +143,57 @@ class Model:
             if is_first:
                 first_call.set()
 
-    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _call_once(self, request: Request, room: int, only_if: Wanted | None) -> Reply:
+        """Set the output limit, wait for the cap and the rate limit, send, and account for the call."""
+        request = request.with_room(self.profile, room)
+        likely = request.likely_tokens
+        # Money first: a job that waited for it in a turn would keep that from the job that it waits for.
+        async with (
+            self.spending.charge(likely, request.most_tokens) as charge,
+            self.limiter.turn(likely.input + likely.output) as turn,
+        ):
+            turn.tokens = 0
+            self._check_running(only_if)
+            await charge.reserve()
+            self._check_running(only_if)
+            with telemetry.model_call(self.name.provider, self.name.name, likely.output) as report:
+                try:
+                    async with self._deadline():
+                        reply = _credible(await self.client.complete(request))
+                    charge.record_answer(reply.tokens_for(request), estimated=reply.tokens is None)
+                except BaseException as error:
+                    charge.record_failure(may_be_billed=may_be_billed(error))
+                    raise
+                finally:
+                    turn.tokens = charge.used.input_tokens + charge.used.output_tokens
+                report(reply.stop, charge.used.input_tokens, charge.used.output_tokens)
+        self.answers += 1
+        _proven.add(self.name)
+        return reply
+
+    async def _retry(self, call: Callable[[], Awaitable[T]]) -> T:
         """Call, and retry after throttling or an outage. The limiter does a throttled call's waiting."""
         failures = 0
         while True:
             try:
                 return await call()
             except ThrottledError as error:
-                if await self._limiter.is_past_waiting():
-                    waited = f"{self._settings.throttle_wait:g} s"
+                if await self.limiter.is_past_waiting():
+                    waited = f"{self.settings.throttle_wait:g} s"
                     raise ThrottledError(f"{error}, and has been for {waited}", detail=error.detail) from None
             except UnavailableError:
                 if (failures := failures + 1) == TRIES_IN_PLACE:
                     raise
-                await asyncio.sleep(self._settings.retry_backoff * 2**failures * random.uniform(1, 2) / 8)
+                await asyncio.sleep(self.settings.retry_backoff * 2**failures * random.uniform(1, 2) / 8)
 
-    async def _within_bound(self, request: Request, only_if: Wanted | None) -> Reply:
-        if self._bound is None:
-            return await self._metered(request, only_if)
-        reservation, cost = await self._bound.reserve(self._weight(most_tokens(request))), 0.0
-        try:
-            reply = await self._metered(request, only_if)
-            cost = self._weight(tokens_of(reply, request))
-            return reply
-        finally:
-            self._bound.settle(reservation, cost)
-
-    async def _metered(self, request: Request, only_if: Wanted | None) -> Reply:
-        likely = Tokens(estimate_tokens(request.prompt), request.max_output_tokens)
-        ceiling = 0 if self._meter.cap is None else self._weight(most_tokens(request))
-        # Before the turn, which a job that waits for money would keep from the one that it waits for.
-        await self._meter.afford(ceiling)
-        async with self._limiter.turn(likely.input + likely.output) as turn:
-            turn.tokens, used = 0, NOTHING
-            self._check_running(only_if)
-            reservation = await self._meter.reserve(ceiling, self._if_lost(likely, ceiling))
-            try:
-                self._check_running(only_if)
-                with telemetry.model_call(self.name.provider, self.name.name, likely.output) as report:
-                    try:
-                        reply = _credible(await self._bounded(lambda: self._client.complete(request)))
-                    except BaseException as error:
-                        used = self._failed(error, likely, ceiling, time.monotonic() - reservation.since)
-                        raise
-                    used = self._usage(tokens_of(reply, request), estimated=reply.tokens is None)
-                    if ceiling and (used.cost is None or reply.tokens is None):
-                        used = self._if_lost(likely, ceiling)
-                    report(reply.stop, used.input_tokens, used.output_tokens)
-            finally:
-                turn.tokens = used.input_tokens + used.output_tokens
-                self._meter.settle(reservation, used)
-                if used.cost:
-                    telemetry.count("semiont.cost.usd", {"model": str(self.name)}, used.cost)
-        if reply.tokens and reply.tokens.tier in DEARER_TIERS:
-            self._dearer_tier = reply.tokens.tier
-        self.answers += 1
-        _proven.add(self.name)
-        return reply
-
-    def _weight(self, tokens: Tokens) -> float:
-        """The cost, or a stand-in for it where that is unknown."""
-        cost = self._cost(dataclasses.replace(tokens, tier=tokens.tier or self._dearer_tier))
-        return (tokens.input + OUTPUT_WEIGHT * tokens.output) / 1e6 if cost is None else cost
+    def _room_to_think(self, request: Request) -> int:
+        """The planned room, or more if a call has run out of that and the job can spare the money."""
+        room, planned = self._thinking_tokens, self.profile.thinking_tokens
+        while room > planned:
+            if self.spending.can_spare(request.with_room(self.profile, room).most_tokens):
+                return room
+            room = room * 3 // 4
+        return planned
 
     def _check_running(self, only_if: Wanted | None) -> None:
         """Raise if the attempt is ending. Only a refusal stops an optional call, which checks an answer."""
@@ -234,57 +203,40 @@ class Model:
         elif not (only_if() and isinstance(self._stopped, StoppedError | None)):
             raise StoppedError
 
-    def _failed(self, error: BaseException, likely: Tokens, ceiling: float, seconds: float) -> Usage:
-        if isinstance(error, JobError) and not (isinstance(error, CallError) and error.cut_off):
-            return Usage(calls=1, cost=0)
-        written = min(likely.output, int(seconds * CUT_OFF_TOKENS_PER_SECOND) + 1)
-        return self._if_lost(Tokens(likely.input, written), ceiling)
-
-    def _if_lost(self, tokens: Tokens, ceiling: float) -> Usage:
-        """The usage of a call that reports none. A cap must hold even if its whole answer was billed."""
-        return Usage.of(tokens, ceiling or self._cost(tokens), estimated=True)
-
-    async def _bounded(self, call: Callable[[], Awaitable[T]]) -> T:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self.bound_seconds):
-                return await call()
-        raise InferenceTimeoutError(f"{self.name} did not answer within {self.bound_seconds:g} s")
+    @asynccontextmanager
+    async def _deadline(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds := self.settings.inference_timeout):
+                yield
+        except TimeoutError:
+            raise InferenceTimeoutError(f"{self.name} did not answer within {seconds:g} s") from None
 
     async def _read_profile(self) -> Profile:
-        self._limiter.allowance = Allowance(self._settings.max_concurrency or 1000)
-        async with self._limiter.turn(0):
-            return await self._bounded(self._client.profile)
+        self.limiter.allowance = Allowance(self.settings.max_concurrency or 1000)
+        async with self.limiter.turn(0), self._deadline():
+            return await self.client.profile()
 
-    def _usage(self, tokens: Tokens, *, estimated: bool) -> Usage:
-        return Usage.of(tokens, self._cost(tokens), estimated=estimated)
 
-    def _cost(self, tokens: Tokens) -> float | None:
-        """None also for a report that cannot be priced, such as one with more cached input than input."""
-        with suppress(ValueError, LookupError, ArithmeticError):
-            if self._price and (cost := self._price(tokens)) >= 0:
-                return cost
-        return None
+def build_model(
+    name: ModelName,
+    settings: Settings,
+    store: SharedStore,
+    meter: Meter | None = None,
+    *,
+    embeds: bool = False,
+    bound: MakeBound | None = None,
+    kind: Callable[..., Model] = Model,
+) -> Model:
+    """Assemble a model for the caller to open and close. This blocks while its SDK is imported.
+
+    With no `meter`, its calls are not priced.
+    """
+    if meter and meter.cap is not None:
+        check_cap(name, settings.price)
+    price = price_of(name, settings.price) if meter else None
+    client = open_client(name, embeds=embeds, reasoning=settings.reasoning, store=store)
+    return kind(name, client, settings, price, meter or Meter(), Limiter(name, store, settings), bound)
 
 
 def _credible(reply: Reply) -> Reply:
-    """A report of no tokens at all, or of negative ones, is no report."""
-    one = reply.tokens or Tokens(0, 0)
-    counts = one.input, one.output, one.cache_read, one.cache_write
-    return reply if min(counts) >= 0 and any(counts) else dataclasses.replace(reply, tokens=None)
-
-
-def tokens_of(reply: Reply, request: Request) -> Tokens:
-    written = min(request.max_output_tokens, estimate_tokens(reply.text))
-    return reply.tokens or Tokens(estimate_tokens(request.prompt), written)
-
-
-def overridden(profile: Profile, settings: Settings) -> Profile:
-    overrides = {
-        "context_tokens": settings.context_tokens,
-        "max_output_tokens": settings.max_output_tokens,
-        "max_concurrency": settings.max_concurrency,
-        "output_tokens_per_second": settings.output_tokens_per_second,
-        "verify_detection_yield": settings.verify_yield,
-        "answer_shape": settings.answer_shape,
-    }
-    return dataclasses.replace(profile, **{k: v for k, v in overrides.items() if v is not None})  # type: ignore[arg-type]
+    return reply if reply.tokens and reply.tokens.is_credible else replace(reply, tokens=None)

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.money.tokens import FRAMING_TOKENS, Tokens, estimate_tokens
-from semiont_jobs.settings import AnswerShape
+from semiont_jobs.settings import AnswerShape, Settings
 from semiont_jobs.wire import JsonObject
 
 StopReason = Literal["end", "length", "refusal", "filter", "thinking", "unknown", "broken"]
@@ -34,21 +34,20 @@ class Profile:
     count_tokens: Callable[[str], int] = estimate_tokens
     """The model's own tokenizer, where we have it."""
     token_ratio: float = 1
-    """Its tokens for each one that we estimate."""
+    """How many tokens the model counts for each one that we estimate."""
     thinking_tokens: int = 0
     """Added to each call's output limit, for a model that thinks, or may, at the level that is set."""
     usual_thinking_tokens: int = 0
     """What an estimate takes a call to spend on thinking."""
     reasoning_level: str | None = None
-    """The level that calls are sent with, if any. This and the next two change as refusals teach a client."""
+    """The level that calls are sent with, if any. This and the next change as a server refuses options."""
     schema_support: SchemaSupport = "schema"
-    takes_temperature: bool = True
     refused: frozenset[str] = frozenset()
     """Options that the model or its server is known not to take, by their names in `providers/options.py`."""
     server: str = ""
     """Which kind of compatible server it is, if that is known."""
     max_units: int | None = None
-    """In one call's schema."""
+    """The most units that one call's schema may have."""
     cache_minimum_tokens: int | None = None
     """The shortest prefix that is written to a prompt cache, where that costs extra."""
     caches_text: bool = False
@@ -58,6 +57,18 @@ class Profile:
     """Whether a small call should find the options that it takes, before a batch is sent with them."""
     shutdown_date: str | None = None
     """When the provider will stop serving the model, if its list of models says."""
+
+    def overridden(self, settings: Settings) -> Self:
+        """The profile with the user's settings in place of what the provider says."""
+        overrides: JsonObject = {
+            "context_tokens": settings.context_tokens,
+            "max_output_tokens": settings.max_output_tokens,
+            "max_concurrency": settings.max_concurrency,
+            "output_tokens_per_second": settings.output_tokens_per_second,
+            "verify_detection_yield": settings.verify_yield,
+            "answer_shape": settings.answer_shape,
+        }
+        return replace(self, **{name: value for name, value in overrides.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class Request:
     context_tokens: int | None = None
     """The window that the call was planned for, for servers that must be told."""
     texts: Sequence[str] = ()
-    """For an embedder, in place of the instructions and the text."""
+    """What an embedder is given, in place of the instructions and the text."""
     about: tuple[int, bool] = (0, False)
     """The start of its piece, and whether this is a second try. A batch tells equal prompts apart by it."""
     profile: Profile | None = field(default=None, repr=False)
@@ -90,12 +101,27 @@ class Request:
     @property
     def prompt(self) -> str:
         """All that counts as input."""
-        return (
-            self.instructions
-            + "".join(turn["content"] for turn in self.turns)
-            + "".join(self.texts)
-            + (json.dumps(self.schema, ensure_ascii=False) if self.schema else "")
-        )
+        turns = "".join(turn["content"] for turn in self.turns)
+        schema = json.dumps(self.schema, ensure_ascii=False) if self.schema else ""
+        return self.instructions + turns + "".join(self.texts) + schema
+
+    @property
+    def likely_tokens(self) -> Tokens:
+        """What the call uses if its answer fills the output limit."""
+        return Tokens(estimate_tokens(self.prompt), self.max_output_tokens)
+
+    @property
+    def most_tokens(self) -> Tokens:
+        # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
+        most = len(self.prompt.encode(errors="replace")) + FRAMING_TOKENS
+        return Tokens(most, self.max_output_tokens, cache_write=most)
+
+    def with_room(self, profile: Profile, thinking_tokens: int) -> Self:
+        """The request as it is sent: with room to think, as far as the model's limits allow."""
+        prompt = int(profile.token_ratio * estimate_tokens(self.prompt)) + FRAMING_TOKENS
+        most = min(profile.max_output_tokens, profile.context_tokens - prompt)
+        limit = max(self.max_output_tokens, min(self.max_output_tokens + thinking_tokens, most))
+        return replace(self, max_output_tokens=limit, context_tokens=profile.context_tokens, profile=profile)
 
 
 @dataclass(frozen=True)
@@ -104,15 +130,22 @@ class Reply:
     stop: StopReason
     tokens: Tokens | None = None
     vectors: Sequence[Sequence[float]] = ()
-    """From an embedder, one for each text."""
+    """An embedder's answer: one vector for each text."""
     dropped_temperature: bool = False
+    output_limit: int = 0
+    """The limit that a language model was asked with, room to think included."""
+
+    def tokens_for(self, request: Request) -> Tokens:
+        """The tokens that were reported, or else an estimate."""
+        written = min(request.max_output_tokens, estimate_tokens(self.text))
+        return self.tokens or Tokens(estimate_tokens(request.prompt), written)
 
 
 class SpanFinder(Protocol):
     """What finds spans by itself, such as a local recogniser. It gives offsets, so nothing is anchored."""
 
     max_concurrency: int
-    """Texts at once."""
+    """How many texts it takes at once."""
 
     def find(self, text: str, units: Sequence[str]) -> Mapping[str, Sequence[Range]]:
         """Each unit's spans, in reading order. It blocks, and several threads call it at once."""
@@ -130,21 +163,3 @@ class ModelClient(Protocol):
         """
 
     async def close(self) -> None: ...
-
-
-def with_room(request: Request, profile: Profile, thinking_tokens: int | None = None) -> Request:
-    """The request as it is sent: with room to think, as far as the model's limits allow."""
-    room = profile.thinking_tokens if thinking_tokens is None else thinking_tokens
-    window = (
-        profile.context_tokens - int(profile.token_ratio * estimate_tokens(request.prompt)) - FRAMING_TOKENS
-    )
-    limit = max(
-        request.max_output_tokens, min(request.max_output_tokens + room, profile.max_output_tokens, window)
-    )
-    return replace(request, max_output_tokens=limit, context_tokens=profile.context_tokens, profile=profile)
-
-
-def most_tokens(request: Request) -> Tokens:
-    # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
-    most = len(request.prompt.encode(errors="replace")) + FRAMING_TOKENS
-    return Tokens(most, request.max_output_tokens, cache_write=most)

@@ -37,10 +37,19 @@ class PromptTooLongError(RejectedError):
 
 
 class InferenceTimeoutError(CallError, TransientError):
-    """The call ran into its bound, and its socket was closed."""
+    """The call ran out of time, and its socket was closed."""
 
     cut_off = True
 
 
 class DeferredError(Exception):
     """No failure: the call goes in a batch, and a later attempt that asks again gets its answer."""
+
+
+class StoppedError(Exception):
+    """The call was not sent, because the attempt is ending."""
+
+
+def may_be_billed(error: BaseException) -> bool:
+    """Whether a call that ended so may have reached the model, as when it was cut off or cancelled."""
+    return error.cut_off if isinstance(error, CallError) else not isinstance(error, JobError)

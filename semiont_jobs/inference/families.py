@@ -9,7 +9,7 @@ from semiont_jobs.inference.client import Profile
 @dataclass(frozen=True)
 class Family:
     thinks: bool = True
-    """False only if it is known not to."""
+    """False only if the model is known not to think."""
     refused: tuple[str, ...] = ()
     """Options that it does not take, by their names in `providers/options.py`."""
     token_ratio: float = 1
@@ -17,7 +17,7 @@ class Family:
     has_breakpoints: bool = False
     """Whether it writes the whole prompt to its cache, at a price, unless it is told where to stop."""
     is_newer: bool = False
-    """Than those listed here, of a line whose models differ in the options that they take."""
+    """Whether it is newer than those listed here, in a line whose models take different options."""
 
     def applied(self, profile: Profile) -> Profile:
         return replace(
@@ -45,7 +45,7 @@ _FAMILIES = {
     r"gpt-oss": Family(refused=_LOW_AT_LEAST),
     r"gemini-(2\.5-pro|3)": Family(refused=("reasoning:none",)),
 }
-"""The first that matches."""
+"""A model is of the first family whose pattern is in its name."""
 
 
 def family_of(name: str) -> Family:

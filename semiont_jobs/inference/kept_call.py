@@ -24,11 +24,11 @@ class QuoteFate(WireModel):
     quote: str
     fate: Fate
     spans: tuple[tuple[int, int], ...] = ()
-    """In the document."""
+    """Where the quote stands in the document."""
 
 
 class KeptCall(WireModel):
-    """It quotes a document, so it belongs in no log, result or event."""
+    """One request and its answer. It quotes a document, so it belongs in no log, result or event."""
 
     purpose: str
     model: str

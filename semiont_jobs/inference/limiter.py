@@ -21,7 +21,7 @@ from semiont_jobs.settings import Settings
 from semiont_jobs.threads import abandonable, in_background
 
 LONGEST_WAIT_IN_PLACE = 60
-"""For a longer Retry-After the job is handed back, so that it does not hold a worker's slot."""
+"""Seconds. For a longer Retry-After the job is handed back, so that it does not hold a worker's slot."""
 POLL_SECONDS = (0.005, 0.1)
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class Turn:
 
 
 class Limiter:
-    """It writes to the store from threads, so that a slow store holds up no call's deadline."""
+    """Admits an attempt's calls. It writes from threads, so that a slow store holds up no call's deadline."""
 
     def __init__(self, model: ModelName, store: SharedStore, settings: Settings) -> None:
         self.allowance = Allowance(1)
@@ -119,7 +119,7 @@ class Limiter:
                 pause = min(2 * pause, POLL_SECONDS[1])
 
     def _try(self, turn: Turn) -> bool:
-        """Whether the call was admitted."""
+        """Ask once for the call to be admitted, and return whether it was."""
         allowance, admitted = self.allowance, False
 
         def admit(limits: Limits, now: float) -> Limits:

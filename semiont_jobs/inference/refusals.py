@@ -13,16 +13,16 @@ from semiont_jobs.threads import abandonable, in_background
 from semiont_jobs.wire import WireModel
 
 LAPSE_SECONDS = 24 * 3600
-"""Servers are upgraded, and asking again is free."""
+"""How long a refusal is remembered. Servers are upgraded, and asking again is free."""
 CLOSE_SECONDS = 2
 
 
-class Refusals(WireModel):
+class _Record(WireModel):
     until: dict[str, float] = {}
     """For each option that was refused, when it is tried again, by the store's clock."""
 
 
-class Lessons:
+class Refusals:
     def __init__(self, model: ModelName, address: str, store: SharedStore) -> None:
         server = re.sub(r"(?<=//)[^/]*@|^[^/]*@|[?#].*", "", address).rstrip("/")
         self._name = f"refusals:{model}:{hashlib.sha256(server.encode()).hexdigest()[:16]}:1"
@@ -31,15 +31,15 @@ class Lessons:
         self._is_read = False
         self._writing: list[Future[set[str]]] = []
 
-    async def refused(self) -> frozenset[str]:
-        """The names of the options. The record is read once."""
+    async def known(self) -> frozenset[str]:
+        """The names of the refused options. The record is read once."""
         if not self._is_read:
             self._refused |= await abandonable(lambda: self._update(()))
             self._is_read = True
         return frozenset(self._refused)
 
     def learn(self, options: Collection[str]) -> None:
-        """The record is written in the background, so that a slow store holds up no answer."""
+        """Remember refused options. They are written in the background, so a slow store delays no answer."""
         if new := set(options) - self._refused:
             self._refused |= new
             self._writing.append(in_background(lambda: self._update(new)))
@@ -49,14 +49,14 @@ class Lessons:
             await asyncio.wait(map(asyncio.wrap_future, self._writing), timeout=CLOSE_SECONDS)
 
     def _update(self, options: Collection[str]) -> set[str]:
-        def add(record: Refusals, now: float) -> Refusals:
+        def add(record: _Record, now: float) -> _Record:
             live = {name: end for name, end in record.until.items() if end > now}
             is_known = all(name in live for name in options)
-            return record if is_known else Refusals(until=dict.fromkeys(options, now + LAPSE_SECONDS) | live)
+            return record if is_known else _Record(until=dict.fromkeys(options, now + LAPSE_SECONDS) | live)
 
         try:
-            record, now = update_shared(self._store, self._name, Refusals, add)
+            record, now = update_shared(self._store, self._name, _Record, add)
         except StoreUnavailableError:
-            # A lesson that is lost only has to be learned again.
+            # A refusal that is lost only has to be learned again.
             return set()
         return {name for name, end in record.until.items() if end > now}

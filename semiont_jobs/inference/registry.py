@@ -7,14 +7,11 @@ from contextlib import suppress
 from semiont_jobs.coordination.store import InProcess, SharedStore
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import ModelClient
-from semiont_jobs.inference.refusals import Lessons
+from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.settings import LEAST
 
-EMBEDDERS = {
-    "local": "semiont_jobs.local_models.embedder",
-    "openai": "semiont_jobs.inference.providers.embeddings",
-}
+EMBEDDERS = {"local": "semiont_jobs.local_models.embedder", "openai": ".embeddings"}
 CHOOSING = (
     "Name a language model with --model or SEMIONT_JOBS_MODEL: anthropic:NAME, openai:NAME or ollama:NAME"
 )
@@ -32,7 +29,7 @@ def require_extra(model: ModelName, module: str) -> None:
 
 
 def api_key(model: ModelName) -> str:
-    """Empty if it can do without. Raises if anything that a call needs is not set or installed."""
+    """The model's key, or "" if it needs none. Raises if anything that a call needs is missing."""
     provider = PROVIDERS[model.provider]
     key = variable(provider.key_variable or "")
     if cloud := provider.cloud:
@@ -56,8 +53,7 @@ def check_embedder(model: ModelName) -> None:
     if model.provider not in EMBEDDERS:
         raise InputError(
             f"{model} cannot be the embedder. Set SEMIONT_JOBS_EMBEDDER to local:NAME, or to "
-            "openai:NAME with "
-            "OPENAI_BASE_URL for any compatible server, Ollama's /v1 too"
+            "openai:NAME with OPENAI_BASE_URL for any compatible server, Ollama's /v1 too"
         )
 
 
@@ -77,6 +73,8 @@ def open_client(
     else:
         check_language_model(model)
     module = EMBEDDERS[model.provider] if embeds else PROVIDERS[model.provider].module
-    remote = () if model.is_local else (reasoning, Lessons(model, model.address, store or InProcess()))
-    client: ModelClient = importlib.import_module(module).Client(model, *remote)
+    remote = () if model.is_local else (reasoning, Refusals(model, model.address, store or InProcess()))
+    client: ModelClient = importlib.import_module(module, "semiont_jobs.inference.providers").Client(
+        model, *remote
+    )
     return client

@@ -8,9 +8,11 @@ from semiont_jobs.settings import LEAST
 DEFAULT = "default"
 """The setting with which no level is sent."""
 OFF = "none"
+LEAST_LEVELS = (OFF, "minimal", "low", "medium")
+"""The levels that are tried for the setting `least`, the lowest first."""
 
 ROOM_TOKENS = {LEAST: 2048, OFF: 2048, "minimal": 2048, "low": 2048, "xhigh": 16_384, "max": 16_384}
-"""Even `none` has room, since a server may take a level and ignore it."""
+"""The room to think in at each setting. Even `none` has some, since a server may ignore a level."""
 OTHER_ROOM_TOKENS = 8192
 USUAL_TOKENS = {
     OFF: 0,

@@ -7,10 +7,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from semiont_jobs.errors import DeterministicError
+from semiont_jobs.money.prices import Price
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import NOTHING, Usage, dollars
 
 AT_CAP = "stopped at its cost cap"
+
+Confirm = Callable[[], Awaitable[None]]
 
 
 class CostCapError(DeterministicError):
@@ -27,7 +30,9 @@ class Reservation:
 
 
 class Meter:
-    def __init__(self, usage: Usage, cap: float | None, confirm: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, usage: Usage = NOTHING, cap: float | None = None, confirm: Confirm = lambda: asyncio.sleep(0)
+    ) -> None:
         """`confirm` is awaited before each call is sent, and raises if the attempt may not spend."""
         self.cap = self._limit = cap
         self.expected = 0.0
@@ -37,16 +42,16 @@ class Meter:
         self.state: tuple[Usage, tuple[Reservation, ...]] = (usage, ())
         """What is spent, and the calls in flight. One value, so that another thread reads them together."""
         self._confirm = confirm
-        self._settled = asyncio.Event()
+        self._call_ended = asyncio.Event()
 
     def share(self, grant: Callable[[float, float], Awaitable[float]]) -> None:
         """Spend only what `grant` allows, when given the cost so far and what is wanted."""
         self._grant, self._limit = grant, 0.0
 
-    def price_unknown(self, price: Callable[[Tokens], float]) -> None:
+    def price_earlier_calls(self, price: Price | None) -> None:
         """Count earlier calls whose cost is unknown at this price, so that the cap has a total to hold."""
         usage, in_flight = self.state
-        if usage.cost is None:
+        if price and self.cap is not None and usage.cost is None:
             cost = price(Tokens(max(0, usage.input_tokens), max(0, usage.output_tokens)))
             self.state = usage.model_copy(update={"cost": cost}), in_flight
 
@@ -54,13 +59,13 @@ class Meter:
         """Wait until the call's worst case fits under the cap, beside those of the calls in flight."""
         while self._limit is not None and self._committed() + ceiling > self._limit:
             if self.state[1]:
-                self._settled.clear()
-                await self._settled.wait()
+                self._call_ended.clear()
+                await self._call_ended.wait()
             else:
                 await self._extend(ceiling)
 
     async def set_aside(self, least: float, wanted: float) -> float:
-        """What calls that outlast the attempt may cost. Raises if that is less than `least`."""
+        """Return what calls that outlast the attempt may cost. Raises if that is less than `least`."""
         self.expected = wanted
         await self.afford(least)
         return math.inf if self._limit is None else self._limit - self._committed()
@@ -72,14 +77,15 @@ class Meter:
         try:
             await self._confirm()
         except BaseException:
-            self.settle(reservation, NOTHING)
+            self.record_cost(reservation, NOTHING)
             raise
         return reservation
 
-    def settle(self, reservation: Reservation, used: Usage) -> None:
+    def record_cost(self, reservation: Reservation | None, used: Usage) -> None:
+        """Add what a call used to the total, and free the money that was reserved for it."""
         usage, in_flight = self.state
         self.state = (usage + used, tuple(other for other in in_flight if other is not reservation))
-        self._settled.set()
+        self._call_ended.set()
 
     async def _extend(self, ceiling: float) -> None:
         async with self._asking:

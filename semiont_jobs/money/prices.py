@@ -4,19 +4,36 @@ import functools
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Self
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
+from semiont_jobs.wire import WireModel
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 Price = Callable[[Tokens], float]
-"""In US dollars."""
+"""Gives what tokens cost, in US dollars."""
 
 CACHE_WRITE_FACTOR = 1.25
-"""A cache write over other input, at Anthropic and OpenAI."""
+"""The price of a cache write over that of other input, at Anthropic and OpenAI."""
 BATCH_FACTOR = 0.5
-"""At both, of every kind of token. It is for models that have no batch price in the catalogue."""
+"""The share of every price that both ask in a batch, for models that have no batch price in the catalogue."""
+
+
+class Rates(WireModel):
+    """A model's prices, in US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+    @classmethod
+    def of(cls, price: Price) -> Self:
+        """Take them from a thousand tokens, since some models cost more for a very long prompt."""
+        fresh, output = price(Tokens(1000, 0)), price(Tokens(0, 1000))
+        return cls(input=round(1000 * fresh, 6), output=round(1000 * output, 6))
 
 
 def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
@@ -48,24 +65,22 @@ def _full_price(model: ModelName, per_million: tuple[float, ...] | None) -> Pric
     if model.is_local:
         return lambda tokens: 0.0
     if per_million:
-        fresh, output, *cached = per_million
-        read = cached[0] if cached else fresh
-        factor = 1 if model.provider == "ollama" else CACHE_WRITE_FACTOR
-        write = cached[1] if len(cached) > 1 else fresh * factor
-        return lambda tokens: (
-            (
-                (tokens.input - tokens.cache_read - tokens.cache_write) * fresh
-                + tokens.output * output
-                + tokens.cache_read * read
-                + tokens.cache_write * write
-            )
-            / 1e6
-        )
+        return functools.partial(_at_own_price, model, per_million)
     entry = _entry(model, model.address)
     return functools.partial(_listed, entry) if entry else None
 
 
-def _listed(entry: Any, tokens: Tokens, **context: str) -> float:
+def _at_own_price(model: ModelName, per_million: tuple[float, ...], tokens: Tokens) -> float:
+    fresh, output, *cached = per_million
+    read = cached[0] if cached else fresh
+    factor = 1 if model.provider == "ollama" else CACHE_WRITE_FACTOR
+    write = cached[1] if len(cached) > 1 else fresh * factor
+    uncached = tokens.input - tokens.cache_read - tokens.cache_write
+    cost = uncached * fresh + tokens.output * output + tokens.cache_read * read + tokens.cache_write * write
+    return cost / 1e6
+
+
+def _listed(entry: "PriceCalculation", tokens: Tokens, **context: str) -> float:
     import genai_prices
 
     usage = genai_prices.Usage(
@@ -101,24 +116,19 @@ def _provider_at(address: str) -> str | None:
 
 
 @functools.cache
-def _entry(model: ModelName, address: str) -> Any:
+def _entry(model: ModelName, address: str) -> "PriceCalculation | None":
     """The model at the provider that has this address. At any other address, the model at its maker."""
     if model.provider == "ollama":
         return None
     import genai_prices
 
-    if model.cloud:
-        with suppress(LookupError):
-            return genai_prices.calc_price(
-                genai_prices.Usage(), model.underlying, provider_id=model.cloud.catalogue
-            )
-        return None
-    providers: list[str | None] = [_provider_at(address) or model.provider]
+    name = model.underlying if model.cloud else model.name.removeprefix("models/")
+    seller = model.cloud.catalogue if model.cloud else _provider_at(address)
+    sellers: list[str | None] = [seller or model.provider]
     # A name with a tag or a path, such as mistral:7b, is of a copy that someone runs themselves.
-    if address and not _provider_at(address) and not {":", "/"} & set(model.name.removeprefix("models/")):
-        providers.append(None)
-    for provider in providers:
+    if address and not seller and not {":", "/"} & set(name):
+        sellers.append(None)
+    for one in sellers:
         with suppress(LookupError):
-            name = model.name.removeprefix("models/")
-            return genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider)
+            return genai_prices.calc_price(genai_prices.Usage(), name, provider_id=one)
     return None

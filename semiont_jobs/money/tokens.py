@@ -33,3 +33,9 @@ class Tokens:
     reasoning: int = 0
     tier: str | None = None
     """The service tier, if it is one with a price of its own."""
+
+    @property
+    def is_credible(self) -> bool:
+        """Whether to believe the report: one of no tokens at all, or of negative ones, is no report."""
+        counts = self.input, self.output, self.cache_read, self.cache_write
+        return min(counts) >= 0 and any(counts)

@@ -11,9 +11,9 @@ class Usage(WireModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    """Of the input."""
+    """The part of the input that a prompt cache served."""
     reasoning_tokens: int = 0
-    """Of the output."""
+    """The part of the output that was thinking."""
     estimated_calls: int = 0
     """Calls that reported no usage, whose tokens and cost are in the totals by estimate."""
     cost: float | None = None

@@ -1,6 +1,5 @@
 """Holding a job to the worst case that its estimate gave."""
 
-import asyncio
 from collections.abc import Callable
 
 from semiont_jobs.errors import DeterministicError
@@ -9,8 +8,6 @@ from semiont_jobs.money.usage import NOTHING, Usage
 
 FACTOR = 3
 """A job's worst case over that of its planned calls: each could be cut off, and its two halves asked."""
-OUTPUT_WEIGHT = 5
-"""An output token over an input token, for a model whose price is unknown."""
 
 
 class WorstCaseError(DeterministicError):
@@ -24,7 +21,7 @@ class SpendingBound:
         """`spent` is told what is left after each answer."""
         self.left = left
         self._spent = spent
-        self._meter = Meter(NOTHING, left, lambda: asyncio.sleep(0))
+        self._meter = Meter(cap=left)
 
     async def reserve(self, ceiling: float) -> Reservation:
         try:
@@ -35,12 +32,9 @@ class SpendingBound:
                 "The work is kept, and submitting it again goes on"
             ) from None
 
-    def spend(self, cost: float) -> None:
-        """Count a call that an earlier attempt has sent."""
-        self.settle(Reservation(0, NOTHING), cost)
-
-    def settle(self, reservation: Reservation, cost: float) -> None:
-        self._meter.settle(reservation, Usage(cost=cost))
+    def record_cost(self, cost: float, reservation: Reservation | None = None) -> None:
+        """Count an answered call. One that an earlier attempt sent has no reservation."""
+        self._meter.record_cost(reservation, Usage(cost=cost))
         if cost:
             self.left -= cost
             self._spent(self.left)

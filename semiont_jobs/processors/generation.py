@@ -22,32 +22,29 @@ from semiont_jobs.knowledge.port import (
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.processors.citations import Citation, Cited, read_citations, tidy
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
-from semiont_jobs.processors.work import Work
+from semiont_jobs.processors.work import Work, warn
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.media_types import PDF
 from semiont_jobs.readers.reading import read_document
 from semiont_jobs.threads import abandonable
-from semiont_jobs.wire import JobWarning
 
 log = logging.getLogger(__name__)
 
 
 async def process_generation(params: GenerationParams, work: Work) -> GenerationResult:
-    store: ResourceStore = work.knowledge_base(ResourceStore)
+    store = work.knowledge_base(ResourceStore)
     if params.output_media_type == PDF:
         check_typesetter()
     draft = work.checkpoint.draft or await _keep(await _write(params, work), work)
     cited = read_citations(draft.text, draft.citable) if params.cite else Cited(draft.text, [], 0)
     if params.cite and draft.citable and not (cited.citations or cited.dropped):
-        message = f"{draft.model} cited nothing, so no claim is linked to a source"
-        work.checkpoint = work.checkpoint.warn(JobWarning(code="no-citations", message=message))
+        warn(work, "no-citations", f"{draft.model} cited nothing, so no claim is linked to a source")
     data, document, citations = await abandonable(partial(_render, cited, params))
 
     if draft.resource_id and citations and params.output_media_type != PDF:
         # The resource may be an earlier release's, which took other brackets for markers.
-        stored = await abandonable(
-            partial(text_to_work_on, work.knowledge_base(KnowledgeBase), draft.resource_id)
-        )
+        base = work.knowledge_base(KnowledgeBase)
+        stored = await abandonable(partial(text_to_work_on, base, draft.resource_id))
         if stored.text != document.text:
             document, citations = stored, _anchored(cited, stored, str)
     model, focus = ModelName.parse(draft.model), params.context.focus
@@ -122,7 +119,7 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
     await work.keep_call(kept(reply, "answered" if reply.stop == "end" else "cut off"))
     if reply.dropped_temperature and "temperature" in params.model_fields_set:
         message = f"{model.name} does not take a temperature of {params.temperature:g}, so it used its own"
-        work.checkpoint = work.checkpoint.warn(JobWarning(code="temperature-ignored", message=message))
+        warn(work, "temperature-ignored", message)
     text = tidy(reply.text)
     if not (read_citations(text, ()).text if params.cite else text).strip():
         if reply.stop == "length":
@@ -133,7 +130,7 @@ async def _write(params: GenerationParams, work: Work) -> Draft:
         raise UnknownError(f"the answer of {model.name} is empty")
     if reply.stop == "unknown":
         message = f"{model.name} stopped for a reason that is not known, so the text is not taken as whole"
-        work.checkpoint = work.checkpoint.warn(JobWarning(code="unknown-stop", message=message))
+        warn(work, "unknown-stop", message)
     return Draft(
         text=text,
         model=str(model.name),

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally, Value
 from semiont_jobs.detection.attributes import widened
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Call, Question, Units
+from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.knowledge.port import KeptAnswer, Memory
+from semiont_jobs.wire import JsonObject
 
 
 @dataclass
@@ -70,44 +71,15 @@ class KeptAnswers:
                 answers.append((self._answer(parts, call.piece.start, call.piece.end), call.piece))
             if located:
                 answer = self._answer([found[unit] for unit in located], call.piece.start, call.piece.end)
-                left.append(self._about(call, tuple(located)).after(answer=answer, located=located))
+                left.append(replace(call, units=tuple(located)).after(answer=answer, located=located))
             if units := tuple(unit for unit in call.units if unit not in found):
-                left.append(self._about(call, units))
+                left.append(replace(call, units=units))
         return answers, left
 
-    def _about(self, call: Call, units: Units) -> Call:
-        return replace(call, units=units, attributes=self.question.attributes_of(units))
-
     def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
-        """Store the verified answers, and those that economy spared.
-
-        Offsets count from the start of the piece, which an edit may move.
-        In version 2, a mark's note is followed by its attributes. Only a type that has some uses it.
-        """
+        """Store the verified answers, and those that economy spared."""
         kept = [
-            KeptAnswer(
-                self._keys[unit],
-                digest,
-                piece.start,
-                piece.end,
-                {
-                    "version": 2 if unit in self.question.attributes else 1,
-                    "tally": answer.tallies[unit].model_dump(
-                        exclude_defaults=True, exclude={"unchecked"} if answer.located else None
-                    ),
-                    **({"located": answer.located[unit]} if answer.located else {}),
-                    "marks": [
-                        [
-                            one.start - piece.start,
-                            one.end - piece.start,
-                            one.note,
-                            *(value.moved(-piece.start).wire() for value in one.attributes or ()),
-                        ]
-                        for one in answer.marks
-                        if one.unit == unit
-                    ],
-                },
-            )
+            KeptAnswer(self._keys[unit], digest, piece.start, piece.end, self._stored(answer, unit, piece))
             for answer, piece in answers
             if answer.model == self.model and all(one.is_worth_keeping for one in answer.tallies.values())
             for unit, digest in self._piece_keys(piece, answer.tallies).items()
@@ -115,8 +87,26 @@ class KeptAnswers:
         if kept:
             self.memory.keep(self.resource_id, kept, limit_bytes)
 
+    def _stored(self, answer: PieceAnswer, unit: str, piece: Piece) -> JsonObject:
+        """One unit's part of an answer. Offsets count from the start of the piece, which an edit may move.
+
+        In version 2, a mark's note is followed by its attributes. Only a type that has some uses it.
+        """
+
+        def row(mark: Mark) -> list[object]:
+            values = (value.moved(-piece.start).wire() for value in mark.attributes or ())
+            return [mark.start - piece.start, mark.end - piece.start, mark.note, *values]
+
+        left_out = {"unchecked"} if answer.located else None
+        return {
+            "version": 2 if unit in self.question.attributes else 1,
+            "tally": answer.tallies[unit].model_dump(exclude_defaults=True, exclude=left_out),
+            **({"located": answer.located[unit]} if answer.located else {}),
+            "marks": [row(mark) for mark in answer.marks if mark.unit == unit],
+        }
+
     def _piece_keys(self, piece: Piece, units: Iterable[str]) -> dict[str, str]:
-        """Attributes also depend on the piece's margins."""
+        """Each unit's key for the piece. One with attributes also depends on the piece's margins."""
         plain, attributes = self._piece_key(piece), self.question.attributes
         wide = self._piece_key(widened(self.text, piece)) if attributes else plain
         return {unit: wide if unit in attributes else plain for unit in units}

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from semiont_jobs.checkpoint import Mark
+from semiont_jobs.checkpoint import Checkpoint, Mark
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.guided import Turns
 from semiont_jobs.detection.question import Question
@@ -19,7 +19,7 @@ from semiont_jobs.jobs.types.annotation import (
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.languages import source_sentence, writing_sentence
 from semiont_jobs.processors.marking import mark
-from semiont_jobs.processors.planning import Marking
+from semiont_jobs.processors.planning import Marking, marking_of
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 
@@ -31,13 +31,13 @@ EXAMPLE = (
     "The town opened its first library in a former corn exchange. Loans doubled within a year, which proves "
     "that everyone there now reads more. The building is shut on Mondays."
 )
-"""Without one, a small model copies the next sentence as its note, or explains where it should assess."""
+"""With no example, a small model copies the next sentence as its note, or explains where it should assess."""
 
 
 @dataclass(frozen=True)
 class Kind:
     motivation: str
-    """Also the job's one unit."""
+    """The annotations' motivation, which is also the job's one unit."""
     aim: str
     density: float
     note_key: str | None = None
@@ -91,21 +91,22 @@ KINDS = {
 
 
 async def process_highlights(params: HighlightParams, work: Work) -> HighlightResult:
-    total = (await mark(params.resource_id, passage_marking(params), work)).total
+    total = (await mark(params.resource_id, passage_marking(params, work.checkpoint), work)).total
     return HighlightResult(highlights_found=total.found, highlights_created=total.emitted)
 
 
 async def process_comments(params: CommentParams, work: Work) -> CommentResult:
-    total = (await mark(params.resource_id, passage_marking(params), work)).total
+    total = (await mark(params.resource_id, passage_marking(params, work.checkpoint), work)).total
     return CommentResult(comments_found=total.found, comments_created=total.emitted)
 
 
 async def process_assessments(params: AssessmentParams, work: Work) -> AssessmentResult:
-    total = (await mark(params.resource_id, passage_marking(params), work)).total
+    total = (await mark(params.resource_id, passage_marking(params, work.checkpoint), work)).total
     return AssessmentResult(assessments_found=total.found, assessments_created=total.emitted)
 
 
-def passage_marking(params: PassageParams) -> Marking:
+@marking_of.register
+def passage_marking(params: PassageParams, begun: Checkpoint) -> Marking:
     kind, tone = KINDS[params.job_type], getattr(params, "tone", None)
     sentences = [
         f"Pick passages of the user's text, as follows: {params.instructions}\n"
@@ -130,14 +131,9 @@ def passage_marking(params: PassageParams) -> Marking:
     default = None if params.instructions else Density(kind.density, is_limit=False)
     # Our example would outweigh the user's instructions, or the language that they chose.
     fits_example = not params.instructions and (params.language or "en").lower().split("-")[0] == "en"
+    prompt, turns = " ".join(filter(None, sentences)), kind.turns if fits_example else ()
     return Marking(
-        Question(
-            (kind.motivation,),
-            lambda units: " ".join(filter(None, sentences)),
-            kind.note_key,
-            keys_sentence=keys,
-            turns=kind.turns if fits_example else (),
-        ),
+        Question((kind.motivation,), lambda units: prompt, kind.note_key, keys_sentence=keys, turns=turns),
         kind.motivation,
         body,
         progress=lambda checkpoint: {"stage": "analyzing"},

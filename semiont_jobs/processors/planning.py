@@ -3,6 +3,7 @@
 A job and its estimate both plan here, so they cannot disagree. Planning writes nothing and calls no model.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -10,10 +11,11 @@ from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, Sa
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
-from semiont_jobs.detection.question import Call, Planner, Question
+from semiont_jobs.detection.planner import Planner, share_counts
+from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.detection.sampling import first_sample
-from semiont_jobs.detection.planner import share_counts
 from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.jobs.types.common import Params
 from semiont_jobs.knowledge.annotations import annotate_span
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.work import Setup
@@ -57,6 +59,12 @@ class Marking:
         ]
 
 
+@functools.singledispatch
+def marking_of(params: Params, begun: Checkpoint) -> Marking | None:
+    """A job's marking, for its estimate. Each annotation job type registers the function that makes it."""
+    return None
+
+
 class Plan:
     def __init__(self, resource_id: str, text: str, marking: Marking, setup: Setup) -> None:
         density, memory, settings = marking.density, setup.memory, setup.settings
@@ -68,13 +76,11 @@ class Plan:
             options += ("economy",)
         if settings.answer_shape and self.question.guide:
             options += (settings.answer_shape,)
-        self.kept = (
-            KeptAnswers(memory, resource_id, text, self.question, str(setup.model_name), options)
-            if memory
-            else None
-        )
-        self._reused = None if setup.is_fresh else self.kept
         self._model = setup.model_name
+        self.kept = None
+        if memory:
+            self.kept = KeptAnswers(memory, resource_id, text, self.question, str(self._model), options)
+        self._reused = None if setup.is_fresh else self.kept
         self._text = text
         self._settings = settings
 
@@ -101,54 +107,44 @@ class Plan:
         self, checkpoint: Checkpoint, profile: Profile | None
     ) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
         """The kept answers about pieces of the gaps, and the calls for the rest. A finder has no profile."""
-        gaps = {
-            unit: without(
-                checkpoint.gaps(unit), (one.bounds[:2] for one in checkpoint.open if unit in one.units)
-            )
-            for unit in self.question.units
-        }
+        text, question, settings = self._text, self.question, self._settings
+        gaps = {}
+        for unit in question.units:
+            opened = (one.bounds[:2] for one in checkpoint.open if unit in one.units)
+            gaps[unit] = without(checkpoint.gaps(unit), opened)
         if profile:
-            planner = Planner(
-                self.question, profile, self._settings.inference_timeout, self._settings.types_per_call
-            )
-            resumed, calls = [*map(planner.resume, checkpoint.open)], planner.plan(self._text, gaps)
+            planner = Planner(question, profile, settings.inference_timeout, settings.types_per_call)
+            resumed, calls = [planner.resume(text, one) for one in checkpoint.open], planner.plan(text, gaps)
         else:
-            resumed, calls = [], plan_finding(self._text, gaps)
+            resumed, calls = [], plan_finding(question, text, gaps)
         known, calls = self._reused.about_pieces(calls) if self._reused else ([], calls)
-        if profile and self._is_counted(profile) and not self.question.economy:
-            calls = share_counts(resumed, calls, self.question, self._text, profile)
+        if profile and question.is_counted(profile) and not question.economy:
+            calls = share_counts(resumed, calls, profile)
         return known, [*resumed, *calls]
 
     def sample(self, checkpoint: Checkpoint, calls: Iterable[Call], profile: Profile) -> Sample | None:
         """What economy checks. A job chooses once for each model, among the pieces that it has yet to ask."""
-        if not (self.question.economy and self._is_counted(profile)):
+        if not (self.question.economy and self.question.is_counted(profile)):
             return None
         earlier, model = checkpoint.sample, str(self._model)
         if earlier and earlier.model == model:
             return earlier
-        unasked = [
-            call.piece
-            for call in calls
-            if call.history.answer is None and call.needs_model(self.question, self._text)
-        ]
+        unasked = [call.piece for call in calls if call.history.answer is None and call.needs_model]
         sample = Sample(model=model, ranges=earlier.ranges if earlier else ())
         return sample.including(first_sample(self._text, unasked))
 
     def requests(
         self, calls: Iterable[Call], profile: Profile, sample: Sample | None
     ) -> Iterator[tuple[Request, bool]]:
-        """A piece's answer and count, even if it has one of them: the check may yet send it round again.
+        """The requests for each answer and count, even if a piece has one: its check may send it round again.
 
         Each comes with whether it is likely. Those that economy spares belong only to the worst case.
         """
         counts = set()
         for call in calls:
-            if call.needs_model(self.question, self._text):
-                yield call.request(self.question, self._text), not (sample and call.history.answer)
-                if self._is_counted(profile) and call.count_key not in counts:
+            if call.needs_model:
+                yield call.request(), not (sample and call.history.answer)
+                if self.question.is_counted(profile) and call.count_key not in counts:
                     counts.add(call.count_key)
                     is_likely = not sample or sample.touches(call.piece.start, call.piece.end)
-                    yield call.count_request(self.question, self._text), is_likely
-
-    def _is_counted(self, profile: Profile) -> bool:
-        return bool(self.question.count_instructions) and profile.verify_detection_yield
+                    yield call.count_request(), is_likely

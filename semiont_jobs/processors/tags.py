@@ -8,13 +8,13 @@ from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.languages import source_sentence
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.passages import QUOTING
-from semiont_jobs.processors.planning import Marking
+from semiont_jobs.processors.planning import Marking, marking_of
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 
 
 async def process_tags(params: TagParams, work: Work) -> TagResult:
-    done = await mark(params.resource_id, tag_marking(params), work)
+    done = await mark(params.resource_id, tag_marking(params, work.checkpoint), work)
     return TagResult(
         tags_found=done.total.found,
         tags_created=done.total.emitted,
@@ -22,7 +22,8 @@ async def process_tags(params: TagParams, work: Work) -> TagResult:
     )
 
 
-def tag_marking(params: TagParams) -> Marking:
+@marking_of.register
+def tag_marking(params: TagParams, begun: Checkpoint) -> Marking:
     schema = params.tag_schema
 
     def instructions(categories: Units) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from semiont_jobs.wire import WireModel
 
 SENTENCE = "Marie Curie was born in Warsaw, and later worked with Henri Becquerel."
-"""For the trial of each kind of call."""
+"""The text for the trial of each kind of call."""
 TEXTS = (
     "The Red Cross was founded in Geneva after Henry Dunant saw the wounded at Solferino. Dunant later lost "
     "his fortune, and lived for years in a hospice at Heiden.",
@@ -35,15 +35,11 @@ Mentions = set[tuple[int, int, str]]
 
 
 class Accuracy(WireModel):
-    """By exact span and type, from 0 to 100."""
+    """A score by exact span and type, from 0 to 100."""
 
     precision: float
     recall: float
     f1: float
-
-
-DEFAULT_ACCURACY = Accuracy(precision=100, recall=100, f1=100)
-"""The default model's. A test measures it, so that checking another model need not download this one."""
 
 
 def labels(text: str) -> Mentions:
@@ -52,7 +48,7 @@ def labels(text: str) -> Mentions:
 
 
 def accuracy(found: Sequence[Mentions]) -> Accuracy:
-    """Of what was found in each of the texts."""
+    """Score what was found in each of the texts."""
     wanted = [*map(labels, TEXTS)]
     right = 100 * sum(len(own & labelled) for own, labelled in zip(found, wanted, strict=True))
     marked, labelled = sum(map(len, found)), sum(map(len, wanted))

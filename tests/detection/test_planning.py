@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from semiont_jobs.detection.budget import Budget, derive_budget
 from semiont_jobs.detection.pieces import cut, halves
-from semiont_jobs.detection.question import Planner, Question
+from semiont_jobs.detection.planner import Planner
+from semiont_jobs.detection.question import Question
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile
 from semiont_jobs.money.tokens import estimate_tokens

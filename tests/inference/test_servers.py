@@ -10,7 +10,7 @@ from semiont_jobs.coordination.store import InProcess
 from semiont_jobs.inference import bounded
 from semiont_jobs.inference.client import SHAPE, Request
 from semiont_jobs.inference.errors import RejectedError, UnauthorizedError
-from semiont_jobs.inference.refusals import LAPSE_SECONDS, Lessons
+from semiont_jobs.inference.refusals import LAPSE_SECONDS, Refusals
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.model_name import ModelName
@@ -162,7 +162,7 @@ def test_a_refusal_teaches_every_client_of_the_store(model, server, support, win
     assert model.calls[-1].instructions.startswith(REQUEST.instructions + SHAPE) == (support != "schema")
 
 
-def test_a_lesson_is_about_one_model_at_one_address_and_lapses():
+def test_a_refusal_is_about_one_model_at_one_address_and_lapses():
     class Later(InProcess):
         ahead = 0
 
@@ -172,10 +172,10 @@ def test_a_lesson_is_about_one_model_at_one_address_and_lapses():
     store = Later()
 
     async def refused(name, address, *learned):
-        lessons = Lessons(ModelName("openai", name), address, store)
-        lessons.learn(learned)
-        await lessons.close()
-        return await lessons.refused()
+        refusals = Refusals(ModelName("openai", name), address, store)
+        refusals.learn(learned)
+        await refusals.close()
+        return await refusals.known()
 
     asyncio.run(refused("a", "http://me:secret@127.0.0.1/v1?key=secret", "store"))
     places = [("a", "http://127.0.0.1/v1/"), ("b", "http://127.0.0.1/v1"), ("a", "http://127.0.0.1:2/v1")]

@@ -29,7 +29,7 @@ def test_calls_side_by_side_never_pass_the_cap_and_each_is_counted(cap, calls):
         for _ in range(turns):
             await asyncio.sleep(0)
         billed.append(ceiling * share)
-        meter.settle(reservation, Usage(calls=1, cost=billed[-1]))
+        meter.record_cost(reservation, Usage(calls=1, cost=billed[-1]))
 
     async def run():
         meter = Meter(NOTHING, cap, allowed)
@@ -66,7 +66,7 @@ def test_under_a_shared_cap_it_asks_for_the_whole_plan_and_spends_only_the_grant
         meter = Meter(NOTHING, 10, allowed)
         meter.share(grant)
         meter.expected = 8
-        meter.settle(await meter.reserve(2, NOTHING), Usage(cost=2))
+        meter.record_cost(await meter.reserve(2, NOTHING), Usage(cost=2))
         await meter.reserve(2, NOTHING)
 
     with pytest.raises(CostCapError, match="too little"):

@@ -1,32 +1,29 @@
 """Anthropic's Messages API, through its SDK."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import anthropic
 import httpx2
-from anthropic.types import TextBlockParam
+from anthropic.types import RawMessageStreamEvent, TextBlockParam
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request
+from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.providers.chat import ChatClient, Stream
 from semiont_jobs.inference.providers.options import (
     Choice,
     Chosen,
-    described,
     instructions_for,
-    known_to_work,
-    negotiate,
     reasoning_choice,
     temperature_choice,
 )
-from semiont_jobs.inference.providers.statuses import broken_stream, connection_error, error_for, signing_in
-from semiont_jobs.inference.providers.stops import stop_of
+from semiont_jobs.inference.providers.statuses import connection_error, error_for, signing_in
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Lessons
+from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.registry import api_key
-from semiont_jobs.inference.thinking import OFF, with_thinking
+from semiont_jobs.inference.thinking import OFF
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.settings import LEAST
@@ -37,7 +34,7 @@ OUTPUT_TOKENS_PER_HOUR = 128_000
 DISCARDED = "schema_enforcement_failed"
 """Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again."""
 MAX_UNIONS = 16
-"""In a schema. Each unit's list of quotes has one."""
+"""The most unions that a schema may have. Each unit's list of quotes has one."""
 THINKING_OFF = {OFF: "disabled", "between_tools": "between_tools"}
 """The levels that turn thinking off, and the `thinking.type` of each."""
 CAPABILITIES = {
@@ -47,14 +44,12 @@ CAPABILITIES = {
 }
 """Where a model's description says whether it takes each option."""
 FULL_WIDTH = str.maketrans('"\\', "\uff02\uff3c")
-"""For characters that a schema's keys may not have. Reading an answer folds them back."""
+"""Stand-ins for characters that a schema's keys may not have. Reading an answer folds them back."""
 
 
-class Client:
-    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
-        self._model = model
-        self._reasoning = reasoning
-        self._lessons = lessons
+class Client(ChatClient[RawMessageStreamEvent]):
+    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
+        super().__init__(model, reasoning, refusals)
         with signing_in(model, InputError):
             self._sdk = self._connect(
                 api_key=api_key(model),
@@ -74,53 +69,40 @@ class Client:
             refused=frozenset(refused),
             max_units=MAX_UNIONS,
         )
-        profile = await described(
-            family_of(self._model.underlying).applied(profile), self._lessons, self._choices
-        )
         is_off = self._reasoning in (LEAST, *THINKING_OFF) and any(
             _supports(info, "thinking", "types", kind) for kind in THINKING_OFF.values()
         )
-        return profile if is_off or "reasoning" in refused else with_thinking(profile, self._reasoning)
-
-    async def complete(self, request: Request) -> Reply:
-        async def send(chosen: Chosen) -> Any:
-            with signing_in(self._model), translating(self._model):
-                parameters = self._parameters(request, chosen)
-                return await self._sdk.messages.create(**parameters, stream=True, extra_body=chosen.fields)
-
-        stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
-        text, stop = Collected(request, chosen.drops_temperature(request)), None
-        usage: dict[str, Any] = {}
-        with translating(self._model):
-            async with stream:
-                async for event in stream:
-                    if event.type == "message_start" and event.message.usage:
-                        usage |= event.message.usage.model_dump(exclude_none=True)
-                    elif event.type == "content_block_delta" and event.delta.type == "text_delta":
-                        text.add(event.delta.text)
-                    elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
-                        text.think(event.delta.thinking)
-                    elif event.type == "message_delta":
-                        stop = event.delta.stop_reason or stop
-                        usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
-                    if text.overflows:
-                        return text.reply("length")
-        if (ending := stop_of(stop)) == "broken":
-            raise broken_stream(self._model, stop)
-        if stop == DISCARDED:
-            return Reply("", "unknown", read_tokens(usage))
-        return text.reply(ending, read_tokens(usage))
-
-    async def body(self, request: Request) -> JsonObject:
-        chosen = await known_to_work(self._lessons, request, self._choices(request))
-        return self._parameters(request, chosen) | chosen.fields
+        thinks = not is_off and "reasoning" not in refused
+        return await self._described(family_of(self._model.underlying).applied(profile), thinks=thinks)
 
     async def close(self) -> None:
         await self._sdk.close()
-        await self._lessons.close()
+        await self._refusals.close()
 
     def _connect(self, api_key: str, **options: Any) -> anthropic.AsyncAnthropic:
         return anthropic.AsyncAnthropic(api_key=api_key, **options)
+
+    def _translating(self) -> AbstractContextManager[None]:
+        return translating(self._model)
+
+    async def _send(self, parameters: JsonObject, fields: JsonObject) -> Stream[RawMessageStreamEvent]:
+        return await self._sdk.messages.create(**parameters, stream=True, extra_body=fields)
+
+    def _read(self, event: RawMessageStreamEvent, answer: Collected) -> None:
+        if event.type == "message_start" and event.message.usage:
+            answer.usage |= event.message.usage.model_dump(exclude_none=True)
+        elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+            answer.add(event.delta.text)
+        elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
+            answer.think(event.delta.thinking)
+        elif event.type == "message_delta":
+            answer.stop = event.delta.stop_reason or answer.stop
+            answer.usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
+        if answer.stop == DISCARDED:
+            answer.parts.clear()
+
+    def _tokens(self, answer: Collected) -> Tokens | None:
+        return read_tokens(answer.usage)
 
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
@@ -146,7 +128,7 @@ class Client:
         ]
 
     async def _info(self) -> object:
-        """Gateways lack this endpoint. If the model or the key is wrong, the first call says so."""
+        """The model's description, which gateways lack. The first call reports a wrong model or key."""
         with translating(self._model):
             try:
                 return await self._sdk.models.retrieve(self._model.name)
@@ -206,7 +188,7 @@ def _ending_in_flag(shape: JsonObject) -> JsonObject:
     return shape | {"items": shape["items"] | {"properties": fields, "required": [*fields]}}
 
 
-def read_tokens(usage: dict[str, Any]) -> Tokens | None:
+def read_tokens(usage: JsonObject) -> Tokens | None:
     if "input_tokens" not in usage or "output_tokens" not in usage:
         return None
     read, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)

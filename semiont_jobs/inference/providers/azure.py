@@ -34,7 +34,7 @@ class Client(openai.Client):
         )
 
     async def _entry(self) -> JsonObject:
-        """Azure lists the models that could be deployed, and not the deployments."""
+        """Ask nothing: Azure lists the models that could be deployed, and not the deployments."""
         return {}
 
 

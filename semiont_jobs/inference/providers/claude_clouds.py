@@ -33,5 +33,5 @@ class Client(anthropic.Client):
         return [*super()._choices(request), version]
 
     async def _info(self) -> object:
-        """Neither cloud describes its models."""
+        """Take the window from the catalogue, since neither cloud describes its models."""
         return SimpleNamespace(max_input_tokens=await asyncio.to_thread(catalogued_window, self._model))

@@ -14,7 +14,7 @@ class Server:
     """Options that it refuses or ignores, by their names in `options.py`."""
     thinking_off: JsonObject = field(default_factory=lambda: {"reasoning_effort": OFF})
     is_self_hosted: bool = False
-    """Then its window is what it was started with, and not the model's."""
+    """Whether users run it themselves, so that its window is what it was started with."""
     assumed_window: int = 8192
 
 
@@ -30,10 +30,10 @@ SERVERS = {
     "library": Server(is_self_hosted=True),
     LM_STUDIO: Server(is_self_hosted=True, assumed_window=4096),
 }
-"""By the `owned_by` of their models. Ollama's is `library`."""
+"""The known servers, by the `owned_by` of their models. Ollama's is `library`."""
 
 _SELF_NAMING = ("deepseek", "vllm", "llamacpp", "library", LM_STUDIO)
-"""A gateway gives the other owners too, for models that it passes on."""
+"""The owners that identify a server. A gateway gives the others too, for models that it passes on."""
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "n_ctx")
 
 
@@ -55,7 +55,7 @@ def entry_of(name: str, listing: Any) -> JsonObject:
 
 
 def loaded_window(name: str, listing: Any) -> int | None:
-    """From LM Studio's own list. A model's key may reach any of its instances, so it has the least window."""
+    """The window in LM Studio's own list: the least of a model's instances, since its key may reach any."""
     windows = (
         count_in(config, "context_length")
         for model in _objects(listing, "models")
@@ -80,7 +80,7 @@ def count_in(entry: JsonObject, name: str) -> int | None:
 
 
 def refused_in(entry: JsonObject) -> list[str]:
-    """OpenRouter lists what a model takes, and ignores the rest in silence."""
+    """The options that OpenRouter does not list for a model, which it would ignore in silence."""
     taken = entry.get("supported_parameters")
     needs = {
         "format:schema": "structured_outputs",

@@ -14,13 +14,10 @@ class Client(openai.Client):
         return Profile(window_in(await self._entry()) or ASSUMED_TOKENS, 0, 8)
 
     async def complete(self, request: Request) -> Reply:
-        with openai.translating(self._model):
+        with self._translating():
             answer = await self._sdk.embeddings.create(
                 model=self._model.name, input=list(request.texts), encoding_format="float"
             )
-        tokens = (
-            Tokens(answer.usage.prompt_tokens, 0) if answer.usage and answer.usage.prompt_tokens else None
-        )
-        return Reply(
-            "", "end", tokens, [one.embedding for one in sorted(answer.data, key=lambda one: one.index or 0)]
-        )
+        used = answer.usage and answer.usage.prompt_tokens
+        vectors = [one.embedding for one in sorted(answer.data, key=lambda one: one.index or 0)]
+        return Reply("", "end", Tokens(used, 0) if used else None, vectors)

@@ -1,29 +1,26 @@
 """Ollama's own API. Its OpenAI-compatible one ignores the window and the output limit."""
 
 import json
-from collections.abc import Iterator
-from contextlib import aclosing, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 
 import httpx
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request
+from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.providers.chat import ChatClient, Stream
 from semiont_jobs.inference.providers.options import (
     Choice,
     Chosen,
-    described,
     instructions_for,
-    negotiate,
     reasoning_choice,
     refused_level,
 )
-from semiont_jobs.inference.providers.statuses import MID_STREAM, broken_stream, connection_error, error_for
-from semiont_jobs.inference.providers.stops import stop_of
+from semiont_jobs.inference.providers.statuses import MID_STREAM, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Lessons
-from semiont_jobs.inference.thinking import DEFAULT, OFF, with_thinking
+from semiont_jobs.inference.refusals import Refusals
+from semiont_jobs.inference.thinking import DEFAULT, LEAST_LEVELS, OFF
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.settings import LEAST
@@ -32,16 +29,13 @@ from semiont_jobs.wire import JsonObject
 PORT = 11434
 LARGEST_WINDOW = 8192
 """Ollama reserves memory for the whole window, so a model's full one can exhaust a laptop."""
-LEAST_LEVELS = (OFF, "minimal", "low", "medium")
 SWITCHES = {OFF: False, "false": False, "true": True}
 """The levels that Ollama takes as booleans."""
 
 
-class Client:
-    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
-        self._model = model
-        self._reasoning = reasoning
-        self._lessons = lessons
+class Client(ChatClient[str]):
+    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
+        super().__init__(model, reasoning, refusals)
         self._http = httpx.AsyncClient(
             base_url=_address(model.address or "127.0.0.1"),
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
@@ -61,47 +55,17 @@ class Client:
         # Ollama takes a level that the model lacks, and then thinks as it does by default.
         if values := (shown.get("thinking") or {}).get("values"):
             refused |= {f"reasoning:{one}" for one in LEAST_LEVELS if SWITCHES.get(one, one) not in values}
-            if (level := self._reasoning) not in (LEAST, DEFAULT) and SWITCHES.get(
-                level, level
-            ) not in values:
+            level = self._reasoning
+            if level not in (LEAST, DEFAULT) and SWITCHES.get(level, level) not in values:
                 raise refused_level(self._model, level, f"It takes {json.dumps(values)}")
         profile = Profile(
             min(longest, LARGEST_WINDOW), longest, 1, refused=frozenset(refused), answer_shape="guided"
         )
-        profile = replace(await described(profile, self._lessons, self._choices), takes_temperature=True)
-        return with_thinking(profile, self._reasoning) if thinks else profile
-
-    async def complete(self, request: Request) -> Reply:
-        async def send(chosen: Chosen) -> httpx.Response:
-            sent = self._http.build_request("POST", "/api/chat", json=self._body(request, chosen))
-            await self._check(response := await self._http.send(sent, stream=True))
-            return response
-
-        text = Collected(request)
-        with self._translating():
-            response, _ = await negotiate(self._model, self._lessons, request, self._choices(request), send)
-            async with aclosing(response):
-                last: JsonObject = {}
-                async for line in response.aiter_lines():
-                    last = json.loads(line) if line.strip() else last
-                    if "error" in last:
-                        raise error_for(self._model, MID_STREAM, last)
-                    message = last.pop("message", {})
-                    text.think(message.get("thinking"))
-                    text.add(message.get("content"))
-                    if text.overflows:
-                        return text.reply("length")
-        stop = last.get("done_reason", "unknown") if last.get("done") else None
-        if (ending := stop_of(stop)) == "broken":
-            raise broken_stream(self._model, stop)
-        tokens = (
-            Tokens(last.get("prompt_eval_count", 0), last["eval_count"]) if "eval_count" in last else None
-        )
-        return text.reply(ending, tokens)
+        return await self._described(profile, thinks=thinks)
 
     async def close(self) -> None:
         await self._http.aclose()
-        await self._lessons.close()
+        await self._refusals.close()
 
     def _choices(self, request: Request) -> list[Choice]:
         formats: dict[str, JsonObject] = {"schema": {"format": request.schema}, "json": {"format": "json"}}
@@ -112,7 +76,27 @@ class Client:
             ),
         ]
 
-    def _body(self, request: Request, chosen: Chosen) -> JsonObject:
+    async def _send(self, parameters: JsonObject, fields: JsonObject) -> Stream[str]:
+        request = self._http.build_request("POST", "/api/chat", json=parameters | fields)
+        response = await self._http.send(request, stream=True)
+        await self._check(response)
+        return _lines(response)
+
+    def _read(self, event: str, answer: Collected) -> None:
+        if not event.strip():
+            return
+        line = answer.usage = json.loads(event)
+        if "error" in line:
+            raise error_for(self._model, MID_STREAM, line)
+        answer.think(line.get("message", {}).get("thinking"))
+        answer.add(line.get("message", {}).get("content"))
+        answer.stop = line.get("done_reason", "unknown") if line.get("done") else None
+
+    def _tokens(self, answer: Collected) -> Tokens | None:
+        last = answer.usage
+        return Tokens(last.get("prompt_eval_count", 0), last["eval_count"]) if "eval_count" in last else None
+
+    def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         options = {
             "num_ctx": request.context_tokens,
             "num_predict": request.max_output_tokens,
@@ -125,7 +109,6 @@ class Client:
             # By default Ollama silently drops the start of a prompt that outgrows the window.
             "truncate": False,
             "shift": False,
-            **chosen.fields,
         }
 
     async def _check(self, response: httpx.Response) -> None:
@@ -143,8 +126,14 @@ class Client:
             raise connection_error(self._model, error) from None
 
 
+@asynccontextmanager
+async def _lines(response: httpx.Response) -> AsyncIterator[AsyncIterator[str]]:
+    async with aclosing(response):
+        yield response.aiter_lines()
+
+
 def _address(host: str) -> httpx.URL:
-    """As Ollama reads it: a host without a scheme also gets Ollama's port."""
+    """Read an address as Ollama does: a host without a scheme also gets Ollama's port."""
     try:
         if "://" in host:
             return httpx.URL(host)

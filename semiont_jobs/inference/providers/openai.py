@@ -2,39 +2,36 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import httpx2
 import openai
+from openai.types.chat import ChatCompletionChunk
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.inference.client import Profile, Reply, Request
+from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import UNLISTED, family_of
 from semiont_jobs.inference.providers import compatible
+from semiont_jobs.inference.providers.chat import ChatClient, Stream
 from semiont_jobs.inference.providers.compatible import SERVERS, Server
 from semiont_jobs.inference.providers.options import (
     Choice,
     Chosen,
-    described,
     instructions_for,
-    known_to_work,
-    negotiate,
     reasoning_choice,
     temperature_choice,
 )
 from semiont_jobs.inference.providers.statuses import (
     MID_STREAM,
-    broken_stream,
     connection_error,
     error_for,
     signing_in,
 )
-from semiont_jobs.inference.providers.stops import stop_of
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Lessons
+from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.registry import api_key
-from semiont_jobs.inference.thinking import OFF, with_thinking
+from semiont_jobs.inference.thinking import LEAST_LEVELS, OFF
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window
 from semiont_jobs.money.tokens import Tokens
@@ -42,15 +39,12 @@ from semiont_jobs.wire import JsonObject
 
 MAX_OUTPUT_TOKENS = 16_384
 """The least that any of OpenAI's models with schema-constrained output allows. No endpoint tells it."""
-LEAST_LEVELS = (OFF, "minimal", "low", "medium")
 EXPLICIT = {"mode": "explicit"}
 
 
-class Client:
-    def __init__(self, model: ModelName, reasoning: str, lessons: Lessons) -> None:
-        self._model = model
-        self._reasoning = reasoning
-        self._lessons = lessons
+class Client(ChatClient[ChatCompletionChunk]):
+    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
+        super().__init__(model, reasoning, refusals)
         self._family = family_of(model.underlying)
         with signing_in(model, InputError):
             self._sdk = self._connect(
@@ -69,12 +63,10 @@ class Client:
         refused = {*server.refused, *compatible.refused_in(entry)}
         if not family.thinks:
             refused.add("reasoning")
-        most = min(
-            MAX_OUTPUT_TOKENS, compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
-        )
+        most = compatible.count_in(entry, "max_completion_tokens") or MAX_OUTPUT_TOKENS
         profile = Profile(
             window or server.assumed_window,
-            most,
+            min(most, MAX_OUTPUT_TOKENS),
             8,
             refused=frozenset(refused),
             server=name,
@@ -82,52 +74,33 @@ class Client:
             shutdown_date=str(entry.get("shutdown_date") or "") or None,
             needs_trial=family.is_newer or (family is UNLISTED and bool(server.host)),
         )
-        profile = await described(family.applied(profile), self._lessons, self._choices)
-        return profile if "reasoning" in refused else with_thinking(profile, self._reasoning)
-
-    async def complete(self, request: Request) -> Reply:
-        async def send(chosen: Chosen) -> Any:
-            with signing_in(self._model), translating(self._model):
-                parameters = self._parameters(request, chosen)
-                return await self._sdk.chat.completions.create(
-                    **parameters, stream=True, extra_body=chosen.fields
-                )
-
-        stream, chosen = await negotiate(self._model, self._lessons, request, self._choices(request), send)
-        text = Collected(request, chosen.drops_temperature(request))
-        stop, usage, tier, refused = None, None, None, False
-        with translating(self._model):
-            async with stream:
-                async for chunk in stream:
-                    groq = getattr(chunk, "x_groq", None) or {}
-                    usage = chunk.usage.to_dict(warnings=False) if chunk.usage else groq.get("usage", usage)
-                    tier = chunk.service_tier or tier
-                    for choice in chunk.choices or ():
-                        stop = choice.finish_reason or stop
-                        if choice.delta:
-                            _collect(choice.delta, text)
-                            refused = refused or bool(choice.delta.refusal)
-                    if text.overflows:
-                        return text.reply("length")
-        if (ending := "refusal" if refused else stop_of(stop)) == "broken":
-            raise broken_stream(self._model, stop)
-        return text.reply(ending, read_tokens(usage, tier))
-
-    async def body(self, request: Request) -> JsonObject:
-        chosen = await known_to_work(self._lessons, request, self._choices(request))
-        chosen.fields.pop("stream_options", None)
-        return self._parameters(request, chosen) | chosen.fields
-
-    async def is_tried(self, request: Request) -> bool:
-        chosen = await known_to_work(self._lessons, request, self._choices(request))
-        return chosen.trial in await self._lessons.refused()
+        return await self._described(family.applied(profile), thinks="reasoning" not in refused)
 
     async def close(self) -> None:
         await self._sdk.close()
-        await self._lessons.close()
+        await self._refusals.close()
 
     def _connect(self, api_key: str, **options: Any) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(api_key=api_key, **options)
+
+    def _translating(self) -> AbstractContextManager[None]:
+        return translating(self._model)
+
+    async def _send(self, parameters: JsonObject, fields: JsonObject) -> Stream[ChatCompletionChunk]:
+        return await self._sdk.chat.completions.create(**parameters, stream=True, extra_body=fields)
+
+    def _read(self, event: ChatCompletionChunk, answer: Collected) -> None:
+        groq = getattr(event, "x_groq", None) or {}
+        answer.usage = event.usage.to_dict(warnings=False) if event.usage else groq.get("usage", answer.usage)
+        answer.tier = event.service_tier or answer.tier
+        for choice in event.choices or ():
+            answer.stop = choice.finish_reason or answer.stop
+            if choice.delta:
+                _collect(choice.delta, answer)
+                answer.is_refused |= bool(choice.delta.refusal)
+
+    def _tokens(self, answer: Collected) -> Tokens | None:
+        return read_tokens(answer.usage, answer.tier)
 
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         system: str | list[JsonObject] = instructions_for(request, chosen)
@@ -176,8 +149,8 @@ class Client:
                     entry["n_ctx"] = window
         if entry.get("owned_by") == compatible.LM_STUDIO:
             listing = await self._optional(str(self._sdk.base_url.join("../api/v1/models")))
-            return {
-                "owned_by": compatible.LM_STUDIO,
+            entry = {
+                "owned_by": entry["owned_by"],
                 "n_ctx": compatible.loaded_window(self._model.name, listing),
             }
         return entry

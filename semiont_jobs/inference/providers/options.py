@@ -1,20 +1,16 @@
-"""The parts of a request that a server may refuse, and finding those that it takes."""
+"""The parts of a request that a server may refuse, and reading which ones an error blames."""
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
-from semiont_jobs.inference.client import SHAPE, Profile, Request, SchemaSupport
+from semiont_jobs.inference.client import SHAPE, Request
 from semiont_jobs.inference.errors import PromptTooLongError, RejectedError, UnauthorizedError
-from semiont_jobs.inference.refusals import Lessons
 from semiont_jobs.inference.thinking import DEFAULT
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
-
-T = TypeVar("T")
 
 _UNKNOWN_FIELD = re.compile(r"unrecognized|unknown (name|field|param)|extra.(inputs|forbidden)", re.I)
 _THIS_SCHEMA = re.compile(r"invalid (json )?schema|too (many|complex|large)|format\.schema", re.I)
@@ -48,19 +44,18 @@ class Choice:
 class Chosen:
     keys: dict[str, str] = field(default_factory=dict)
     """The option of each kind that has one left."""
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: JsonObject = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set)
+    """The kinds whose options have all been refused."""
     most_output_tokens: int | None = None
 
     @property
     def trial(self) -> str:
-        """The lesson that a call with these options was taken. It is kept among the refusals."""
+        """The name, kept among the refusals, which says that a call with these options was taken."""
         return "tried:" + ",".join(f"{kind}:{key}" for kind, key in self.keys.items())
 
     def limit(self, request: Request) -> int:
         return min(request.max_output_tokens, self.most_output_tokens or request.max_output_tokens)
-
-    def drops_temperature(self, request: Request) -> bool:
-        return request.temperature is not None and "temperature" not in self.keys
 
 
 def choose(choices: Sequence[Choice], refused: Collection[str]) -> Chosen:
@@ -71,11 +66,13 @@ def choose(choices: Sequence[Choice], refused: Collection[str]) -> Chosen:
             chosen.keys[choice.kind] = key
             for name, value in choice.options[key].items():
                 chosen.fields[name] = chosen.fields[name] | value if name in chosen.fields else value
+        elif choice.options:
+            chosen.dropped.add(choice.kind)
     return chosen
 
 
 def reasoning_choice(reasoning: str, least: Sequence[str], fields: Callable[[str], JsonObject]) -> Choice:
-    """`least` has the levels to try for that setting, the lowest first."""
+    """The reasoning levels to try. `least` has those for the setting of that name, the lowest first."""
     levels = {LEAST: least, DEFAULT: ()}.get(reasoning, [reasoning])
     options = {level: fields(level) for level in levels}
     named_by = r"reasoning|think|effort|chat_template_kwargs"
@@ -83,73 +80,19 @@ def reasoning_choice(reasoning: str, least: Sequence[str], fields: Callable[[str
 
 
 def temperature_choice(temperature: float | None, reasoning: str) -> Choice:
-    """Some models take one only while they do not think, and some none above 1."""
+    """The temperature, by reasoning level: some models take one only while not thinking, or none above 1."""
     options = {} if temperature is None else {reasoning: {"temperature": temperature}}
     return Choice("temperature", "temperature", options, is_remembered=(temperature or 0) <= 1)
 
 
 def instructions_for(request: Request, chosen: Chosen) -> str:
-    """With the answer's shape, if the schema is not sent."""
+    """The instructions, with the answer's shape added if the schema is not sent."""
     if request.schema and chosen.keys.get("format") != "schema":
         return request.instructions + SHAPE + json.dumps(request.schema, ensure_ascii=False)
     return request.instructions
 
 
-async def described(
-    profile: Profile, lessons: Lessons, choices: Callable[[Request], Sequence[Choice]]
-) -> Profile:
-    """The profile with what a call would now be sent with."""
-    sample = Request("", "", 1, {"type": "object"}, temperature=0, profile=profile)
-    offered = choices(sample)
-    keys = choose(offered, profile.refused | await lessons.refused()).keys
-    support: dict[str | None, SchemaSupport] = {"schema": "schema", "json": "json"}
-    return replace(
-        profile,
-        reasoning_level=keys.get("reasoning"),
-        schema_support=support.get(keys.get("format"), "prompt"),
-        takes_temperature="temperature" in keys,
-        caches_text="cache" not in keys and any(one.kind == "cache" and one.options for one in offered),
-    )
-
-
-async def known_to_work(lessons: Lessons, request: Request, choices: Sequence[Choice]) -> Chosen:
-    """For a request that cannot be sent again at once."""
-    return choose(
-        choices, (await lessons.refused()).union(request.profile.refused if request.profile else ())
-    )
-
-
-async def negotiate(
-    model: ModelName,
-    lessons: Lessons,
-    request: Request,
-    choices: Sequence[Choice],
-    send: Callable[[Chosen], Awaitable[T]],
-) -> tuple[T, Chosen]:
-    """Send the request, and again without each option that is refused. A refusal is free.
-
-    A refusal is remembered only once the request has been taken without the option, so that an error which
-    merely has the same word in it teaches nothing.
-    """
-    refused = set(await lessons.refused()).union(request.profile.refused if request.profile else ())
-    learned: set[str] = set()
-    while True:
-        chosen = choose(choices, refused)
-        try:
-            answer = await send(chosen)
-        except RejectedError as error:
-            if not (blamed := _blamed(model, error, choices, chosen, chosen.limit(request))):
-                raise
-            refused.update(blamed)
-            learned.update(name for name, is_lasting in blamed.items() if is_lasting)
-        else:
-            if request.profile and request.profile.needs_trial:
-                learned.add(chosen.trial)
-            lessons.learn(learned)
-            return answer, chosen
-
-
-def _blamed(
+def blamed_options(
     model: ModelName, error: RejectedError, choices: Sequence[Choice], chosen: Chosen, limit: int
 ) -> dict[str, bool]:
     """The options that the error names, and for each whether other requests would be refused too."""

@@ -42,7 +42,7 @@ _SECRET = r"sk-[\w*-]{8,}|\b(eyJ|ya29\.)[\w.-]{20,}|(?<=x-amz-security-token:)\S
 def error_for(
     model: ModelName, status: int, body: object, headers: Mapping[str, str] | None = None
 ) -> JobError:
-    """`body` is the error as the provider sent it. An error inside a stream has the status `MID_STREAM`."""
+    """Our error for the one that a provider sent as `body`. Inside a stream, its status is `MID_STREAM`."""
     key = api_key(model)
     said = re.sub(
         rf"(?<![\w-]){re.escape(key)}(?![\w-])|{_SECRET}" if key else _SECRET, "[key]", _words(body)
@@ -72,7 +72,7 @@ def error_for(
 
 @contextmanager
 def not_found_as(error: JobError) -> Iterator[None]:
-    """Inside a client's translation of errors, which would take a 404 for an unknown model."""
+    """Raise `error` for a missing route. Use it inside `translating`, which would blame the model."""
     try:
         yield
     except Exception as cause:
@@ -83,7 +83,7 @@ def not_found_as(error: JobError) -> Iterator[None]:
 
 @contextmanager
 def signing_in(model: ModelName, failure: type[JobError] = UnauthorizedError) -> Iterator[None]:
-    """A cloud's SDK raises whatever its library of credentials does, in words that can quote a secret."""
+    """Replace the errors of a cloud's library of credentials, whose words can quote a secret."""
     try:
         yield
     except Exception as error:

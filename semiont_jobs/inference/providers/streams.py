@@ -4,13 +4,14 @@ import functools
 import re
 import ssl
 
-from semiont_jobs.inference.client import Reply, Request, StopReason
+from semiont_jobs.inference.client import Reply, StopReason
 from semiont_jobs.money.tokens import Tokens
+from semiont_jobs.wire import JsonObject
 
 CONNECT_SECONDS = 10
-"""The only timeout of a client. A read has none: the call's bound covers the whole of it."""
+"""The only timeout of a client. A read has none: the call's deadline covers the whole of it."""
 LONGEST_TOKEN = 64
-"""In characters, as an average over a whole answer."""
+"""The most characters that a token has, as an average over a whole answer."""
 
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.IGNORECASE | re.DOTALL)
 
@@ -24,18 +25,23 @@ def tls_context() -> ssl.SSLContext:
 
 
 class Collected:
-    """The text of a stream, from a server that may ignore the output limit."""
+    """What a stream has said so far, from a server that may ignore the output limit."""
 
-    def __init__(self, request: Request, dropped_temperature: bool = False) -> None:
-        self._limit = request.max_output_tokens
+    def __init__(self, limit: int, dropped_temperature: bool = False) -> None:
+        self.parts: list[str] = []
+        self.stop: str | None = None
+        """The stop reason. This and the usage are in the provider's words."""
+        self.usage: JsonObject = {}
+        self.tier: str | None = None
+        self.is_refused = False
+        self._limit = limit
         self._dropped_temperature = dropped_temperature
         self._has_thought = False
-        self._parts: list[str] = []
-        self._room = request.max_output_tokens * LONGEST_TOKEN
+        self._room = limit * LONGEST_TOKEN
 
     def add(self, part: str | None) -> None:
         if part:
-            self._parts.append(part)
+            self.parts.append(part)
             self._room -= len(part)
 
     def think(self, part: str | None) -> None:
@@ -49,11 +55,13 @@ class Collected:
 
     def reply(self, stop: StopReason, tokens: Tokens | None = None) -> Reply:
         """The answer without its thinking."""
-        text = "".join(self._parts)
+        text = "".join(self.parts)
         if inline := _THINKING.match(text):
             text = text[inline.end() :]
         # Some servers show nothing of the thinking but its tokens.
         is_hidden = tokens and (tokens.reasoning or (not text and tokens.output >= self._limit))
         if stop == "length" and not text.strip() and (inline or self._has_thought or is_hidden):
             stop = "thinking"
-        return Reply(text, stop, tokens, dropped_temperature=self._dropped_temperature)
+        return Reply(
+            text, stop, tokens, dropped_temperature=self._dropped_temperature, output_limit=self._limit
+        )

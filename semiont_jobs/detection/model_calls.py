@@ -1,0 +1,125 @@
+"""The two kinds of call about a piece, each sent, read, measured and kept for `jobs calls`."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from semiont_jobs import telemetry
+from semiont_jobs.checkpoint import Tally
+from semiont_jobs.detection.answers import UnreadableAnswerError, read_answer, read_counts
+from semiont_jobs.detection.keeper import Attempt
+from semiont_jobs.detection.marks import place, with_tally
+from semiont_jobs.detection.question import Call
+from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, Shortfall
+from semiont_jobs.errors import (
+    DeterministicError,
+    JobError,
+    OutageError,
+    SkippedError,
+    StoreUnavailableError,
+    WaitError,
+)
+from semiont_jobs.inference.bounded import Model, Wanted
+from semiont_jobs.inference.client import Reply
+from semiont_jobs.inference.errors import (
+    DeferredError,
+    InferenceTimeoutError,
+    PromptTooLongError,
+    StoppedError,
+)
+from semiont_jobs.inference.kept_call import KeptCall, QuoteFate
+from semiont_jobs.money.meter import CostCapError
+from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.money.worst_case import WorstCaseError
+
+OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JOBS_MODEL"
+MORE_ROOM = f"For a dense text, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS. Otherwise: {OTHER_MODEL}"
+
+
+@dataclass
+class ModelCalls:
+    model: Model
+    attempt: Attempt
+
+    async def extract(self, call: Call) -> Call | Shortfall:
+        """The call with the model's answer in its history, or how it fell short."""
+        request, reply, name = call.request(), None, self.model.name
+        with self._measured("extraction", if_interrupted="interrupted") as labels:
+            try:
+                reply = await self.model.ask(request)
+                outcome, fates = self._read(call, request.max_output_tokens, reply)
+            except PromptTooLongError as error:
+                outcome, fates = Shortfall("truncated", error), ()
+            except InferenceTimeoutError as error:
+                outcome, fates = Shortfall("timeout", error), ()
+            except (CostCapError, WorstCaseError):
+                raise
+            except JobError as error:
+                await self.attempt.keep_call(KeptCall.of("extraction", name, request, reply, str(error)))
+                raise
+            failure = outcome.family if isinstance(outcome, Shortfall) else None
+            kept = KeptCall.of("extraction", name, request, reply, failure or "used", fates)
+            await self.attempt.keep_call(kept)
+            labels["outcome"] = failure or "answered"
+        return outcome
+
+    async def count(self, call: Call, is_wanted: Wanted) -> dict[str, int] | JobError:
+        """The counts, or why there are none. What only interrupts the job is raised."""
+        request, reply = call.count_request(), None
+        counts: dict[str, int] | JobError
+        with self._measured("count", if_interrupted="stopped") as labels:
+            try:
+                reply = await self.model.ask(request, only_if=is_wanted)
+                if reply.stop == "unknown":
+                    raise UnreadableAnswerError("the count ended for a reason that is not known")
+                counts, labels["outcome"] = read_counts(reply.text, call.count_key[1]), "answered"
+            except (CostCapError, WorstCaseError, SkippedError, OutageError, StoreUnavailableError):
+                raise
+            except JobError as error:
+                counts = error
+        said = str(counts) if isinstance(counts, JobError) else "used"
+        await self.attempt.keep_call(KeptCall.of("count", self.model.name, request, reply, said))
+        return counts
+
+    def _read(self, call: Call, limit: int, reply: Reply) -> tuple[Call | Shortfall, Sequence[QuoteFate]]:
+        """What comes of a reply, and of each of its quotes."""
+        if reply.stop == "length":
+            return self._cut_off(call, limit, reply), ()
+        try:
+            answer = read_answer(reply.text, call.units, call.question.note_key, call.attributes)
+        except UnreadableAnswerError as error:
+            if reply.stop != "unknown":
+                raise
+            return Shortfall("unreadable", error), ()
+        placed = place(answer, call, model := str(self.model.name))
+        for method, quotes in placed.methods.items():
+            telemetry.count("semiont.detection.anchors", {"model": model, "method": method}, quotes)
+        found = with_tally(placed.answer, Tally(unknown_stops=int(reply.stop == "unknown")))
+        if call.guide and answer.length >= call.most_items:
+            return Shortfall("under-report", answer=found), placed.fates
+        return call.after(answer=found, located=placed.located), placed.fates
+
+    def _cut_off(self, call: Call, limit: int, reply: Reply) -> Shortfall:
+        cause = f"the answer of {self.model.name} was cut off at {limit:,} tokens"
+        has_filled = reply.tokens is None or reply.tokens.output >= limit
+        had_room = not call.question.economy or limit >= RUNAWAY_SHARE * estimate_tokens(call.own_text)
+        if has_filled and had_room and call.history.truncations >= RUNAWAY_LEVELS:
+            error = DeterministicError(f"{cause}, however small the piece. {OTHER_MODEL}")
+            return Shortfall("runaway", error)
+        return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
+
+    @contextmanager
+    def _measured(self, purpose: str, if_interrupted: str) -> Iterator[dict[str, str]]:
+        """Count and time a call. It has failed, unless the block sets another `outcome` in the labels."""
+        began = time.monotonic()
+        labels = {"model": str(self.model.name), "purpose": purpose, "outcome": "failed"}
+        try:
+            yield labels
+        except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
+            labels["outcome"] = if_interrupted
+            raise
+        finally:
+            telemetry.count("semiont.detection.calls", labels)
+            telemetry.measure("semiont.detection.call.duration", "s", time.monotonic() - began, labels)
