@@ -16,7 +16,7 @@ WORDING = 2
 
 
 class Value(WireModel):
-    """Of one attribute of a mention. A quoted one has its span."""
+    """The value of one attribute of a mention. A quoted one has its span."""
 
     name: str
     value: str
@@ -38,7 +38,7 @@ class Mark(WireModel):
     note: str | None = None
     attributes: tuple[Value, ...] | None = None
     dropped: int | None = None
-    """Its share of `Tally.attributes_dropped`, for when it joins another answer."""
+    """The mark's share of `Tally.attributes_dropped`, for when it joins another answer."""
 
 
 class Tally(WireModel):
@@ -57,13 +57,13 @@ class Tally(WireModel):
     checked: int = 0
     """Under economy, the pieces that were compared with a count."""
     unchecked: int = 0
-    """Under economy, those for which none was asked."""
+    """Under economy, the pieces for which no count was asked."""
     counted: int = 0
     """Pieces that were compared with a count."""
     low_counts: int = 0
-    """Those of them whose count was far below what the answer found."""
+    """Counted pieces whose count was far below what the answer found."""
     sound_counts: int = 0
-    """Those whose count could have been, and was not."""
+    """Counted pieces whose count could have been far too low, and was not."""
     uncounted: int = 0
     """Pieces for which no count was asked, since the model's counts had kept falling short."""
     without_capital: int = 0
@@ -169,7 +169,7 @@ class Draft(WireModel):
     citable: tuple[str, ...]
     """The ids that the model was shown."""
     resource_id: str | None = None
-    """Once the resource has been made."""
+    """The id of its resource, once that has been made."""
 
 
 class Awaited(WireModel):
@@ -177,14 +177,14 @@ class Awaited(WireModel):
 
     round: str
     reserved: float
-    """The most that they can cost."""
+    """The most that its calls can cost."""
 
 
 class Checkpoint(WireModel):
     text_length: int = 0
     text_hash: str | None = None
     wording: int | None = None
-    """That of the release which began the job. A begun job that has none has version 1."""
+    """The `WORDING` of the release that began the job. A begun job that has none has version 1."""
     finished: dict[str, tuple[Range, ...]] = {}
     """For each unit, the sorted, merged ranges whose annotations the knowledge base has acknowledged."""
     saved: tuple[PieceAnswer, ...] = ()
@@ -204,7 +204,7 @@ class Checkpoint(WireModel):
 
     @property
     def pieces_answered(self) -> int:
-        """Those that are done, and those that economy holds."""
+        """The pieces that are done, and those that economy holds."""
         return self.pieces_done + sum(one.packed is not None for one in self.open)
 
     @property

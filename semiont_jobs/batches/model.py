@@ -25,7 +25,7 @@ class BatchedModel(Model):
     tier = BATCH_TIER
 
     def __init__(self, *parts: Any, answers: Mapping[str, Answered], failures: Mapping[str, int]) -> None:
-        """`answers` are by their calls' keys, and `failures` by the digests of their bodies."""
+        """Take `Model`'s parts, the answers by their calls' keys, and the failures by their digests."""
         super().__init__(*parts)
         self.used: set[str] = set()
         """The keys of the answers that this attempt has had."""

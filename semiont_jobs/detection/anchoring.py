@@ -83,7 +83,7 @@ def _as_quote(quote: str | Quote | Mapping[str, str]) -> Quote:
 
 
 def nested(stretches: Iterable[tuple[int, int]]) -> set[tuple[int, int]]:
-    """Those that lie inside a longer one."""
+    """The stretches that lie inside a longer one."""
     inside = set()
     reach = 0
     for start, end in sorted({*stretches}, key=lambda stretch: (stretch[0], -stretch[1])):

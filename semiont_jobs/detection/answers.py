@@ -14,7 +14,7 @@ from semiont_jobs.wire import JsonObject
 
 MAX_COUNT = 10**9
 MAX_ENUM_VALUES = 250
-"""In one schema, of `MAX_ENUM_CHARACTERS` in all: within OpenAI's limits. The prompt alone lists others."""
+"""What OpenAI lets one schema list, with `MAX_ENUM_CHARACTERS`. The prompt alone lists other values."""
 MAX_ENUM_CHARACTERS = 7500
 
 _THINKING_OPENS = re.compile(r"\s*<(think|thinking)>", re.IGNORECASE)
@@ -32,7 +32,7 @@ class Item:
     quote: Quote
     note: str | None = None
     attributes: tuple[tuple[str, Quote | None], ...] = ()
-    """What the model gave for each. None is of a wrong shape, or for an attribute that was not asked for."""
+    """Each attribute's name and value. The value is None if it is malformed, or was not asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Answer:
     """For every unit asked, its items in the model's order."""
     malformed: int
     length: int = 0
-    """Of its one list, if it is in the guided shape."""
+    """The length of its one list, if it is in the guided shape."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ def answer_schema(
     *,
     bounded: bool = False,
 ) -> JsonObject:
-    """`bounded` forbids the empty note that a small model writes if it may."""
+    """The JSON schema of an answer. `bounded` forbids the empty note that a small model writes if it may."""
     string = {"type": "string"}
     # The three strings of [before, quote, after] are counted on reading: not every provider takes bounds.
     item = (
@@ -90,7 +90,7 @@ def answer_schema(
 
 
 def _can_enumerate(values: Sequence[str]) -> bool:
-    """Strict schemas also refuse a literal that needs an escape."""
+    """Whether a strict schema takes these values. It also refuses a literal that needs an escape."""
     joined = "".join(values)
     is_small = len(values) <= MAX_ENUM_VALUES and len(joined) <= MAX_ENUM_CHARACTERS
     return is_small and not {'"', "\\"} & {*joined}
@@ -287,5 +287,5 @@ def _said(value: object) -> Quote | None:
 
 
 def _storable(text: str) -> str:
-    """UTF-8 has no lone surrogates and PostgreSQL no NUL. Anchoring reads a NUL in the text as a space."""
+    """Replace lone surrogates for UTF-8, and NUL for PostgreSQL. Anchoring reads a NUL as a space."""
     return _SURROGATE.sub("\ufffd", text).replace("\0", " ")

@@ -12,7 +12,7 @@ from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.wire import JsonObject
 
 Attributes = Mapping[str, Sequence[str]]
-"""Of one type: each one's listed values, or none if it is quoted."""
+"""One type's attributes, each with its listed values, or with none if it is quoted."""
 
 REACH = 300
 """The most characters between a mention and its quoted value."""
@@ -59,7 +59,7 @@ def resolve(text: str, mention: Range, name: str, listed: Sequence[str], said: Q
 
 
 def _nearest(text: str, mention: Range, quote: Quote) -> Range | None:
-    """Of the places that fit the quote, the fewest sentences away, and then the fewest characters."""
+    """The place of the quote that is the fewest sentences from the mention, then the fewest characters."""
     # Wider than the reach, so that a word which the window cuts is out of reach.
     around = MARGIN + 2 * len(quote.exact)
     offset = max(0, mention[0] - around)

@@ -8,7 +8,7 @@ from semiont_jobs.inference.client import Profile
 ASSUMED_TOKENS_PER_SECOND = 30
 SMALLEST_INPUT_TOKENS = 32
 SMALLEST_OUTPUT_TOKENS = 1024
-"""For the answer about a short piece. Twice that where the model writes notes."""
+"""The output limit for a short piece. It is twice that where the model writes notes."""
 ANSWER_SHARE = 0.1
 """An answer's tokens over its piece's. On the gold sets, perfect answers take 7 to 15%."""
 ECONOMY_HEADROOM = 3
@@ -22,18 +22,18 @@ KEY_TOKENS = 8
 @dataclass(frozen=True)
 class Budget:
     input_tokens: int
-    """For the piece alone, without the instructions."""
+    """The room for the piece alone, without the instructions."""
     output_tokens: int
 
 
 def output_cap(profile: Profile, bound_seconds: float) -> int:
-    """What the model finishes in half the bound, at its worst-case rate."""
+    """The tokens that the model writes in half the timeout, at its worst-case rate."""
     rate = profile.output_tokens_per_second or ASSUMED_TOKENS_PER_SECOND
     return min(profile.max_output_tokens, int(rate * bound_seconds / 2))
 
 
 def derive_budget(profile: Profile, bound_seconds: float, prompt_tokens: int, units: int) -> Budget:
-    """The answer gets twice the piece's length for each unit, and prompt, piece and answer fit the window."""
+    """Share out the window so that the answer gets twice the piece's length for each unit."""
     room = profile.context_tokens - prompt_tokens
     output = min(output_cap(profile, bound_seconds), room * 2 * units // (2 * units + 1))
     return Budget(output // (2 * units), output)
@@ -42,7 +42,7 @@ def derive_budget(profile: Profile, bound_seconds: float, prompt_tokens: int, un
 def economy_budget(
     profile: Profile, bound_seconds: float, prompt_tokens: int, units: int, attribute_shares: int
 ) -> Budget:
-    """The answer gets what compact ones take, however many units share it. Attributes keep their room."""
+    """Give the answer what compact ones take, however many units share it. Attributes keep their room."""
     room, keys = profile.context_tokens - prompt_tokens, KEY_TOKENS * units
     cap = output_cap(profile, bound_seconds)
     share = ECONOMY_HEADROOM * ANSWER_SHARE + 2 * attribute_shares

@@ -9,7 +9,7 @@ SMALLEST_COUNT = 4
 SMALLEST_FIND = 3
 """An answer with fewer mentions of each unit cannot show that its count is too low."""
 LOW_COUNTS = 3
-"""So many, if they outnumber the sound ones, end a job's counting."""
+"""So many low counts, if they outnumber the sound ones, end a job's counting."""
 
 
 def is_under_report(located: Mapping[str, int], counted: Mapping[str, int]) -> bool:
@@ -22,7 +22,7 @@ def is_under_report(located: Mapping[str, int], counted: Mapping[str, int]) -> b
 
 
 def judge_count(located: Mapping[str, int], counted: Mapping[str, int], *, is_guided: bool) -> Tally:
-    """A count is low if it is under half of what was found, and sound if it could have been and is not."""
+    """Tally a count: low if under half of what was found, sound if it could have been and is not."""
     pairs = [(located[unit], count) for unit, count in counted.items()]
     telling = [(found, count) for found, count in pairs if found >= SMALLEST_FIND]
     # A guided piece is so short that it seldom holds more than two mentions of a unit.

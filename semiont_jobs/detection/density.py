@@ -23,7 +23,7 @@ T = TypeVar("T")
 class Density:
     passages: float
     is_limit: bool
-    """A default is only an aim. A density that the user chose is also enforced."""
+    """Whether it is enforced, as one that the user chose is. A default is only an aim."""
 
     def over(self, text: str) -> "Quota":
         aim = self.passages * sum(1 for _ in _WORD.finditer(text)) / WORDS

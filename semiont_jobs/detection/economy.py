@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 
-from semiont_jobs.checkpoint import PieceAnswer, Range, Sample
+from semiont_jobs.checkpoint import PieceAnswer, Range, Sample, Tally
 from semiont_jobs.detection.keeper import Keeper
-from semiont_jobs.detection.marks import with_check_flag
+from semiont_jobs.detection.marks import with_tally_for_all
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.sampling import thin_ranges
 from semiont_jobs.threads import abandonable
@@ -46,7 +46,7 @@ class Economy:
         """Commit the spared answers unchecked, and count them done."""
         for call in self.spared:
             assert call.history.answer
-            answer = with_check_flag(call.history.answer, is_checked=False)
+            answer = with_tally_for_all(call.history.answer, Tally(unchecked=1))
             await self._keeper.finish(answer.model_copy(update={"located": call.history.located}), call.piece)
 
     def _widen(self, ranges: Iterable[Range]) -> None:

@@ -14,14 +14,14 @@ AFTER_EXAMPLE = "\n\n---\nNow do the same for this text. Quote only its words."
 AFTER_CONTEXT = "\n\n---\nThat was the context. "
 """These follow the text. By its end a small model has lost its task, and copies the example or the text."""
 PIECE_TOKENS = 160
-"""A small model lists little of a longer piece."""
+"""The most tokens in a guided piece. A small model lists little of a longer one."""
 GUIDED_FLOOR_TOKENS = 24
 """A piece is not halved into less than this."""
 ITEM_TOKENS = 16
 """The room in an answer for one item."""
 FEWEST_ITEMS = 24
 LONGEST_NAME = 400
-"""In characters. It ends a string that a model would otherwise write to its output limit."""
+"""The most characters in a name. It ends a string that a model would otherwise write to its output limit."""
 
 Turns = tuple[tuple[str, str], ...]
 
@@ -32,9 +32,9 @@ class Guide:
 
     instructions: Callable[[tuple[str, ...]], str]
     types: Callable[[tuple[str, ...]], Sequence[str]]
-    """Those that the model may choose from."""
+    """The types that the model may choose from."""
     examples: Callable[[tuple[str, ...], str], Turns]
-    """It also takes the text that follows them."""
+    """The examples to show, given also the text that follows them."""
     has_capitals: Callable[[tuple[str, ...]], bool]
     """Whether only proper names are wanted, so that "the owner" is no Person."""
 
@@ -44,7 +44,7 @@ def count_question(units: Sequence[str]) -> str:
 
 
 def most_items(piece_tokens: int, output_tokens: int) -> int:
-    """A small model repeats itself until something stops it. A piece that fills its list is halved."""
+    """The bound on an answer's list, which stops a model that repeats itself. A full one splits its piece."""
     return max(1, min(max(FEWEST_ITEMS, piece_tokens // 8), output_tokens // ITEM_TOKENS))
 
 

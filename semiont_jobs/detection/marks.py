@@ -132,13 +132,6 @@ def with_tally_for_all(answer: PieceAnswer, tally: Tally) -> PieceAnswer:
     return answer.model_copy(update={"tallies": {unit: one + tally for unit, one in answer.tallies.items()}})
 
 
-def with_check_flag(answer: PieceAnswer, *, is_checked: bool) -> PieceAnswer:
-    """The answer with a note for each unit of whether economy checked it."""
-    note = {"checked": int(is_checked), "unchecked": int(not is_checked)}
-    tallies = {unit: tally.model_copy(update=note) for unit, tally in answer.tallies.items()}
-    return answer.model_copy(update={"tallies": tallies})
-
-
 def joined(answer: PieceAnswer, earlier: Iterable[Mark]) -> PieceAnswer:
     """The answer, and what an earlier one found in its range besides."""
     known = {(mark.unit, mark.start, mark.end): mark for mark in answer.marks}

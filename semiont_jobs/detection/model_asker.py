@@ -9,7 +9,7 @@ from semiont_jobs.detection.answers import Answer
 from semiont_jobs.detection.counts import is_under_report, is_worth_counting, judge_count
 from semiont_jobs.detection.economy import Economy
 from semiont_jobs.detection.keeper import Keeper
-from semiont_jobs.detection.marks import place, with_check_flag, with_tally_for_all
+from semiont_jobs.detection.marks import place, with_tally_for_all
 from semiont_jobs.detection.model_calls import ModelCalls
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Units
@@ -80,8 +80,8 @@ class ModelAsker:
             sparing.spared.append(answered)
             return None
         assert answered.history.answer
-        answer = with_tally_for_all(answered.history.answer, Tally(uncounted=int(is_counted)))
-        return with_check_flag(answer, is_checked=False) if call.question.economy else answer
+        tally = Tally(uncounted=int(is_counted), unchecked=int(call.question.economy))
+        return with_tally_for_all(answered.history.answer, tally)
 
     def _goes_without_count(self, call: Call) -> bool:
         """Whether the model has shown that it cannot count. A count that has begun is still awaited."""
@@ -119,8 +119,7 @@ class ModelAsker:
         is_short = is_worth_counting(self._counts_so_far) and is_under_report(located, counts)
         verdict = judge_count(located, counts, is_guided=call.guide is not None)
         self._counts_so_far += verdict
-        answer = with_tally_for_all(answer, verdict)
-        answer = with_check_flag(answer, is_checked=True) if call.question.economy else answer
+        answer = with_tally_for_all(answer, verdict + Tally(checked=int(call.question.economy)))
         return Shortfall("under-report", answer=answer) if is_short else answer
 
     async def _extract_for(self, count: _Count, units: Units) -> Shortfall | None:

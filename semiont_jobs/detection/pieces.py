@@ -15,7 +15,7 @@ from semiont_jobs.checkpoint import Range
 from semiont_jobs.money.tokens import CHARACTERS_PER_TOKEN, estimate_tokens
 
 OVERLAP_TOKENS = 32
-"""On each side; at most an eighth of a piece."""
+"""What is shown of each neighbour, up to an eighth of a piece."""
 
 _SPACE = re.compile(r"\s+")
 _BOUNDARIES = (
@@ -24,7 +24,7 @@ _BOUNDARIES = (
     re.compile(r"\n\s*+"),
     re.compile(r"\s++|[，、；]"),
 )
-"""Best first: a paragraph's end, a sentence's (but not after "J." or "Dr."), a line's, a word's."""
+"""Where to cut, best first: a paragraph's end, a sentence's (not after "J." or "Dr."), a line's, a word's."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def cut(text: str, start: int, end: int, tokens: int) -> Iterator[Piece]:
 
 
 def within(text: str, pieces: Sequence[Piece], gaps: Iterable[Range], tokens: int) -> Iterator[Piece]:
-    """Cover the gaps with these pieces of the whole text, so that a retry asks what a calm run would.
+    """Cover the gaps with these pieces of the whole text, so a retry asks what an undisturbed run would.
 
     Where a piece is finished in part, as under another model, the rest of it is cut anew.
     """

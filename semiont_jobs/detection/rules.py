@@ -12,11 +12,11 @@ from semiont_jobs.detection.words import ends_inside_word, splits_character, sta
 from semiont_jobs.errors import DeterministicError
 
 PATTERN_SECONDS = 3
-"""For a pattern on one document, and one more for each million characters."""
+"""The time for a pattern on one document, with a second more for each million characters."""
 
 
 def match_pattern(text: str, pattern: str, name: str) -> list[Range]:
-    """Its matches without white space at their ends. `^` and `$` are those of each line."""
+    """A pattern's matches, without white space at their ends. `^` and `$` are those of each line."""
     seconds, spans = PATTERN_SECONDS + len(text) // 1_000_000, []
     try:
         # Without the interpreter's lock, so that the lease is still renewed.
@@ -33,7 +33,7 @@ def match_pattern(text: str, pattern: str, name: str) -> list[Range]:
 
 
 def match_terms(text: str, terms: Iterable[str]) -> list[Range]:
-    """Whole words, whatever their spacing, quote marks and Unicode form. The longest match wins.
+    """Find terms as whole words, whatever their spacing, quote marks and Unicode form. The longest wins.
 
     A term matches as it is written or in capitals, so US is not "us". One in lower case matches any case.
     """

@@ -13,12 +13,12 @@ from semiont_jobs.money.tokens import estimate_tokens
 
 FIRST_PIECES = 2
 ONE_IN = 10
-"""Of the rest, one piece in so many is checked."""
+"""After the first pieces, one in so many is checked."""
 SMALLEST_MISS = 2
-"""One name that is left out may be another word with the same spelling."""
+"""The fewest missed names that make a piece thin. One may be another word with the same spelling."""
 SPARSE_FACTOR = 3
 SEARCHED_AT_ONCE = 500_000
-"""Characters. A search takes many times their memory, and a name lost at a seam changes little."""
+"""The characters in one search, which takes many times their memory. A name lost at a seam is no harm."""
 
 
 def first_sample(text: str, pieces: Iterable[Piece]) -> list[Range]:
@@ -39,7 +39,7 @@ def first_sample(text: str, pieces: Iterable[Piece]) -> list[Range]:
 
 
 def thin_ranges(text: str, answers: Iterable[PieceAnswer]) -> list[Range]:
-    """Of the answers that seem to leave mentions out, by what the others about the same units found."""
+    """The ranges of the answers that seem to leave mentions out, judged by others about the same units."""
     groups = defaultdict(list)
     for answer in sorted(answers, key=lambda one: one.start):
         groups[tuple(answer.tallies)].append(answer)
@@ -51,7 +51,7 @@ def thin_ranges(text: str, answers: Iterable[PieceAnswer]) -> list[Range]:
 
 
 def _lacking_names(text: str, answers: Sequence[PieceAnswer]) -> Iterator[PieceAnswer]:
-    """Those that leave out most occurrences of the names that are found elsewhere, for a unit or for all."""
+    """The answers that miss most occurrences of names that are found elsewhere, for a unit or for all."""
     marks = [mark for answer in answers for mark in answer.marks]
     units = {text[mark.start : mark.end]: mark.unit for mark in marks}
     marked, starts = merged((mark.start, mark.end) for mark in marks), [one.start for one in answers]
@@ -82,7 +82,7 @@ def _occurrences(text: str, names: Collection[str]) -> Iterator[Range]:
 
 
 def _sparse(answers: Sequence[PieceAnswer]) -> Iterator[PieceAnswer]:
-    """Those with far fewer mentions for their length than the pieces on both sides."""
+    """The answers with far fewer mentions for their length than the pieces on both sides."""
     densities = [len(one.marks) / (one.end - one.start) for one in answers]
     for at, answer in enumerate(answers):
         neighbours = densities[max(0, at - 1) : at] + densities[at + 1 : at + 2]

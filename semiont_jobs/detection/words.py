@@ -46,7 +46,7 @@ def ends_inside_word(text: str, end: int) -> bool:
 
 
 def words_before(text: str, offset: int) -> Iterator[regex.Match[str]]:
-    """Nearest first. In a script without spaces each character counts as a word."""
+    """The words before an offset, nearest first. In a script without spaces, each character is one."""
     return _BACKWARDS.finditer(text, max(0, offset - _REACH), offset)
 
 

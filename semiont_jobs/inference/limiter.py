@@ -21,7 +21,7 @@ from semiont_jobs.settings import Settings
 from semiont_jobs.threads import abandonable, in_background
 
 LONGEST_WAIT_IN_PLACE = 60
-"""Seconds. For a longer Retry-After the job is handed back, so that it does not hold a worker's slot."""
+"""The seconds of Retry-After past which a job is handed back, so that it holds no worker's slot."""
 POLL_SECONDS = (0.005, 0.1)
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ _this_process = InProcess()
 @dataclass(eq=False)
 class Turn:
     tokens: int
-    """Charged when the call starts, as its worst case. Set it to what the call really used."""
+    """The call's most tokens, which are charged when it starts. Set it to what it really used."""
     second: int | None = None
     """When it was admitted. None while it waits."""
 

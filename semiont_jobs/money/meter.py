@@ -33,7 +33,7 @@ class Meter:
     def __init__(
         self, usage: Usage = NOTHING, cap: float | None = None, confirm: Confirm = lambda: asyncio.sleep(0)
     ) -> None:
-        """`confirm` is awaited before each call is sent, and raises if the attempt may not spend."""
+        """Count on from `usage`. `confirm` is awaited before each call, and raises if it may not be sent."""
         self.cap = self._limit = cap
         self.expected = 0.0
         """The worst case of the calls that are planned."""

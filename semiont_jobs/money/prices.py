@@ -37,8 +37,14 @@ class Rates(WireModel):
 
 
 def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
-    """`per_million` is the user's own price of input, output and, optionally, cached input and writes."""
-    if (full := _full_price(model, per_million)) is None:
+    """The price, if known. `per_million` is the user's own, of input, output, cache reads and writes."""
+    if model.is_local:
+        return lambda tokens: 0.0
+    if per_million:
+        full = functools.partial(_at_own_price, model, per_million)
+    elif entry := _entry(model, model.address):
+        full = functools.partial(_listed, entry)
+    else:
         return None
 
     def price(tokens: Tokens) -> float:
@@ -59,15 +65,6 @@ def _batch_share(model: ModelName, tokens: Tokens) -> float:
         # Neither of the two has a path in a model's name.
         seller = _provider_at(address) or ("" if "/" in model.name else model.provider)
     return BATCH_FACTOR if seller in ("openai", "anthropic") else 1
-
-
-def _full_price(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
-    if model.is_local:
-        return lambda tokens: 0.0
-    if per_million:
-        return functools.partial(_at_own_price, model, per_million)
-    entry = _entry(model, model.address)
-    return functools.partial(_listed, entry) if entry else None
 
 
 def _at_own_price(model: ModelName, per_million: tuple[float, ...], tokens: Tokens) -> float:

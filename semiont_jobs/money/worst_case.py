@@ -18,7 +18,7 @@ class SpendingBound:
     """What a job may still spend on calls that are answered. One that a fault cuts off is not counted."""
 
     def __init__(self, left: float, spent: Callable[[float], None]) -> None:
-        """`spent` is told what is left after each answer."""
+        """Start with so much `left`. After each answer, `spent` is told what is left then."""
         self.left = left
         self._spent = spent
         self._meter = Meter(cap=left)

@@ -35,12 +35,12 @@ OWN_EXAMPLES = {
     },
     "Great service and friendly staff! The locksmith fixed my door in an hour.": {"locksmith": OTHER},
 }
-"""A model that finds nothing copies the last one, so that is short and has no name."""
+"""Our own examples. A model that finds nothing copies the last, so that is short and has no name."""
 
 
 def guide_for(params: ReferenceParams, examples: Examples) -> Guide:
     def shows_own(units: Units) -> bool:
-        """Ours show plain names of three types. They would teach a model to pass over anything else."""
+        """Whether our examples fit. They show plain names of three types, and teach to skip all else."""
         is_plain = not (params.include_descriptive_references or examples.names(units))
         return is_plain and all(type_of(unit) in KINDS for unit in units)
 

@@ -15,7 +15,7 @@ from semiont_jobs.processors.work import Work
 from semiont_jobs.threads import abandonable
 
 MAX_MATCHES = 200_000
-"""Of one type in one document."""
+"""The most matches of one type in one document."""
 COMMITTED_AT_ONCE = 1000
 
 

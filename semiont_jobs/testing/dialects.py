@@ -189,7 +189,7 @@ class OpenAI:
         yield "data: [DONE]\n\n"
 
     def whole(self, text: str, stop: str | None, tokens: Tokens) -> JsonObject:
-        """For a client that does not stream."""
+        """The whole answer, for a client that does not stream."""
         choice = {
             "index": 0,
             "message": {"role": "assistant", "content": text},

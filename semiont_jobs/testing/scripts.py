@@ -60,7 +60,7 @@ class Call:
         return any(shape.get("type") == "integer" for shape in properties)
 
     def attributes(self, unit: str) -> Attributes:
-        """Those that it asks for with this unit: each one's choices, or none if it is quoted."""
+        """The attributes that it asks for with this unit: each one's choices, or none if it is quoted."""
         fields = self._fields(unit)
         return {
             name: () if shape["type"] == "array" else shape.get("enum", [""])
@@ -80,7 +80,7 @@ class Answer:
     """`end`, `length`, `refusal`, `filter`, or a provider's own word. None ends the stream without one."""
     reasoning: str = ""
     tokens: Tokens | None = None
-    """By default, estimated from the call and the answer."""
+    """The tokens to report. By default they are estimated from the call and the answer."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ OUTPUT_TOKENS = 512
 THROTTLE_SECONDS = 20
 """The longest wait for a throttled model, since someone is waiting at the terminal."""
 TOO_WEAK, WEAK = 50, 95
-"""F1 on texts so easy that the default model gets them all right. One that has 89 here has 46 on others."""
+"""Limits of F1, on texts that the default model gets all right. One that has 89 here has 46 on others."""
 
 
 class Trial(WireModel):

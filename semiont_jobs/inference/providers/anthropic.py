@@ -1,6 +1,6 @@
 """Anthropic's Messages API, through its SDK."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -8,20 +8,11 @@ import anthropic
 import httpx2
 from anthropic.types import RawMessageStreamEvent, TextBlockParam
 
-from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.providers.chat import ChatClient, Stream
-from semiont_jobs.inference.providers.options import (
-    Choice,
-    Chosen,
-    instructions_for,
-    reasoning_choice,
-    temperature_choice,
-)
-from semiont_jobs.inference.providers.statuses import connection_error, error_for, signing_in
+from semiont_jobs.inference.providers.options import Choice, Chosen, reasoning_choice, temperature_choice
+from semiont_jobs.inference.providers.statuses import connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.inference.thinking import OFF
 from semiont_jobs.model_name import ModelName
@@ -32,7 +23,7 @@ from semiont_jobs.wire import JsonObject
 OUTPUT_TOKENS_PER_HOUR = 128_000
 """The rate from which Anthropic's SDK derives how long a call may take."""
 DISCARDED = "schema_enforcement_failed"
-"""Anthropic says to discard such an answer. With no text it is unreadable, and is asked for again."""
+"""The stop reason of an answer to discard. With no text it is unreadable, and is asked for again."""
 MAX_UNIONS = 16
 """The most unions that a schema may have. Each unit's list of quotes has one."""
 THINKING_OFF = {OFF: "disabled", "between_tools": "between_tools"}
@@ -48,15 +39,14 @@ FULL_WIDTH = str.maketrans('"\\', "\uff02\uff3c")
 
 
 class Client(ChatClient[RawMessageStreamEvent]):
-    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
-        super().__init__(model, reasoning, refusals)
-        with signing_in(model, InputError):
-            self._sdk = self._connect(
-                api_key=api_key(model),
-                max_retries=0,
-                timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
-                http_client=anthropic.DefaultAsyncHttpxClient(verify=tls_context()),
-            )
+    def _open(self) -> Callable[[], Awaitable[None]]:
+        self._sdk = self._connect(
+            api_key=api_key(self._model),
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=anthropic.DefaultAsyncHttpxClient(verify=tls_context()),
+        )
+        return self._sdk.close
 
     async def profile(self) -> Profile:
         info = await self._info()
@@ -73,11 +63,7 @@ class Client(ChatClient[RawMessageStreamEvent]):
             _supports(info, "thinking", "types", kind) for kind in THINKING_OFF.values()
         )
         thinks = not is_off and "reasoning" not in refused
-        return await self._described(family_of(self._model.underlying).applied(profile), thinks=thinks)
-
-    async def close(self) -> None:
-        await self._sdk.close()
-        await self._refusals.close()
+        return await self._described(self._family.applied(profile), thinks=thinks)
 
     def _connect(self, api_key: str, **options: Any) -> anthropic.AsyncAnthropic:
         return anthropic.AsyncAnthropic(api_key=api_key, **options)
@@ -100,12 +86,10 @@ class Client(ChatClient[RawMessageStreamEvent]):
             answer.usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
         if answer.stop == DISCARDED:
             answer.parts.clear()
-
-    def _tokens(self, answer: Collected) -> Tokens | None:
-        return read_tokens(answer.usage)
+        answer.tokens = read_tokens(answer.usage)
 
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
-        system: TextBlockParam = {"type": "text", "text": instructions_for(request, chosen)}
+        system: TextBlockParam = {"type": "text", "text": chosen.instructions(request)}
         if request.schema:
             # Writing to the cache costs extra, so it is not asked for a generation's single call.
             system["cache_control"] = {"type": "ephemeral"}
@@ -171,7 +155,7 @@ def _adapted(schema: JsonObject) -> JsonObject:
 
 
 def _unbounded(schema: JsonObject) -> JsonObject:
-    """Anthropic refuses a bound on the length of a list or a string."""
+    """The schema without bounds on the length of a list or a string, which Anthropic refuses."""
     return {
         key: _unbounded(value) if isinstance(value, dict) else value
         for key, value in schema.items()
@@ -180,7 +164,7 @@ def _unbounded(schema: JsonObject) -> JsonObject:
 
 
 def _ending_in_flag(shape: JsonObject) -> JsonObject:
-    """A list may end after its first item if that ends in free text, so such items get a last field."""
+    """Add a last field to items that end in free text, or their list may end after the first."""
     fields = shape.get("items", {}).get("properties")
     if not fields or [*fields.values()][-1] != {"type": "string"}:
         return shape

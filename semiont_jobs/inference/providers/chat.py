@@ -1,13 +1,15 @@
 """What the clients of all language models share: finding the options that a server takes, and streaming."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import replace
 from typing import Generic, TypeVar
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Reply, Request, SchemaSupport
 from semiont_jobs.inference.errors import RejectedError
+from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.providers.options import Choice, Chosen, blamed_options, choose
 from semiont_jobs.inference.providers.statuses import broken_stream, signing_in
 from semiont_jobs.inference.providers.stops import stop_of
@@ -15,7 +17,6 @@ from semiont_jobs.inference.providers.streams import Collected
 from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.thinking import with_thinking
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import JsonObject
 
 Event = TypeVar("Event")
@@ -23,12 +24,19 @@ Stream = AbstractAsyncContextManager[AsyncIterable[Event]]
 
 
 class ChatClient(ABC, Generic[Event]):
-    """A provider adds the abstract methods, a `profile` that ends in `_described`, and its own `close`."""
+    """A provider adds the abstract methods, and a `profile` that ends in `_described`."""
 
     def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
         self._model = model
         self._reasoning = reasoning
         self._refusals = refusals
+        self._family = family_of(model.underlying)
+        with signing_in(model, InputError):
+            self._close_connection = self._open()
+
+    @abstractmethod
+    def _open(self) -> Callable[[], Awaitable[None]]:
+        """Make the provider's HTTP client, and return the function that closes it."""
 
     @abstractmethod
     def _choices(self, request: Request) -> list[Choice]:
@@ -47,10 +55,6 @@ class ChatClient(ABC, Generic[Event]):
         """Add one event of the stream to the answer."""
 
     @abstractmethod
-    def _tokens(self, answer: Collected) -> Tokens | None:
-        """Read the usage that the stream reported."""
-
-    @abstractmethod
     def _translating(self) -> AbstractContextManager[None]:
         """Turn the errors of the provider's library into ours."""
 
@@ -65,8 +69,9 @@ class ChatClient(ABC, Generic[Event]):
                         return answer.reply("length")
         stop = "refusal" if answer.is_refused else stop_of(answer.stop)
         if stop == "broken":
-            raise broken_stream(self._model, answer.stop)
-        return answer.reply(stop, self._tokens(answer))
+            said = answer.stop and f"the server ended it with {answer.stop[:30]!r}"
+            raise broken_stream(self._model, said or "it ended without a stop reason")
+        return answer.reply(stop, answer.tokens)
 
     async def body(self, request: Request) -> JsonObject:
         """The request as a batch holds it, with the options that are not known to be refused."""
@@ -78,6 +83,10 @@ class ChatClient(ABC, Generic[Event]):
         """Whether the server has taken a call with the options that this one would have."""
         refused = await self._refused(request)
         return choose(self._choices(request), refused).trial in refused
+
+    async def close(self) -> None:
+        await self._close_connection()
+        await self._refusals.close()
 
     async def _negotiate(self, request: Request) -> tuple[Stream[Event], Chosen]:
         """Send the request, and again without each option that is refused. A refusal is free.

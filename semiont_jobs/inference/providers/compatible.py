@@ -17,6 +17,9 @@ class Server:
     """Whether users run it themselves, so that its window is what it was started with."""
     assumed_window: int = 8192
 
+    def thinking(self, level: str) -> JsonObject:
+        return self.thinking_off if level == OFF else {"reasoning_effort": level}
+
 
 LM_STUDIO = "organization_owner"
 _TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False}}

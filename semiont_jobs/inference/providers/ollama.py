@@ -1,47 +1,38 @@
 """Ollama's own API. Its OpenAI-compatible one ignores the window and the output limit."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 
 import httpx
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.providers.chat import ChatClient, Stream
-from semiont_jobs.inference.providers.options import (
-    Choice,
-    Chosen,
-    instructions_for,
-    reasoning_choice,
-    refused_level,
-)
+from semiont_jobs.inference.providers.options import Choice, Chosen, reasoning_choice, refused_level
 from semiont_jobs.inference.providers.statuses import MID_STREAM, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.thinking import DEFAULT, LEAST_LEVELS, OFF
-from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 
 PORT = 11434
 LARGEST_WINDOW = 8192
-"""Ollama reserves memory for the whole window, so a model's full one can exhaust a laptop."""
+"""The most that is asked for. Ollama reserves memory for the whole window, which can exhaust a laptop."""
 SWITCHES = {OFF: False, "false": False, "true": True}
 """The levels that Ollama takes as booleans."""
 
 
 class Client(ChatClient[str]):
-    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
-        super().__init__(model, reasoning, refusals)
+    def _open(self) -> Callable[[], Awaitable[None]]:
         self._http = httpx.AsyncClient(
-            base_url=_address(model.address or "127.0.0.1"),
+            base_url=_address(self._model.address or "127.0.0.1"),
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             limits=httpx.Limits(max_connections=None),
             verify=tls_context(),
         )
+        return self._http.aclose
 
     async def profile(self) -> Profile:
         with self._translating():
@@ -51,7 +42,7 @@ class Client(ChatClient[str]):
         facts = shown.get("model_info") or {}
         longest = facts.get(f"{facts.get('general.architecture')}.context_length") or LARGEST_WINDOW
         thinks = "thinking" in shown.get("capabilities", ["thinking"])
-        refused = set(family_of(self._model.name).refused if thinks else ["reasoning"]) - {"temperature"}
+        refused = set(self._family.refused if thinks else ["reasoning"]) - {"temperature"}
         # Ollama takes a level that the model lacks, and then thinks as it does by default.
         if values := (shown.get("thinking") or {}).get("values"):
             refused |= {f"reasoning:{one}" for one in LEAST_LEVELS if SWITCHES.get(one, one) not in values}
@@ -62,10 +53,6 @@ class Client(ChatClient[str]):
             min(longest, LARGEST_WINDOW), longest, 1, refused=frozenset(refused), answer_shape="guided"
         )
         return await self._described(profile, thinks=thinks)
-
-    async def close(self) -> None:
-        await self._http.aclose()
-        await self._refusals.close()
 
     def _choices(self, request: Request) -> list[Choice]:
         formats: dict[str, JsonObject] = {"schema": {"format": request.schema}, "json": {"format": "json"}}
@@ -85,16 +72,14 @@ class Client(ChatClient[str]):
     def _read(self, event: str, answer: Collected) -> None:
         if not event.strip():
             return
-        line = answer.usage = json.loads(event)
+        line = json.loads(event)
         if "error" in line:
             raise error_for(self._model, MID_STREAM, line)
         answer.think(line.get("message", {}).get("thinking"))
         answer.add(line.get("message", {}).get("content"))
         answer.stop = line.get("done_reason", "unknown") if line.get("done") else None
-
-    def _tokens(self, answer: Collected) -> Tokens | None:
-        last = answer.usage
-        return Tokens(last.get("prompt_eval_count", 0), last["eval_count"]) if "eval_count" in last else None
+        if "eval_count" in line:
+            answer.tokens = Tokens(line.get("prompt_eval_count", 0), line["eval_count"])
 
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
         options = {
@@ -104,7 +89,7 @@ class Client(ChatClient[str]):
         }
         return {
             "model": self._model.name,
-            "messages": [{"role": "system", "content": instructions_for(request, chosen)}, *request.turns],
+            "messages": [{"role": "system", "content": chosen.instructions(request)}, *request.turns],
             "options": {name: value for name, value in options.items() if value is not None},
             # By default Ollama silently drops the start of a prompt that outgrows the window.
             "truncate": False,

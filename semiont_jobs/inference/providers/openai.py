@@ -1,7 +1,7 @@
 """Chat Completions, through OpenAI's SDK. Many other servers speak it too, each in its own way."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -9,29 +9,16 @@ import httpx2
 import openai
 from openai.types.chat import ChatCompletionChunk
 
-from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Request
-from semiont_jobs.inference.families import UNLISTED, family_of
+from semiont_jobs.inference.families import UNLISTED
 from semiont_jobs.inference.providers import compatible
 from semiont_jobs.inference.providers.chat import ChatClient, Stream
 from semiont_jobs.inference.providers.compatible import SERVERS, Server
-from semiont_jobs.inference.providers.options import (
-    Choice,
-    Chosen,
-    instructions_for,
-    reasoning_choice,
-    temperature_choice,
-)
-from semiont_jobs.inference.providers.statuses import (
-    MID_STREAM,
-    connection_error,
-    error_for,
-    signing_in,
-)
+from semiont_jobs.inference.providers.options import Choice, Chosen, reasoning_choice, temperature_choice
+from semiont_jobs.inference.providers.statuses import MID_STREAM, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.registry import api_key
-from semiont_jobs.inference.thinking import LEAST_LEVELS, OFF
+from semiont_jobs.inference.thinking import LEAST_LEVELS
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window
 from semiont_jobs.money.tokens import Tokens
@@ -43,16 +30,14 @@ EXPLICIT = {"mode": "explicit"}
 
 
 class Client(ChatClient[ChatCompletionChunk]):
-    def __init__(self, model: ModelName, reasoning: str, refusals: Refusals) -> None:
-        super().__init__(model, reasoning, refusals)
-        self._family = family_of(model.underlying)
-        with signing_in(model, InputError):
-            self._sdk = self._connect(
-                api_key=api_key(model),
-                max_retries=0,
-                timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-                http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
-            )
+    def _open(self) -> Callable[[], Awaitable[None]]:
+        self._sdk = self._connect(
+            api_key=api_key(self._model),
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
+        )
+        return self._sdk.close
 
     async def profile(self) -> Profile:
         entry, family = await self._entry(), self._family
@@ -76,10 +61,6 @@ class Client(ChatClient[ChatCompletionChunk]):
         )
         return await self._described(family.applied(profile), thinks="reasoning" not in refused)
 
-    async def close(self) -> None:
-        await self._sdk.close()
-        await self._refusals.close()
-
     def _connect(self, api_key: str, **options: Any) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(api_key=api_key, **options)
 
@@ -93,17 +74,15 @@ class Client(ChatClient[ChatCompletionChunk]):
         groq = getattr(event, "x_groq", None) or {}
         answer.usage = event.usage.to_dict(warnings=False) if event.usage else groq.get("usage", answer.usage)
         answer.tier = event.service_tier or answer.tier
+        answer.tokens = read_tokens(answer.usage, answer.tier)
         for choice in event.choices or ():
             answer.stop = choice.finish_reason or answer.stop
             if choice.delta:
                 _collect(choice.delta, answer)
                 answer.is_refused |= bool(choice.delta.refusal)
 
-    def _tokens(self, answer: Collected) -> Tokens | None:
-        return read_tokens(answer.usage, answer.tier)
-
     def _parameters(self, request: Request, chosen: Chosen) -> JsonObject:
-        system: str | list[JsonObject] = instructions_for(request, chosen)
+        system: str | list[JsonObject] = chosen.instructions(request)
         # Writing to the cache costs extra, so nothing is marked in a generation's single call.
         if request.schema and "cache" in chosen.keys:
             system = [{"type": "text", "text": system, "prompt_cache_breakpoint": EXPLICIT}]
@@ -114,7 +93,7 @@ class Client(ChatClient[ChatCompletionChunk]):
         }
 
     def _choices(self, request: Request) -> list[Choice]:
-        off = SERVERS.get(request.profile.server if request.profile else "", Server()).thinking_off
+        server = SERVERS.get(request.profile.server if request.profile else "", Server())
         schema = {"name": "answer", "schema": request.schema, "strict": True}
         formats: dict[str, JsonObject] = {
             "schema": {"response_format": {"type": "json_schema", "json_schema": schema}},
@@ -133,11 +112,7 @@ class Client(ChatClient[ChatCompletionChunk]):
             Choice("store", r"\bstore\b", {"false": {"store": False}}),
             Choice("usage", "stream_options", {"asked": {"stream_options": {"include_usage": True}}}),
             Choice("format", r"response.format|schema|json.(object|mode)", formats if request.schema else {}),
-            reasoning_choice(
-                self._reasoning,
-                LEAST_LEVELS,
-                lambda level: off if level == OFF else {"reasoning_effort": level},
-            ),
+            reasoning_choice(self._reasoning, LEAST_LEVELS, server.thinking),
         ]
 
     async def _entry(self) -> JsonObject:
@@ -149,10 +124,8 @@ class Client(ChatClient[ChatCompletionChunk]):
                     entry["n_ctx"] = window
         if entry.get("owned_by") == compatible.LM_STUDIO:
             listing = await self._optional(str(self._sdk.base_url.join("../api/v1/models")))
-            entry = {
-                "owned_by": entry["owned_by"],
-                "n_ctx": compatible.loaded_window(self._model.name, listing),
-            }
+            window = compatible.loaded_window(self._model.name, listing)
+            return {"owned_by": compatible.LM_STUDIO, "n_ctx": window}
         return entry
 
     async def _optional(self, path: str) -> Any:

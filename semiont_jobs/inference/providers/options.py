@@ -57,6 +57,12 @@ class Chosen:
     def limit(self, request: Request) -> int:
         return min(request.max_output_tokens, self.most_output_tokens or request.max_output_tokens)
 
+    def instructions(self, request: Request) -> str:
+        """The instructions, with the answer's shape added if the schema is not sent."""
+        if request.schema and self.keys.get("format") != "schema":
+            return request.instructions + SHAPE + json.dumps(request.schema, ensure_ascii=False)
+        return request.instructions
+
 
 def choose(choices: Sequence[Choice], refused: Collection[str]) -> Chosen:
     limits = (int(name.partition(":")[2]) for name in refused if name.startswith("output-over:"))
@@ -83,13 +89,6 @@ def temperature_choice(temperature: float | None, reasoning: str) -> Choice:
     """The temperature, by reasoning level: some models take one only while not thinking, or none above 1."""
     options = {} if temperature is None else {reasoning: {"temperature": temperature}}
     return Choice("temperature", "temperature", options, is_remembered=(temperature or 0) <= 1)
-
-
-def instructions_for(request: Request, chosen: Chosen) -> str:
-    """The instructions, with the answer's shape added if the schema is not sent."""
-    if request.schema and chosen.keys.get("format") != "schema":
-        return request.instructions + SHAPE + json.dumps(request.schema, ensure_ascii=False)
-    return request.instructions
 
 
 def blamed_options(

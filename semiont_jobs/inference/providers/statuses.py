@@ -102,16 +102,10 @@ def connection_error(model: ModelName, cause: BaseException) -> UnavailableError
     kind = type(cause.__cause__ if type(cause).__name__.startswith("API") else cause).__name__
     if kind in ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL", "ProxyError"):
         return UnavailableError(f"cannot connect to the server of {model} ({kind})")
-    return _broken(model, f"the connection was dropped: {kind}")
+    return broken_stream(model, f"the connection was dropped: {kind}")
 
 
-def broken_stream(model: ModelName, stop: str | None) -> UnavailableError:
-    return _broken(
-        model, f"the server ended it with {stop[:30]!r}" if stop else "it ended without a stop reason"
-    )
-
-
-def _broken(model: ModelName, how: str) -> UnavailableError:
+def broken_stream(model: ModelName, how: str) -> UnavailableError:
     error = UnavailableError(f"the answer of {model} broke off ({how})")
     error.cut_off = True
     return error

@@ -15,6 +15,6 @@ _WORDS: dict[StopReason, tuple[str, ...]] = {
 
 
 def stop_of(said: object) -> StopReason:
-    """Gemini puts the cause after the word, as in `content_filter: RECITATION`."""
+    """Our word for a stop reason. Gemini puts the cause after its own, as in `content_filter: RECITATION`."""
     word = str(said or "").partition(":")[0].strip().lower()
     return next((stop for stop, words in _WORDS.items() if word in words), "unknown")

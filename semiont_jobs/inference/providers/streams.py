@@ -30,9 +30,11 @@ class Collected:
     def __init__(self, limit: int, dropped_temperature: bool = False) -> None:
         self.parts: list[str] = []
         self.stop: str | None = None
-        """The stop reason. This and the usage are in the provider's words."""
+        """The stop reason, in the provider's words."""
         self.usage: JsonObject = {}
+        """The provider's reports so far, from which, with the tier, `tokens` is read."""
         self.tier: str | None = None
+        self.tokens: Tokens | None = None
         self.is_refused = False
         self._limit = limit
         self._dropped_temperature = dropped_temperature
