@@ -39,7 +39,7 @@ class Work(Setup, Attempt, Protocol):
     async def document(self) -> Document:
         """The job's resource, to which the checkpoint is then tied. Declines one with no text."""
 
-    def knowledge_base(self, port: Callable[..., Port]) -> Port:
+    def knowledge_base(self, port: type[Port]) -> Port:
         """The knowledge base, for a job that needs the further methods of this protocol."""
 
     async def model(self) -> Model: ...
