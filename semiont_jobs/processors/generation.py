@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 async def process_generation(params: GenerationParams, work: Work) -> GenerationResult:
-    store = work.knowledge_base(ResourceStore)  # type: ignore[type-abstract]
+    store = work.knowledge_base(ResourceStore)
     if params.output_media_type == PDF:
         check_typesetter()
     draft = work.checkpoint.draft or await _keep(await _write(params, work), work)
@@ -43,7 +43,7 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
 
     if draft.resource_id and citations and params.output_media_type != PDF:
         # The resource may be an earlier release's, which took other brackets for markers.
-        base = work.knowledge_base(KnowledgeBase)  # type: ignore[type-abstract]
+        base = work.knowledge_base(KnowledgeBase)
         stored = await abandonable(partial(text_to_work_on, base, draft.resource_id))
         if stored.text != document.text:
             document, citations = stored, _anchored(cited, stored, str)

@@ -7,9 +7,10 @@ from semiont_jobs.detection.pieces import fitting
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams, last_segment
+from semiont_jobs.language import language_name
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
-from semiont_jobs.processors.languages import language_name, writing_sentence
+from semiont_jobs.processors.languages import writing_sentence
 
 SOURCE_TOKENS = 50_000
 RELATED_CHARACTERS = 4000

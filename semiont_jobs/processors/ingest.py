@@ -6,10 +6,8 @@ from semiont_jobs.jobs.states import Progress
 from semiont_jobs.jobs.types.ingest import ParseParams, ParseResult
 from semiont_jobs.knowledge.port import Chunk, Index, Searchable
 from semiont_jobs.processors.work import Work
-from semiont_jobs.search.indexing import chunks_of, embed_all, embedding_request, in_batches, language_warning
+from semiont_jobs.search.indexing import chunks_of, embed_all, language_warning
 from semiont_jobs.threads import abandonable
-
-__all__ = ["chunks_of", "embedding_request", "in_batches", "process_document"]
 
 
 async def process_document(params: ParseParams, work: Work) -> ParseResult:

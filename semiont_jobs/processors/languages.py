@@ -1,6 +1,6 @@
 """Telling a model about languages."""
 
-from semiont_jobs.language import language_name as language_name
+from semiont_jobs.language import language_name
 
 
 def source_sentence(tag: str | None) -> str:

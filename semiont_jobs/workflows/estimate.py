@@ -28,8 +28,8 @@ from semiont_jobs.money.estimate import with_prompt_cache
 from semiont_jobs.money.prices import price_of
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens, estimate_tokens
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
-from semiont_jobs.processors.ingest import chunks_of, embedding_request, in_batches
 from semiont_jobs.processors.planning import Plan, marking_of
+from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
 from semiont_jobs.settings import LEAST, Settings
 from semiont_jobs.worker.runtime import Runtime
 
