@@ -43,6 +43,16 @@ def test_every_link_resolves(page):
     assert broken == []
 
 
+def test_every_source_file_that_the_architecture_names_exists():
+    named = re.findall(
+        r"`(\w+/[\w/]*(?:\.py|\.js)?)`", (DOCS / "architecture.md").read_text(encoding="utf-8")
+    )
+    paths = {name for name in named if "NAME" not in name and not name.startswith("HOME")}
+    elsewhere = {"semiont_jobs/", "tests/", "html/", "migrations/"}
+    assert len(paths) > 40
+    assert {name for name in paths if not (ROOT / "semiont_jobs" / name).exists()} == elsewhere
+
+
 def test_every_page_is_in_the_index():
     index = DOCS / "README.md"
     listed = {target for target, _ in links(index)}
