@@ -12,7 +12,7 @@ from semiont_jobs import telemetry
 from semiont_jobs.coordination.rate_limits import Allowance
 from semiont_jobs.coordination.store import SharedStore
 from semiont_jobs.errors import DeterministicError, UnknownError, WithheldError
-from semiont_jobs.inference.client import ModelClient, Profile, Reply, Request
+from semiont_jobs.inference.client import Profile, Reply, Request
 from semiont_jobs.inference.errors import (
     InferenceTimeoutError,
     PromptTooLongError,
@@ -27,7 +27,6 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import CostCapError, Meter
-from semiont_jobs.money.prices import Price, check_cap, price_of
 from semiont_jobs.money.spending import MakeBound, Spending
 from semiont_jobs.money.worst_case import WorstCaseError
 from semiont_jobs.settings import Settings
@@ -55,17 +54,17 @@ class Model:
     def __init__(
         self,
         name: ModelName,
-        client: ModelClient,
         settings: Settings,
-        price: Price | None,
-        meter: Meter,
-        limiter: Limiter,
+        store: SharedStore,
+        meter: Meter | None = None,
         bound: MakeBound | None = None,
+        embeds: bool = False,
     ) -> None:
+        """Assemble a model for the caller to open and close. This blocks while its SDK is imported."""
         self.name = name
-        self.client = client
-        self.limiter = limiter
-        self.spending = Spending(str(name), price, meter, bound)
+        self.spending = Spending(name, settings.price, meter, bound)
+        self.client = open_client(name, embeds=embeds, reasoning=settings.reasoning, store=store)
+        self.limiter = Limiter(name, store, settings)
         self.answers = 0
         self.settings = settings
         self._first_call: asyncio.Event | None = None
@@ -215,27 +214,6 @@ class Model:
         self.limiter.allowance = Allowance(self.settings.max_concurrency or 1000)
         async with self.limiter.turn(0), self._deadline():
             return await self.client.profile()
-
-
-def build_model(
-    name: ModelName,
-    settings: Settings,
-    store: SharedStore,
-    meter: Meter | None = None,
-    *,
-    embeds: bool = False,
-    bound: MakeBound | None = None,
-    kind: Callable[..., Model] = Model,
-) -> Model:
-    """Assemble a model for the caller to open and close. This blocks while its SDK is imported.
-
-    With no `meter`, its calls are not priced.
-    """
-    if meter and meter.cap is not None:
-        check_cap(name, settings.price)
-    price = price_of(name, settings.price) if meter else None
-    client = open_client(name, embeds=embeds, reasoning=settings.reasoning, store=store)
-    return kind(name, client, settings, price, meter or Meter(), Limiter(name, store, settings), bound)
 
 
 def _credible(reply: Reply) -> Reply:

@@ -11,8 +11,6 @@ from semiont_jobs.money.prices import Price
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import NOTHING, Usage, dollars
 
-AT_CAP = "stopped at its cost cap"
-
 Confirm = Callable[[], Awaitable[None]]
 
 
@@ -98,8 +96,8 @@ class Meter:
             if cost + ceiling > (self._limit or 0):
                 spent = "too little of it is left" if self._grant else f"{dollars(cost)} is spent"
                 raise CostCapError(
-                    f"{AT_CAP} of {dollars(cap)}: {spent}, and the next call could cost {dollars(ceiling)}. "
-                    "The work is kept, and a higher cap resumes it"
+                    f"stopped at its cost cap of {dollars(cap)}: {spent}, and the next call could cost "
+                    f"{dollars(ceiling)}. The work is kept, and a higher cap resumes it"
                 )
 
     def _committed(self) -> float:

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from semiont_jobs import telemetry
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import Meter, Reservation
-from semiont_jobs.money.prices import Price
+from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.money.worst_case import FACTOR, SpendingBound
@@ -25,13 +26,18 @@ MakeBound = Callable[[float], SpendingBound]
 
 
 class Spending:
-    def __init__(self, model: str, price: Price | None, meter: Meter, make_bound: MakeBound | None) -> None:
-        self.price = price
-        self.meter = meter
+    def __init__(
+        self, model: ModelName, rates: tuple[float, ...] | None, meter: Meter | None, bound: MakeBound | None
+    ) -> None:
+        """`rates` are the user's own prices. With no `meter`, calls are not priced."""
+        if meter and meter.cap is not None:
+            check_cap(model, rates)
+        self.price = price_of(model, rates) if meter else None
+        self.meter = meter or Meter()
         self.bound = SpendingBound(math.inf, lambda left: None)
         self.dearer_tier: str | None = None
-        self._model = model
-        self._make_bound = make_bound
+        self._model = str(model)
+        self._make_bound = bound
 
     def expect(self, most: Iterable[Tokens], tier: str | None) -> None:
         """Bound the job by the most that its planned calls can use. A shared cap sets that aside first."""

@@ -7,11 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from semiont_jobs.coordination.store import InProcess, open_shared_store
 from semiont_jobs.errors import TransientError, WaitError
 from semiont_jobs.inference.bounded import Model
-from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.money.meter import Meter
-from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.settings import Settings
 
 EMBEDDED_CHARACTERS = 1000
@@ -22,17 +18,14 @@ def embed_query(query: str, embedder: ModelName, settings: Settings) -> Sequence
     store = InProcess() if embedder.is_local else open_shared_store(settings)
 
     async def embed() -> Sequence[float]:
-        client, meter = open_client(embedder, embeds=True), Meter(NOTHING, None, lambda: asyncio.sleep(0))
-        limiter = Limiter(embedder, store, settings)
+        model = Model(embedder, settings, store, embeds=True)
         try:
-            model = Model(embedder, client, settings, None, meter, limiter)
             await model.open()
             return (await model.embed([query[:EMBEDDED_CHARACTERS]]))[0]
         except WaitError as wait:
             raise TransientError(f"the embedder cannot be used for now: {wait.reason}") from None
         finally:
-            await client.close()
-            await limiter.close()
+            await model.close()
 
     # In a thread, since the caller's may have a loop of its own.
     with ThreadPoolExecutor(1) as thread:

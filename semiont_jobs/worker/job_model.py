@@ -10,10 +10,8 @@ from semiont_jobs.checkpoint import WorstCase
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.limiter import Limiter
-from semiont_jobs.inference.registry import open_client
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.shared_cap import SharedCap
 from semiont_jobs.money.worst_case import SpendingBound
 from semiont_jobs.threads import abandonable
@@ -68,13 +66,10 @@ class JobModel:
     def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
         name, meter, store = self._name, self._state.meter, self._runtime.records.store
         settings = self._runtime.settings.model_copy(update={"reasoning": reasoning})
-        if meter.cap is not None:
-            check_cap(name, settings.price)
-        client = open_client(name, embeds=embeds, reasoning=reasoning, store=store)
-        self.closing.push_async_callback(client.close)
-        self._limiter = Limiter(name, store, settings)
-        self.closing.push_async_callback(self._limiter.close)
-        return make(name, client, settings, price_of(name, settings.price), meter, self._limiter, self._bound)
+        model = make(name, settings, store, meter, self._bound, embeds)
+        self.closing.push_async_callback(model.close)
+        self._limiter = model.limiter
+        return model
 
     def _bound(self, worst: float) -> SpendingBound:
         """Bound the job by this worst case, or by what earlier attempts have left of theirs."""

@@ -15,7 +15,7 @@ from semiont_jobs.detection.marks import place
 from semiont_jobs.detection.planner import Planner
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.errors import DeterministicError, JobError, WaitError
-from semiont_jobs.inference.bounded import Model, build_model
+from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import CallError
 from semiont_jobs.inference.registry import variable
@@ -112,7 +112,7 @@ def _try_finder(name: ModelName) -> dict[str, object]:
 
 
 async def _try_calls(name: ModelName, settings: Settings) -> dict[str, object]:
-    model = build_model(name, settings, InProcess(), meter := Meter())
+    model = Model(name, settings, InProcess(), meter := Meter())
     trials: list[Trial] = []
     learned: dict[str, object] = {}
     kind, began, profile, seconds = "profile", time.monotonic(), None, 0.0
