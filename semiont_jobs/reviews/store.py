@@ -18,6 +18,7 @@ from semiont_jobs.reviews import tables
 from semiont_jobs.reviews.moving import move
 from semiont_jobs.reviews.review import (
     STATES,
+    VERDICTS,
     Decisions,
     Key,
     Review,
@@ -104,7 +105,7 @@ class Reviews:
             if not (decisions.latest and decisions.hides(Key.of(marked))):
                 marks[marked.annotation["id"]], makers[marked.annotation["id"]] = marked, job_id
         for key, review in decisions.latest.items():
-            snapshot = decisions.confirmed.get(key) or (review.action == "reject" and review.old)
+            snapshot = decisions.confirmed.get(key) or (review.action in VERDICTS and review.old)
             if snapshot:
                 # A review that moved here has the id of the other version's annotation.
                 is_built = targets or review.resource_id != resource_id
