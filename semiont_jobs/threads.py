@@ -11,14 +11,13 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from semiont_jobs.errors import classify
 
 T = TypeVar("T")
 
-_Report = Callable[[Any, BaseException | None], None]
-_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], _Report]]
+_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 _idle: list[_Inbox] = []
 
 
@@ -44,30 +43,28 @@ class Flag:
 async def abandonable(work: Callable[[], T]) -> T:
     """Run `work` in a daemon thread. Unlike with an executor, neither loop nor process waits for it."""
     loop = asyncio.get_running_loop()
-    outcome: asyncio.Future[T] = loop.create_future()
+    ended = loop.create_future()
 
-    def report(result: T, error: BaseException | None) -> None:
+    def wake(_: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(_resolve, outcome, result, error)
+            loop.call_soon_threadsafe(lambda: None if ended.cancelled() else ended.set_result(None))
 
-    _start(lambda: None if outcome.cancelled() else work(), report)
-    return await outcome
+    outcome = in_background(lambda: None if ended.cancelled() else work())
+    outcome.add_done_callback(wake)
+    await ended
+    return cast(T, outcome.result())
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
-    _start(work, partial(_resolve, outcome))
-    return outcome
-
-
-def _start(work: Callable[[], object], report: _Report) -> None:
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = queue.SimpleQueue()
         threading.Thread(target=_serve, args=[inbox], daemon=True).start()
-    inbox.put((partial(contextvars.copy_context().run, work), report))
+    inbox.put((partial(contextvars.copy_context().run, work), outcome))
+    return outcome
 
 
 def _serve(inbox: _Inbox) -> None:
@@ -75,7 +72,7 @@ def _serve(inbox: _Inbox) -> None:
         _run(inbox, *inbox.get())
 
 
-def _run(inbox: _Inbox, work: Callable[[], object], report: _Report) -> None:
+def _run(inbox: _Inbox, work: Callable[[], object], outcome: Future[Any]) -> None:
     result, failure = None, None
     try:
         result = work()
@@ -84,16 +81,10 @@ def _run(inbox: _Inbox, work: Callable[[], object], report: _Report) -> None:
         is_signal = not isinstance(error, Exception) or isinstance(error, StopIteration | CancelledError)
         failure = classify(error) if is_signal else error
     _idle.append(inbox)
-    report(result, failure)
-
-
-def _resolve(outcome: asyncio.Future[T] | Future[T], result: T, error: BaseException | None) -> None:
-    if outcome.cancelled():
-        return
-    if error is None:
+    if failure is None:
         outcome.set_result(result)
     else:
-        outcome.set_exception(error)
+        outcome.set_exception(failure)
 
 
 os.register_at_fork(after_in_child=_idle.clear)
