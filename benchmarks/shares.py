@@ -15,7 +15,7 @@ from benchmarks.throughput import slowdown
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.model_name import DEFAULT_MODEL
-from semiont_jobs.worker.turns import next_job
+from semiont_jobs.worker.claiming import next_job
 from tests.servers import RabbitMQ, Redis, wait_for
 
 BACKLOG = 10_000

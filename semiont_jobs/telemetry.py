@@ -8,8 +8,10 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from semiont_jobs.errors import JobError
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
@@ -129,13 +131,16 @@ def measure(name: str, unit: str, value: float, attributes: Attributes) -> None:
 
 
 def observe(name: str, unit: str, read: Callable[[], Iterable[Reading]]) -> None:
-    """Make a gauge, which is read at each export."""
+    """Make a gauge, which is read at each export. It has no value while `read` raises a `JobError`."""
     if providers := _providers():
         from opentelemetry.metrics import Observation
 
-        providers.metrics.get_meter(SCOPE).create_observable_gauge(
-            name, [lambda _: [Observation(*reading) for reading in read()]], unit
-        )
+        def observations(_: object) -> list[Observation]:
+            with suppress(JobError):
+                return [Observation(*reading) for reading in read()]
+            return []
+
+        providers.metrics.get_meter(SCOPE).create_observable_gauge(name, [observations], unit)
 
 
 @functools.cache

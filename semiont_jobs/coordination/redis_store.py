@@ -1,7 +1,8 @@
 """Shared records in Redis, for a fleet."""
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -10,7 +11,6 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS, Connection, TlsConnection
-from semiont_jobs.coordination.redis_scripts import Scripts
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.settings import ONE_REDIS, certificate_trouble
 
@@ -43,9 +43,56 @@ _REFUSALS = {
 _CLASSES: dict[type, str] = {redis.OutOfMemoryError: "OOM", redis.ReadOnlyError: "READONLY"}
 """redis-py takes the code off these errors' messages."""
 
+Script = Callable[[Sequence[str], Sequence[str | bytes]], Any]
+"""A script, which is called with its KEYS and ARGV."""
+
 
 class RedisModeError(InputError):
     """The address is that of a Redis Cluster or Sentinel."""
+
+
+class Scripts:
+    """Runs Lua scripts, which every job does several times.
+
+    A call through redis-py's client and pool takes three times the processor time of one on its connection.
+    """
+
+    def __init__(self, pool: redis.ConnectionPool) -> None:
+        self._pool = pool
+        self._idle: list[Any] = []
+
+    def register(self, source: str) -> Script:
+        name = redis_digest(source.encode())
+
+        def run(keys: Sequence[str], arguments: Sequence[str | bytes]) -> Any:
+            try:
+                return self._call("EVALSHA", name, len(keys), *keys, *arguments)
+            except redis.exceptions.NoScriptError:
+                return self._call("EVAL", source, len(keys), *keys, *arguments)
+
+        return run
+
+    def _call(self, *command: object) -> Any:
+        connection = self._connection()
+
+        def exchange() -> Any:
+            # Either method disconnects if it is interrupted, so no answer is left for the next call.
+            connection.send_command(*command)
+            return connection.read_response()
+
+        try:
+            return connection.retry.call_with_retry(exchange, lambda *_: connection.disconnect())
+        finally:
+            self._idle.append(connection)
+
+    def _connection(self) -> Any:
+        while True:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                return self._pool.connection_class(**self._pool.connection_kwargs)
+            if connection.pid == os.getpid():
+                return connection
 
 
 class SharedRedis:
@@ -85,7 +132,7 @@ class SharedRedis:
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
         with reaching_redis():
-            return bool(self._swap_shared([self.shared_key(name)], [swap_digest(old), new]))
+            return bool(self._swap_shared([self.shared_key(name)], [redis_digest(old), new]))
 
     def shortage(self, promised: int) -> str | None:
         advice = "Redis is nearly at its maxmemory. Raise that"
@@ -113,7 +160,7 @@ class SharedRedis:
 
     def delete_shared(self, key: str, old: bytes) -> None:
         with reaching_redis():
-            self._swap_shared([key], [swap_digest(old), b""])
+            self._swap_shared([key], [redis_digest(old), b""])
 
     def prove_write(self) -> None:
         self.check_mode()
@@ -121,7 +168,7 @@ class SharedRedis:
             self._redis.set(f"{PREFIX}write-check", bytes(4096), ex=1)
 
 
-def swap_digest(stored: bytes | None) -> str:
+def redis_digest(stored: bytes | None) -> str:
     return "" if stored is None else hashlib.sha1(stored, usedforsecurity=False).hexdigest()
 
 

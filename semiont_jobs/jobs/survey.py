@@ -4,6 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
+from semiont_jobs import telemetry
+from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Status, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Group, entry_of
@@ -45,3 +47,24 @@ def survey(records: Records, settings: Settings) -> Survey:
             waiting[reason] += size
     seconds = (records.now() - oldest.metadata.created).total_seconds() if oldest else 0
     return Survey(counts, tenants, queues, waiting, oldest.id if oldest else None, seconds)
+
+
+def report_gauges(records: Records, settings: Settings) -> None:
+    """Start the backlog's gauges, which are read when metrics are exported, and never for a job.
+
+    None is by tenant: there may be thousands, and a tenant may be a user's id.
+    """
+
+    def depths() -> list[telemetry.Reading]:
+        return [(size, {"queue": name}) for name, size in survey(records, settings).queues.items()]
+
+    def slots() -> list[telemetry.Reading]:
+        workers = [one for one in live_workers(records.store) if not one.trouble]
+        return [
+            (sum(one.slots for one in workers if name in one.queues), {"queue": name})
+            for name in survey(records, settings).queues
+        ]
+
+    telemetry.observe("semiont.queue.depth", "{job}", depths)
+    telemetry.observe("semiont.queue.slots", "{slot}", slots)
+    telemetry.observe("semiont.backlog.age", "s", lambda: [(survey(records, settings).oldest_seconds, {})])

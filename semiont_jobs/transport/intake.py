@@ -1,7 +1,11 @@
-"""Receiving a message, and giving the free slot to the job whose turn it is."""
+"""Receiving a message, and giving the free slot to the job whose turn it is.
+
+The message is rewritten before Celery runs it, so that Flower, `inspect` and the log show the right things.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from celery import Task
@@ -17,12 +21,12 @@ from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.celery_private import replace_payload
 from semiont_jobs.transport.consumer import Consumer
 from semiont_jobs.transport.messages import TASK_ID, Received
-from semiont_jobs.transport.queues import job_type_of
-from semiont_jobs.transport.rewriting import readdress, strip
-from semiont_jobs.worker.turns import next_job
+from semiont_jobs.transport.queues import job_type_of, task_name
+from semiont_jobs.worker.claiming import next_job
 
 LONGEST_HOLD = 60
 """A job that waits for longer is left to upkeep, so that a worker holds no more than a minute's messages."""
+SHOWN_PARAMS = ("resourceId", "categories", "density", "tone", "outputMediaType")
 
 
 def strategy(task: Task, app: JobsApp, consumer: Consumer, **options: Any) -> Callable[..., None]:
@@ -50,8 +54,8 @@ def _dispatch(consumer: Consumer, message: Message, own: Received, callbacks: An
         consumer.acknowledge(message)
         return
     if chosen.job and (own.job is None or chosen.job_id != own.job_id):
-        readdress(message, chosen.job)
-    strip(message, chosen, seconds)
+        _readdress(message, chosen.job)
+    _strip(message, chosen, seconds)
     consumer.acknowledge(message, starting=not seconds)
     handle = consumer.handlers[job_type_of(message.headers["task"])]
     handle(message, None, _nothing, _nothing, callbacks)
@@ -81,6 +85,44 @@ def _seconds_to_wait(app: JobsApp, job: Job | None) -> float:
         with suppress(StoreUnavailableError):
             return max(0, (job.waiting.until - app.records.now()).total_seconds())
     return 0
+
+
+def _readdress(message: Message, job: Job) -> None:
+    """Make another job's message into this job's own."""
+    task_id = message.properties["correlation_id"] = job.delivery.task_id
+    message.headers = {
+        "task": task_name(job.metadata.type),
+        "id": task_id,
+        "root_id": task_id,
+        "retries": job.metadata.retry_count,
+        **({"traceparent": job.delivery.trace} if job.delivery.trace else {}),
+    }
+
+
+def _strip(message: Message, chosen: Received, seconds: float) -> None:
+    """Leave only the job's id in the message, and have Celery hold it for so many seconds."""
+    job = chosen.job
+    replace_payload(message, [[chosen.job_id], {}, {}])
+    message.content_type, message.content_encoding = "application/json", "utf-8"
+    expiry = (
+        job.delivery.expires_at
+        if isinstance(job, PendingJob) and job.history[-1].name == "job:queued"
+        else None
+    )
+    eta = datetime.now(UTC) + timedelta(seconds=seconds + 0.005) if seconds else None
+    message.headers.update(eta=eta and eta.isoformat(), expires=expiry and expiry.isoformat())
+    message.headers.update(argsrepr=_summary(job) if job else repr([chosen.job_id]), kwargsrepr="{}")
+    # The record, not this message, answers whoever waits for the result.
+    message.headers.update(ignore_result=True, group=None)
+
+
+def _summary(job: Job) -> str:
+    """Say what the job is about, without its instructions or who asked."""
+    shown = {name: job.params[name] for name in SHOWN_PARAMS if name in job.params} | {"model": job.model}
+    if isinstance(types := job.params.get("entityTypes"), list):
+        shown["entityTypes"] = [one.get("name") if isinstance(one, dict) else one for one in types]
+    pairs = (f"{name}={value!r:.200}" for name, value in shown.items() if value is not None)
+    return " ".join([job.id, *pairs])
 
 
 def _nothing(*_: object) -> None:

@@ -12,10 +12,10 @@ from celery.worker import WorkController, state
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
+from semiont_jobs.jobs.survey import report_gauges
 from semiont_jobs.transport import control
 from semiont_jobs.transport.app import SettingsError, app
 from semiont_jobs.transport.queues import WORK, queues_named
-from semiont_jobs.worker.gauges import report_gauges
 from semiont_jobs.worker.upkeep import Upkeep
 
 EXIT_SECONDS = 7
@@ -52,7 +52,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         with suppress(JobError):
             for risk in worker.app.records.store.risks():
                 log.warning("%s", risk)
-        report_gauges(self._runtime)
+        report_gauges(worker.app.records, worker.app.settings)
         slots, trouble = worker.concurrency, worker.consumer.trouble
         Upkeep(self._runtime, slots, lambda: len(state.reserved_requests), trouble).start(self._stopped)
 

@@ -8,7 +8,7 @@ import pytest
 
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.stores.backlog import Lane
-from semiont_jobs.worker.turns import next_job
+from semiont_jobs.worker.claiming import next_job
 from tests.servers import wait_for
 
 TYPES = ["reference-annotation", "highlight-annotation"]

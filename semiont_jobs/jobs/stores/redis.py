@@ -13,7 +13,7 @@ from semiont_jobs.coordination.redis_store import (
     SharedRedis,
     in_seconds,
     reaching_redis,
-    swap_digest,
+    redis_digest,
 )
 from semiont_jobs.jobs.encoding import encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
@@ -59,7 +59,7 @@ class RedisStore(SharedRedis):
             scores[f"due:{duty}"] = str(due.timestamp())
         encoded = encode(new) if new else b""
         arguments: list[str | bytes] = [
-            swap_digest(old),
+            redis_digest(old),
             encoded,
             job_id,
             json.dumps(scores),

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from semiont_jobs.coordination.redis_scripts import Scripts
-from semiont_jobs.coordination.redis_store import PREFIX, reaching_redis
+from semiont_jobs.coordination.redis_store import PREFIX, Scripts, reaching_redis
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stores.backlog import RESERVED_SECONDS, Group, Lane, entry_of
 
