@@ -198,6 +198,10 @@ class Settings(InputModel):
     def has_own_kb(self) -> bool:
         return self.library_url.startswith("python:")
 
+    @property
+    def queue_names(self) -> list[str]:
+        return [*dict.fromkeys([DEFAULT_QUEUE, *self.queues.values()])]
+
     def verified(self, url: str) -> str:
         """The address with its TLS options spelled out, since the drivers' defaults differ."""
         if len(alternatives := re.split(r";(?=\w+://)", url)) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from semiont_jobs.errors import JobError, TransientError
-from semiont_jobs.inference.client import ModelClient, Request, StopReason
+from semiont_jobs.inference.client import StopReason
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.money.usage import Usage
@@ -63,11 +63,6 @@ class NotTakenError(Exception):
         self.cause = cause
         self.is_too_large = is_too_large
         """Whether the account may not have so much waiting in batches."""
-
-
-class BatchClient(ModelClient, Protocol):
-    async def body(self, request: Request) -> JsonObject:
-        """Return the request as a batch holds it."""
 
 
 class Batches(Protocol):

@@ -114,12 +114,16 @@ class SharedRedis:
         """Refuse a cluster's node or a sentinel, before either fails in the middle of a script."""
         if self._is_checked:
             return
-        facts = {}
-        with reaching_redis(), suppress(redis.ResponseError):  # a hosted Redis may not say
-            facts = self._redis.info("server")
+        facts = self._info("server") or {}
         if (mode := facts.get("redis_mode") or facts.get("server_mode")) in ("cluster", "sentinel"):
             raise RedisModeError(f"the Redis server is in {mode} mode. {ONE_REDIS}")
         self._is_checked = True
+
+    def _info(self, section: str | None = None) -> dict[str, Any] | None:
+        """Return what the server says of itself. A hosted Redis may not say."""
+        with reaching_redis(), suppress(redis.ResponseError):
+            return dict(self._redis.info(section))
+        return None
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
         return self._read(self.shared_key(name))
@@ -136,16 +140,14 @@ class SharedRedis:
 
     def shortage(self, promised: int) -> str | None:
         advice = "Redis is nearly at its maxmemory. Raise that"
-        with reaching_redis():
-            try:
-                facts = self._redis.info("memory")
-            except redis.ResponseError:
-                # A hosted Redis may not say, but it refuses this empty write when it is full.
+        if (facts := self._info("memory")) is None:
+            # A Redis that does not say still refuses this empty write when it is full.
+            with reaching_redis():
                 try:
                     self._redis.setrange(NOTHING, 0, "")
                 except redis.OutOfMemoryError:
                     return advice
-                return None
+            return None
         used = facts.get("used_memory", 0) - facts.get("mem_not_counted_for_evict", 0)
         return advice if 0 < facts.get("maxmemory", 0) * USABLE < used + promised else None
 

@@ -5,7 +5,7 @@ import json
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 from pydantic_core import to_json
 
 from semiont_jobs.errors import WaitCode
@@ -27,15 +27,17 @@ _RELEASED_AT_CAP = "stopped at its cost cap"
 
 
 class _Versioned(WireModel):
-    format_version: Annotated[int, Field(le=FORMAT_VERSION)] | None = None
+    format_version: int | None = None
 
 
 class _Metadata(WireModel):
-    id: str
+    id: str | None = None
     created: Time
 
 
-class _ClassicJob(WireModel):
+class Heading(WireModel):
+    """What the records of every format have in common."""
+
     status: str
     metadata: _Metadata
     started_at: Time | None = None
@@ -54,17 +56,15 @@ def encode(job: Job) -> bytes:
 
 def decode(stored: bytes, job_id: str) -> Job:
     try:
-        if _Versioned.model_validate_json(stored).format_version is None:
+        if (version := _Versioned.model_validate_json(stored).format_version) is None:
             return _adapter().validate_python(_from_classic(stored, job_id))
-        return _with_codes(_adapter().validate_json(stored))
-    except ValueError as error:
-        newer = (
-            isinstance(error, ValidationError)
-            and error.errors()[0]["type"] == "less_than_equal"
-            and error.title == _Versioned.__name__
-        )
-        cause = "was written by a newer semiont-jobs; upgrade this one" if newer else "is damaged"
-        raise UnreadableRecordError(f"the record of job {job_id} {cause}") from None
+        if version <= FORMAT_VERSION:
+            return _with_codes(_adapter().validate_json(stored))
+    except ValueError:
+        raise UnreadableRecordError(f"the record of job {job_id} is damaged") from None
+    raise UnreadableRecordError(
+        f"the record of job {job_id} was written by a newer semiont-jobs; upgrade this one"
+    )
 
 
 @functools.cache
@@ -85,7 +85,7 @@ def _with_codes(job: Job) -> Job:
 
 def _from_classic(stored: bytes, job_id: str) -> JsonObject:
     """Add our fields to a job file of `@semiont/jobs` 0.5. Raises `ValueError` if it is no such file."""
-    job, fields = _ClassicJob.model_validate_json(stored), json.loads(stored)
+    job, fields = Heading.model_validate_json(stored), json.loads(stored)
     if job.metadata.id != job_id or "delivery" in fields:
         raise ValueError("not a classic job")
     created = job.metadata.created

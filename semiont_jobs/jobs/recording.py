@@ -41,7 +41,7 @@ def record(
             job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
             if limits:
                 check_room(records.store, limits, job.metadata.share)
-        elif has_come_before(follower, old):
+        elif follower and old.has_follower(follower):
             return old
         else:
             _check_match(old, job_id, submission)
@@ -88,15 +88,11 @@ def queue_of(job: Job, settings: Settings) -> str:
 def _fresh_id(records: Records, submission: Submission, follower: Follower | None) -> str:
     if job_id := submission.metadata.id:
         named = records.get(job_id)
-        if named is None or has_come_before(follower, named):
+        if named is None or (follower and named.has_follower(follower)):
             return job_id
         _check_match(named, job_id, submission)
     # From the task id where there is one, so that a message that comes twice makes one job.
     return derived_id([submission.job_id, follower.task_id if follower else uuid.uuid4().hex])
-
-
-def has_come_before(follower: Follower | None, job: Job) -> bool:
-    return follower is not None and any(known.task_id == follower.task_id for known in job.delivery.followers)
 
 
 def _check_match(job: Job, job_id: str, submission: Submission) -> None:

@@ -201,6 +201,9 @@ class JobRecord(WireModel):
     def unsent_events(self) -> tuple[Event, ...]:
         return tuple(event for event in self.history if event.number > self.delivery.sent)
 
+    def has_follower(self, follower: Follower) -> bool:
+        return any(known.task_id == follower.task_id for known in self.delivery.followers)
+
 
 class PendingJob(JobRecord):
     status: Literal["pending"] = "pending"

@@ -9,7 +9,7 @@ from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Status, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Group, entry_of
-from semiont_jobs.settings import DEFAULT_QUEUE, Settings
+from semiont_jobs.settings import Settings
 
 MOST_READ = 1000
 """Pending records that are read where the index disagrees with their count, as it does in an upgrade."""
@@ -39,7 +39,7 @@ def survey(records: Records, settings: Settings) -> Survey:
         with suppress(UnreadableRecordError):
             oldest = records.get(job_id)
     tenants, waiting = Counter[str](), Counter[str]()
-    queues = Counter(dict.fromkeys([DEFAULT_QUEUE, *settings.queues.values()], 0))
+    queues = Counter(dict.fromkeys(settings.queue_names, 0))
     for lane, tenant, reason, size in groups:
         tenants[tenant] += size
         queues[lane.queue or settings.queue_for(lane.job_type)] += size

@@ -125,7 +125,7 @@ def deliver(job: J, **changes: Any) -> J:
 
 
 def follow(job: J, follower: Follower) -> J:
-    return deliver(job, followers=(*job.delivery.followers, follower))
+    return job if job.has_follower(follower) else deliver(job, followers=(*job.delivery.followers, follower))
 
 
 def mark_sent(job: J, number: int, notified: Collection[str]) -> J:

@@ -7,7 +7,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -72,14 +71,13 @@ class Semiont:
                 await session.request(operations.MARK_COMMIT, batch, self._settings.commit_timeout)
 
         model = self._model_of(self._claimed(job_id))
-        for wait in ASSIGNMENT_SECONDS:
-            with suppress(RefusedError):
-                return self.sessions.run(model, send)
+        for wait in (0, *ASSIGNMENT_SECONDS):
             time.sleep(wait)
-        try:
-            return self.sessions.run(model, send)
-        except RefusedError as refusal:
-            raise CommitRefusedError("Semiont refused the annotations", detail=refusal.detail) from None
+            try:
+                return self.sessions.run(model, send)
+            except RefusedError as refusal:
+                detail = refusal.detail
+        raise CommitRefusedError("Semiont refused the annotations", detail=detail)
 
     def create_resource(self, new: NewResource) -> str:
         from semiont.transport import PutBinaryRequest

@@ -7,12 +7,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 
 from semiont_jobs.jobs.states import CancelledJob, Job, Status
-from semiont_jobs.jobs.types.common import Model
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.server.access import Caller, tokens_of
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
 from semiont_jobs.server.events import stream
 from semiont_jobs.server.problems import Problem, documented
+from semiont_jobs.settings import ModelSetting
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import InputModel, WireModel
 from semiont_jobs.workflows import project_jobs
@@ -30,7 +30,7 @@ _EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": {"da
 class Retry(InputModel, WireModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    model: Model | None = None
+    model: ModelSetting | None = None
     max_cost: float | None = Field(None, ge=0)
 
 

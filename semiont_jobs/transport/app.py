@@ -16,7 +16,7 @@ from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.settings import Settings, load_settings
 from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContainedApp, redis_backend
 from semiont_jobs.transport.handle import JobHandle
-from semiont_jobs.transport.queues import NAME, queue_names, queues_named
+from semiont_jobs.transport.queues import NAME, queues_named
 from semiont_jobs.transport.sending import Sender
 from semiont_jobs.worker.runtime import Runtime
 
@@ -83,7 +83,7 @@ def _configuration(settings: Settings) -> dict[str, Any]:
     return {
         **_broker(settings),
         "result_backend": settings.store_url,
-        "task_queues": [queue for name in queue_names(settings) for queue in queues_named(name, settings)],
+        "task_queues": [queue for name in settings.queue_names for queue in queues_named(name, settings)],
         "task_default_queue": NAME,
         "control_exchange": NAME,
         "event_exchange": f"{NAME}.celeryev",

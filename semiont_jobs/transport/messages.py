@@ -12,7 +12,7 @@ from kombu.exceptions import ContentDisallowed, DecodeError
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.recording import has_come_before, record, record_invalid
+from semiont_jobs.jobs.recording import record, record_invalid
 from semiont_jobs.jobs.records import is_job_id
 from semiont_jobs.jobs.states import Follower, Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.submission import MAX_JOB_BYTES, read_submission
@@ -77,12 +77,8 @@ def _record(app: JobsApp, job_type: str, message: Message, queue: str) -> tuple[
 
 def _follow(app: JobsApp, job_id: str, follower: Follower) -> str:
     """Add the follower to the job whose id another program has sent, since it may wait for the result."""
-
-    def change(job: Job, now: datetime) -> Job:
-        return job if has_come_before(follower, job) else transitions.follow(job, follower)
-
     with suppress(UnreadableRecordError):
-        if not app.records.update(job_id, change):
+        if not app.records.update(job_id, lambda job, now: transitions.follow(job, follower)):
             raise InputError('invalid job: it must be an object with "params", or the id of a job on record')
     return job_id
 

@@ -36,10 +36,6 @@ def job_type_of(task: str) -> str:
     return task.removeprefix(f"{NAME}.")
 
 
-def queue_names(settings: Settings) -> list[str]:
-    return [*dict.fromkeys([NAME, *settings.queues.values()])]
-
-
 def queues_named(name: str, settings: Settings) -> list[Queue]:
     """Return the queues that a worker consumes for this name. We publish to the last."""
     plain = Queue(name, Exchange(name), routing_key=name)

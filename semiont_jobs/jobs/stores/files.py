@@ -18,12 +18,11 @@ from pydantic import ValidationError
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.coordination.file_store import SharedFiles
 from semiont_jobs.errors import StoreUnavailableError
-from semiont_jobs.jobs.encoding import encode
+from semiont_jobs.jobs.encoding import Heading, encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog
-from semiont_jobs.wire import Time, WireModel
 
 FOLDERS: dict[Due, tuple[Status, ...]] = {
     Due.PUBLISH: ("pending",),
@@ -32,15 +31,6 @@ FOLDERS: dict[Due, tuple[Status, ...]] = {
     Due.EXPIRE: ("complete", "failed", "cancelled"),
 }
 """Where a job without a marker may be due for each duty."""
-
-
-class _Created(WireModel):
-    created: Time
-
-
-class _Heading(WireModel):
-    status: str
-    metadata: _Created
 
 
 class FileStore(SharedFiles):
@@ -116,12 +106,12 @@ class FileStore(SharedFiles):
         pending, running = marked[Due.PUBLISH], marked[Due.RESCUE]
         ended = marked[Due.SEND_EVENTS] | marked[Due.EXPIRE]
         borne_out = {"pending": pending - running - ended, "running": running - pending - ended}
-        ended, counted, doubtful = ended - pending - running, Counter[str](), set[str]()
+        ended, counted, uncertain = ended - pending - running, Counter[str](), set[str]()
         for status in STATUSES:
             job_ids = self._ids([status])
             counted[status] = len(certain := job_ids & borne_out.get(status, ended))
-            doubtful |= job_ids - certain
-        counted.update(heading.status for heading in self._headings(doubtful).values())
+            uncertain |= job_ids - certain
+        counted.update(heading.status for heading in self._headings(uncertain).values())
         return {status: counted[status] for status in STATUSES}
 
     def risks(self) -> list[str]:
@@ -156,11 +146,11 @@ class FileStore(SharedFiles):
             names = (name for status in statuses for name in os.listdir(self._folder / status))  # noqa: PTH208
             return {name.removesuffix(".json") for name in names if name.endswith(".json")}
 
-    def _headings(self, job_ids: Iterable[str]) -> dict[str, _Heading]:
+    def _headings(self, job_ids: Iterable[str]) -> dict[str, Heading]:
         headings = {}
         for job_id in job_ids:
             with suppress(ValidationError):
-                headings[job_id] = _Heading.model_validate_json(self.read(job_id)[0] or b"")
+                headings[job_id] = Heading.model_validate_json(self.read(job_id)[0] or b"")
         return headings
 
     def _marker(self, duty: Due, job_id: str) -> Path:

@@ -5,8 +5,6 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
-import redis
-
 from semiont_jobs.coordination.redis_store import (
     PREFIX,
     SWAP_SHARED,
@@ -97,12 +95,7 @@ class RedisStore(SharedRedis):
             return dict(zip(STATUSES, pipeline.execute(), strict=True))
 
     def risks(self) -> list[str]:
-        with reaching_redis():
-            try:
-                facts = self._redis.info()
-            except redis.ResponseError:  # a hosted Redis may not say
-                return []
-        risks = []
+        facts, risks = self._info() or {}, []
         if not facts.get("aof_enabled", True):
             risks.append(
                 "Redis is not persisted write by write, so a restart loses jobs. Set `appendonly yes`"

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_snake
 from semiont_jobs.errors import DeclinedError, DeclineReason, InputError
 from semiont_jobs.inference.registry import check_batches
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.settings import Reasoning
+from semiont_jobs.settings import ModelSetting, Reasoning
 from semiont_jobs.wire import InputModel, JobWarning, JsonObject, WireModel
 
 MAX_UNITS = 200
@@ -19,7 +19,6 @@ ResourceId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,128}$")
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8}){0,8}$")]
 Instructions = Annotated[str, StringConstraints(max_length=20_000)]
-Model = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,7 +61,7 @@ class Params(InputModel, WireModel):
     """Whether its model is an embedder."""
 
     resource_id: ResourceId | None = None
-    model: Model | None = None
+    model: ModelSetting | None = None
     """Without it, the worker's setting applies."""
     reasoning: Reasoning | None = None
     """Without it, the worker's setting applies too."""
