@@ -11,8 +11,7 @@ from benchmarks.compare import table
 from benchmarks.rig import installation
 from benchmarks.simulated import Simulated
 from semiont_jobs.testing import ScriptedModel
-from semiont_jobs.testing.scripts import labelled
-from tests.prescriptions import EXAMPLES, MEDICATION, as_labels, notes
+from tests.prescriptions import EXAMPLES, MEDICATION, as_labels, labelled, notes
 
 EXAMPLE = json.loads((EXAMPLES / "medications.jsonl").read_text())
 

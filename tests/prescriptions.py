@@ -5,6 +5,9 @@ import string
 import tomllib
 from pathlib import Path
 
+from semiont_jobs.checkpoint import Value
+from semiont_jobs.detection.attributes import written
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MEDICATION = {
     "name": "Medication",
@@ -57,3 +60,29 @@ def as_labels(annotations):
         }
         for one in annotations
     ]
+
+
+def labelled(documents):
+    """A script that answers perfectly about these documents, which have the shape that `eval` reads."""
+
+    def find(text, unit):
+        document = next(one for one in documents if text in one["text"])
+        at = document["text"].index(text)
+
+        def is_shown(span):
+            return "start" not in span or bool(at <= span["start"] and span["end"] <= at + len(text))
+
+        for mention in sorted(filter(is_shown, document["entities"]), key=lambda one: one["start"]):
+            if mention["type"] == unit:
+                values = []
+                for name, given in mention.get("attributes", {}).items():
+                    fields = {"name": name} | ({"value": given} if isinstance(given, str) else given)
+                    if is_shown(fields):
+                        values.append(Value.model_validate(fields).moved(-at))
+                yield (mention["start"] - at, mention["end"] - at), values
+
+    def answer(call, unit):
+        found = [*find(call.text, unit)]
+        return len(found) if call.is_count else written(call.text, found, call.attributes(unit))
+
+    return lambda call: {unit: answer(call, unit) for unit in call.units}

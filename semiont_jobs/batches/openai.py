@@ -12,8 +12,7 @@ from semiont_jobs.errors import JobError, NotFoundError
 from semiont_jobs.inference.errors import QuotaError, RejectedError
 from semiont_jobs.inference.providers.openai import read_tokens, translating
 from semiont_jobs.inference.providers.statuses import error_for, no_batches, not_found_as
-from semiont_jobs.inference.providers.stops import stop_of
-from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, tls_context
+from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, stop_of, tls_context
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject

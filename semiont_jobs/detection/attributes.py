@@ -89,11 +89,10 @@ def written(
 
 
 def _quoted(text: str, mention: Range, value: Value) -> list[str]:
-    if value.start is None or value.end is None:
+    start, end = value.start, value.end
+    if start is None or end is None or _nearest(text, mention, Quote(value.value)) == (start, end):
         return [value.value]
-    if _nearest(text, mention, Quote(value.value)) == (value.start, value.end):
-        return [value.value]
-    return _parts(quotes_for(text, [(value.start, value.end)])[0])
+    return _parts(quotes_for(text, [(start, end)])[0])
 
 
 def as_item(quote: Quote) -> str | list[str]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Profile
 
 ASSUMED_TOKENS_PER_SECOND = 30
@@ -48,11 +47,3 @@ def economy_budget(
     share = ECONOMY_HEADROOM * ANSWER_SHARE + 2 * attribute_shares
     piece = int(min(ECONOMY_CEILING, (cap - keys) / share, (room - keys) / (1 + share)))
     return Budget(piece, min(cap, room - piece))
-
-
-def no_room_error(profile: Profile, bound_seconds: float) -> DeterministicError:
-    return DeterministicError(
-        f"no text fits a call: the window is {profile.context_tokens} tokens, and an answer may take "
-        f"{output_cap(profile, bound_seconds)}. Raise SEMIONT_JOBS_CONTEXT_TOKENS, _MAX_OUTPUT_TOKENS, "
-        "_INFERENCE_TIMEOUT or _OUTPUT_TOKENS_PER_SECOND, or shorten the instructions"
-    )

@@ -73,18 +73,12 @@ class Options:
     """Places that fit one side of a context whose other side is wrong: too weak to overrule the order."""
 
 
-@dataclass(frozen=True)
-class _Hits:
-    best: Places
-    need_context: tuple[Places, ...]
-
-
 class QuoteSearch:
     """Searches one text, and remembers what it has found."""
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._hits: dict[str, _Hits] = {}
+        self._hits: dict[str, list[Places]] = {}
         self._options: dict[Quote, Options] = {}
 
     @cached_property
@@ -100,20 +94,20 @@ class QuoteSearch:
         exact = quote.exact.strip()
         if exact not in self._hits:
             self._hits[exact] = self._search(exact)
-        hits = self._hits[exact]
+        best, *need_context = self._hits[exact]
         context: dict[_Side, list[str]] = {
             "before": _context_words(quote.prefix, "before"),
             "after": _context_words(quote.suffix, "after"),
         }
-        if fitting := _fit(hits.best, quote, context):
-            return Options(fitting, pinned=fitting is not hits.best or any(context.values()))
-        for places in hits.need_context:
+        if fitting := _fit(best, quote, context):
+            return Options(fitting, pinned=fitting is not best or any(context.values()))
+        for places in need_context:
             if fitting := _fit(places, quote, context):
                 spans = [span for span in fitting.spans if self._is_spelt_out(span, context)]
                 if spans:
                     return Options(Places(self._text, spans), pinned=True)
-        halves = (hits.best.beside(side, 0, words[0]) for side, words in context.items() if words)
-        return Options(hits.best, hints=tuple(half for half in halves if half))
+        halves = (best.beside(side, 0, words[0]) for side, words in context.items() if words)
+        return Options(best, hints=tuple(half for half in halves if half))
 
     def _is_spelt_out(self, span: Span, context: dict[_Side, list[str]]) -> bool:
         """Whether the context, which fits, covers each end of the span that lies inside a word."""
@@ -123,7 +117,8 @@ class QuoteSearch:
             and (bool(context["after"]) or not ends_inside_word(self._text, span.end))
         )
 
-    def _search(self, exact: str) -> _Hits:
+    def _search(self, exact: str) -> list[Places]:
+        """The best places for the words, then those that only a fitting context can choose."""
         text = self._text
         same_case: list[Span] = []
         other_case: list[Span] = []
@@ -144,7 +139,7 @@ class QuoteSearch:
                 other_case.append(span)
         best, *rest = (same_case, other_case) if same_case else (other_case,)
         others = (Places(text, spans) for spans in (*rest, doubtful, parts) if spans)
-        return _Hits(Places(text, best), tuple(others))
+        return [Places(text, best), *others]
 
     def _matches(self, exact: str) -> Iterator[Span]:
         if not exact:

@@ -4,14 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from semiont_jobs.checkpoint import History, Mark, PieceAnswer, Tally
 from semiont_jobs.detection.economy import Economy
+from semiont_jobs.detection.finder_asker import FinderAsker
 from semiont_jobs.detection.guided import GUIDED_FLOOR_TOKENS
 from semiont_jobs.detection.keeper import Keeper
 from semiont_jobs.detection.marks import joined, with_tally
-from semiont_jobs.detection.model_asker import Outcome, Unchecked
+from semiont_jobs.detection.model_asker import ModelAsker, Outcome, Unchecked
 from semiont_jobs.detection.model_calls import OTHER_MODEL
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
@@ -31,18 +31,7 @@ WAYS_OUT: dict[SizeFailure | None, str] = {
     None: f"Calls use more than was planned, as when a model thinks at length. {OTHER_MODEL}",
 }
 
-
-class Asker(Protocol):
-    """A language model or a finder of spans, as the detector uses it."""
-
-    @property
-    def capacity(self) -> int:
-        """How many calls it takes at once."""
-
-    async def ask(self, call: Call) -> Outcome: ...
-
-    def stop(self) -> None:
-        """Start no further call."""
+Asker = ModelAsker | FinderAsker
 
 
 class Detector:

@@ -31,6 +31,7 @@ class FinderAsker:
     finder: SpanFinder
     name: str
     capacity: int
+    """How many calls it takes at once."""
 
     async def ask(self, call: Call) -> PieceAnswer:
         piece = call.piece

@@ -17,9 +17,6 @@ PIECE_TOKENS = 160
 """The most tokens in a guided piece. A small model lists little of a longer one."""
 GUIDED_FLOOR_TOKENS = 24
 """A piece is not halved into less than this."""
-ITEM_TOKENS = 16
-"""The room in an answer for one item."""
-FEWEST_ITEMS = 24
 LONGEST_NAME = 400
 """The most characters in a name. It ends a string that a model would otherwise write to its output limit."""
 
@@ -41,11 +38,6 @@ class Guide:
 
 def count_question(units: Sequence[str]) -> str:
     return f"{COUNT_QUESTION}{', '.join(units)}. Answer in JSON, with a number for each."
-
-
-def most_items(piece_tokens: int, output_tokens: int) -> int:
-    """The bound on an answer's list, which stops a model that repeats itself. A full one splits its piece."""
-    return max(1, min(max(FEWEST_ITEMS, piece_tokens // 8), output_tokens // ITEM_TOKENS))
 
 
 def guided_schema(types: Sequence[str], most: int) -> JsonObject:

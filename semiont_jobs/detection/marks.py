@@ -30,7 +30,7 @@ def place(answer: Answer, call: Call, model: str) -> Placed:
     text, question, piece, attributes = call.text, call.question, call.shown_piece, call.attributes
     items, refused = _filtered(answer, call, piece.shown(text))
     quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
-    by_name = [unit for unit in quotes if question.is_about_names and unit not in attributes]
+    by_name = [unit for unit in quotes if question.guide and unit not in attributes]
     marks: list[Mark] = []
     fates = [QuoteFate(unit="", quote="", fate="malformed")] * answer.malformed + refused
     tallies, located, methods = {}, {}, Counter[str]()

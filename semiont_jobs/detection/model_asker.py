@@ -62,6 +62,7 @@ class ModelAsker:
                 self._shared.setdefault(call.count_key, _Count()).calls[call.units] = call
 
     def stop(self) -> None:
+        """Start no further call."""
         self._model.stop()
 
     async def ask(self, call: Call) -> Outcome:

@@ -58,7 +58,8 @@ def listed(text: str, mentions: Mapping[str, Sequence[Range]]) -> dict[str, list
         answer: dict[str, list[tuple[Range, Quote]]] = {unit: [] for unit in mentions}
         for name, spans in by_name.items():
             quotes = quotes_for(text, spans) if name in told_apart else [Quote(text[slice(*spans[0])])]
-            answer[name[0]] = sorted([*answer[name[0]], *zip(spans, quotes, strict=False)], key=_first)
+            answer[name[0]] += zip(spans, quotes, strict=False)
+            answer[name[0]].sort(key=lambda item: item[0])
         found = locate(text, {unit: [quote for _, quote in own] for unit, own in answer.items()}, [*answer])
         wrong = {
             name
@@ -85,7 +86,3 @@ def plain_words(text: str, quotes: Iterable[Quote]) -> set[Quote]:
 
 def _name(quoted: str) -> str:
     return " ".join(quoted.split())
-
-
-def _first(item: tuple[Range, Quote]) -> Range:
-    return item[0]

@@ -16,14 +16,9 @@ from semiont_jobs.detection.budget import (
     Budget,
     derive_budget,
     economy_budget,
-    no_room_error,
+    output_cap,
 )
-from semiont_jobs.detection.guided import (
-    AFTER_EXAMPLE,
-    PIECE_TOKENS,
-    count_question,
-    guided_schema,
-)
+from semiont_jobs.detection.guided import AFTER_EXAMPLE, PIECE_TOKENS, count_question, guided_schema
 from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.detection.question import Call, Question, Units
 from semiont_jobs.errors import DeterministicError
@@ -81,7 +76,12 @@ class Planner:
                         f"of {self.profile.context_tokens:,}: they may take half at most. Give fewer or "
                         "shorter examples, or raise SEMIONT_JOBS_CONTEXT_TOKENS if the model has more room"
                     )
-                raise no_room_error(self.profile, self.bound_seconds)
+                raise DeterministicError(
+                    f"no text fits a call: the window is {self.profile.context_tokens} tokens, and an answer "
+                    f"may take {output_cap(self.profile, self.bound_seconds)}. Raise "
+                    "SEMIONT_JOBS_CONTEXT_TOKENS, _MAX_OUTPUT_TOKENS, _INFERENCE_TIMEOUT or "
+                    "_OUTPUT_TOKENS_PER_SECOND, or shorten the instructions"
+                )
             yield units[:size], budget
             units = units[size:]
 

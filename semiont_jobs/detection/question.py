@@ -9,14 +9,7 @@ from semiont_jobs.detection.answers import answer_schema, count_schema
 from semiont_jobs.detection.attributes import Attributes, widened
 from semiont_jobs.detection.budget import SMALLEST_OUTPUT_TOKENS
 from semiont_jobs.detection.density import Quota
-from semiont_jobs.detection.guided import (
-    AFTER_EXAMPLE,
-    Guide,
-    Turns,
-    count_question,
-    guided_schema,
-    most_items,
-)
+from semiont_jobs.detection.guided import AFTER_EXAMPLE, Guide, Turns, count_question, guided_schema
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.money.tokens import estimate_tokens
@@ -25,6 +18,9 @@ COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but a model may put words round it."""
 ATTRIBUTES_A_SHARE = 3
 """So many attributes get as much room in an answer as one more unit does."""
+ITEM_TOKENS = 16
+"""The room for one item in an answer in the guided shape."""
+FEWEST_ITEMS = 24
 
 Units = tuple[str, ...]
 
@@ -50,14 +46,10 @@ class Question:
     economy: bool = False
     """Whether to ask for all units at once, in larger pieces, and count only a sample of them."""
     guide: Guide | None = None
-    """How it is put to the models that take the guided shape. Only a question about names has one."""
+    """How it is put to the models that take the guided shape. Only a question about names has one,
+    and there a string that is listed once stands for each of its occurrences."""
     turns: Turns = ()
     """The example that those models are shown with any other question."""
-
-    @property
-    def is_about_names(self) -> bool:
-        """Whether a string that is listed once stands for each of its occurrences."""
-        return self.guide is not None
 
     def guide_for(self, units: Units, profile: Profile) -> Guide | None:
         """The guide, if the model takes that shape. Attributes have no place in it."""
@@ -120,8 +112,9 @@ class Call:
 
     @property
     def most_items(self) -> int:
-        """The longest list that an answer in the guided shape may have."""
-        return most_items(estimate_tokens(self.piece.shown(self.text)), self.output_tokens)
+        """The bound on a guided list. It stops a model that repeats itself; a full list splits the piece."""
+        piece_tokens = estimate_tokens(self.piece.shown(self.text))
+        return max(1, min(max(FEWEST_ITEMS, piece_tokens // 8), self.output_tokens // ITEM_TOKENS))
 
     def after(self, **changes: object) -> "Call":
         """The call with these changes to its history."""

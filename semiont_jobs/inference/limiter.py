@@ -1,14 +1,13 @@
 """An attempt's turns at a model, under the limits that all workers share."""
 
 import asyncio
-import functools
 import secrets
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import TypeVar
 
 from semiont_jobs.coordination.processes import this_process
@@ -148,7 +147,7 @@ class Limiter:
 
             def change(limits: Limits, now: float) -> Limits:
                 limits = limits.with_share(self._id, self._share(now), now)
-                return functools.reduce(lambda limits, one: one(limits, now), changes, limits)
+                return reduce(lambda limits, one: one(limits, now), changes, limits)
 
             return update_shared(self._store, self._name, Limits, change)
 

@@ -10,7 +10,7 @@ from semiont_jobs.jobs.types.generation import AnnotationFocus, GenerationParams
 from semiont_jobs.language import language_name
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import FRAMING_TOKENS, estimate_tokens
-from semiont_jobs.processors.languages import writing_sentence
+from semiont_jobs.processors.wording import writing_sentence
 
 SOURCE_TOKENS = 50_000
 RELATED_CHARACTERS = 4000

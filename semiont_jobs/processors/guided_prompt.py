@@ -5,9 +5,8 @@ from semiont_jobs.detection.guided import OTHER, Guide, Turns, guided_answer
 from semiont_jobs.detection.question import Units
 from semiont_jobs.jobs.types.annotation import ReferenceParams
 from semiont_jobs.local_models.labels import type_of
-from semiont_jobs.processors.definitions import explain
 from semiont_jobs.processors.examples import Examples
-from semiont_jobs.processors.languages import source_sentence
+from semiont_jobs.processors.wording import explain, source_sentence
 
 PERSON, ORGANIZATION, LOCATION = KINDS = "Person", "Organization", "Location"
 DESCRIPTIVE = "Noun phrases that stand for one entity count too."

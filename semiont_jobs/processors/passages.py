@@ -17,9 +17,9 @@ from semiont_jobs.jobs.types.annotation import (
     PassageParams,
 )
 from semiont_jobs.knowledge.annotations import textual_body
-from semiont_jobs.processors.languages import source_sentence, writing_sentence
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.planning import Marking, marking_of
+from semiont_jobs.processors.wording import source_sentence, writing_sentence
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 

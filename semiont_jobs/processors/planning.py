@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, Sample, without
 from semiont_jobs.detection.density import Density
+from semiont_jobs.detection.economy import first_sample
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.planner import Planner, share_counts
 from semiont_jobs.detection.question import Call, Question
-from semiont_jobs.detection.sampling import first_sample
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.jobs.types.common import Params
 from semiont_jobs.knowledge.annotations import annotate_span

@@ -4,11 +4,10 @@ from semiont_jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.detection.question import Question, Units
 from semiont_jobs.jobs.types.tags import TagParams, TagResult
 from semiont_jobs.knowledge.annotations import textual_body
-from semiont_jobs.processors.definitions import explain
-from semiont_jobs.processors.languages import source_sentence
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.passages import QUOTING
 from semiont_jobs.processors.planning import Marking, marking_of
+from semiont_jobs.processors.wording import explain, source_sentence
 from semiont_jobs.processors.work import Work
 from semiont_jobs.wire import JsonObject
 

@@ -2,8 +2,8 @@
 
 from semiont_jobs.testing.contract import KnowledgeBaseContract
 from semiont_jobs.testing.model import ScriptedModel
+from semiont_jobs.testing.quirks import Thinking
 from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
-from semiont_jobs.testing.thinking import Thinking
 
 __all__ = [
     "Answer",

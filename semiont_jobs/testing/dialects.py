@@ -6,30 +6,13 @@ import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import unquote
 
 from semiont_jobs.inference.client import SHAPE
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.testing.scripts import Call, Fault, Status
 from semiont_jobs.wire import JsonObject
-
-
-class Dialect(Protocol):
-    content_type: str
-    faults: dict[Fault, Status]
-
-    def read(self, body: JsonObject) -> Call: ...
-
-    def begin(self, tokens: Tokens, reasoning: str) -> Iterator[str]: ...
-
-    def text(self, part: str) -> str: ...
-
-    def end(self, stop: str, tokens: Tokens) -> Iterator[str]: ...
-
-    def error(self, message: str) -> JsonObject: ...
-
-    def error_in_stream(self, body: JsonObject) -> str: ...
 
 
 def _said(messages: list[JsonObject], role: str) -> str:
@@ -262,6 +245,7 @@ class Ollama:
         return json.dumps(fields) + "\n"
 
 
+Dialect = Anthropic | OpenAI | Ollama
 ROUTES: dict[str, Dialect] = {
     "(/anthropic)?/v1/messages": Anthropic(),
     "/model/(?P<model>[^/]+)/invoke-with-response-stream": Bedrock(),

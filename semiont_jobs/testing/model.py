@@ -5,21 +5,21 @@ import math
 import operator
 import os
 import threading
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing.batches import Batches
 from semiont_jobs.testing.dialects import Dialect, OpenAI, route
 from semiont_jobs.testing.handler import Handler, Server
-from semiont_jobs.testing.quirks import SERVERS, Quirks, refuse
+from semiont_jobs.testing.quirks import SERVERS, THINKING, Quirks, Thinking, refuse, within_limit
 from semiont_jobs.testing.scripts import Answer, Call, Outcome, Script, Status, word_vector
-from semiont_jobs.testing.thinking import THINKING, Thinking, within_limit
 from semiont_jobs.wire import JsonObject
 
 NO_ROUTE = {"error": "no such route"}
 
 
+@dataclass(eq=False, repr=False)
 class ScriptedModel:
     """Answers Anthropic's, OpenAI's and Ollama's chat calls, for any model name, as `script` says.
 
@@ -31,28 +31,22 @@ class ScriptedModel:
     input, output, cached input and cache writes.
     """
 
-    def __init__(
-        self,
-        script: Script,
-        *,
-        context_tokens: int = 128_000,
-        thinking: str | Thinking | None = None,
-        server: str | None = None,
-        price: tuple[float, float, float, float] = (1, 5, 0.1, 1.25),
-    ) -> None:
-        for name, known in ((thinking, THINKING), (server, SERVERS)):
+    script: Script
+    _: KW_ONLY
+    context_tokens: int = 128_000
+    thinking: str | Thinking | None = None
+    server: str | None = None
+    price: tuple[float, float, float, float] = (1, 5, 0.1, 1.25)
+
+    def __post_init__(self) -> None:
+        for name, known in ((self.thinking, THINKING), (self.server, SERVERS)):
             if isinstance(name, str) and name not in known:
                 raise ValueError(f"{name!r} is not one of {', '.join(known)}")
-        self.thinking = thinking
-        self.server = server
-        self.price = price
         self.refused: list[Call] = []
         """Requests that the server did not take. They reach neither the script nor `calls`."""
         self.last_request: tuple[str, dict[str, str]] = ("", {})
         """The path and the headers of the latest chat call."""
         self._cached: set[str] = set()
-        self.script = script
-        self.context_tokens = context_tokens
         self.calls: list[Call] = []
         self.batches = Batches(lambda call: self._refusal(call) or self._outcome(call))
         self.peak_concurrency = 0

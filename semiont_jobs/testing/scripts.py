@@ -105,7 +105,6 @@ class Fault(enum.Enum):
 
 Outcome = Answer | Status | Fault
 Script = Callable[[Call], str | JsonObject | list[object] | Outcome]
-_Mention = tuple[Range, list[Value]]
 
 
 def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]]) -> Script:
@@ -114,41 +113,13 @@ def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]
     With attributes: `mentions({"Medication": {"aspirin": {"dose": "75 mg"}}})`.
     """
 
-    def find(text: str, unit: str) -> Iterator[_Mention]:
+    def find(text: str, unit: str) -> Iterator[tuple[Range, list[Value]]]:
         # A key has a full-width character in place of one that its provider refuses.
         wanted = names.get(unit) or names.get(unicodedata.normalize("NFKC", unit), ())
         pattern = "|".join(map(re.escape, sorted(wanted, key=len, reverse=True)))
         for match in re.finditer(pattern, text) if pattern else ():
             values = wanted[match[0]] if isinstance(wanted, Mapping) else {}
             yield match.span(), [Value(name=name, value=value) for name, value in values.items()]
-
-    return _answering(find)
-
-
-def labelled(documents: Sequence[JsonObject]) -> Script:
-    """A script that answers perfectly about these documents, which have the shape that `eval` reads."""
-
-    def find(text: str, unit: str) -> Iterator[_Mention]:
-        document = next(one for one in documents if text in one["text"])
-        at = document["text"].index(text)
-
-        def is_shown(span: JsonObject) -> bool:
-            return "start" not in span or bool(at <= span["start"] and span["end"] <= at + len(text))
-
-        for mention in sorted(filter(is_shown, document["entities"]), key=lambda one: one["start"]):
-            if mention["type"] == unit:
-                values = []
-                for name, given in mention.get("attributes", {}).items():
-                    fields = {"name": name} | ({"value": given} if isinstance(given, str) else given)
-                    if is_shown(fields):
-                        values.append(Value.model_validate(fields).moved(-at))
-                yield (mention["start"] - at, mention["end"] - at), values
-
-    return _answering(find)
-
-
-def _answering(find: Callable[[str, str], Iterator[_Mention]]) -> Script:
-    """A script that lists or counts what `find` gives for a call's text and each of its units."""
 
     def answer(call: Call, unit: str) -> object:
         found = [*find(call.text, unit)]

@@ -6,8 +6,7 @@ from semiont_jobs.detection.answers import answer_schema
 from semiont_jobs.detection.attributes import REACH
 from semiont_jobs.errors import InputError
 from semiont_jobs.testing import Answer, Status, mentions
-from semiont_jobs.testing.scripts import labelled
-from tests.prescriptions import MEDICATION, as_labels, notes
+from tests.prescriptions import MEDICATION, as_labels, labelled, notes
 
 NOTES = notes(40)
 

@@ -12,8 +12,7 @@ from semiont_jobs.inference.errors import RejectedError
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.providers.options import Choice, Chosen, blamed_options, choose
 from semiont_jobs.inference.providers.statuses import broken_stream, signing_in
-from semiont_jobs.inference.providers.stops import stop_of
-from semiont_jobs.inference.providers.streams import Collected
+from semiont_jobs.inference.providers.streams import Collected, stop_of
 from semiont_jobs.inference.refusals import Refusals
 from semiont_jobs.inference.thinking import with_thinking
 from semiont_jobs.model_name import ModelName

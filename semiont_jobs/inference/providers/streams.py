@@ -1,4 +1,4 @@
-"""What the providers' connections and streams have in common."""
+"""What the providers' connections, streams and stop reasons have in common."""
 
 import functools
 import re
@@ -14,6 +14,14 @@ LONGEST_TOKEN = 64
 """The most characters that a token has, as an average over a whole answer."""
 
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.IGNORECASE | re.DOTALL)
+_STOPS: dict[StopReason, tuple[str, ...]] = {
+    "end": ("stop", "end_turn", "stop_sequence", "eos", "eos_token"),
+    "length": ("length", "max_tokens", "model_length", "model_context_window_exceeded"),
+    "refusal": ("refusal",),
+    "filter": ("content_filter", "safety", "recitation", "prohibited_content", "blocklist", "spii"),
+    "broken": ("", "error", "insufficient_system_resource", "aborted", "abort"),
+}
+"""There is one table, because a gateway passes on the words of whichever provider is behind it."""
 
 
 @functools.cache
@@ -67,3 +75,9 @@ class Collected:
         return Reply(
             text, stop, tokens, dropped_temperature=self._dropped_temperature, output_limit=self._limit
         )
+
+
+def stop_of(said: object) -> StopReason:
+    """Our word for a stop reason. Gemini puts the cause after its own, as in `content_filter: RECITATION`."""
+    word = str(said or "").partition(":")[0].strip().lower()
+    return next((stop for stop, words in _STOPS.items() if word in words), "unknown")

@@ -1,4 +1,4 @@
-"""Telling a model what its units mean."""
+"""Telling a model what its units mean, and which languages it reads and writes."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from semiont_jobs.detection.attributes import MENTION, UNSTATED
 from semiont_jobs.jobs.types.common import Definition
 from semiont_jobs.jobs.types.entity_types import Attribute, EntityType
+from semiont_jobs.language import language_name
 
 WITH_ATTRIBUTES = (
     f'For these types, each item is an object: "{MENTION}", given as above, and its attributes. A quoted '
@@ -37,3 +38,11 @@ def _line(one: Definition) -> str:
     examples = ", ".join(json.dumps(example, ensure_ascii=False) for example in one.examples)
     meaning = " ".join(filter(None, [one.description, examples and f"Like {examples}"]))
     return f"{one.name}: {meaning}" if meaning else one.name
+
+
+def source_sentence(tag: str | None) -> str:
+    return f"The text is in {language_name(tag)}." if tag else ""
+
+
+def writing_sentence(tag: str | None) -> str:
+    return f"Write in {language_name(tag or 'en')}."
