@@ -53,7 +53,9 @@ def upgrade(engine: sa.Engine) -> None:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         if (revision := _revision(connection)) is None:
             _refuse_foreign_tables(connection)
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        # The metadata lends its names for constraints and indexes.
+        options = {"version_table": VERSION_TABLE, "target_metadata": tables.metadata}
+        context = MigrationContext.configure(connection, opts=options)
         with Operations.context(context):
             for script in reversed([*scripts.iterate_revisions(tables.REVISION, revision)]):
                 script.module.upgrade()

@@ -1,4 +1,7 @@
-"""The documents' tables. A change to these or to a feature's needs a migration, and a new `REVISION`."""
+"""The documents' tables. A change to these or to a feature's needs a migration, and a new `REVISION`.
+
+Released migrations use `SERIAL`, the naming convention and the two shared columns, so those never change.
+"""
 
 from typing import Any
 

@@ -6,27 +6,27 @@ This is the first half of the released revision 0001. No database stays at 0000:
 import sqlalchemy as sa
 from alembic import op
 
+from semiont_jobs.documents.tables import SERIAL, project_column, resource_column
+
 revision = "0000"
 down_revision = None
 
 
 def upgrade() -> None:
-    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
     op.create_table(
         "projects",
-        sa.Column("name", sa.LargeBinary, nullable=False),
+        sa.Column("name", sa.LargeBinary, primary_key=True),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("embedder", sa.Text),
         sa.Column("expires_at", sa.DateTime(timezone=True)),
         sa.Column("extends_by", sa.Float),
         sa.Column("purge_began", sa.DateTime(timezone=True)),
         sa.Column("purge_ended", sa.DateTime(timezone=True)),
-        sa.PrimaryKeyConstraint("name", name="pk_projects"),
     )
     op.create_table(
         "resources",
-        sa.Column("id", sa.Text, nullable=False),
-        sa.Column("project", sa.LargeBinary, nullable=False),
+        sa.Column("id", sa.Text, primary_key=True),
+        project_column(nullable=False),
         sa.Column("name", sa.LargeBinary, nullable=False),
         sa.Column("name_digest", sa.Text, nullable=False),
         sa.Column("media_type", sa.Text, nullable=False),
@@ -37,70 +37,47 @@ def upgrade() -> None:
         sa.Column("last_error", sa.Text),
         sa.Column("withheld", sa.Text),
         sa.Column("is_searched", sa.Boolean, nullable=False, server_default=sa.false()),
-        sa.PrimaryKeyConstraint("id", name="pk_resources"),
-        sa.ForeignKeyConstraint(["project"], ["projects.name"], name="fk_resources_project"),
     )
     op.create_index("ix_resources_project", "resources", ["project", "name_digest"])
     op.create_table(
         "contents",
-        sa.Column("resource_id", sa.Text, nullable=False),
+        resource_column(primary_key=True),
         sa.Column("data", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("resource_id", name="pk_contents"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], name="fk_contents_resource_id", ondelete="CASCADE"
-        ),
     )
     op.create_table(
         "parsed",
-        sa.Column("resource_id", sa.Text, nullable=False),
+        resource_column(primary_key=True),
         sa.Column("text", sa.LargeBinary, nullable=False),
         sa.Column("layout", sa.LargeBinary),
-        sa.PrimaryKeyConstraint("resource_id", name="pk_parsed"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], name="fk_parsed_resource_id", ondelete="CASCADE"
-        ),
     )
     op.create_table(
         "annotations",
-        sa.Column("arrival", serial, nullable=False),
-        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("arrival", SERIAL, primary_key=True),
+        resource_column(nullable=False),
         sa.Column("job_id", sa.Text, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("span_start", sa.Integer, nullable=False),
         sa.Column("span_end", sa.Integer, nullable=False),
         sa.Column("annotation", sa.JSON, nullable=False),
-        sa.PrimaryKeyConstraint("arrival", name="pk_annotations"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], name="fk_annotations_resource_id", ondelete="CASCADE"
-        ),
-        sa.UniqueConstraint("resource_id", "job_id", "id", name="uq_annotations_resource_id"),
+        sa.UniqueConstraint("resource_id", "job_id", "id"),
     )
     op.create_table(
         "job_events",
-        sa.Column("arrival", serial, nullable=False),
-        sa.Column("id", sa.Text, nullable=False),
-        sa.Column("job_id", sa.Text, nullable=False),
-        sa.Column("resource_id", sa.Text),
+        sa.Column("arrival", SERIAL, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False, unique=True),
+        sa.Column("job_id", sa.Text, nullable=False, index=True),
+        sa.Column("resource_id", sa.Text, index=True),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("event", sa.JSON, nullable=False),
-        sa.PrimaryKeyConstraint("arrival", name="pk_job_events"),
-        sa.UniqueConstraint("id", name="uq_job_events_id"),
     )
-    op.create_index("ix_job_events_job_id", "job_events", ["job_id"])
-    op.create_index("ix_job_events_resource_id", "job_events", ["resource_id"])
     op.create_table(
         "answers",
-        sa.Column("id", serial, nullable=False),
-        *(
-            sa.Column(name, sa.Text, nullable=False)
-            for name in ("resource_id", "question", "piece", "answer")
-        ),
-        *(sa.Column(name, sa.Integer, nullable=False) for name in ("span_start", "span_end")),
-        sa.Column("written", sa.BigInteger, nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_answers"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], name="fk_answers_resource_id", ondelete="CASCADE"
-        ),
+        sa.Column("id", SERIAL, primary_key=True),
+        resource_column(nullable=False, index=True),
+        sa.Column("question", sa.Text, nullable=False),
+        sa.Column("piece", sa.Text, nullable=False, index=True),
+        sa.Column("answer", sa.Text, nullable=False),
+        sa.Column("span_start", sa.Integer, nullable=False),
+        sa.Column("span_end", sa.Integer, nullable=False),
+        sa.Column("written", sa.BigInteger, nullable=False, index=True),
     )
-    for column in ("resource_id", "piece", "written"):
-        op.create_index(f"ix_answers_{column}", "answers", [column])

@@ -3,26 +3,23 @@
 import sqlalchemy as sa
 from alembic import op
 
+from semiont_jobs.documents.tables import SERIAL, resource_column
+
 revision = "0001"
 down_revision = "0000"
 
 
 def upgrade() -> None:
-    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
     op.create_table(
         "chunks",
-        sa.Column("id", serial, nullable=False),
-        sa.Column("resource_id", sa.Text, nullable=False),
-        *(
-            sa.Column(name, sa.Integer, nullable=False)
-            for name in ("own_start", "own_end", "span_start", "span_end")
-        ),
+        sa.Column("id", SERIAL, primary_key=True),
+        resource_column(nullable=False),
+        sa.Column("own_start", sa.Integer, nullable=False),
+        sa.Column("own_end", sa.Integer, nullable=False),
+        sa.Column("span_start", sa.Integer, nullable=False),
+        sa.Column("span_end", sa.Integer, nullable=False),
         sa.Column("page", sa.Integer),
-        sa.PrimaryKeyConstraint("id", name="pk_chunks"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], name="fk_chunks_resource_id", ondelete="CASCADE"
-        ),
-        sa.UniqueConstraint("resource_id", "own_start", "own_end", name="uq_chunks_resource_id"),
+        sa.UniqueConstraint("resource_id", "own_start", "own_end"),
     )
     vector = sa.LargeBinary().with_variant(sa.ARRAY(sa.REAL), "postgresql")
     for table, column, kind in (
@@ -31,12 +28,8 @@ def upgrade() -> None:
     ):
         op.create_table(
             table,
-            sa.Column("chunk_id", serial, nullable=False),
+            sa.Column("chunk_id", SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
             sa.Column(column, kind, nullable=False),
-            sa.PrimaryKeyConstraint("chunk_id", name=f"pk_{table}"),
-            sa.ForeignKeyConstraint(
-                ["chunk_id"], ["chunks.id"], name=f"fk_{table}_chunk_id", ondelete="CASCADE"
-            ),
         )
     if op.get_bind().dialect.name == "sqlite":
         op.execute("CREATE VIRTUAL TABLE chunk_words USING fts5(words, detail=none, tokenize='ascii')")

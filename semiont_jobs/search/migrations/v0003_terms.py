@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
+from semiont_jobs.documents.tables import SERIAL, resource_column
 from semiont_jobs.search.terms import Passage, as_tsvector, term_rows
 
 revision = "0003"
@@ -15,25 +16,18 @@ def upgrade() -> None:
     is_sqlite = op.get_bind().dialect.name == "sqlite"
     terms = op.create_table(
         "chunk_terms",
-        sa.Column("chunk_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("chunk_id", SERIAL, sa.ForeignKey("chunks.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("language", sa.Text, nullable=False),
         sa.Column("length", sa.Integer, nullable=False),
-        sa.Column("draw", sa.Integer, nullable=False),
+        sa.Column("draw", sa.Integer, nullable=False, index=True),
         sa.Column("words", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("chunk_id", name="pk_chunk_terms"),
-        sa.ForeignKeyConstraint(["chunk_id"], ["chunks.id"], "fk_chunk_terms_chunk_id", ondelete="CASCADE"),
     )
-    op.create_index("ix_chunk_terms_draw", "chunk_terms", ["draw"])
     op.create_table(
         "term_counts",
-        sa.Column("resource_id", sa.Text, nullable=False),
-        sa.Column("language", sa.Text, nullable=False),
+        resource_column(primary_key=True),
+        sa.Column("language", sa.Text, primary_key=True),
         sa.Column("chunks", sa.Integer, nullable=False),
         sa.Column("terms", sa.BigInteger, nullable=False),
-        sa.PrimaryKeyConstraint("resource_id", "language", name="pk_term_counts"),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["resources.id"], "fk_term_counts_resource_id", ondelete="CASCADE"
-        ),
     )
     if is_sqlite:
         op.execute("DROP TRIGGER chunk_words_gone")
