@@ -11,10 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from semiont_jobs.documents.adding import Added, Adder, encode_text, stored_name
 from semiont_jobs.documents.annotations import commit, in_reading_order
-from semiont_jobs.documents.calls import read_calls, store_call
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.events import audit_trail, events_of, record
-from semiont_jobs.documents.memory import Memory
+from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.projects import Projects
 from semiont_jobs.documents.rows import Resource, find_resource, list_resources, withhold
 from semiont_jobs.documents.tables import REVISION

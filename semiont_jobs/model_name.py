@@ -80,7 +80,7 @@ PROVIDERS = {
         ),
     ),
     "ollama": Provider(".ollama", "OLLAMA_HOST"),
-    "local": Provider("semiont_jobs.local_models.finder", finds_spans=True),
+    "local": Provider("semiont_jobs.local_models.recogniser", finds_spans=True),
     "spacy": Provider("semiont_jobs.local_models.spacy_finder", finds_spans=True),
 }
 

@@ -9,9 +9,7 @@ from pydantic import ValidationError
 
 from semiont_jobs.cli.output import complain_once
 from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone, ReferenceParams
-from semiont_jobs.readers.definitions import read_definitions
-from semiont_jobs.readers.examples import read_examples
-from semiont_jobs.readers.schemas import read_schema
+from semiont_jobs.readers.definitions import read_definitions, read_examples, read_schema
 from semiont_jobs.wire import JsonObject
 
 

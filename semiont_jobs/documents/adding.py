@@ -20,12 +20,11 @@ from semiont_jobs.readers.media_types import (
     COMPOUND_FILE,
     HTML,
     MAIL,
-    MEDIA_TYPES,
     OUTLOOK,
     PDF,
     PICTURES,
     TEXTS,
-    XLSX,
+    WORKBOOKS,
 )
 from semiont_jobs.readers.opening import files_under, open_file, open_stream
 from semiont_jobs.readers.options import OpenOptions, ReadOptions
@@ -204,7 +203,7 @@ def _set_reading(connection: sa.Connection, resource_id: str, reading: Reading, 
 
 def _may_be_text(part: Part) -> bool:
     """Return whether an encoding may apply to the part. Many a bank's `.xls` is text or HTML."""
-    is_workbook = part.media_type in (XLSX, MEDIA_TYPES[".xls"])
+    is_workbook = part.media_type in WORKBOOKS
     is_binary = part.data.startswith((b"PK", COMPOUND_FILE))
     return part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)
 

@@ -1,13 +1,15 @@
-"""What the library remembers of work that is paid for: answers, and the results of complete jobs."""
+"""What the library remembers of work that is paid for: answers, calls, and the results of complete jobs."""
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.rows import guard
+from semiont_jobs.documents.projects import open_project
+from semiont_jobs.documents.rows import guard, matches_id
 from semiont_jobs.knowledge.port import KeptAnswer
 from semiont_jobs.wire import JsonObject
 
@@ -32,6 +34,8 @@ _EVICT = tables.answers.delete().where(_answers.written <= sa.bindparam("written
 _COMPLETIONS = sa.select(_events.event).where(
     _events.job_id == sa.bindparam("id"), _events.name == "job:complete"
 )
+
+_calls = tables.kept_calls.c
 
 
 class Memory:
@@ -76,3 +80,24 @@ class Memory:
             connection.execute(_INSERT, rows)
             if written > limit_bytes:
                 connection.execute(_EVICT, {"written": int(written - limit_bytes)})
+
+
+def store_call(
+    connection: sa.Connection, job_id: str, call: JsonObject, resource_id: str | None, project: str
+) -> None:
+    """Store a call of a job that asked to keep them. It quotes a document, so it goes when that does."""
+    if resource_id:
+        guard(connection, resource_id, writing=True)
+    else:
+        open_project(connection, project, may_revive=False)
+    owner = {"resource_id": resource_id} if resource_id else {"project": project}
+    stored = {"version": 1, "at": datetime.now(UTC).isoformat(), **call}
+    connection.execute(tables.kept_calls.insert(), {"job_id": job_id, "call": stored, **owner})
+
+
+def read_calls(connection: sa.Connection, job_id: str) -> list[JsonObject]:
+    query = sa.select(tables.kept_calls).where(matches_id(_calls.job_id, job_id)).order_by(_calls.arrival)
+    rows = connection.execute(query).all()
+    for resource_id in {row.resource_id for row in rows if row.resource_id}:
+        guard(connection, resource_id)
+    return [row.call for row in rows]

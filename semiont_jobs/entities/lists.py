@@ -26,7 +26,7 @@ from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
 from semiont_jobs.entities.register import Entity, Register
 from semiont_jobs.errors import SkippedError
 from semiont_jobs.reviews import Review, Reviews
-from semiont_jobs.reviews.rows import corrections, corrections_stamp, review_stamps
+from semiont_jobs.reviews.store import corrections, corrections_stamp, review_stamps
 
 DOCUMENTS_AT_ONCE = 100
 ALWAYS_CHECKED = 200
@@ -79,11 +79,8 @@ class EntityList:
         return [usage_of(json.loads(key)) for key in self.members[entity.id][0]]
 
     def documents(self, entity: Entity) -> list[str]:
-        return [self._resource_ids[at] for at in self.members[entity.id][1]]
-
-    @functools.cached_property
-    def _resource_ids(self) -> list[str]:
-        return [*self.stamps]
+        resource_ids = [*self.stamps]
+        return [resource_ids[at] for at in self.members[entity.id][1]]
 
 
 def _document_stamps(connection: sa.Connection, project: str, only: str | None = None) -> dict[str, str]:

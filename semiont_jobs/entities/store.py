@@ -18,7 +18,7 @@ from semiont_jobs.errors import InputError, NotFoundError
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.review import Action, new_review
-from semiont_jobs.reviews.rows import store
+from semiont_jobs.reviews.store import store
 from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20

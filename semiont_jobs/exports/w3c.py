@@ -97,7 +97,7 @@ def _frames(annotated: Annotated) -> Frames:
     if annotated.document.media_type != PDF or layout is None or not (annotated.spans and annotated.data):
         return {}
     pages = {box.page for one in annotated.spans for box in layout.boxes(one.start, one.end)}
-    frames: Frames = isolated("semiont_jobs.readers.paged.pdf.frames:frames", annotated.data(), sorted(pages))
+    frames: Frames = isolated("semiont_jobs.readers.paged.pdf.pages:frames", annotated.data(), sorted(pages))
     return frames
 
 

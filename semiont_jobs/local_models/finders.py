@@ -1,13 +1,25 @@
-"""Checking what a finder of spans can do, and opening it. Importing this loads no model."""
+"""Opening a finder of spans, and saying what it cannot find or reads badly. Importing this loads no model."""
 
 import importlib
+from collections import Counter
 from collections.abc import Sequence
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.registry import CHOOSING, check_language_model
+from semiont_jobs.language import code_name, detect_language, language_code
+from semiont_jobs.local_models.labels import is_of_type, known_types, type_of
+from semiont_jobs.local_models.spacy_pipelines import INSTALL_SPACY, PUBLISHED, download_command, pipeline
 from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
 from semiont_jobs.wire import JobWarning
+
+FEWEST_WORDS = 8
+"""A shorter text may have no capitals because it has no sentence and no name."""
+EVERY_LANGUAGE = ("xx", "mul")
+"""What spaCy calls a multilingual pipeline's."""
+_READ_AS = {"no": "nb", "nn": "nb", "bs": "hr"}
+"""Languages that are too close to another to tell apart reliably, and are read by its pipeline."""
+_ANNOTATE = "semiont-jobs annotate FILE --entities Person,Organization,Location --model"
 
 
 def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
@@ -17,9 +29,6 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
     if entity_types is None:
         check_language_model(model)
         return
-    from semiont_jobs.local_models.labels import is_of_type, known_types, type_of
-    from semiont_jobs.local_models.spacy_pipelines import pipeline
-
     if model.provider == "spacy":
         found = pipeline(model.name)
         known = found.types
@@ -39,12 +48,49 @@ def open_finder(model: ModelName) -> SpanFinder:
 
 def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
     """Why this finder would read the text badly. It loads no weights."""
-    from semiont_jobs.local_models.spacy_pipelines import pipeline
-    from semiont_jobs.local_models.text_warnings import casing_warnings, language_warnings
-
     if model.provider == "spacy":
         return language_warnings(model, pipeline(model.name).language, text, source_language)
     # Another recogniser's files do not name its language, and it may have learned without capitals.
     if str(model) == DEFAULT_MODEL:
         return language_warnings(model, "en", text, source_language) + casing_warnings(text)
     return []
+
+
+def language_warnings(model: ModelName, known: str, text: str, declared: str | None) -> list[JobWarning]:
+    """Warn if the text is not in the model's `known` language. A `declared` language is not checked."""
+    if known in EVERY_LANGUAGE or not text or text.isspace():
+        return []
+    language = (declared and language_code(declared)) or detect_language(text)
+    if language is None or _READ_AS.get(language, language) == _READ_AS.get(known, known):
+        return []
+    message = (
+        f"the text is in {code_name(language)}, and {model} knows only {code_name(known)}, "
+        f"so many names will be wrong or missed. {_way_out(_READ_AS.get(language, language))}"
+    )
+    return [JobWarning(code="language-unknown-to-model", message=message)]
+
+
+def _way_out(language: str) -> str:
+    if language == "en":
+        return f"Use the default model: {_ANNOTATE} {DEFAULT_MODEL}"
+    if name := PUBLISHED.get(language):
+        return (
+            f"Use a spaCy pipeline: {INSTALL_SPACY} && {download_command(name)} && {_ANNOTATE} spacy:{name}"
+        )
+    return f"Use a language model: {_ANNOTATE} anthropic:claude-haiku-4-5 (or openai:NAME, or ollama:NAME)"
+
+
+def casing_warnings(text: str) -> list[JobWarning]:
+    """A warning if the text is in a script that has capitals, and has none."""
+    if not text.islower() or len(text.split(maxsplit=FEWEST_WORDS)) < FEWEST_WORDS:
+        return []
+    letters = {letter: count for letter, count in Counter(text).items() if letter.isalpha()}
+    # Unicode calls Georgian letters lower case, but they have no form for the start of a name.
+    small = sum(count for letter, count in letters.items() if letter.title() != letter)
+    if 2 * small <= sum(letters.values()):
+        return []
+    message = (
+        "the text has no capital letters, so the local model will miss most names. Use a copy that has its "
+        "capitals, or name a language model with --model, for example ollama:NAME or anthropic:NAME"
+    )
+    return [JobWarning(code="no-capitals", message=message)]

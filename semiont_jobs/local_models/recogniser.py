@@ -1,4 +1,4 @@
-"""A BERT entity recogniser: text in, typed spans out."""
+"""A BERT entity recogniser, and its use as a finder of spans: text in, typed spans out."""
 
 import bisect
 import functools
@@ -6,18 +6,20 @@ import itertools
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from tokenizers import BertWordPieceTokenizer
 
+from semiont_jobs.checkpoint import Range
 from semiont_jobs.local_models.hub import fetch
 from semiont_jobs.local_models.initials import is_numbering, start_with_initials
-from semiont_jobs.local_models.labels import labels
+from semiont_jobs.local_models.labels import labels, type_of
 from semiont_jobs.local_models.layout import addresses, edges
-from semiont_jobs.local_models.sessions import built_graph, open_session
+from semiont_jobs.local_models.sessions import built_graph, open_session, usable_cores
 from semiont_jobs.local_models.spelling import is_common, respellings
+from semiont_jobs.model_name import ModelName
 
 WINDOW_TOKENS = 128
 """The most tokens read at once. The model learned on single sentences, and splits names in longer ones."""
@@ -29,6 +31,9 @@ _SENTENCE_END = re.compile(r"""(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)[.!?]["'�
 _SEPARATOR = re.compile(r'[|│•·,;]|"(?=[,;]")|(?<="[,;])"')
 _PLAIN = str.maketrans("‘’“”_*", "''\"\"  ")
 _loading = threading.Lock()
+
+_cores = threading.BoundedSemaphore(usable_cores())
+"""Lets the jobs of a process run the recogniser on as many threads as there are cores."""
 
 
 class Entity(NamedTuple):
@@ -196,3 +201,17 @@ def _windows(text: str, words: list[_Word]) -> Iterator[list[_Word]]:
         tokens += len(word.ids)
     if words:
         yield words[first:]
+
+
+class Finder:
+    max_concurrency = usable_cores()
+
+    def __init__(self, model: ModelName) -> None:
+        self._recogniser = recogniser(model.name)
+
+    def find(self, text: str, units: Sequence[str]) -> dict[str, list[Range]]:
+        with _cores:
+            entities = [*self._recogniser.entities(text)]
+        return {
+            unit: [(one.start, one.end) for one in entities if one.kind == type_of(unit)] for unit in units
+        }

@@ -1,14 +1,19 @@
-"""Reading a user's entity types from a TOML file."""
+"""Reading the files that say what to look for: entity types, worked examples and tag schemas."""
 
+import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.entity_types import EntityType
-from semiont_jobs.text_files import parse_toml, read_text_file
-from semiont_jobs.wire import describe
+from semiont_jobs.jobs.types.examples import MAX_EXAMPLES, Example
+from semiont_jobs.jobs.types.tags import TagSchema, built_in_schema
+from semiont_jobs.readers.labelled import labelled_lines
+from semiont_jobs.text_files import parse_toml, read_text_file, read_toml
+from semiont_jobs.wire import JsonObject, describe
 
 _TYPE = "A type has a name, and a description, examples and attributes, or a pattern, or terms"
 _ATTRIBUTE = 'Write attributes.NAME = { description = "...", values = ["..."] }; a quoted one has no values'
@@ -64,3 +69,58 @@ def _line(text: str, key: str, number: int, field: str = "", *inner: str) -> int
     if field and own and (found := re.search(rf"(?im)^[ \t]*{re.escape(field)}[ \t]*=", own[0])):
         at += found.start()
     return text.count("\n", 0, at) + 1
+
+
+def read_examples(path: Path, types: Sequence[EntityType]) -> tuple[list[JsonObject], list[str]]:
+    """The examples, and a warning for each label that is left out because no model is asked for it.
+
+    With no types, every label is kept.
+    """
+    documents = labelled_lines(read_text_file(path), path)
+    if len(documents) > MAX_EXAMPLES:
+        raise InputError(f"{path} has {len(documents):,} examples. Keep at most {MAX_EXAMPLES:,}; a few do")
+    asked = [one for one in types if not one.has_rule]
+    examples: list[JsonObject] = []
+    warnings: dict[str, str] = {}
+    for number, document in documents:
+        try:
+            example = Example.model_validate(document.model_dump())
+            marks, unused = example.marks(asked)
+        except ValueError as error:
+            cause = describe(error) if isinstance(error, ValidationError) else error
+            raise InputError(f"{path}, line {number}: {cause}") from None
+        if not asked:
+            examples.append(example.wire())
+            continue
+        for label in unused:
+            warnings.setdefault(label, f"{path}, line {number}: the model is not asked for {label!r}")
+        entities = [
+            {"start": mark.start, "end": mark.end, "type": mark.unit}
+            | ({"attributes": {one.name: one.wire() for one in mark.attributes}} if mark.attributes else {})
+            for mark in marks
+        ]
+        examples.append({"text": example.text, "entities": entities})
+    if warnings and not any(one["entities"] for one in examples):
+        raise InputError(f"{next(iter(warnings.values()))}, and no example has a type that it is asked for")
+    return examples, [f"{one}, so the examples are shown without it" for one in warnings.values()]
+
+
+def read_schema(name: str) -> TagSchema:
+    """A built-in schema by its name, or a TOML or JSON file by its path."""
+    if not any(sign in name for sign in "@./"):
+        return built_in_schema(name)
+    path = Path(name.removeprefix("@"))
+    try:
+        return TagSchema.model_validate(
+            _read_json(path) if path.suffix.lower() == ".json" else read_toml(path)
+        )
+    except ValidationError as error:
+        raise InputError(f"{path} is not a tag schema: {describe(error)}") from None
+
+
+def _read_json(path: Path) -> object:
+    text = read_text_file(path)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None

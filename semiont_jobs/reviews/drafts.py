@@ -16,8 +16,7 @@ from semiont_jobs.errors import NotFoundError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Value
 from semiont_jobs.reviews.review import Decisions, Key, Review, Snapshot
-from semiont_jobs.reviews.rows import decisions_of, store
-from semiont_jobs.reviews.store import Reviews
+from semiont_jobs.reviews.store import Reviews, decisions_of, store
 from semiont_jobs.wire import JsonObject
 
 _marks = annotations.c

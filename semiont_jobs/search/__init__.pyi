@@ -1,10 +1,10 @@
 # The package's names. `__init__.py` loads each from here when it is first used.
 
 from .index import Index as Index
+from .index import follow_events as follow_events
+from .index import show_current_version as show_current_version
 from .ranking import Hit as Hit
 from .searcher import MAX_HITS as MAX_HITS
 from .searcher import Searcher as Searcher
 from .searcher import highlighted as highlighted
-from .stages import follow_events as follow_events
-from .stages import show_current_version as show_current_version
 from .tables import erase_project as erase_project

@@ -1,4 +1,4 @@
-"""Writing the search index, as parse-document jobs do. A project's vectors are all of one embedder."""
+"""Writing the search index, and each resource's stage on its way there, from Uploaded to Ready."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.events import resource_of
 from semiont_jobs.documents.projects import resource_ids
 from semiont_jobs.documents.rows import (
     find_resource,
@@ -19,14 +20,14 @@ from semiont_jobs.documents.tables import projects, resources
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.port import Chunk
 from semiont_jobs.search import matching, tables
-from semiont_jobs.search.stages import set_stage, show_current_version
 from semiont_jobs.search.terms import Passage, term_rows
+from semiont_jobs.wire import JsonObject
 
 _chunks, _resources = tables.chunks.c, resources.c
 
 
 class Index:
-    """The library's index. The protocol of the same name says what `begin`, `add` and `publish` do."""
+    """The library's index, as the protocol of that name has it. A project's vectors are of one embedder."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -113,3 +114,39 @@ def _guard(connection: sa.Connection, resource_id: str, embedder: str) -> None:
 def _is_in_use(connection: sa.Connection, project: str) -> bool:
     has_chunks = sa.exists().where(_chunks.resource_id.in_(resource_ids(project)))
     return bool(connection.scalar(sa.select(has_chunks)))
+
+
+def follow_events(connection: sa.Connection, events: Sequence[JsonObject]) -> None:
+    """Set resources' stages by the events of their parse-document jobs. Only the index sets Ready."""
+    for event in events:
+        if event.get("jobType") != "parse-document":
+            continue
+        resource_id = resource_of(event)
+        match event:
+            case {"name": "job:start" | "job:hand-back" | "job:rescue"}:
+                set_stage(connection, resource_id, "Processing")
+            case {"name": "job:report-progress"}:
+                set_stage(connection, resource_id, "Extracting")
+            case {"name": "job:fail", "willRetry": will_retry, "error": error}:
+                set_stage(connection, resource_id, "Processing" if will_retry else "Failed", last_error=error)
+            case {"name": "job:complete", "result": {"declined": True, "reason": reason}}:
+                set_stage(connection, resource_id, "Failed", last_error=f"declined: {reason}")
+            case {"name": "job:cancel" | "job:skip"}:
+                set_stage(connection, resource_id, "Uploaded")
+
+
+def set_stage(connection: sa.Connection, resource_id: str | None, stage: str, **more: object) -> None:
+    """Set a resource's stage, unless it is Ready."""
+    unready = (_resources.id == resource_id) & (_resources.stage != "Ready")
+    update_resources(connection, unready, stage=stage, **more)
+
+
+def show_current_version(connection: sa.Connection, resource_id: str) -> None:
+    """Show a Ready resource to search in place of its other versions, if it is current or none is shown."""
+    own = connection.execute(sa.select(resources).filter_by(id=resource_id)).one()
+    if own.stage != "Ready":
+        return
+    versions = (_resources.project == own.project) & (_resources.name_digest == own.name_digest)
+    is_any_shown = sa.select(sa.exists().where(versions, _resources.is_searched))
+    if own.superseded_by is None or not connection.scalar(is_any_shown):
+        update_resources(connection, versions, is_searched=_resources.id == resource_id)

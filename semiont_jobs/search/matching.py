@@ -43,12 +43,6 @@ class Candidate(NamedTuple):
     words: str
 
 
-class Count(NamedTuple):
-    language: str
-    chunks: int
-    terms: int
-
-
 _CANDIDATES = sa.select(
     tables.chunks,
     resources.c.name,
@@ -98,15 +92,14 @@ def store_counts(connection: sa.Connection, resource_id: str) -> None:
     connection.execute(counts.insert().from_select([*counts.c], summed))
 
 
-def counts(connection: sa.Connection, project: str) -> list[Count]:
-    """Count what there is to search, in each language. A project that is being purged has nothing."""
+def counts(connection: sa.Connection, project: str) -> Sequence[Row]:
+    """Count the `chunks` and `terms` of each `language`. A project that is being purged has none."""
     query = (
-        "SELECT language, sum(chunks), sum(terms) FROM term_counts "
+        "SELECT language, sum(chunks) AS chunks, CAST(sum(terms) AS bigint) AS terms FROM term_counts "
         "JOIN resources ON resources.id = resource_id JOIN projects ON projects.name = resources.project "
         f"WHERE {_IS_SEARCHED} AND purge_began IS NULL GROUP BY language"
     )
-    rows = connection.execute(_statement(query, project))
-    return [Count(language, int(chunks), int(terms)) for language, chunks, terms in rows]
+    return connection.execute(_statement(query, project)).all()
 
 
 def sample(connection: sa.Connection, project: str, below: int) -> Sequence[Row]:

@@ -1,6 +1,6 @@
 import pytest
 
-from semiont_jobs.local_models.text_warnings import casing_warnings
+from semiont_jobs.local_models.finders import casing_warnings
 
 
 def test_a_text_without_capitals_gets_a_warning_with_the_way_out():

@@ -9,7 +9,7 @@ from typing import IO, Self
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers import media_types
-from semiont_jobs.readers.containers import archives, mail, mailbox, records, signatures
+from semiont_jobs.readers.containers import archives, mail, records, signatures
 from semiont_jobs.readers.containers.decryption import decrypted
 from semiont_jobs.readers.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
 from semiont_jobs.readers.containers.message import (
@@ -137,7 +137,7 @@ def _unsupported(place: Place) -> Unread:
 
 def _container(place: Place, stream: IO[bytes], media_type: str, size: int) -> Found:
     if media_type == media_types.MAILBOX:
-        for number, data in enumerate(mailbox.messages(stream), 1):
+        for number, data in enumerate(mail.messages(stream), 1):
             inner = place.inner(f"message-{number}")
             yield from _contained(inner, _mailbox_message(inner, data))
         return

@@ -4,8 +4,8 @@ import ctypes
 import functools
 import io
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -153,3 +153,13 @@ def _matrix(page: Any, width: int, height: int) -> drawing.Matrix:
         for moved, at in zip(end, origin, strict=True)
     ]
     return (*axes, *origin)
+
+
+def frames(data: bytes, numbers: Iterable[int]) -> dict[int, tuple[float, ...]]:
+    """Left, bottom, right and top in points, and the clockwise rotation, of each page that can be loaded."""
+    found = {}
+    with opened(data) as pdf:
+        for number in numbers:
+            with suppress(pdfium.PdfiumError), closing(pdf[number - 1]) as page:
+                found[number] = (*page.get_bbox(), page.get_rotation())
+    return found
