@@ -29,8 +29,8 @@ from semiont_jobs.readers.media_types import (
 from semiont_jobs.readers.opening import files_under, open_file, open_stream
 from semiont_jobs.readers.options import OpenOptions, ReadOptions
 from semiont_jobs.readers.parts import Part, Unread
-from semiont_jobs.readers.reading import READER_VERSION, read_document, readable_type
-from semiont_jobs.text_files import check_size, printable
+from semiont_jobs.readers.reading import READER_VERSION, UnreadableError, read_document, readable_type
+from semiont_jobs.text_files import OversizeError, check_size, printable
 from semiont_jobs.wire import JobWarning
 
 MAX_NAME_CHARACTERS = 4096
@@ -100,7 +100,10 @@ class Adder:
         is_text = part.media_type in TEXTS
         if is_text and maker is None and not known:
             # Other formats are slow to parse, and that is a job's work.
-            read_document(part.data, part.media_type, name=part.name, options=reading.options)
+            try:
+                read_document(part.data, part.media_type, name=part.name, options=reading.options)
+            except InputError as error:
+                raise UnreadableError(str(error), detail=error.detail) from None
         resource_id = known.id if known else own_id
         if part.encrypted and resource_id == own_id:
             resource_id, known = f"res-{digest(own_id, 'decrypted')}", None
@@ -131,10 +134,11 @@ class Adder:
             return self.add(replace(part, name=name))._replace(name=part.name, warnings=part.warnings)
         except OutageError:
             raise
+        except (UnreadableError, OversizeError) as error:
+            return Unread(part.name, str(error).replace(printable(name), printable(part.name)), error)
         except (InputError, DeclinedError, SkippedError) as error:
             refusal = error if isinstance(error, InputError | DeclinedError) else None
-            reason = str(error) if name in str(error) else f"cannot read {name}: {error}"
-            return Unread(part.name, reason.replace(name, part.name), refusal)
+            return Unread(part.name, f"cannot read {part.name}: {error}", refusal)
 
     def _reading(self, part: Part) -> Reading:
         """Return how to read the part, with only the options that bear on its format."""

@@ -15,6 +15,10 @@ READER_VERSION = 2
 """Stored with each parsed text. Raise it when a reader would give another text for the same file."""
 
 
+class UnreadableError(InputError):
+    """A document is refused for its format or its bytes. The message already names it."""
+
+
 def read_file(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """The file's bytes and media type. One with an unknown suffix is taken for plain text."""
     media_type = media_types.media_type_of(os.fspath(path)) or PLAIN
@@ -61,7 +65,7 @@ def readable_type(data: bytes, media_type: str, name: str) -> str:
     _refuse_container(media_type, name)
     if media_type not in FORMATS:
         known = [name for name in FORMATS if name not in CONTAINERS]
-        raise InputError(
+        raise UnreadableError(
             f"cannot read {printable(name)}: the media type {media_type[:100]!r} is not supported. "
             f"Convert it to one of {', '.join(known)}."
         )
@@ -70,7 +74,7 @@ def readable_type(data: bytes, media_type: str, name: str) -> str:
 
 def _refuse_container(media_type: str, name: str) -> None:
     if media_type in CONTAINERS:
-        raise InputError(
+        raise UnreadableError(
             f"cannot read {printable(name)} as one document: it is an archive or a mailbox. "
             "Library.add_path adds the documents in it."
         )

@@ -1,9 +1,12 @@
 """How a file is read is stored with it, and a stored text never changes."""
 
+import io
+
 import pytest
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.library import Library
+from semiont_jobs.readers.options import OpenOptions
 
 NAME = "Zoë Müller, Zürich"
 
@@ -52,3 +55,16 @@ def test_a_bad_file_in_a_folder_is_a_warning_and_costs_no_other(library, note):
         [resource_id] = library.add_path(note.parent)
     assert library.resource(resource_id).name.endswith("good.md")
     assert any("--encoding" in str(one.message) for one in heard)
+
+
+def test_a_refusal_names_the_file_once_as_the_user_wrote_it(library, note, monkeypatch):
+    monkeypatch.chdir(note.parent)
+    library.add_path(note.name, report=(reports := []).append)
+    assert reports[0].reason.startswith("cannot read note.txt: line 1 is not valid UTF-8")
+
+
+def test_a_refusal_names_a_file_whose_name_is_a_word_of_the_message(library):
+    library.add("text", name="first", project="gone")
+    library.projects.entomb("gone", only_if_due=False)
+    [unread] = library.adder("gone").add_stream(io.BytesIO(b"text"), "project", OpenOptions(), "text/plain")
+    assert unread.reason == "cannot read project: the project 'gone' is being purged"

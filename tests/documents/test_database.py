@@ -95,6 +95,20 @@ def test_the_migrations_and_the_tables_agree(library, library_url):
     assert scripts.get_heads() == [tables.REVISION]
 
 
+def test_a_new_library_has_the_schema_of_an_upgraded_release(library, library_file, tmp_path):
+    def clauses(file):
+        rows = query(file, "SELECT name, sql FROM sqlite_master WHERE sql NOT NULL")
+        return {name: sorted(line.strip(", \t") for line in sql.splitlines()) for name, sql in rows}
+
+    dump = Path(__file__).parents[1] / "releases" / "d8fbf51" / "embedded" / "library.sql"
+    with closing(sqlite3.connect(released := tmp_path / "released.db")) as database:
+        database.executescript(f"BEGIN; {dump.read_text('utf-8')} COMMIT;")
+    with closing(Library(f"sqlite:///{released}")) as upgraded:
+        upgraded.ping()
+    library.ping()
+    assert clauses(library_file) == clauses(released)
+
+
 def test_nothing_is_opened_before_the_first_call(library, library_file):
     assert not library_file.parent.exists()
     library.ping()
