@@ -1,14 +1,12 @@
 """The export formats. The command, the server and the page's menu all read this table.
 
-`--help` loads it, so it imports nothing of ours.
+`--help` loads it, so it imports nothing of ours. The writer of `some-name` is `writers.as_some_name`.
 """
 
 from typing import Literal, NamedTuple
 
 
 class Format(NamedTuple):
-    writer: str
-    """The name of its function in `writers.py`."""
     download: tuple[str, str]
     """The file's name and media type over HTTP."""
     menu: tuple[int, str, str]
@@ -25,41 +23,26 @@ class Format(NamedTuple):
 
 FORMATS = {
     "w3c": Format(
-        "as_w3c",
-        ("annotations.jsonld", "application/ld+json"),
-        (4, "W3C", "Web Annotations"),
-        imports="mentions",
+        ("annotations.jsonld", "application/ld+json"), (4, "W3C", "Web Annotations"), imports="mentions"
     ),
     "html": Format(
-        "as_html",
         ("annotations.html", "text/html"),
         (7, "HTML", "{pages} to pass on"),
         zipped=("annotations.zip", "application/zip"),
     ),
-    "csv": Format(
-        "as_csv", ("annotations.csv", "text/csv"), (1, "CSV", "a row for each mark"), has_columns=True
-    ),
+    "csv": Format(("annotations.csv", "text/csv"), (1, "CSV", "a row for each mark"), has_columns=True),
     "jsonl": Format(
-        "as_jsonl",
         ("annotations.jsonl", "application/x-ndjson"),
         (3, "JSONL", "to train or evaluate"),
         imports="mentions",
     ),
     "label-studio": Format(
-        "as_label_studio",
-        ("label-studio.json", "application/json"),
-        (5, "Label Studio", "tasks"),
-        imports="spans",
+        ("label-studio.json", "application/json"), (5, "Label Studio", "tasks"), imports="spans"
     ),
     "label-studio-config": Format(
-        "as_label_studio_config",
-        ("label-studio.config.xml", "application/xml"),
-        (6, "Label Studio", "config"),
+        ("label-studio.config.xml", "application/xml"), (6, "Label Studio", "config")
     ),
     "entities": Format(
-        "as_entities",
-        ("entities.csv", "text/csv"),
-        (2, "Entities", "a row for each entity"),
-        of_entities=True,
+        ("entities.csv", "text/csv"), (2, "Entities", "a row for each entity"), of_entities=True
     ),
 }

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.exports import label_studio
-from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.page import page
 from semiont_jobs.exports.w3c import conforming
 from semiont_jobs.knowledge.annotated import Annotated, EntityName, Marked
@@ -39,7 +38,7 @@ class Contents:
 
 def export(form: str, contents: Contents) -> Iterator[str]:
     """Yield a file of one of the `FORMATS`, a part at a time."""
-    writer: Callable[[Contents], Iterator[str]] = globals()[FORMATS[form].writer]
+    writer: Callable[[Contents], Iterator[str]] = globals()[f"as_{form.replace('-', '_')}"]
     return writer(contents)
 
 
