@@ -1,9 +1,10 @@
 """Trying a model: one small call of each kind that jobs make, and its accuracy on a few short texts."""
 
 import asyncio
+import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -29,13 +30,49 @@ from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.references import reference_marking
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import WireModel
-from semiont_jobs.workflows.check_texts import NAMES, SENTENCE, TEXTS, Accuracy, Mentions, accuracy, labels
 
 OUTPUT_TOKENS = 512
 THROTTLE_SECONDS = 20
 """The longest wait for a throttled model, since someone is waiting at the terminal."""
 TOO_WEAK, WEAK = 50, 95
 """Limits of F1, on texts that the default model gets all right. One that has 89 here has 46 on others."""
+
+SENTENCE = "Marie Curie was born in Warsaw, and later worked with Henri Becquerel."
+"""The text for the trial of each kind of call."""
+TEXTS = (
+    "The Red Cross was founded in Geneva after Henry Dunant saw the wounded at Solferino. Dunant later lost "
+    "his fortune, and lived for years in a hospice at Heiden.",
+    "Good morning! The parcel reached Lisbon on Tuesday, but customs held it. Could you ask Siemens or "
+    "Maersk for a new invoice? Otherwise it goes back to Rotterdam.",
+    "The committee met twice and decided nothing. Prices rose again in March, and the tenants are unhappy.",
+    "At Harvard University, Cecilia Payne showed what stars are made of. Harlow Shapley had brought her from "
+    "England, and she stayed in Massachusetts for life.",
+)
+"""The texts on which a model is scored. They are model-labelled, and none is in a prompt."""
+NAMES = {
+    "Person": ["Marie Curie", "Henri Becquerel", "Henry Dunant", "Dunant", "Cecilia Payne", "Harlow Shapley"],
+    "Organization": ["Red Cross", "Siemens", "Maersk", "Harvard University"],
+    "Location": [
+        "Warsaw",
+        "Geneva",
+        "Solferino",
+        "Heiden",
+        "Lisbon",
+        "Rotterdam",
+        "England",
+        "Massachusetts",
+    ],
+}
+
+Mentions = set[tuple[int, int, str]]
+
+
+class Accuracy(WireModel):
+    """A score by exact span and type, from 0 to 100."""
+
+    precision: float
+    recall: float
+    f1: float
 
 
 class Trial(WireModel):
@@ -226,6 +263,23 @@ def _judged(found: Mentions) -> tuple[str, bool]:
     }
     said = "; ".join(f"{unit}: {', '.join(own) or 'none'}" for unit, own in names.items())
     return said, found == labels(SENTENCE)
+
+
+def labels(text: str) -> Mentions:
+    kinds = {name: kind for kind, names in NAMES.items() for name in names}
+    return {(*one.span(), kinds[one[0]]) for one in re.finditer("|".join(kinds), text)}
+
+
+def accuracy(found: Sequence[Mentions]) -> Accuracy:
+    """Score what was found in each of the texts."""
+    wanted = [*map(labels, TEXTS)]
+    right = 100 * sum(len(own & labelled) for own, labelled in zip(found, wanted, strict=True))
+    marked, labelled = sum(map(len, found)), sum(map(len, wanted))
+    return Accuracy(
+        precision=round(right / (marked or 1), 1),
+        recall=round(right / labelled, 1),
+        f1=round(2 * right / (marked + labelled), 1),
+    )
 
 
 def _explained(error: Exception, name: ModelName) -> str:

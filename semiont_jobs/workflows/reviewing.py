@@ -2,16 +2,18 @@
 
 import bisect
 import functools
+import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from semiont_jobs.documents.annotations import latest_by_entity_type
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import DeclinedError, NotFoundError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of, without_paths
-from semiont_jobs.exports.html.parts import Part, paged_parts, text_parts
 from semiont_jobs.exports.html.view import Picture, View, view_of_range
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated
@@ -22,6 +24,19 @@ from semiont_jobs.readers.paged.page_text import MAX_PAGES
 from semiont_jobs.readers.paged.reader import source_of
 
 USUAL_TYPES = ("Person", "Location", "Organization")
+CHARACTERS = 24_000
+"""The length of a part of a text. A cut waits up to half as long again for a paragraph's end."""
+PAGES = 4
+
+_CUTS = [re.compile(pattern) for pattern in (r"\n[ \t\r]*\n", r"\n", r"[.!?]\s|[。！？]", r"\s")]
+
+
+class Part(NamedTuple):
+    """As much of a long document as a browser shows at a time. Marks never move the cuts."""
+
+    start: int
+    end: int
+    pages: range = range(0)
 
 
 @dataclass(frozen=True)
@@ -89,8 +104,27 @@ def picture_of(library: Library, resource: Resource, page: int) -> bytes:
 def _parts(library: Library, resource: Resource, document: Document) -> list[Part]:
     if document.layout:
         with suppress(DeclinedError):
-            return paged_parts(document, _page_count(library, resource.id, resource.media_type))
-    return text_parts(document.text)
+            return _paged_parts(document, _page_count(library, resource.id, resource.media_type))
+    return _text_parts(document.text)
+
+
+def _text_parts(text: str) -> list[Part]:
+    cuts = [0]
+    while (latest := cuts[-1] + CHARACTERS * 3 // 2) < len(text):
+        found = filter(None, (cut.search(text, cuts[-1] + CHARACTERS, latest) for cut in _CUTS))
+        cuts.append(next((match.end() for match in found), latest))
+    return [*itertools.starmap(Part, itertools.pairwise([*cuts, len(text)]))]
+
+
+def _paged_parts(document: Document, pages: int) -> list[Part]:
+    assert document.layout
+    firsts, length = range(1, pages + 1, PAGES), len(document.text)
+    starts = [document.layout.page_start(first) for first in firsts[1:]]
+    cuts = [0, *(length if start is None else start for start in starts), length]
+    return [
+        Part(start, end, range(first, min(first + PAGES, pages + 1)))
+        for first, (start, end) in zip(firsts, itertools.pairwise(cuts), strict=True)
+    ]
 
 
 # A resource never changes, so the last few answers of these two are kept.
@@ -105,7 +139,5 @@ def _drawn(
     library: Library, resource_id: str, media_type: str, page: int
 ) -> tuple[bytes, int, int, Sequence[float]]:
     """Draw a page. The caller has checked that the resource may be read, and has this page."""
-    [(webp, width, height, matrix)] = isolated_each(
-        f"{source_of(media_type)}:shown", library.data(resource_id), 1, page - 1
-    )
-    return webp, width, height, matrix
+    [drawn] = isolated_each(f"{source_of(media_type)}:shown", library.data(resource_id), 1, page - 1)
+    return tuple(drawn)

@@ -2,7 +2,7 @@ import pytest
 
 from semiont_jobs.model_name import DEFAULT_MODEL
 from semiont_jobs.testing import Status, mentions
-from semiont_jobs.workflows.check_texts import NAMES, TEXTS
+from semiont_jobs.workflows.check import NAMES, TEXTS
 
 
 def knowing(names):
