@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.calls import point_to_calls
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
 from semiont_jobs.errors import SkippedError
+from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.knowledge.annotated import Annotated
@@ -56,13 +55,13 @@ def add(file: tuple[str, ...], project: str, **given: Any) -> int:
 @options.as_json
 @options.project
 @options.reading
-@options.work_options
+@options.work_options()
 @options.keep_calls
 def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: str, **given: Any) -> int:
     """Annotate files and folders. Run again, it resumes unfinished work and repeats none."""
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import add_files, close_account
-    from semiont_jobs.cli.running import Runner
+    from semiont_jobs.cli.running import Runner, point_to_calls
     from semiont_jobs.exports.writers import as_stored
     from semiont_jobs.exports.writing import check_pages, write_pages
     from semiont_jobs.workflows.export import gather

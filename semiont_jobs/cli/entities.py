@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import (
     complain,
     counted,
@@ -19,6 +18,7 @@ from semiont_jobs.cli.output import (
     print_parts,
     print_table,
 )
+from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.entities import Corrected, Entity

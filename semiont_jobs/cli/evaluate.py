@@ -2,15 +2,14 @@
 
 import itertools
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, counted, print_json, print_table
+from semiont_jobs.workflows.documents import open_library
 
 JOB_TYPE = "reference-annotation"
 
@@ -23,7 +22,7 @@ JOB_TYPE = "reference-annotation"
 )
 @options.as_json
 @click.option("--project", default="eval", show_default=True, help="The library project that gets the texts.")
-@partial(options.work_options, several_models=True)
+@options.work_options(several_models=True)
 def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -> int:
     """Score models on your own labels. Without --entities, the types are those in the file.
 

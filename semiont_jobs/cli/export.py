@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, print_parts
 from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.workflows.documents import named_resources, open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.workflows.export import Export
@@ -39,7 +39,6 @@ def export(
     """Export the annotations of files, folders or resources, or else of the whole project, as reviewed."""
     from semiont_jobs.exports.writing import check_output
     from semiont_jobs.settings import load_settings
-    from semiont_jobs.workflows.documents import named_resources
     from semiont_jobs.workflows.export import Export, type_names
     from semiont_jobs.workflows.own_export import OwnExport
 
@@ -50,9 +49,7 @@ def export(
             raise click.UsageError("--reviewed, --project and --format entities need the library")
         if output:
             check_output(output, targets)
-        own = OwnExport(settings, targets, type_names(entities))
-        names = {one: one for one in own.resource_ids}
-        return _write(own, form, output, names, count=len(names), is_folder=is_folder)
+        return _write(OwnExport(settings, targets, type_names(entities)), form, output, is_folder=is_folder)
     library = open_library()
     named = (
         named_resources(library, targets, project)
@@ -64,25 +61,16 @@ def export(
     types = type_names(entities)
     chosen = Export(library, named, every=every, types=types, only_reviewed=reviewed, of_entities=of_entities)
     chosen.check_any("named" if targets else f"in the project {project!r}")
-    names = {one.id: one.name for one in named}
-    return _write(chosen, form, output, names, count=len(chosen.choices), is_folder=is_folder)
+    return _write(chosen, form, output, is_folder=is_folder)
 
 
-def _write(
-    chosen: "Export | OwnExport",
-    form: str,
-    output: Path | None,
-    names: dict[str, str],
-    *,
-    count: int,
-    is_folder: bool,
-) -> None:
+def _write(chosen: "Export | OwnExport", form: str, output: Path | None, *, is_folder: bool) -> None:
     from semiont_jobs.exports.writing import write_file, write_pages
     from semiont_jobs.knowledge.annotated import FileEntry
 
-    if form == "html" and (output or count > 1):
-        files = [FileEntry(name, resource_id=resource_id) for resource_id, name in names.items()]
-        place, several = output or Path("annotations"), count > 1 or is_folder
+    if form == "html" and (output or chosen.count > 1):
+        files = [FileEntry(name, resource_id=resource_id) for resource_id, name in chosen.names.items()]
+        place, several = output or Path("annotations"), chosen.count > 1 or is_folder
         written = write_pages(place, chosen.documents(), several=several, files=lambda: files)
         complain(f"wrote {written}", "note")
     elif output:

@@ -8,6 +8,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, print_facts, print_json
+from semiont_jobs.workflows.documents import open_library
 
 TENANTS_SHOWN = 10
 
@@ -16,10 +17,9 @@ TENANTS_SHOWN = 10
 @options.as_json
 def status(as_json: bool) -> int:
     """Say whether everything answers and takes a write, and why jobs wait. Exits 1 if not all is well."""
-    from semiont_jobs.transport.app import app
     from semiont_jobs.workflows.status import status_of
 
-    found = status_of(app)
+    found = status_of()
     if as_json:
         print_json(found)
         return int(not found["healthy"])
@@ -44,10 +44,9 @@ def status(as_json: bool) -> int:
 @click.command()
 def probe() -> int:
     """Exit 0 if this machine's worker is taking jobs, or is busy with them. For health checks."""
-    from semiont_jobs.settings import load_settings
     from semiont_jobs.workflows.probe import why_no_jobs_are_taken
 
-    if trouble := why_no_jobs_are_taken(load_settings()):
+    if trouble := why_no_jobs_are_taken():
         complain(trouble)
     return int(bool(trouble))
 
@@ -89,8 +88,6 @@ def resume(named: str | None, model: str | None) -> None:
 @click.command()
 def migrate() -> None:
     """Upgrade the library to this release's schema."""
-    from semiont_jobs.workflows.documents import open_library
-
     click.echo(f"The library is at schema version {open_library().migrate()}.")
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.calls import point_to_calls
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, harmless, print_json
+from semiont_jobs.workflows.documents import open_library
 
 FORMATS = {
     "md": "text/markdown",
@@ -44,7 +43,7 @@ FORMATS = {
 @click.option(
     "--project", help="Take the context from a search of this project, which also gets the document."
 )
-@options.work_options
+@options.work_options()
 @options.keep_calls
 def generate(
     prompt: str,
@@ -56,7 +55,7 @@ def generate(
     **given: Any,
 ) -> int:
     """Write a document, and keep it in the library."""
-    from semiont_jobs.cli.running import Runner
+    from semiont_jobs.cli.running import Runner, point_to_calls
     from semiont_jobs.exports.typesetting import check_typesetter
     from semiont_jobs.exports.writing import check_output, write_file
     from semiont_jobs.workflows.generate import gather_context

@@ -1,14 +1,25 @@
 """`jobs`: looking at the job records, and changing them."""
 
 import itertools
+import json
+import re
+import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.calls import calls
-from semiont_jobs.cli.output import complain, counted, print_facts, print_json, print_table
+from semiont_jobs.cli.output import (
+    complain,
+    counted,
+    harmless,
+    one_line,
+    print_facts,
+    print_json,
+    print_table,
+)
+from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.jobs.states import Job
@@ -20,9 +31,6 @@ everything = click.option("--all", "is_all", is_flag=True, help="Every job that 
 @click.group()
 def jobs() -> None:
     """Look at jobs, and cancel, retry or purge them."""
-
-
-jobs.add_command(calls)
 
 
 @jobs.command("list")
@@ -104,7 +112,6 @@ def _selected(project: str | None, **filters: Any) -> Iterator["Job"]:
     if project is None:
         return Selection(**filters).jobs(app.records)
     from semiont_jobs.workflows.access import jobs_of
-    from semiont_jobs.workflows.documents import open_library
 
     library = open_library()
     for job_id in filters["ids"]:
@@ -149,8 +156,6 @@ def _change(
 @options.as_json
 def audit(job_id: str | None, limit: int, as_json: bool) -> None:
     """Show who had what done. The library keeps this after the records have expired."""
-    from semiont_jobs.workflows.documents import open_library
-
     entries = open_library().audit(job_id, limit=limit or None)
     if as_json:
         return print_json(entries)
@@ -194,6 +199,51 @@ def show(job_id: str, as_json: bool) -> None:
         for event in job.history
     ]
     return print_table(["Time", "Event", ""], events)
+
+
+@jobs.command()
+@click.argument("job_id", metavar="ID")
+@options.as_json
+def calls(job_id: str, as_json: bool) -> None:
+    """Show what a job with --keep-calls sent, what came back, and what became of each quote."""
+    from semiont_jobs.inference.kept_call import KeptCall
+    from semiont_jobs.workflows.calls import kept_calls
+
+    kept, note = kept_calls(job_id.strip())
+    if as_json:
+        # In ASCII, so that no character of a document or a model can steer the terminal.
+        click.echo(json.dumps(kept, indent=2))
+    first_in: dict[tuple[str, str], int] = {}
+    for number, call in enumerate(map(KeptCall.model_validate, () if as_json else kept), 1):
+        stop = f" (stop: {call.stop})" if call.stop else ""
+        click.secho(one_line(f"Call {number}: {call.purpose}, {call.model}: {call.outcome}{stop}"), bold=True)
+        shared = {
+            "Instructions": call.instructions,
+            "Examples": "\n\n".join(f"{text}\n→ {answer}" for text, answer in call.examples),
+            "Schema": json.dumps(call.answer_schema, ensure_ascii=False) if call.answer_schema else "",
+        }
+        for label, text in shared.items():
+            if text and (first := first_in.setdefault((label, text), number)) < number:
+                click.echo(f"{label}: as in call {first}")
+            elif text:
+                _print_block(label, text)
+        _print_block("Text", call.text)
+        if call.answer is not None:
+            _print_block("Answer", call.answer)
+        if rows := [
+            (one.unit, one.quote, one.fate, " ".join(f"{start}-{end}" for start, end in one.spans))
+            for one in call.quotes
+        ]:
+            print_table(["Type", "Quote", "Fate", "Spans"], rows)
+        click.echo()
+    if note:
+        complain(note, "note")
+
+
+def _print_block(label: str, text: str) -> None:
+    """Print a text behind a margin, so that no line of it can pass for one of ours."""
+    lines = re.sub(r"\r\n?", "\n", harmless(text))
+    click.echo(f"{label}:\n{textwrap.indent(lines, '  | ', lambda line: True)}")
 
 
 def _summary(job: "Job") -> str:

@@ -7,6 +7,7 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import counted, one_line, print_facts, print_fields, print_json, print_table
+from semiont_jobs.workflows.documents import named_resources, open_library
 
 
 @click.group()
@@ -20,8 +21,6 @@ def resources() -> None:
 @options.as_json
 def list_resources(project: str, is_all: bool, as_json: bool) -> None:
     """List a project's resources."""
-    from semiont_jobs.workflows.documents import open_library
-
     found = [one for one in open_library().resources(project) if is_all or not one.superseded_by]
     if as_json:
         return print_fields(found)
@@ -37,11 +36,9 @@ def list_resources(project: str, is_all: bool, as_json: bool) -> None:
 @options.as_json
 def show_resource(target: str, project: str, as_json: bool) -> None:
     """Show one resource."""
-    from semiont_jobs.workflows.documents import named_resources, open_library
+    from semiont_jobs.wire import camel
 
     for resource in named_resources(open_library(), [target], project):
-        from semiont_jobs.wire import camel
-
         facts = camel(asdict(resource))
         print_json(facts) if as_json else print_facts(facts.items())
 
@@ -51,8 +48,6 @@ def _withholding(verb: str, explanation: str) -> None:
     @click.argument("targets", nargs=-1, required=True, metavar="PATH|ID...")
     @options.project
     def change(targets: tuple[str, ...], project: str) -> None:
-        from semiont_jobs.workflows.documents import named_resources, open_library
-
         library = open_library()
         for resource in named_resources(library, targets, project, all_versions=True):
             getattr(library, verb)(resource.id)
@@ -73,8 +68,6 @@ def projects() -> None:
 @options.as_json
 def list_projects(as_json: bool) -> None:
     """List the projects."""
-    from semiont_jobs.workflows.documents import open_library
-
     found = open_library().projects.all()
     if as_json:
         return print_fields(found)
@@ -94,8 +87,6 @@ def list_projects(as_json: bool) -> None:
 @click.option("--extend", is_flag=True, help="Move the expiry ahead at each use, and do not purge for age.")
 def expire(name: str, seconds: float | None, at: datetime | None, never: bool, extend: bool) -> None:
     """Set when a project expires. Makes the project if it is new."""
-    from semiont_jobs.workflows.documents import open_library
-
     if [seconds is not None, at is not None, never].count(True) != 1 or (extend and not seconds):
         raise click.UsageError("give one of --in, --at and --never; --extend goes with --in")
     period = timedelta(seconds=seconds or 0)
@@ -112,7 +103,6 @@ def purge(names: tuple[str, ...], dry_run: bool) -> None:
     from semiont_jobs.cli.progress import leave_batches
     from semiont_jobs.transport.app import app
     from semiont_jobs.worker import purging
-    from semiont_jobs.workflows.documents import open_library
 
     known = open_library().projects
     doomed = [known.get(name) for name in names] or [one for one in known.all() if one.is_due]

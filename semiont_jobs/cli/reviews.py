@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, counted, print_json, print_table
+from semiont_jobs.workflows.documents import named_resources, open_library
 
 
 @click.command("import")
@@ -43,7 +43,6 @@ def reviews() -> None:
 def list_reviews(targets: tuple[str, ...], project: str, as_json: bool) -> None:
     """List the reviews of documents in all their versions, or else of the project, oldest first."""
     from semiont_jobs.reviews import listing
-    from semiont_jobs.workflows.documents import named_resources
 
     library = open_library()
     named = named_resources(library, targets, project, all_versions=True) or library.resources(project)
@@ -71,8 +70,6 @@ def undo(ids: tuple[str, ...], by: str | None, project: str) -> None:
 @options.project
 def done(targets: tuple[str, ...], by: str | None, project: str) -> None:
     """Mark documents as done, which accepts every mark that is not yet reviewed."""
-    from semiont_jobs.workflows.documents import named_resources
-
     library = open_library()
     for resource in (named := named_resources(library, targets, project)):
         library.review(resource.id, "done", by=by or options.login_name())

@@ -29,6 +29,9 @@ from semiont_jobs.workflows.estimate import Estimate
 from semiont_jobs.workflows.outcomes import Outcome
 from semiont_jobs.workflows.submit import JobOptions, estimate_all
 
+FEW = 5
+"""With more jobs than this, their ids are left to `jobs list`."""
+
 
 @dataclass(frozen=True)
 class Runner(JobOptions):
@@ -118,6 +121,11 @@ def report(job: Outcome) -> bool:
     for warning in () if job.problem else warnings_of(job.result):
         complain_once(f"{job.name}: {warning.message}", "warning")
     return not job.problem
+
+
+def point_to_calls(ended: Sequence[Outcome]) -> None:
+    for job_id in [job.id for job in ended] if len(ended) <= FEW else ["ID"]:
+        complain(f"see the calls with `semiont-jobs jobs calls {job_id}`", "note")
 
 
 def _print_estimate(total: Estimate, batch_cap: float | None, as_json: bool) -> None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_fields
+from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
@@ -21,7 +21,7 @@ JOB_TYPE = "parse-document"
 @options.project
 @options.reading
 @options.source_language
-@options.work_options
+@options.work_options()
 def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) -> int:
     """Make files and folders searchable. Unchanged files cost nothing."""
     from semiont_jobs.cli.files import add_files, close_account
@@ -37,7 +37,7 @@ def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) ->
 @click.command()
 @options.as_json
 @options.project
-@options.work_options
+@options.work_options()
 def reindex(as_json: bool, project: str, **given: Any) -> int:
     """Index a project again, with the embedder that is now set. Search fills up as it goes."""
     from semiont_jobs.cli.running import Runner

@@ -8,9 +8,9 @@ import sys
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.options import open_library
 from semiont_jobs.cli.output import complain, print_json, print_table
 from semiont_jobs.errors import InputError, OutageError
+from semiont_jobs.workflows.documents import open_library
 
 
 @click.command()

@@ -1,19 +1,26 @@
-"""Opening the library, putting files into it, and finding its resources by the names that users give."""
+"""Opening the library, and finding its resources by the names that users give.
+
+`--help` loads this module, so its functions import what they need when they run.
+"""
 
 import os
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
-from semiont_jobs.knowledge.port import ONLY_CLAIMED
-from semiont_jobs.library import Library
-from semiont_jobs.readers.parts import SEPARATOR
-from semiont_jobs.settings import load_settings
-from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
+
+if TYPE_CHECKING:
+    from semiont_jobs.documents.rows import Resource
+    from semiont_jobs.library import Library
 
 
-def open_library() -> Library:
+def open_library() -> "Library":
+    from semiont_jobs.knowledge.port import ONLY_CLAIMED
+    from semiont_jobs.library import Library
+    from semiont_jobs.settings import load_settings
+    from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
+
     settings = load_settings()
     if names_job_source(settings):
         raise InputError(
@@ -28,10 +35,12 @@ def open_library() -> Library:
 
 
 def named_resources(
-    library: Library, targets: Sequence[str], project: str, *, all_versions: bool = False
-) -> list[Resource]:
+    library: "Library", targets: Sequence[str], project: str, *, all_versions: bool = False
+) -> list["Resource"]:
     """Find resources by id, by name, or by the path of an added file or folder. No file is read."""
-    known, found = library.resources(project), dict[str, Resource]()
+    from semiont_jobs.readers.parts import SEPARATOR
+
+    known, found = library.resources(project), dict[str, "Resource"]()
     for target in targets:
         if re.fullmatch(r"res-[0-9a-f]{32}", target.strip()):
             matches = [library.resource(target.strip())]

@@ -81,6 +81,8 @@ class Export:
         """Choose the jobs. `of_entities` takes those that entities are made of: the latest for each type."""
         self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
+        self.names = {one.id: one.name for one in resources}
+        """The names of all the documents, also of those that are left out, by resource id."""
         self.choices: dict[str, Choice] = {}
         self.notes: list[str] = []
         """What was left out. Like `warnings`, it is complete once the documents have been read."""
@@ -110,6 +112,7 @@ class Export:
             self._asked |= asked
             self._has_notes |= any(job.job_type in NOTED for job in results if job.job_id in choice)
             self.choices[one.id] = choice
+        self.count = len(self.choices)
         for why, count in left.items():
             self.notes.append(f"left out {count:,} document{'s' * (count > 1)} {why}")
         if older:

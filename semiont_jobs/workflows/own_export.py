@@ -32,14 +32,15 @@ class OwnExport:
             )
         self._own, self._types = Bounded(own, settings), types
         listed = resource_ids or _asking("its resources", lambda: [*map(str, self._own.resource_ids())])
-        self.resource_ids = [*dict.fromkeys(listed)]
+        self.names = {one: one for one in listed}
+        self.count = len(self.names)
         self.notes: list[str] = []
         """What was left out. Like `warnings`, it is complete once the documents have been read."""
         self.warnings: list[str] = []
 
     def documents(self) -> Iterator[Annotated]:
         self.notes, self.warnings, seen, bare = [], [], set[str](), 0
-        for resource_id in self.resource_ids:
+        for resource_id in self.names:
             if annotated := _asking(f"the resource {resource_id!r}", self._gather, resource_id):
                 seen |= {one.label.casefold() for one in annotated.marks}
                 yield with_types(annotated, self._types)

@@ -4,14 +4,14 @@ import time
 
 from semiont_jobs.coordination.store import open_shared_store
 from semiont_jobs.coordination.workers import SILENCE_SECONDS, local_workers
-from semiont_jobs.settings import Settings
+from semiont_jobs.settings import load_settings
 
 RECHECK_SECONDS = 1.5
 """A worker says how it is once a second, so what it last said may be out of date."""
 
 
-def why_no_jobs_are_taken(settings: Settings) -> str | None:
-    store, deadline = open_shared_store(settings), time.monotonic() + RECHECK_SECONDS
+def why_no_jobs_are_taken() -> str | None:
+    store, deadline = open_shared_store(load_settings()), time.monotonic() + RECHECK_SECONDS
     while workers := local_workers(store):
         if not all(one.trouble for one in workers):
             return None

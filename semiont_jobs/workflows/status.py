@@ -13,7 +13,7 @@ from semiont_jobs.jobs.survey import MOST_READ, survey
 from semiont_jobs.knowledge.port import WriteChecked
 from semiont_jobs.settings import DEFAULT_QUEUE, certificate_trouble
 from semiont_jobs.threads import in_background
-from semiont_jobs.transport.app import JobsApp
+from semiont_jobs.transport.app import app
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
 
@@ -22,7 +22,7 @@ LISTEN_SECONDS = 0.25
 START_ONE = "start one with: celery -A semiont_jobs worker"
 
 
-def status_of(app: JobsApp) -> JsonObject:
+def status_of() -> JsonObject:
     # Side by side, so that a store that hangs is waited for once.
     written = in_background(app.records.store.prove_write)
     jobs: JsonObject = {}
@@ -31,14 +31,14 @@ def status_of(app: JobsApp) -> JsonObject:
     # A store that takes no writes can still be read.
     with suppress(JobError):
         listed = live_workers(app.records.store)
-        jobs, batches = _jobs(app, listed), [*dict.fromkeys(overdue(app.runtime))]
+        jobs, batches = _jobs(listed), [*dict.fromkeys(overdue(app.runtime))]
     store = _trouble(written.result, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
     counts = jobs.get("counts", {})
-    broker = _trouble(lambda: _connect(app), "it does not answer; see SEMIONT_JOBS_BROKER_URL")
+    broker = _trouble(_connect, "it does not answer; see SEMIONT_JOBS_BROKER_URL")
     # Where jobs wait and no worker is listed, one with another store may be the cause.
     expected = len(listed) or int(bool(app.settings.broker_url and counts.get("pending")))
-    asked = in_background(lambda: {} if broker else _workers(app, expected))
-    library = _trouble(lambda: _check_library(app), "it does not answer; see SEMIONT_JOBS_KB")
+    asked = in_background(lambda: {} if broker else _workers(expected))
+    library = _trouble(_check_library, "it does not answer; see SEMIONT_JOBS_KB")
     parts, workers = {"broker": broker, "store": store, "library": library}, asked.result()
 
     problems = [f"{name}: {trouble}" for name, trouble in parts.items() if trouble]
@@ -46,7 +46,7 @@ def status_of(app: JobsApp) -> JsonObject:
         problems.append(f"{', '.join(elsewhere)}: {OTHER_STORE}")
     # Without the store, workers can neither check in nor, on the same server or disk, answer.
     if not store:
-        problems += _missing_workers(app, jobs, are_any=bool(workers))
+        problems += _missing_workers(jobs, are_any=bool(workers))
         if no_room := _trouble(lambda: check_room(app.records.store, app.settings, ""), "it does not answer"):
             problems.append(f"new jobs are refused: {no_room}")
     for scope, reason in jobs.get("pauses", {}).items():
@@ -61,7 +61,7 @@ def status_of(app: JobsApp) -> JsonObject:
     }
 
 
-def _jobs(app: JobsApp, listed: list[WorkerEntry]) -> JsonObject:
+def _jobs(listed: list[WorkerEntry]) -> JsonObject:
     found, warnings = survey(app.records, app.settings), app.records.store.risks()
     queues = [
         {"name": name, "pending": size, "workers": sum(name in one.queues for one in listed)}
@@ -86,12 +86,12 @@ def _jobs(app: JobsApp, listed: list[WorkerEntry]) -> JsonObject:
     }
 
 
-def _workers(app: JobsApp, expected: int) -> dict[str, bool]:
+def _workers(expected: int) -> dict[str, bool]:
     workers = workers_of(app, seconds=LISTEN_SECONDS)
     return workers if sum(workers.values()) >= expected else workers | workers_of(app, enough=expected)
 
 
-def _missing_workers(app: JobsApp, jobs: JsonObject, *, are_any: bool) -> list[str]:
+def _missing_workers(jobs: JsonObject, *, are_any: bool) -> list[str]:
     counts = jobs.get("counts", {})
     # Embedded, a command runs its own jobs, so a worker is missed only when jobs are left waiting.
     if not (are_any or app.settings.broker_url or (counts.get("pending") and not counts["running"])):
@@ -104,14 +104,14 @@ def _missing_workers(app: JobsApp, jobs: JsonObject, *, are_any: bool) -> list[s
     ]
 
 
-def _check_library(app: JobsApp) -> None:
+def _check_library() -> None:
     if checked := app.runtime.port(WriteChecked):
         checked.prove_write()
     else:
         app.runtime.ping()
 
 
-def _connect(app: JobsApp) -> None:
+def _connect() -> None:
     refuse_redis_mode(app.settings.broker_url, app.settings)
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
