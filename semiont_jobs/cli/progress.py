@@ -16,7 +16,7 @@ from semiont_jobs.jobs.states import EndedJob, PendingJob, RunningJob
 from semiont_jobs.money.usage import NOTHING, Usage, dollars
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.ping import OTHER_STORE, all_use_another_store, workers_of
-from semiont_jobs.workflows.follow import follow, try_a_write
+from semiont_jobs.workflows.follow import follow
 from semiont_jobs.workflows.outcomes import Outcome, outcome_of
 
 CHECK_SECONDS = 10
@@ -92,7 +92,7 @@ class Submitted:
             raise InputError(OTHER_STORE)
         try:
             # No worker is heard while the store refuses writes, and one that started on a full Redis is deaf.
-            try_a_write(self._app)
+            self._app.records.store.prove_write()
             if not (workers or live_workers(self._app.records.store)):
                 complain_once("no worker is listening; start one with: celery -A semiont_jobs worker", "note")
         except StoreUnavailableError as error:

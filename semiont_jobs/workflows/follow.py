@@ -1,7 +1,6 @@
 """Seeing a command's jobs to their end: in this process on the embedded broker, else on the fleet."""
 
 import itertools
-import os
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -25,7 +24,6 @@ WATCHED_JOBS = 16
 JOBS_AT_ONCE = 4
 QUIET_SECONDS = 2
 """How long no record changes before the store must show that it takes a write."""
-TRIAL_BYTES = 4096
 
 
 def follow(
@@ -64,11 +62,6 @@ def follow(
         wait(attempts.values())
 
 
-def try_a_write(app: JobsApp) -> None:
-    store, name = app.records.store, "trial:1"
-    store.swap_shared(name, store.read_shared(name)[0], os.urandom(TRIAL_BYTES // 2).hex().encode())
-
-
 def _first_jobs(
     app: JobsApp, job_ids: Collection[str], on_trouble: Callable[[str], object]
 ) -> Iterator[list[Job]]:
@@ -82,7 +75,7 @@ def _first_jobs(
         elif found and time.monotonic() - changed_at >= QUIET_SECONDS:
             changed_at = time.monotonic()
             try:
-                try_a_write(app)
+                app.records.store.prove_write()
             except StoreUnavailableError as error:
                 on_trouble(str(error))
         yield [*filter(None, found.values())]
