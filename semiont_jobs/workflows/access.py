@@ -38,10 +38,6 @@ class Access:
         """The models that the caller may name for an annotation job. The first is the default."""
         return self.models_for("reference-annotation")
 
-    @property
-    def cap(self) -> SharedCap | None:
-        return cap_of(self.token)
-
     def models_for(self, job_type: str) -> list[str]:
         return [*dict.fromkeys([str(app.settings.model_for(job_type)), *app.settings.server_models])]
 
@@ -67,7 +63,7 @@ class Access:
         return map(with_end_logged, jobs_of(self.library, self.project, Selection(**filters)))
 
     def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
-        if not exact and (cap := self.cap):
+        if not exact and (cap := cap_of(self.token)):
             embedder = app.settings.model_for("parse-document")
             check_cap(embedder, app.settings.price)
             price = price_of(embedder, app.settings.price)

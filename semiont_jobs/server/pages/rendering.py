@@ -1,25 +1,29 @@
-"""Filling the served templates, which may use those of the static pages."""
+"""Filling the served templates, which may use those of the static pages, and serving their files."""
 
 import functools
+import hashlib
 from collections.abc import Sequence
 from http import HTTPStatus
+from importlib.resources import files
 from typing import Generic, TypeVar
 
 import jinja2
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
 from semiont_jobs.exports.html.page import environment, showable
-from semiont_jobs.server.pages import assets
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
 T = TypeVar("T")
 
 _TITLES = {404: "Not found", 500: "The server failed", 503: "Not available for now"}
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+router = APIRouter()
 
 
 class Paged(Generic[T]):
@@ -39,7 +43,7 @@ class Paged(Generic[T]):
 
 def shown(template: str, title: str, access: Access | None = None, **values: object) -> HTMLResponse:
     shared = {"title": title, "access": access, "section": "", "colour": Palette().colour}
-    page = _environment().get_template(template).render(shared | values, static=assets.folder())
+    page = _environment().get_template(template).render(shared | values, static=_static_folder())
     return HTMLResponse(showable(page))
 
 
@@ -80,3 +84,26 @@ def _environment() -> jinja2.Environment:
         "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",
     }
     return made
+
+
+@functools.cache
+def _assets() -> dict[str, bytes]:
+    folders = files("semiont_jobs.exports") / "templates", files("semiont_jobs.server.pages") / "static"
+    found = (one for folder in folders for one in folder.iterdir())
+    return {one.name: one.read_bytes() for one in found if one.name.rpartition(".")[2] in _MEDIA_TYPES}
+
+
+@functools.cache
+def _static_folder() -> str:
+    """Return an address that changes with the scripts and styles, so that a browser asks for each once."""
+    digest = hashlib.sha256(b"".join(data for _, data in sorted(_assets().items())))
+    return f"/static/{digest.hexdigest()[:12]}"
+
+
+@router.get("/static/{version}/{name}")
+async def asset(version: str, name: str) -> Response:
+    if name not in _assets():
+        raise Problem(404, "there is no such file")
+    # During an upgrade, a page of one release may ask a server of another.
+    kept = "max-age=31536000, immutable" if _static_folder() == f"/static/{version}" else "no-store"
+    return Response(_assets()[name], 200, {"Cache-Control": kept}, _MEDIA_TYPES[name.rpartition(".")[2]])
