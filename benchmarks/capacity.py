@@ -13,7 +13,7 @@ from benchmarks.rig import installation
 from benchmarks.throughput import timed
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.coordination.rate_limits import Limits, Share
-from semiont_jobs.coordination.store import update_shared
+from semiont_jobs.coordination.store import Shared
 from semiont_jobs.coordination.workers import NAME, WorkerEntry, WorkerList, check_in
 from semiont_jobs.testing import ScriptedModel, mentions
 from tests.servers import PostgreSQL, Redis, wait_for
@@ -101,14 +101,14 @@ def swaps(store, workers):
     later = time.time() + 3600
     entry = WorkerEntry(slots=SLOTS, queues=("semiont_jobs",), signed=later)
     listed = WorkerList(workers={f"worker-{number}.example.org:1234": entry for number in range(workers)})
-    update_shared(store, NAME, WorkerList, lambda old, now: listed)
+    Shared(store, NAME, WorkerList).update(lambda old, now: listed)
     holder = Holder(host="worker-1.example.org", pid=1234, pid_space="0123456789abcdef")
     share = Share(holder=holder, calls=1, wants_more=False, expires=later)
     limits = Limits(shares={f"{number:016}": share for number in range(SLOTS * workers)})
-    update_shared(store, "measured", Limits, lambda old, now: limits)
+    Shared(store, "measured", Limits).update(lambda old, now: limits)
     duties = (
         lambda: check_in(store, "this", entry),
-        lambda: update_shared(store, "measured", Limits, lambda old, now: old.with_share("this", share, now)),
+        lambda: Shared(store, "measured", Limits).update(lambda old, now: old.with_share("this", share, now)),
     )
     return [1000 * statistics.median(timed(duty) for _ in range(200)) for duty in duties]
 

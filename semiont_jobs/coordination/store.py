@@ -64,7 +64,15 @@ class Shared(Generic[M]):
         return _parsed(stored, self.kind), now
 
     def write(self, record: M) -> None:
-        update_shared(self.store, self.name, self.kind, lambda old, now: record)
+        self.update(lambda old, now: record)
+
+    def update(self, change: Callable[[M, float], M]) -> tuple[M, float]:
+        """Apply a pure function to the record, and return the record after that, and the store's time."""
+        while True:
+            stored, now = self.store.read_shared(self.name)
+            new = change(old := _parsed(stored, self.kind), now)
+            if new is old or self.store.swap_shared(self.name, stored, _encoded(new)):
+                return new, now
 
     def editing(self) -> Iterator[tuple[M, float]]:
         """Yield the record and the store's time, and then store what the loop's body has changed.
@@ -98,17 +106,6 @@ def refuse_redis_mode(url: str | None, settings: Settings) -> None:
             raise
         except (StoreUnavailableError, TypeError, ValueError):  # a broker's address may have kombu's options
             pass
-
-
-def update_shared(
-    store: SharedStore, name: str, kind: type[M], change: Callable[[M, float], M]
-) -> tuple[M, float]:
-    """Apply a pure function to a shared record, and return the record after that, and the store's time."""
-    while True:
-        stored, now = store.read_shared(name)
-        new = change(old := _parsed(stored, kind), now)
-        if new is old or store.swap_shared(name, stored, _encoded(new)):
-            return new, now
 
 
 def delete_shared(store: DurableStore, name: str) -> None:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.rate_limits import MINUTE, Allowance, Limits, Share
-from semiont_jobs.coordination.store import InProcess, SharedStore, update_shared
+from semiont_jobs.coordination.store import InProcess, Shared, SharedStore
 from semiont_jobs.errors import StoreUnavailableError, WaitError
 from semiont_jobs.inference.errors import ThrottledError
 from semiont_jobs.model_name import ModelName
@@ -149,7 +149,7 @@ class Limiter:
                 limits = limits.with_share(self._id, self._share(now), now)
                 return reduce(lambda limits, one: one(limits, now), changes, limits)
 
-            return update_shared(self._store, self._name, Limits, change)
+            return Shared(self._store, self._name, Limits).update(change)
 
     def _running(self) -> int:
         return sum(turn.second is not None for turn in self._turns)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from concurrent.futures import Future
 
-from semiont_jobs.coordination.store import SharedStore, update_shared
+from semiont_jobs.coordination.store import Shared, SharedStore
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.threads import abandonable, in_background
@@ -55,7 +55,7 @@ class Refusals:
             return record if is_known else _Record(until=dict.fromkeys(options, now + LAPSE_SECONDS) | live)
 
         try:
-            record, now = update_shared(self._store, self._name, _Record, add)
+            record, now = Shared(self._store, self._name, _Record).update(add)
         except StoreUnavailableError:
             # A refusal that is lost only has to be learned again.
             return set()
