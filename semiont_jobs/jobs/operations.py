@@ -149,7 +149,7 @@ class JobOperations:
 
     def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
         """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
-        model = model and str(ModelName.parse(model))
+        name = ModelName.parse(model) if model else None
         before = self.get(job_id)
         if not isinstance(before, FailedJob | CancelledJob):
             return False
@@ -157,12 +157,9 @@ class JobOperations:
             raise InputError(
                 f"job {job_id} was claimed from Semiont, which owns its retries. Start it again there"
             )
-        if (
-            model
-            and before.params.get("batch")
-            and not PROVIDERS[ModelName.parse(model).provider].has_batches
-        ):
-            raise InputError(f"job {job_id} runs in batches, and {model} has no batch interface")
+        if name and before.params.get("batch") and not PROVIDERS[name.provider].has_batches:
+            raise InputError(f"job {job_id} runs in batches, and {name} has no batch interface")
+        model = str(name) if name else None
         return self.reopen(before, lambda job, now: transitions.retry(job, now, model, max_cost)) is not None
 
     def reopen(self, job: Job, change: Callable[[Job, datetime], Job]) -> Job | None:

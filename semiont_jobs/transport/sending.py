@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import suppress
-from typing import Any
 
 from celery import Celery, states
 from celery.app.task import Context
@@ -25,25 +24,25 @@ class Sender:
     def __init__(self, app: Celery) -> None:
         self._app = app
 
-    def publish(self, job: Job, *, purpose: str | None = None, **options: Any) -> bool:
+    def publish(self, job: Job, *, purpose: str | None = None, headers: JsonObject | None = None) -> bool:
         """Send the job's id. A failure is only logged: the job is on record, and upkeep sends it again."""
-        queues = declarations(queue_of(job, self._app.settings), self._app.settings)
-        routing = {"queue": queues[-1], "declare": queues, "priority": job.delivery.priority}
+        settings, delivery = self._app.settings, job.delivery
+        queues, labels = declarations(queue_of(job, settings), settings), {"semiont.job.id": job.id}
         try:
-            with telemetry.span(
-                "publish", {"semiont.job.id": job.id}, kind="PRODUCER", parent=job.delivery.trace
-            ):
-                headers = {PURPOSE: purpose or (END if isinstance(job, EndedJob) else WAKE_UP)}
-                if trace := telemetry.traceparent() or job.delivery.trace:
-                    headers["traceparent"] = trace
-                options["headers"] = options.get("headers", {}) | headers
+            with telemetry.span("publish", labels, kind="PRODUCER", parent=delivery.trace):
+                own = {PURPOSE: purpose or (END if isinstance(job, EndedJob) else WAKE_UP)}
+                if trace := telemetry.traceparent() or delivery.trace:
+                    own["traceparent"] = trace
                 self._app.send_task(
                     task_name(job.metadata.type),
                     [job.id],
-                    task_id=job.delivery.task_id,
+                    task_id=delivery.task_id,
                     retries=job.metadata.retry_count,
                     ignore_result=True,
-                    **{name: value for name, value in routing.items() if value is not None} | options,
+                    headers=(headers or {}) | own,
+                    queue=queues[-1],
+                    declare=queues,
+                    **({} if delivery.priority is None else {"priority": delivery.priority}),
                 )
         except Exception as error:
             log.warning(

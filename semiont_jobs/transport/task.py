@@ -85,7 +85,7 @@ class JobTask(Task):  # type: ignore[misc]
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job)[0] in (Due.PUBLISH, Due.SEND_EVENTS):
-            self.app.sender.publish(job, headers=options.get("headers") or {})
+            self.app.sender.publish(job, headers=options.get("headers"))
         handle = self.AsyncResult(job.id)
         handle.was_on_record = True
         return handle
