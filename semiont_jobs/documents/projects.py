@@ -8,15 +8,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import events, tables
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.rows import (
-    Row,
-    check_project_name,
-    digest,
-    guard,
-    in_utc,
-    lock_project,
-    update_project,
-)
+from semiont_jobs.documents.rows import Row, check_project_name, digest, guard, lock_project, update_project
 from semiont_jobs.errors import InputError
 
 PURGED_AT_ONCE = 50
@@ -68,7 +60,7 @@ class Projects:
         seconds = extends_by.total_seconds() if extends_by else None
         with self._database.writing() as connection:
             open_project(connection, name, may_revive=True)
-            update_project(connection, name, expires_at=expires_at and in_utc(expires_at), extends_by=seconds)
+            update_project(connection, name, expires_at=expires_at, extends_by=seconds)
 
     def note_activity(self, name: str) -> None:
         """Move the project's expiry ahead, if it is one that activity extends."""
@@ -141,16 +133,14 @@ def _needs_extending(project: Row) -> bool:
         return False
     return (
         not project.expires_at
-        or (in_utc(project.expires_at) - datetime.now(UTC)).total_seconds() < 0.999 * project.extends_by
+        or (project.expires_at - datetime.now(UTC)).total_seconds() < 0.999 * project.extends_by
     )
 
 
 def _project(row: Row, resources: int) -> Project:
     status = "purged" if row.purge_ended else "purging" if row.purge_began else "active"
     extends_by = timedelta(seconds=row.extends_by) if row.extends_by else None
-    return Project(
-        row.name, resources, row.embedder, row.expires_at and in_utc(row.expires_at), extends_by, status
-    )
+    return Project(row.name, resources, row.embedder, row.expires_at, extends_by, status)
 
 
 def _audit(connection: sa.Connection, name: str, project: str) -> None:

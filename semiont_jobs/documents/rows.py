@@ -67,11 +67,6 @@ def guarded(connection: sa.Connection, query: sa.Executable, resource_id: str) -
     return row
 
 
-def in_utc(time: datetime) -> datetime:
-    """Return a stored time in UTC. SQLite drops the time zone, and PostgreSQL answers in the session's."""
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 def _unknown(resource_id: str) -> NotFoundError:
     return NotFoundError(
         f"the library has no resource {str(resource_id)[:128]!r}. Add the document first, and check "
@@ -83,23 +78,19 @@ def find_resource(connection: sa.Connection, resource_id: str) -> Resource:
     row = connection.execute(_RESOURCES.where(matches_id(tables.resources.c.id, resource_id))).first()
     if row is None:
         raise _unknown(resource_id)
-    return _resource(row)
+    return Resource(*row)
 
 
 def list_resources(connection: sa.Connection, project: str) -> list[Resource]:
     columns = tables.resources.c
     query = _RESOURCES.where(columns.project == project).order_by(columns.created, columns.id)
-    return [*map(_resource, connection.execute(query))]
+    return [Resource(*row) for row in connection.execute(query)]
 
 
 def withhold(connection: sa.Connection, resource_id: str, status: str | None) -> None:
     """Mark a resource as Quarantined or Rejected, or with None release it."""
     if not update_resources(connection, matches_id(tables.resources.c.id, resource_id), withheld=status):
         raise _unknown(resource_id)
-
-
-def _resource(row: Row) -> Resource:
-    return Resource(**{**row._asdict(), "created": in_utc(row.created)})
 
 
 def is_id(value: object) -> bool:

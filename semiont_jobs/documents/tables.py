@@ -3,6 +3,7 @@
 Released migrations use `SERIAL`, the naming convention and the two shared columns, so those never change.
 """
 
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +22,18 @@ class WholeText(sa.TypeDecorator[str]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> str | None:
         return None if value is None else bytes(value).decode(errors="surrogatepass")
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """A time in UTC, both ways. SQLite drops the time zone, and PostgreSQL answers in the session's."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+    process_result_value = process_bind_param
 
 
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -51,13 +64,13 @@ projects = sa.Table(
     "projects",
     metadata,
     sa.Column("name", WholeText, primary_key=True),
-    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created", UtcTime, nullable=False),
     sa.Column("embedder", sa.Text),
-    sa.Column("expires_at", sa.DateTime(timezone=True)),
+    sa.Column("expires_at", UtcTime),
     sa.Column("extends_by", sa.Float),
     # The tombstone, and when the purge that it began was finished.
-    sa.Column("purge_began", sa.DateTime(timezone=True)),
-    sa.Column("purge_ended", sa.DateTime(timezone=True)),
+    sa.Column("purge_began", UtcTime),
+    sa.Column("purge_ended", UtcTime),
 )
 
 resources = sa.Table(
@@ -70,7 +83,7 @@ resources = sa.Table(
     sa.Column("name_digest", sa.Text, nullable=False),
     sa.Column("media_type", sa.Text, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
-    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created", UtcTime, nullable=False),
     sa.Column("superseded_by", sa.Text),
     sa.Column("stage", sa.Text, nullable=False, server_default="Uploaded"),
     sa.Column("last_error", sa.Text),
@@ -178,6 +191,6 @@ tokens = sa.Table(
     project_column(nullable=False),
     sa.Column("user_name", WholeText, nullable=False),
     sa.Column("max_cost", sa.Float),
-    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
-    sa.Column("revoked", sa.DateTime(timezone=True)),
+    sa.Column("created", UtcTime, nullable=False),
+    sa.Column("revoked", UtcTime),
 )

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import Row, check_name, check_project_name, in_utc, matches_id
+from semiont_jobs.documents.rows import check_name, check_project_name, matches_id
 from semiont_jobs.errors import InputError, NotFoundError
 
 MAX_USER_CHARACTERS = 80
@@ -22,7 +22,8 @@ _MADE, _LINK, _SIGNED_IN = "made", "link", "signed-in"
 """A token's kind: made by a command, a sign-in link's code, or what a browser got for that code."""
 
 _tokens = tables.tokens.c
-_USABLE = sa.select(tables.tokens).where(_tokens.kind != _LINK)
+_FIELDS = _tokens["id", "project", "user_name", "max_cost", "created", "revoked"]
+_USABLE = sa.select(*_FIELDS).where(_tokens.kind != _LINK)
 _BY_DIGEST = _USABLE.where(_tokens.digest == sa.bindparam("digest"), _tokens.revoked.is_(None))
 
 
@@ -68,11 +69,11 @@ class Tokens:
     def find(self, secret: str) -> Token | None:
         """Return the token with this secret, or None if it is unknown or revoked."""
         rows = self._database.rows(_BY_DIGEST, digest=_digest(secret))
-        return _token(rows[0]) if rows else None
+        return Token(*rows[0]) if rows else None
 
     def all(self) -> list[Token]:
         """List the tokens, oldest first, revoked ones included."""
-        return [*map(_token, self._database.rows(_USABLE.order_by(_tokens.created)))]
+        return [Token(*row) for row in self._database.rows(_USABLE.order_by(_tokens.created))]
 
     def revoke(self, id_or_secret: str) -> Token:
         """Revoke a token, and return it. Repeating is harmless."""
@@ -84,7 +85,7 @@ class Tokens:
                 .values(revoked=datetime.now(UTC))
             )
             if row := connection.execute(_USABLE.where(named)).first():
-                return _token(row)
+                return Token(*row)
         raise NotFoundError("there is no such token; `semiont-jobs tokens list` shows their ids")
 
     def _insert(self, kind: str, project: str, user: str | None, max_cost: float | None) -> str:
@@ -108,8 +109,3 @@ def _new_secret() -> str:
 def _digest(secret: str) -> str:
     """Hash a secret. It has 256 random bits, so a fast hash with no salt gives nothing away."""
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
-
-
-def _token(row: Row) -> Token:
-    revoked = row.revoked and in_utc(row.revoked)
-    return Token(row.id, row.project, row.user_name, row.max_cost, in_utc(row.created), revoked)
