@@ -3,18 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from semiont_jobs.entities.grouping import Usage, group_project
 from semiont_jobs.entities.names import Name, read_name
-
-
-class Correction(NamedTuple):
-    """A merge or a split. It holds names and no spans, so it fits whatever mentions a later job finds."""
-
-    action: str
-    parts: Sequence[Sequence[Usage]]
-    """The entities that were merged, or the parts that were each taken out of an entity."""
+from semiont_jobs.reviews import Review
 
 
 def usage_of(stored: Any) -> Usage:
@@ -22,14 +15,16 @@ def usage_of(stored: Any) -> Usage:
     return Usage(*(Name(one[0], tuple(one[1]), *one[2:]) for one in stored))
 
 
-def corrected(groups: list[list[Usage]], corrections: Sequence[Correction]) -> list[list[Usage]]:
-    """Apply each correction to the groups in its turn."""
+def corrected(groups: list[list[Usage]], corrections: Sequence[Review]) -> list[list[Usage]]:
+    """Apply each merge or split in its turn. It holds names and no spans, so it fits any later mentions."""
     if not corrections:
         return groups
     layout = _Layout(groups)
-    for action, parts in corrections:
-        found = [{now for usage in part for now in layout.find(usage)} for part in parts]
-        if action == "merge":
+    for review in corrections:
+        # The entities that were merged, or the parts that were each taken out of an entity.
+        parts = (review.details or {}).get("parts", ())
+        found = [{now for stored in part for now in layout.find(usage_of(stored))} for part in parts]
+        if review.action == "merge":
             layout.merge(set[Usage]().union(*found))
         else:
             for part in found:

@@ -21,7 +21,7 @@ from semiont_jobs.documents.errors import LibraryUnavailableError
 from semiont_jobs.documents.rows import digest, find_resource, insert_missing
 from semiont_jobs.documents.tables import job_events, projects, resources
 from semiont_jobs.entities import tables
-from semiont_jobs.entities.corrections import Correction, usage_of
+from semiont_jobs.entities.corrections import usage_of
 from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
 from semiont_jobs.entities.register import Entity, Register
 from semiont_jobs.errors import SkippedError
@@ -161,7 +161,7 @@ class EntityLists:
             counts = Counter(at for _, _, at in mentions)
             register.add((usages[key], alias, counts[at]) for at, (alias, key, _) in enumerate(aliases))
         keys = {usage: key for key, usage in usages.items()}
-        found = register.entities([*map(_correction, reviews)])
+        found = register.entities(reviews)
         members = [([keys[one] for one in group], sorted(register.documents_of(group))) for _, group in found]
         return _pack([entity for entity, _ in found]), _pack(members)
 
@@ -207,11 +207,6 @@ class EntityLists:
             if connection.scalar(is_active.with_for_update(key_share=True)):
                 connection.execute(key.table.delete().where(key.in_([row[key.name] for row in rows])))
                 insert_missing(connection, key.table, rows)
-
-
-def _correction(review: Review) -> Correction:
-    parts = (review.details or {}).get("parts", ())
-    return Correction(review.action, [[*map(usage_of, part)] for part in parts])
 
 
 def _pack(value: object) -> bytes:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from semiont_jobs.entities.corrections import Correction, corrected
+from semiont_jobs.entities.corrections import corrected
 from semiont_jobs.entities.grouping import Usage, group_project
 from semiont_jobs.entities.names import Name, fold, kind_of, without_possessive
+from semiont_jobs.reviews import Review
 
 
 class Entity(NamedTuple):
@@ -46,7 +47,7 @@ class Register:
         """Return the documents that have these usages, by their numbers from 0 in the order of adding."""
         return {number for usage in usages for number in self._documents[usage]}
 
-    def entities(self, corrections: Sequence[Correction] = ()) -> list[tuple[Entity, list[Usage]]]:
+    def entities(self, corrections: Sequence[Review] = ()) -> list[tuple[Entity, list[Usage]]]:
         """Return each entity with its usages, the most mentioned first."""
         groups = corrected(group_project(self._aliases), corrections)
         # Where two would get one id, this order says which keeps it.
