@@ -27,8 +27,8 @@ from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import CostCapError, Meter
-from semiont_jobs.money.spending import MakeBound, Spending
-from semiont_jobs.money.worst_case import WorstCaseError
+from semiont_jobs.money.spending import Spending
+from semiont_jobs.money.worst_case import Checkpointed, WorstCaseError
 from semiont_jobs.settings import Settings
 
 TRIES_IN_PLACE = 3
@@ -57,12 +57,12 @@ class Model:
         settings: Settings,
         store: SharedStore,
         meter: Meter | None = None,
-        bound: MakeBound | None = None,
+        job: Checkpointed | None = None,
         embeds: bool = False,
     ) -> None:
         """Assemble a model for the caller to open and close. This blocks while its SDK is imported."""
         self.name = name
-        self.spending = Spending(name, settings.price, meter, bound)
+        self.spending = Spending(name, settings.price, meter, job)
         self.client = open_client(name, embeds=embeds, reasoning=settings.reasoning, store=store)
         self.limiter = Limiter(name, store, settings)
         self.answers = 0

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from semiont_jobs.money.meter import Meter, Reservation
 from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
 from semiont_jobs.money.usage import NOTHING, Usage
-from semiont_jobs.money.worst_case import FACTOR, SpendingBound
+from semiont_jobs.money.worst_case import FACTOR, Checkpointed, SpendingBound
 
 OUTPUT_WEIGHT = 5
 """The cost of an output token over that of an input token, for a model whose price is unknown."""
@@ -21,29 +21,26 @@ CUT_OFF_TOKENS_PER_SECOND = 100
 DEARER_TIERS = ("priority", "fast")
 """An account can have one as its default. Once a call has been served in it, calls reserve its price."""
 
-MakeBound = Callable[[float], SpendingBound]
-"""Takes the worst case of the planned calls."""
-
 
 class Spending:
     def __init__(
-        self, model: ModelName, rates: tuple[float, ...] | None, meter: Meter | None, bound: MakeBound | None
+        self, model: ModelName, rates: tuple[float, ...] | None, meter: Meter | None, job: Checkpointed | None
     ) -> None:
-        """`rates` are the user's own prices. With no `meter`, calls are not priced."""
+        """`rates` are the user's own. Calls have a price only with a `meter`, and a bound with a `job`."""
         if meter and meter.cap is not None:
             check_cap(model, rates)
         self.price = price_of(model, rates) if meter else None
         self.meter = meter or Meter()
-        self.bound = SpendingBound(math.inf, lambda left: None)
+        self.bound = SpendingBound(str(model), math.inf)
         self.dearer_tier: str | None = None
         self._model = str(model)
-        self._make_bound = bound
+        self._job = job
 
     def expect(self, most: Iterable[Tokens], tier: str | None) -> None:
         """Bound the job by the most that its planned calls can use. A shared cap sets that aside first."""
         self.meter.expected = worst = sum(self.weight(replace(one, tier=tier)) for one in most)
-        if self._make_bound and worst:
-            self.bound = self._make_bound(FACTOR * worst)
+        if self._job and worst:
+            self.bound = SpendingBound(self._model, FACTOR * worst, self._job)
 
     def can_spare(self, most: Tokens) -> bool:
         """Whether an unplanned call takes at most half of what is left: a piece has two calls."""

@@ -6,14 +6,12 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 
 from semiont_jobs.batches.waiting import wait_for_cap
-from semiont_jobs.checkpoint import WorstCase
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.shared_cap import SharedCap
-from semiont_jobs.money.worst_case import SpendingBound
 from semiont_jobs.threads import abandonable
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
@@ -66,20 +64,10 @@ class JobModel:
     def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
         name, meter, store = self._name, self._state.meter, self._runtime.records.store
         settings = self._runtime.settings.model_copy(update={"reasoning": reasoning})
-        model = make(name, settings, store, meter, self._bound, embeds)
+        model = make(name, settings, store, meter, self._state, embeds)
         self.closing.push_async_callback(model.close)
         self._limiter = model.limiter
         return model
-
-    def _bound(self, worst: float) -> SpendingBound:
-        """Bound the job by this worst case, or by what earlier attempts have left of theirs."""
-        state, model, earlier = self._state, str(self._name), self._state.checkpoint.worst_case
-
-        def spent(left: float) -> None:
-            worst_case = WorstCase(model=model, left=left)
-            state.checkpoint = state.checkpoint.model_copy(update={"worst_case": worst_case})
-
-        return SpendingBound(earlier.left if earlier and earlier.model == model else worst, spent)
 
     async def _grant(self, shared_cap: SharedCap, cost: float, wanted: float) -> float:
         """Wait for a part of the shared cap. If batches hold it, the job is handed back to wait."""
