@@ -53,6 +53,13 @@ def test_a_grant_whose_cost_is_unknown_is_spent_whole(site, running):
     assert shared.grant("b", 0, 8) == 2
 
 
+def test_a_call_outside_any_job_spends_only_what_is_not_granted(site, running):
+    shared = site.app.records.shared_cap("cap", 10)
+    shared.grant("a", 0, 8)
+    assert [shared.spend(cost) for cost in (3, 2, 1)] == [False, True, False]
+    assert shared.spent() == 2
+
+
 def test_a_cap_expires_once_it_is_idle_and_no_job_on_record_names_it(any_site):
     records, names = any_site.app.records, ["cap:used:1", "cap:undated:1", "cap:recent:1", "other:1"]
     for name in names[:2]:
