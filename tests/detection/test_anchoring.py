@@ -44,6 +44,16 @@ def test_the_method_says_what_was_overlooked():
     assert [span.method for span in found] == ["exact", "normalized", "caseless"]
 
 
+def test_two_figures_in_a_list_are_not_one_figure():
+    assert spans("Rooms 3, 400 and 12 cost 3,400.", ["3,400"]) == [(25, 30)]
+    assert spans("Rooms 3, 400 and 12.", ["3,400"]) == [None]
+
+
+def test_quotes_out_of_order_take_a_place_each_however_they_are_spelled():
+    found = spans("Lima, Lima, Oslo, Riga, Ulm", ["Oslo", "Riga", "Ulm", "Lima", "lima"])
+    assert found[3:] == [(6, 10), (0, 4)]
+
+
 def test_many_absent_quotes_are_all_dropped():
     chance = random.Random(0)
     words = [f"word{chance.randrange(300)}" for _ in range(1500)]
