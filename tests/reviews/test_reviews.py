@@ -95,6 +95,21 @@ def test_of_two_reviewers_at_once_the_later_is_told(library, note):
     assert [label for quote, label, _ in shown(library, note) if quote == "Turin"] == [told.earlier.by]
 
 
+def test_rejecting_every_mention_spares_one_that_another_reviewer_accepted(library, note):
+    first, second = (one["id"] for one in library.annotations(note)[2:])
+    library.review(note, "accept", by="other", annotation_id=second)
+    library.review(note, "reject", by="first", annotation_id=first, every_mention=True)
+    assert [state for quote, _, state in shown(library, note) if quote == "Engine"] == ["accepted"]
+
+
+def test_a_reviewed_mention_hides_none_that_only_touches_it(library):
+    note = library.add("杭州成都重庆", name="note")
+    finish(library, note, Location=["成都"])
+    review(library, note, "accept", "成都")
+    finish(library, note, Location=["杭州", "成都", "重庆"])
+    assert [quote for quote, *_ in shown(library, note)] == ["杭州", "成都", "重庆"]
+
+
 def test_adding_everywhere_takes_whole_words_that_are_not_yet_marked(library):
     note = library.add("Ada, Adam, Ada Lovelace and Ada's aunt.", name="note")
     finish(library, note, Person=["Ada Lovelace"])
