@@ -138,6 +138,19 @@ def test_rescues_without_progress_fail_the_job_and_progress_forgives_them(queue,
     assert "without progress" in queue.get(job_id).error
 
 
+@pytest.mark.parametrize(("pages", "status"), [([2], "failed"), ([2, 3], "running")])
+def test_only_pages_that_an_attempt_reads_itself_forgive_its_rescues(queue, lapse, pages, status):
+    """An attempt first reports the pages that earlier ones have read."""
+    job_id = queue.create(job()).id
+    for _ in range(MAX_RESCUES + 1):
+        lease = queue.claim(job_id).lease
+        for done in pages:
+            queue.progress(lease, Progress(pagesDone=done))
+        lapse(job_id)
+    queue.claim(job_id)
+    assert queue.get(job_id).status == status
+
+
 def test_failures_spend_retries_and_union_their_units(queue):
     job_id = queue.create(job(maxRetries=1)).id
     first = queue.fail(queue.claim(job_id).lease, KeyError("odd"), ["Person"])

@@ -3,9 +3,13 @@
 import os
 import signal
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
+from semiont_jobs.jobs import transitions
+from semiont_jobs.worker.upkeep import Upkeep
 from tests.servers import wait_for
 from tests.texts import chatty, diary, held, perfect, right_spans
 
@@ -21,6 +25,30 @@ def test_after_a_kill_only_the_call_in_flight_is_made_again(fleet, model, gate):
     assert handle.get(timeout=60)["totalEmitted"] == 200
     assert fleet.spans(fleet.queue.get(handle.id)) == right_spans(text)
     assert len(model.calls) - len({call.text for call in model.calls}) == 1
+
+
+def test_a_lease_is_renewed_during_a_long_call_between_heartbeats(site, model, gate):
+    site.configure(lease_seconds=1, heartbeat_seconds=3600)
+    model.script, queue = held(gate), site.queue
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(site.run, site.job("Ada Lovelace", id="slow"))
+        try:
+            wait_for(lambda: model.calls)
+            later = queue.get("slow").lease.expires_at + timedelta(seconds=2)
+            wait_for(lambda: queue.get("slow").lease.expires_at > later, 15)
+        finally:
+            gate.set()
+    assert (ended.result().status, ended.result().attempts) == ("complete", 1)
+
+
+def test_after_an_outage_a_lapsed_lease_has_time_to_be_renewed(site):
+    """No worker has checked in lately, which is how an outage of the store shows."""
+    job_id = site.queue.claim(site.queue.create(site.job("Ada Lovelace")).id).id
+    site.app.records.update(job_id, lambda job, now: transitions.renew(job, expires_at=now))
+    upkeep = Upkeep(site.app.runtime, 1, lambda: 0)
+    upkeep.rescue()
+    assert site.queue.get(job_id).status == "running"
+    wait_for(lambda: upkeep.rescue() or site.queue.get(job_id).status == "pending")
 
 
 def test_a_frozen_worker_cannot_write_over_its_successor(site, redis_url, model, gate):
