@@ -1,8 +1,6 @@
 """A job's calls in a batch, and their answers. They are too large for its record, and lie beside it."""
 
 import hashlib
-from contextlib import suppress
-from dataclasses import replace
 from typing import Literal
 
 from semiont_jobs.batches.interface import MOST_FAILURES, Answered, BatchCall, Results, Unanswered
@@ -13,7 +11,7 @@ from semiont_jobs.jobs.states import JobRecord
 from semiont_jobs.jobs.stores.contract import JobStore
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import Price
-from semiont_jobs.money.tokens import BATCH_TIER
+from semiont_jobs.money.spending import batch_usage
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import WireModel
 
@@ -70,23 +68,16 @@ class Round(Editable):
             match results.get(key):
                 case Answered(stop="broken") as answer:
                     self._count_failures(call, 1)
-                    self.usage += _usage(answer, call, price)
+                    self.usage += batch_usage(answer.tokens, call.if_lost, price)
                 case Answered() as answer:
                     self.answers[key] = answer.model_copy(update={"output_limit": call.output_limit})
-                    self.usage += _usage(answer, call, price)
+                    self.usage += batch_usage(answer.tokens, call.if_lost, price)
                 case Unanswered(is_refused=is_refused) if counts_failures:
                     self._count_failures(call, MOST_FAILURES if is_refused else 1)
         self.calls = {}
 
     def _count_failures(self, call: BatchCall, number: int) -> None:
         self.failures[call.digest] = self.failures.get(call.digest, 0) + number
-
-
-def _usage(answer: Answered, call: BatchCall, price: Price | None) -> Usage:
-    if answer.tokens and (answer.tokens.input > 0 or answer.tokens.output > 0):
-        with suppress(ValueError, LookupError, ArithmeticError):
-            return Usage.of(answer.tokens, price(replace(answer.tokens, tier=BATCH_TIER)) if price else None)
-    return call.if_lost if price else call.if_lost.model_copy(update={"cost": None})
 
 
 def round_of(store: JobStore, job_id: str) -> Shared[Round]:

@@ -45,17 +45,6 @@ def overdue(host: Host) -> Iterator[str]:
             )
 
 
-def describe_rounds(rounds: int, would_finish: bool) -> str:
-    """Say how a cost cap would split estimated work into rounds."""
-    if not rounds:
-        return "The cap would stop the work before its first round."
-    if rounds == 1 and would_finish:
-        return "The work fits under the cap in 1 round, of up to 24 hours."
-    counted = "1 round" if rounds == 1 else f"{rounds:,} rounds"
-    end = "" if would_finish else ", and would then stop the work"
-    return f"The cap would force about {counted} of up to 24 hours each{end}."
-
-
 def _fate(batch: Batch) -> str:
     name = f"a batch for {batch.model}"
     if batch.is_unsent:

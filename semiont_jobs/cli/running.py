@@ -12,7 +12,6 @@ from typing import Any, Self
 
 import click
 
-from semiont_jobs.batches.status import describe_rounds
 from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, complain_once, print_json
 from semiont_jobs.cli.progress import Submitted
@@ -25,7 +24,6 @@ from semiont_jobs.money.prices import check_cap
 from semiont_jobs.money.usage import NOTHING, dollars
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.workflows.estimate import Estimate
 from semiont_jobs.workflows.outcomes import Outcome
 from semiont_jobs.workflows.submit import JobOptions, estimate_all
 
@@ -77,7 +75,8 @@ class Runner(JobOptions):
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
             total = estimate_all(job for job, _ in requests)
-            _print_estimate(total, self.max_cost if self.batch else None, as_json)
+            cap = self.max_cost if self.batch else None
+            print_json(total.wire(cap)) if as_json else click.echo(total.described(cap))
             return None
         submitted = Submitted(app, run_here=self.runs_here)
         for job, name in self.counted_in(requests):
@@ -126,19 +125,6 @@ def report(job: Outcome) -> bool:
 def point_to_calls(ended: Sequence[Outcome]) -> None:
     for job_id in [job.id for job in ended] if len(ended) <= FEW else ["ID"]:
         complain(f"see the calls with `semiont-jobs jobs calls {job_id}`", "note")
-
-
-def _print_estimate(total: Estimate, batch_cap: float | None, as_json: bool) -> None:
-    rounds, would_finish = (0, True) if batch_cap is None else total.rounds(batch_cap)
-    if as_json:
-        return print_json(
-            total.wire() | ({} if batch_cap is None else {"rounds": rounds, "fitsCap": would_finish})
-        )
-    worst = f" ({dollars(total.most.cost)} at worst)" if total.most.cost else ""
-    click.echo(f"Estimate: {total.likely}{worst}")
-    if batch_cap is not None and total.likely.cost:
-        click.echo(describe_rounds(rounds, would_finish))
-    return None
 
 
 def _user_id() -> str | None:

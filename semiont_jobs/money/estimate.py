@@ -5,7 +5,7 @@ from typing import Self
 
 from semiont_jobs.money.prices import Price
 from semiont_jobs.money.tokens import Tokens
-from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.usage import NOTHING, Usage, dollars
 from semiont_jobs.money.worst_case import FACTOR
 from semiont_jobs.wire import JsonObject
 
@@ -45,8 +45,29 @@ class Estimate:
             left, cap, rounds = left - calls, cap - calls * likely, rounds + 1
         return rounds, not left
 
-    def wire(self) -> JsonObject:
-        return {**self.likely.wire(), "cost": self.likely.cost, "worstCost": self.most.cost}
+    def wire(self, batch_cap: float | None = None) -> JsonObject:
+        fields = {**self.likely.wire(), "cost": self.likely.cost, "worstCost": self.most.cost}
+        if batch_cap is not None:
+            fields["rounds"], fields["fitsCap"] = self.rounds(batch_cap)
+        return fields
+
+    def described(self, batch_cap: float | None = None) -> str:
+        """Say what the work would cost, and how a cap on work in batches would split it into rounds."""
+        worst = f" ({dollars(self.most.cost)} at worst)" if self.most.cost else ""
+        lines = [f"Estimate: {self.likely}{worst}"]
+        if batch_cap is not None and self.likely.cost:
+            lines.append(_describe_rounds(*self.rounds(batch_cap)))
+        return "\n".join(lines)
+
+
+def _describe_rounds(rounds: int, would_finish: bool) -> str:
+    if not rounds:
+        return "The cap would stop the work before its first round."
+    if rounds == 1 and would_finish:
+        return "The work fits under the cap in 1 round, of up to 24 hours."
+    counted = "1 round" if rounds == 1 else f"{rounds:,} rounds"
+    end = "" if would_finish else ", and would then stop the work"
+    return f"The cap would force about {counted} of up to 24 hours each{end}."
 
 
 def with_prompt_cache(tokens: Tokens, served: int, cacheable: int, minimum: int | None) -> Tokens:

@@ -4,18 +4,27 @@ A job is granted its whole worst case before its first call. If that does not fi
 alone, and then gets what is left. So the cap leaves at most one document half done.
 """
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from semiont_jobs.checkpoint import Awaited
 from semiont_jobs.coordination.store import DurableStore, Editable, Shared, SharedStore
+from semiont_jobs.errors import WaitError
+from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import WireModel
 
 LASTING = "tok-"
 """A cap whose name starts so is a token's, and is never deleted."""
+GRANT_POLL_SECONDS = 0.1
 _NEVER_IDLE = 253_402_300_799.0
+
+Retrying = Callable[[Callable[[], float | None]], float | None]
+"""Makes a write to the store, through any outage of it."""
 
 
 class Spending(NamedTuple):
@@ -76,16 +85,27 @@ class SharedCap:
                 account.grants[job_id] = _Grant(amount=min(wanted, self._free(account)), before=cost)
         return account.grants[job_id].amount if job_id in account.grants else None
 
-    def release(self, job_id: str, cost: float | None) -> None:
-        for account in self._editing():
-            account.end_grant(job_id, cost)
+    async def wait_for_grant(
+        self, job_id: str, retry: Retrying, held: WaitError, cost: float, wanted: float
+    ) -> float:
+        """Wait until `grant` gives something. If batches hold the cap, which takes hours, raise `held`."""
+        ask = partial(self.grant, job_id, cost, wanted)
+        while (amount := await abandonable(partial(retry, ask))) is None:
+            if await abandonable(self.is_held):
+                raise held
+            await asyncio.sleep(GRANT_POLL_SECONDS)
+        return amount
 
-    def keep_for_round(self, job_id: str, round_id: str, cost: float, reserved: float) -> None:
-        """Release all of the job's grant but what its calls in a batch may cost."""
+    def release(self, job_id: str, cost: float | None, awaited: Awaited | None = None) -> None:
+        """Release the job's grant, but for what its calls in a batch may cost."""
         for account in self._editing():
-            if job_id in account.grants and not account.grants[job_id].round:
+            if not awaited:
                 account.end_grant(job_id, cost)
-                account.grants[job_id] = _Grant(amount=reserved, before=cost, round=round_id)
+            elif job_id in account.grants and not account.grants[job_id].round:
+                account.end_grant(job_id, cost or 0)
+                account.grants[job_id] = _Grant(
+                    amount=awaited.reserved, before=cost or 0, round=awaited.round
+                )
 
     def release_round(self, job_id: str, round_id: str, cost: float | None) -> None:
         for account in self._editing():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from semiont_jobs import telemetry
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import Meter, Reservation
-from semiont_jobs.money.prices import check_cap, price_of
+from semiont_jobs.money.prices import Price, check_cap, price_of
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
 from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.money.worst_case import FACTOR, Checkpointed, SpendingBound
@@ -89,6 +89,14 @@ class Spending:
             if self.price and (cost := self.price(tokens)) >= 0:
                 return cost
         return None
+
+
+def batch_usage(tokens: Tokens | None, if_lost: Usage, price: Price | None) -> Usage:
+    """Price an answer from a batch. One that reports no credible tokens counts as a lost call."""
+    if tokens and (tokens.input > 0 or tokens.output > 0):
+        with suppress(ValueError, LookupError, ArithmeticError):
+            return Usage.of(tokens, price(replace(tokens, tier=BATCH_TIER)) if price else None)
+    return if_lost if price else if_lost.model_copy(update={"cost": None})
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """An attempt's model, and all that holds its calls in: the job's caps, its worst case, the fleet's limits."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -11,12 +10,9 @@ from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.money.shared_cap import SharedCap
 from semiont_jobs.threads import abandonable
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
-
-GRANT_POLL_SECONDS = 0.1
 
 
 class JobModel:
@@ -31,7 +27,10 @@ class JobModel:
         self._has_answered = False
         self._shared_cap = runtime.records.shared_cap_of(saver.latest.metadata)
         if self._shared_cap:
-            self._state.meter.share(partial(self._grant, self._shared_cap))
+            held = wait_for_cap(runtime.settings)
+            self._state.meter.share(
+                partial(self._shared_cap.wait_for_grant, saver.latest.id, saver.retry_until_stored, held)
+            )
 
     async def open(self, make: Callable[..., Model], reasoning: str, *, embeds: bool) -> Model:
         """Return the model, which is opened at its first use. `make` takes the arguments of `Model`."""
@@ -56,10 +55,8 @@ class JobModel:
 
     def release_grant(self, job: Job) -> None:
         """Give the shared cap back what the attempt has not spent, and no batch of it may cost."""
-        if self._shared_cap and (awaited := job.checkpoint.awaited):
-            self._shared_cap.keep_for_round(job.id, awaited.round, job.usage.cost or 0, awaited.reserved)
-        elif self._shared_cap:
-            self._shared_cap.release(job.id, job.usage.cost)
+        if self._shared_cap:
+            self._shared_cap.release(job.id, job.usage.cost, job.checkpoint.awaited)
 
     def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
         name, meter, store = self._name, self._state.meter, self._runtime.records.store
@@ -68,12 +65,3 @@ class JobModel:
         self.closing.push_async_callback(model.close)
         self._limiter = model.limiter
         return model
-
-    async def _grant(self, shared_cap: SharedCap, cost: float, wanted: float) -> float:
-        """Wait for a part of the shared cap. If batches hold it, the job is handed back to wait."""
-        ask = partial(shared_cap.grant, self._saver.latest.id, cost, wanted)
-        while (amount := await abandonable(partial(self._saver.retry_until_stored, ask))) is None:
-            if await abandonable(shared_cap.is_held):
-                raise wait_for_cap(self._runtime.settings)
-            await asyncio.sleep(GRANT_POLL_SECONDS)
-        return amount
