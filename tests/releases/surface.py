@@ -128,7 +128,9 @@ def _class(name, cls):
         return
     members = {}
     for base in own:
-        members |= dict.fromkeys([*inspect.get_annotations(base), *_set_by(vars(base).get("__init__"))])
+        members |= dict.fromkeys(inspect.get_annotations(base))
+        for initialiser in "__init__", "__post_init__":
+            members |= dict.fromkeys(_set_by(vars(base).get(initialiser)))
         members |= vars(base)
     is_model = issubclass(cls, pydantic.BaseModel)
     duty = {"required": True} if cls.__name__ in IMPLEMENTED_BY_USERS else {}
