@@ -1,8 +1,10 @@
 """Long texts whose right annotations are known, and scripts that answer about them."""
 
 import itertools
+import random
 import re
 import threading
+from collections import Counter
 
 from semiont_jobs.testing import mentions
 
@@ -26,6 +28,45 @@ def right_spans(text, types=("Person",)):
 
 def entries_in(calls):
     return {int(number) for call in calls for number in re.findall(r"Entry (\d+)\.", call.text)}
+
+
+def extractions(model):
+    """The calls that asked for mentions or notes, and not for a count."""
+    return [call for call in model.calls if not call.is_count]
+
+
+def repeats(model):
+    """How many calls asked what an earlier one had. A piece's count does not repeat its extraction."""
+    return len(model.calls) - len({(call.text, call.is_count) for call in model.calls})
+
+
+def nth_extraction(*wanted):
+    """A `when` for `failing` or `held` that picks calls by their number among the extractions, from 1."""
+    numbers = itertools.count(1)
+    return lambda _, call: not call.is_count and next(numbers) in wanted
+
+
+def with_counts(script):
+    """A script that lists what `script` does, and answers a count with the length of each list."""
+
+    def answer(call):
+        lists = script(call)
+        return {unit: len(found) for unit, found in lists.items()} if call.is_count else lists
+
+    return answer
+
+
+def own_chances(seed):
+    """A function that gives each call a `Random` of its own, so that the order of calls changes no draw."""
+    attempts, lock = Counter(), threading.Lock()
+
+    def chance_of(call):
+        prompt = call.instructions, call.text
+        with lock:
+            attempts[prompt] += 1
+            return random.Random(repr((seed, prompt, attempts[prompt])))
+
+    return chance_of
 
 
 def failing(fault, when, script=perfect):

@@ -7,7 +7,7 @@ import pytest
 
 from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing import Answer, Fault, Status, mentions
-from tests.texts import diary, failing, perfect, right_spans
+from tests.texts import diary, failing, own_chances, perfect, right_spans
 from tests.worker.test_calls import lazy
 
 INPUT, OUTPUT = 100, 500
@@ -147,7 +147,7 @@ FAULTS = [
 @pytest.mark.parametrize("seed", range(10))
 def test_the_bill_is_never_over_the_cap(site, model, seed):
     """A call that breaks off is billed to its limit."""
-    chance = random.Random(seed)
+    chance, chance_of = random.Random(seed), own_chances(seed)
     cap, rate = chance.uniform(0.5, 4), chance.choice([0.1, 0.3, 0.6])
     site.configure(
         model=f"{chance.choice(['anthropic', 'openai', 'ollama'])}:scripted",
@@ -156,7 +156,8 @@ def test_the_bill_is_never_over_the_cap(site, model, seed):
     )
 
     def script(call):
-        fault = chance.choice(FAULTS) if chance.random() < rate else None
+        own = chance_of(call)
+        fault = own.choice(FAULTS) if own.random() < rate else None
         scripts = {None: perfect, "full": endless, "omit": lazy}
         return scripts[fault](call) if isinstance(fault, str | None) else fault
 

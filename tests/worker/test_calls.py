@@ -7,7 +7,7 @@ import pytest
 
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.servers import wait_for
-from tests.texts import diary, failing, held, perfect, right_spans
+from tests.texts import diary, extractions, failing, held, perfect, right_spans
 
 CUT_OFF = Answer('{"Person": ["Ada', stop="length")
 TWO = "Ada Lovelace and Charles Babbage"
@@ -18,10 +18,6 @@ def lazy(call, above=0):
     answer = perfect(call)
     is_lazy = not call.is_count and len(call.text) > above
     return {unit: found[::5] for unit, found in answer.items()} if is_lazy else answer
-
-
-def extractions(model):
-    return [call for call in model.calls if not call.is_count]
 
 
 @pytest.mark.parametrize("fault", [Fault.SILENCE, Fault.ENDLESS_SPACE])

@@ -8,8 +8,8 @@ import pytest
 from semiont_jobs.testing import Answer
 from tests.batches.test_batches import in_batches
 from tests.servers import wait_for
-from tests.texts import diary, entries_in, held, perfect, right_spans
-from tests.worker.test_calls import extractions, lazy
+from tests.texts import diary, entries_in, extractions, held, perfect, right_spans
+from tests.worker.test_calls import lazy
 from tests.worker.test_shared_counts import counts
 
 TEXT = diary(600)

@@ -7,8 +7,8 @@ import pytest
 
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.servers import wait_for
-from tests.texts import diary, failing, held, perfect, right_spans
-from tests.worker.test_calls import extractions, lazy
+from tests.texts import diary, extractions, failing, held, perfect, right_spans
+from tests.worker.test_calls import lazy
 
 
 def asked(calls):

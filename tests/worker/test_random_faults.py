@@ -5,7 +5,7 @@ import random
 import pytest
 
 from semiont_jobs.testing import Answer, Fault, Status
-from tests.texts import diary, perfect, right_spans
+from tests.texts import diary, own_chances, perfect, right_spans
 
 FAULTS = [
     Status(500),
@@ -37,10 +37,11 @@ def test_a_job_is_whole_or_says_why_not(site, model, seed):
         output_tokens_per_second=10_000,
         max_concurrency=4,
     )
-    omitted = []
+    omitted, chance_of = [], own_chances(seed)
 
     def script(call):
-        fault = chance.choice(faults) if chance.random() < rate else None
+        own = chance_of(call)
+        fault = own.choice(faults) if own.random() < rate else None
         if fault == "omit" and not call.is_count and len(perfect(call)["Person"]) >= 4:
             omitted.append(call)
             return {"Person": perfect(call)["Person"][:1]}

@@ -5,8 +5,8 @@ from collections import Counter
 from semiont_jobs.testing import Fault
 from tests.batches.test_batches import in_batches
 from tests.servers import wait_for
-from tests.texts import diary, failing, held, perfect, right_spans
-from tests.worker.test_calls import extractions, lazy
+from tests.texts import diary, extractions, failing, held, perfect, right_spans
+from tests.worker.test_calls import lazy
 
 TYPES = ("Person", "Ship", "Location", "Event")
 FOUND = ("Person", "Location")

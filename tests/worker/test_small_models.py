@@ -5,7 +5,7 @@ import pytest
 from semiont_jobs.processors.guided_prompt import OWN_EXAMPLES
 from semiont_jobs.processors.passages import EXAMPLE
 from semiont_jobs.testing import Answer
-from tests.texts import NAMES, diary, perfect, right_spans
+from tests.texts import NAMES, diary, extractions, perfect, right_spans
 
 TYPES = ["Person", "Location"]
 
@@ -38,7 +38,7 @@ def test_each_name_listed_once_marks_every_mention(site, model, provider):
     model.script = once
     job = site.run(site.job(text := diary(30), TYPES))
     assert (site.spans(job), warnings(job)) == (right_spans(text, TYPES), {})
-    assert {call.is_guided for call in model.calls if not call.is_count} == {provider == "ollama"}
+    assert {call.is_guided for call in extractions(model)} == {provider == "ollama"}
 
 
 @pytest.mark.parametrize("shape", ["compact", "guided"])
@@ -48,7 +48,7 @@ def test_the_setting_chooses_the_shape_and_neither_takes_the_others_answers(site
     site.configure(answer_shape=shape)
     model.calls.clear()
     assert site.spans(site.run(site.job(text, TYPES, userId="another"))) == right_spans(text, TYPES)
-    assert [call.is_guided for call in model.calls if not call.is_count] == [shape == "guided"]
+    assert [call.is_guided for call in extractions(model)] == [shape == "guided"]
 
 
 def test_a_count_starts_as_its_answers_prompt_does(site, model):
