@@ -26,7 +26,8 @@ def installation(model=None, /, *, forks=False, **settings):
         environment.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
         site = Site(Path(folder), environment)
         site.forks = forks
-        site.configure(**settings)
+        # The benchmarks that pay for count calls say so.
+        site.configure(**{"verify_yield": False} | settings)
         try:
             yield site
         finally:

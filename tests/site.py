@@ -30,8 +30,9 @@ class Site:
         self.folder = folder
         self._monkeypatch = monkeypatch
         self._processes = []
-        self.configure(home=folder / "home", model="ollama:scripted", retry_backoff=0.02, verify_yield=False)
-        self.configure(answer_shape="compact")
+        self.configure(
+            home=folder / "home", model="ollama:scripted", retry_backoff=0.02, answer_shape="compact"
+        )
 
     def configure(self, **settings):
         """For every process started from now on. None unsets."""

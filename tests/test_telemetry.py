@@ -46,7 +46,6 @@ def totals(metric, *names):
 
 
 def test_one_trace_runs_from_delay_through_a_retry_to_each_call(site, model, collector):
-    site.configure(verify_yield=True)
     model.script = failing(
         "no JSON here",
         lambda number, call: number == 1,

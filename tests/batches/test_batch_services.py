@@ -12,9 +12,7 @@ from tests.texts import perfect
 
 @pytest.fixture(autouse=True)
 def _in_small_pieces(site):
-    site.configure(
-        model="openai:scripted", price="1,5", max_output_tokens=400, verify_yield=True, batch_seconds=0.1
-    )
+    site.configure(model="openai:scripted", price="1,5", max_output_tokens=400, batch_seconds=0.1)
 
 
 @pytest.fixture(params=["openai", "azure"])

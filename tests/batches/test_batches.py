@@ -24,9 +24,7 @@ def provider(request, site):
 
 @pytest.fixture(autouse=True)
 def _in_small_pieces(site):
-    site.configure(
-        model="openai:scripted", price="1,5", max_output_tokens=400, verify_yield=True, batch_seconds=0.1
-    )
+    site.configure(model="openai:scripted", price="1,5", max_output_tokens=400, batch_seconds=0.1)
 
 
 def annotate(site, *options, documents=1):

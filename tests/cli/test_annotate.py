@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from tests.servers import wait_for
-from tests.texts import diary, held, perfect, right_spans
+from tests.texts import diary, extractions, held, nth_extraction, perfect, repeats, right_spans, with_counts
 
 NOTE = "Ada Lovelace wrote to Charles Babbage\r\nfrom Turin."
 
@@ -29,13 +29,13 @@ def test_the_mentions_are_printed_as_a_table_and_a_second_run_costs_nothing(site
         (22, 37),
         (44, 49),
     ]
-    assert len(model.calls) == 1
-    site.cli("annotate", "note.md", "--entities", "Person,Location", "--fresh")
     assert len(model.calls) == 2
+    site.cli("annotate", "note.md", "--entities", "Person,Location", "--fresh")
+    assert len(model.calls) == 4
 
 
 def test_a_document_cannot_steer_the_terminal(site, model):
-    model.script = lambda call: {"Person": ["Ada \x1b[2J[bold]"]}
+    model.script = with_counts(lambda call: {"Person": ["Ada \x1b[2J[bold]"]})
     site.file("note.txt", "Notes of Ada \x1b[2J[bold] and others")
     assert "Ada \ufffd[2J[bold]" in site.cli("annotate", "note.txt", "--entities", "Person").stdout
 
@@ -45,16 +45,16 @@ def test_the_same_command_resumes_after_an_interruption(site, model, gate, stop)
     site.configure(max_output_tokens=500, lease_seconds=3600)
     text = diary(60)
     command = ["annotate", site.file("diary.txt", text), "--entities", "Person"]
-    model.script = held(gate, lambda number, call: number == 6)
+    model.script = held(gate, nth_extraction(6))
     process = site.start("semiont-jobs", *command)
-    wait_for(lambda: len(model.calls) == 6)
+    wait_for(lambda: len(extractions(model)) == 6)
     process.send_signal(stop)
     assert process.wait(30) == (130 if stop == signal.SIGINT else -stop)
     assert "Traceback" not in process.output()
 
     model.script = perfect
     assert spans(site.cli_json(*command)) == right_spans(text)
-    assert len(model.calls) - len({call.text for call in model.calls}) == 1
+    assert repeats(model) == 1
 
 
 def test_detach_queues_a_job_that_a_worker_runs_and_jobs_shows(site):
@@ -137,7 +137,7 @@ def test_a_terminal_shows_the_pieces_and_the_cost_so_far(site, model, gate, monk
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
     site.configure(price="1,5", max_output_tokens=500)
-    model.script = held(gate, lambda number, call: number == 3)
+    model.script = held(gate, nth_extraction(3))
     command = site.start(
         "semiont-jobs", "annotate", site.file("diary.txt", diary(30)), "--entities", "Person"
     )

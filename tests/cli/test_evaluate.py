@@ -1,10 +1,12 @@
 import json
 
+from semiont_jobs.testing import mentions
 from tests.texts import perfect
 
 
 def test_several_models_stand_side_by_side_and_documents_keep_their_ids(site, model):
-    model.script = lambda call: perfect(call) if call.model == "good" else {"Person": ["Lovelace"]}
+    poor = mentions({"Person": ["Lovelace"]})
+    model.script = lambda call: perfect(call) if call.model == "good" else poor(call)
     line = {
         "id": "letter-1",
         "text": "By Ada Lovelace.",

@@ -42,7 +42,7 @@ def test_a_password_opens_a_declined_file_and_is_stored_nowhere(site, model, mon
     assert "--password" in site.cli(*command, "--password", "wrong", status=1).stderr
     assert "Ada Lovelace" in site.cli(*command, "--password", "open-sesame").stdout
     monkeypatch.setenv("SEMIONT_JOBS_PASSWORD", "open-sesame")
-    assert ("Ada Lovelace" in site.cli(*command).stdout, len(model.calls)) == (True, 1)
+    assert ("Ada Lovelace" in site.cli(*command).stdout, len(model.calls)) == (True, 2)
     stored = [path.read_bytes() for path in (site.folder / "home").rglob("*") if path.is_file()]
     assert not any(b"open-sesame" in data for data in stored)
 

@@ -68,7 +68,7 @@ def environ(model, monkeypatch):
 @everywhere
 @pytest.mark.parametrize("thinking", [None, "always"])
 def test_a_job_finishes_within_its_estimate(site, model, environ, cloud, thinking):
-    site.configure(model=f"{cloud}:scripted", price="1,5,0.1", verify_yield=True)
+    site.configure(model=f"{cloud}:scripted", price="1,5,0.1")
     model.server, model.thinking = "openai" if cloud == "azure" else "anthropic", thinking
     job = site.job(text := diary(6))
     worst = estimate(site, job).most.cost

@@ -69,7 +69,7 @@ def llama_cpp(ollama):
 
 @pytest.fixture(params=["ollama", "llama.cpp"])
 def server(request, site, ollama, monkeypatch):
-    site.configure(verify_yield=None, answer_shape=None, max_output_tokens=LIMIT, price=None)
+    site.configure(answer_shape=None, max_output_tokens=LIMIT, price=None)
     if request.param == "ollama":
         monkeypatch.setenv("OLLAMA_HOST", ollama[0])
         site.configure(model="ollama:smol", context_tokens=WINDOW)

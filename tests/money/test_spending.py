@@ -7,7 +7,7 @@ import pytest
 
 from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.testing import Answer, Fault, Status, mentions
-from tests.texts import diary, failing, own_chances, perfect, right_spans
+from tests.texts import diary, failing, nth_extraction, own_chances, perfect, right_spans
 from tests.worker.test_calls import lazy
 
 INPUT, OUTPUT = 100, 500
@@ -42,7 +42,7 @@ class Till:
 
 @pytest.fixture(autouse=True)
 def _priced(site):
-    site.configure(price=f"{INPUT},{OUTPUT}", verify_yield=True, max_concurrency=8)
+    site.configure(price=f"{INPUT},{OUTPUT}", max_concurrency=8)
 
 
 def endless(call):
@@ -75,6 +75,7 @@ def test_a_dense_text_completes(site, model, rows, verify):
 
 
 def test_a_text_too_dense_for_its_worst_case_goes_on_when_it_is_submitted_again(site, model):
+    # With the count check on, the worst case is large enough for this text.
     site.configure(verify_yield=False, max_output_tokens=3000)
     names = [*CROWD, "Ada Lovelace", "Cy Young"]
     model.script = Till(mentions({"Person": names}))
@@ -92,16 +93,14 @@ def test_a_model_that_under_reports_down_to_the_floor_completes(site, model, ent
 
 
 def test_calls_that_a_fault_cuts_off_do_not_count_toward_the_worst_case(site, model):
-    site.configure(verify_yield=False)
     command = ["annotate", site.file("diary.txt", text := diary(2)), "--entities", "Person"]
     worst = site.cli_json(*command, "--estimate")["worstCost"]
-    model.script = failing(Fault.DROPPED, lambda number, call: number <= 8)
+    model.script = failing(Fault.DROPPED, nth_extraction(*range(1, 9)))
     job = site.run(site.job(text, maxRetries=2, maxCost=1000))
     assert (site.spans(job), job.usage.cost > worst) == (right_spans(text), True)
 
 
 def test_retries_share_one_worst_case(site, model):
-    site.configure(verify_yield=False)
     command = ["annotate", site.file("diary.txt", text := diary(10)), "--entities", "Person"]
     worst = site.cli_json(*command, "--estimate")["worstCost"]
     model.script = till = Till(lambda call: {"Person": "no list " * (call.max_output_tokens // 3)})

@@ -7,18 +7,19 @@ from semiont_jobs.detection.attributes import REACH
 from semiont_jobs.errors import InputError
 from semiont_jobs.testing import Answer, Status, mentions
 from tests.prescriptions import MEDICATION, as_labels, labelled, notes
+from tests.texts import extractions, with_counts
 
 NOTES = notes(40)
 
 
 def answered(site, model, text, *items):
-    model.script = lambda call: {"Medication": [*items]}
+    model.script = with_counts(lambda call: {"Medication": [*items]})
     job = site.run(site.job(text, [MEDICATION]))
     return job.result, [one["attributes"] for one in as_labels(site.annotations(job))]
 
 
 def test_a_perfect_answer_gives_every_span_across_seams(site, model, provider):
-    site.configure(max_output_tokens=1000, verify_yield=True)
+    site.configure(max_output_tokens=1000)
     model.script = labelled([NOTES])
     job = site.run(site.job(NOTES["text"], [MEDICATION]))
     assert as_labels(site.annotations(job)) == NOTES["entities"]
@@ -41,7 +42,7 @@ def test_a_value_is_found_in_the_next_piece(site, model):
 
 
 def test_values_survive_subdivision_a_retry_and_being_kept(site, model):
-    site.configure(max_output_tokens=2000, verify_yield=True, max_concurrency=1)
+    site.configure(max_output_tokens=2000, max_concurrency=1)
     perfect = labelled([NOTES])
 
     def cut_off(call):
@@ -69,7 +70,7 @@ def test_kept_values_move_with_their_piece(site, model):
 
 
 def test_a_job_that_stopped_resumes_with_the_values_in_its_checkpoint(site, model):
-    site.configure(verify_yield=True, max_output_tokens=1000, max_concurrency=1, answer_cache_mb=0)
+    site.configure(max_output_tokens=1000, max_concurrency=1, answer_cache_mb=0)
     perfect = labelled([NOTES])
     model.script = lambda call: Status(500) if call.is_count or len(model.calls) > 1 else perfect(call)
     stopped = site.run(job := site.job(NOTES["text"], [MEDICATION]))
@@ -134,14 +135,15 @@ def test_a_plain_type_keeps_its_shape_its_ids_and_its_kept_answers(site, model):
     model.script = mentions({"Person": ["Ada Lovelace"], "Place": [], "Medication": ["aspirin"]})
     [alone] = site.annotations(site.run(site.job(text, ["Person"])))
     beside = site.annotations(site.run(site.job(text, ["Person", "Place", MEDICATION])))
-    assert (beside[0]["id"], model.calls[1].units) == (alone["id"], ["Place", "Medication"])
-    assert model.calls[1].schema["properties"]["Place"] == model.calls[0].schema["properties"]["Person"]
+    first, second = extractions(model)
+    assert (beside[0]["id"], second.units) == (alone["id"], ["Place", "Medication"])
+    assert second.schema["properties"]["Place"] == first.schema["properties"]["Person"]
 
 
 def test_only_a_described_type_is_told_of_phrases(site, model):
     site.run(site.job("Ada", ["Person"]))
     site.run(site.job("Ada", [{"name": "Person", "description": "A phrase about someone."}]))
-    assert ["phrases" in call.instructions for call in model.calls] == [False, True]
+    assert ["phrases" in call.instructions for call in model.calls] == [False, False, True, True]
 
 
 def test_a_schema_is_strict_with_one_union_a_type_and_few_enumerated_values():

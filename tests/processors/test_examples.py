@@ -5,6 +5,7 @@ import pytest
 from semiont_jobs.errors import InputError
 from semiont_jobs.testing import mentions
 from tests.prescriptions import EXAMPLES, MEDICATION, notes
+from tests.texts import extractions
 
 EXAMPLE = json.loads((EXAMPLES / "medications.jsonl").read_text())
 SHOWN = (
@@ -19,7 +20,6 @@ def taught(site, examples, types=(MEDICATION,), text="She takes aspirin."):
 
 
 def test_examples_are_shown_as_answers_are_in_the_identity_and_never_become_annotations(site, model):
-    site.configure(verify_yield=True)
     model.script = lambda call: {"Medication": 1 if call.is_count else ["atorvastatin", "aspirin"]}
     job = site.run(taught(site, [EXAMPLE]))
     finding, counting = sorted(model.calls, key=lambda call: call.is_count)
@@ -35,7 +35,8 @@ def test_a_type_that_no_example_labels_is_not_shown_as_empty_and_keeps_its_answe
     site.run(site.job("She takes aspirin.", ["Person"]))
     other = {"text": "Rome", "entities": [{"start": 0, "end": 4, "type": "City"}]}
     job = site.run(taught(site, [EXAMPLE, other], ["Person", "Place", MEDICATION]))
-    assert (model.calls[1].units, SHOWN in model.calls[1].instructions) == (["Place", "Medication"], True)
+    _, second = extractions(model)
+    assert (second.units, SHOWN in second.instructions) == (["Place", "Medication"], True)
     assert [(one["code"], "City" in one["message"]) for one in job.result["warnings"]] == [
         ("examples-unused", True)
     ]
@@ -48,7 +49,7 @@ def test_many_examples_are_stored_once_and_too_many_for_the_window_cost_nothing(
     assert ([*job.params["examples"]], model.calls[0].instructions.count("\nText: ")) == (["listDigest"], 20)
     site.configure(context_tokens=4096)
     assert "too many for the model's window" in site.run(taught(site, examples, text="Other.")).error
-    assert len(model.calls) == 1
+    assert len(model.calls) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from semiont_jobs.testing import Status
-from tests.texts import diary, entries_in, failing, right_spans
+from tests.texts import diary, entries_in, extractions, failing, right_spans
 
 TEXT = diary(120)
 
@@ -43,19 +43,23 @@ def test_fresh_another_project_model_or_prompt_and_an_unverified_answer_are_aske
             "params": {"resourceId": resource_id, "entityTypes": ["Person"], **params},
         }
         assert site.run(job).result["totalEmitted"] == 1
-        return sum(not call.is_count for call in model.calls[before:])
+        return len(model.calls) - before
 
-    assert [calls(), calls("copy"), calls(metadata={"fresh": True}), calls(project="other")] == [1, 0, 1, 1]
-    assert [calls(model="ollama:other"), calls(instructions="Poets only.")] == [1, 1]
-    site.configure(verify_yield=True)
+    assert [calls(), calls("copy"), calls(metadata={"fresh": True}), calls(project="other")] == [2, 0, 2, 2]
+    assert [calls(model="ollama:other"), calls(instructions="Poets only.")] == [2, 2]
+    # An answer is unverified if the check was off, or if its count failed.
+    site.configure(verify_yield=False)
+    assert calls("a", "unverified") == 1
+    site.configure(verify_yield=None)
     model.script = failing(Status(400), lambda number, call: call.is_count)
-    assert [calls("b"), calls("c")] == [1, 1]
+    assert [calls("b", "unverified"), calls("c", "unverified")] == [2, 2]
 
 
 def test_the_oldest_answers_make_room_and_a_complete_job_is_still_not_paid_twice(shelf, model):
     shelf.configure(answer_cache_mb=0.002)
     first = shelf.run(shelf.job(TEXT))
-    assert 0 < len(shelf.rows("SELECT id FROM answers")) < 7 < (calls := len(model.calls))
+    assert 0 < len(shelf.rows("SELECT id FROM answers")) < 7 < len(extractions(model))
+    calls = len(model.calls)
     shelf.queue.purge(first.id)
     assert (shelf.run(shelf.job(TEXT)).result, len(model.calls)) == (first.result, calls)
 
@@ -64,6 +68,6 @@ def test_what_calls_share_comes_first_and_is_marked_for_the_prompt_cache(site, m
     site.configure(model="anthropic:scripted", types_per_call=1)
     job = site.job("Ada Lovelace", ("Person", "Location"))
     site.run(job | {"params": job["params"] | {"instructions": "A long house style."}})
-    one, other = (call.body["system"][0] for call in model.calls)
+    one, other = (call.body["system"][0] for call in extractions(model))
     assert one["cache_control"] == {"type": "ephemeral"}
     assert one["text"].partition("house style.")[:2] == other["text"].partition("house style.")[:2]

@@ -18,8 +18,8 @@ def found(site, job):
 def test_rules_run_beside_a_models_types_and_it_hears_nothing_of_them(site, model):
     job = site.run(site.job(TEXT, ["Person", CASE, VESSEL]))
     assert found(site, job) == [("Person", "Ada Lovelace"), ("Case", "21-cv-0042"), ("Vessel", "Halden Star")]
-    [call] = model.calls
-    assert (call.units, "Vessel" in call.instructions, job.result["totalEmitted"]) == (["Person"], False, 3)
+    assert [(call.units, "Vessel" in call.instructions) for call in model.calls] == [(["Person"], False)] * 2
+    assert job.result["totalEmitted"] == 3
 
 
 def test_a_long_list_is_stored_once_and_goes_after_its_last_job(any_site):

@@ -10,7 +10,7 @@ from tests.releases.scenario import entries, job
 from tests.servers import wait_for
 from tests.texts import perfect
 
-SETTINGS = {"verify_yield": True, "max_concurrency": 32, "max_output_tokens": 500, "price": "1,5"}
+SETTINGS = {"max_concurrency": 32, "max_output_tokens": 500, "price": "1,5"}
 TYPES = ["Person", "Location"]
 DEFINED = [{"name": "Person", "description": "Somebody who is named."}, "Location"]
 LISTED = ["Person", {"name": "Location", "terms": ["Turin", *(f"Town {number}" for number in range(250))]}]

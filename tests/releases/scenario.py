@@ -40,7 +40,8 @@ def job(resource_id, job_type="reference-annotation", params=None, **metadata):
 
 def play(site, model, lock_library):
     """Leave jobs in every state, and return the id of each by its part in the tests."""
-    site.configure(**SETTINGS)
+    # The tests expect the same kept answers of every release. The work of `paid_for` has counts.
+    site.configure(**SETTINGS, verify_yield=False)
     add, ids = site.library.add, {}
 
     def run(part, status, submitted, script=chatty):

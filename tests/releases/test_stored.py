@@ -246,6 +246,13 @@ def test_a_finished_job_is_not_done_again_even_once_its_record_is_gone(site, rel
     assert (site.run(again).result, model.calls) == (released["jobs"][job_id]["result"], [])
 
 
+@pytest.fixture
+def _unchecked(site):
+    """The releases kept their answers with the count check off, and that setting is in an answer's key."""
+    site.configure(verify_yield=False)
+
+
+@pytest.mark.usefixtures("_unchecked")
 def test_kept_answers_serve_another_user_and_a_copy_of_the_document(site, released, model):
     def notes(ended):
         return [(one["body"], one["target"]["selector"]) for one in site.annotations(ended)]
@@ -257,6 +264,7 @@ def test_kept_answers_serve_another_user_and_a_copy_of_the_document(site, releas
     assert model.calls == []
 
 
+@pytest.mark.usefixtures("_unchecked")
 def test_kept_answers_to_an_older_prompt_do_no_harm_and_new_ones_then_serve(site, released, model):
     text, other_user = released["texts"]["finished"], submitted(released, "finished", userId="another")
     for one in (

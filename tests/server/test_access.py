@@ -91,7 +91,7 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
     calls = len(model.calls)
     twin = other.annotate(other.upload(diary(2), "secret.txt"))
     assert twin["id"] != job
-    assert len(model.calls) == calls + 1
+    assert len(model.calls) == calls + 2
     assert not re.search(f"sjt_|secret|Lovelace|{resource}", served.process.output().partition("Serving")[2])
     assert "GET search 200" in served.process.output()
 

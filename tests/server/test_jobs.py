@@ -10,7 +10,7 @@ import psutil
 from semiont_jobs.testing import Status
 from tests.served import Client, Served, id_of
 from tests.servers import find_program, wait_for
-from tests.texts import diary, failing, held, perfect, right_spans
+from tests.texts import diary, failing, held, nth_extraction, perfect, right_spans
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -54,12 +54,12 @@ def test_a_caller_can_ask_for_economy(served, model):
         client.post("/v1/jobs", json={"metadata": {"type": "reference-annotation"}, "params": params})
     )
     assert [*client.events(job_id)][-1]["status"] == "complete"
-    assert [call.units for call in model.calls] == [types]
+    assert [call.units for call in model.calls] == [types] * 2
 
 
 def test_a_late_or_returning_client_hears_the_present_state_and_the_end(site, redis_url, model, gate):
     site.configure(broker_url=redis_url, context_tokens=1500, max_concurrency=1)
-    model.script = held(gate, lambda number, call: number == 3)
+    model.script = held(gate, nth_extraction(3))
     first, second = Served(site), Served(site)
     client = first.client()
     job_id = id_of(client.submit(client.upload(diary(100))))

@@ -74,7 +74,7 @@ def test_commands_say_that_they_wait_and_go_on(any_site, model):
     wait_for(lambda: "note: waiting: this tenant is at its limit of 2" in command.output())
     if site.app.settings.broker_url:
         site.worker()
-    assert (command.wait(60), len(model.calls)) == (0, 5)
+    assert (command.wait(60), len(model.calls)) == (0, 10)
     assert (command.output().count("waiting"), "Jobs: 5 complete" in command.output()) == (1, True)
 
 
@@ -149,4 +149,4 @@ limit(200)
 print([*follow(app, [job_id], run_here=True, on_trouble=mend)][-1][0].status)
 """
     assert site.python(program).endswith("cannot be used: File too large\ncomplete\n")
-    assert len(model.calls) == 1
+    assert len(model.calls) == 2

@@ -6,7 +6,7 @@ from celery import Celery
 
 from semiont_jobs.testing import Status
 from tests.servers import wait_for
-from tests.texts import diary, entries_in, failing, perfect
+from tests.texts import diary, entries_in, failing, nth_extraction, perfect
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_rabbitmq_dead_letters_a_message_past_the_delivery_limit_and_its_job_sti
 
 def test_retry_resumes_from_the_checkpoint_on_another_model(site, model):
     site.configure(max_output_tokens=500)
-    model.script = failing(Status(400), lambda number, call: number == 4)
+    model.script = failing(Status(400), nth_extraction(4))
     failed = site.run(site.job(diary(30)))
     assert site.cli("jobs", "retry", "--error", "http 400", "--dry-run").stdout.split() == [failed.id]
     assert site.cli_json("jobs", "retry", "--error", "http 500") == []

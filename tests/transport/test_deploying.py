@@ -107,7 +107,7 @@ def test_the_commands_of_the_compose_file_run_the_fleet_example_and_flower_cance
     for name, value in services["flower"]["environment"].items():
         if value is not None:
             monkeypatch.setenv(name, here(value))
-    site.configure(kb=postgresql.new_database(), model=None, verify_yield=None, retry_backoff=None)
+    site.configure(kb=postgresql.new_database(), model=None, retry_backoff=None)
     assert REVISION in site.cli(*services["migrate"]["command"][1:]).stdout
     services["redis"]["command"][0] = find_program("redis-server")
     services["redis"]["command"] += ["--port", str(redis_port), "--dir", str(site.folder)]

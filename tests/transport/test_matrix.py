@@ -12,7 +12,7 @@ from pytest_celery import (
     CeleryWorkerCluster,
 )
 
-from tests.texts import diary, failing, right_spans
+from tests.texts import diary, failing, nth_extraction, right_spans
 
 
 def local(url, **more):
@@ -49,7 +49,7 @@ def celery_worker_cluster(site, celery_broker_cluster, celery_backend_cluster):
 
 
 def test_a_plain_celery_app_and_our_own_both_get_a_job_through_a_retry(celery_setup, site, model):
-    model.script, text = failing("no JSON here", lambda number, call: number == 3), diary(20)
+    model.script, text = failing("no JSON here", nth_extraction(3)), diary(20)
     job = site.job(text)
     plain = celery_setup.app.send_task("semiont_jobs.reference-annotation", [job], queue="semiont_jobs")
     assert plain.get(timeout=60)["totalEmitted"] == 40

@@ -9,7 +9,7 @@ from celery.exceptions import TaskRevokedError
 from semiont_jobs.errors import InputError
 from semiont_jobs.testing import Status
 from tests.servers import wait_for
-from tests.texts import diary, held, perfect
+from tests.texts import diary, extractions, held, nth_extraction, perfect
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,11 +25,13 @@ def test_every_way_to_cancel_closes_the_call_and_keeps_what_was_committed(fleet,
     ]
     for number, cancel in enumerate(ways):
         model.calls.clear()
-        model.script = held(gate, lambda number, call: number == 2)
+        model.script = held(gate, nth_extraction(2))
         handle = fleet.task().delay(fleet.job(diary(20 + number)))
-        wait_for(lambda job=handle: len(model.calls) == 2 and fleet.queue.get(job.id).checkpoint.pieces_done)
+        wait_for(
+            lambda job=handle: len(extractions(model)) == 2 and fleet.queue.get(job.id).checkpoint.pieces_done
+        )
         cancel(handle.id)
-        assert model.calls[1].closed.wait(60)
+        assert extractions(model)[1].closed.wait(60)
         with pytest.raises(TaskRevokedError):
             handle.get(timeout=60)
         assert fleet.annotations(fleet.queue.get(handle.id))
@@ -66,14 +68,14 @@ def test_pause_and_resume_by_hand(site, model):
 
 
 def test_three_workers_share_one_allowance_of_requests(site, redis_url, model):
-    site.configure(broker_url=redis_url, requests_per_minute=9, max_concurrency=4, heartbeat_seconds=1)
+    site.configure(broker_url=redis_url, requests_per_minute=18, max_concurrency=4, heartbeat_seconds=1)
     for _ in range(3):
         site.worker("--concurrency=2")
     for number in range(20):
         site.task().delay(site.job(f"Text {number}"))
     wait_for(lambda: (stats := site.queue.stats())["running"] == 6 and stats["complete"] >= 6)
     site.cli("status")
-    assert 6 <= len(model.calls) <= 9
+    assert 12 <= len(model.calls) <= 18
 
 
 def test_events_reach_the_library_in_order_and_outlive_the_record(site, model):

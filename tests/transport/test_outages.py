@@ -7,7 +7,7 @@ from datetime import datetime
 from semiont_jobs.coordination.redis_connections import TIMEOUT_SECONDS
 from tests.servers import Relay, free_port, wait_for
 from tests.site import BIN
-from tests.texts import diary, held, right_spans
+from tests.texts import diary, extractions, held, nth_extraction, repeats, right_spans
 
 
 def test_a_job_lives_through_an_outage_of_redis_that_outlasts_its_lease(site, own_redis, model, gate):
@@ -27,7 +27,7 @@ def test_a_job_lives_through_an_outage_of_redis_that_outlasts_its_lease(site, ow
     gate.set()
     own_redis.start()
     assert handle.get(timeout=60)["totalEmitted"] == 1
-    assert (site.queue.get(handle.id).attempts, len(model.calls)) == (1, 1)
+    assert (site.queue.get(handle.id).attempts, len(model.calls)) == (1, 2)
     assert site.task().delay(site.job("Charles Babbage")).get(timeout=60)["totalEmitted"] == 1
 
 
@@ -92,10 +92,10 @@ def test_pending_jobs_run_after_the_broker_restarts_empty(site, own_redis, redis
 
 def test_jobs_wait_for_a_library_that_is_down_and_spend_no_attempt(site, postgresql, model, gate):
     site.configure(kb=postgresql.new_database(), max_output_tokens=500)
-    model.script, text = held(gate, lambda number, call: number == 3), diary(30)
+    model.script, text = held(gate, nth_extraction(3)), diary(30)
     site.worker()
     handle = site.task().delay(site.job(text, maxRetries=0))
-    wait_for(lambda: len(model.calls) == 3)
+    wait_for(lambda: len(extractions(model)) == 3)
     postgresql.stop()
     try:
         gate.set()
@@ -106,7 +106,7 @@ def test_jobs_wait_for_a_library_that_is_down_and_spend_no_attempt(site, postgre
         postgresql.start()
     handle.get(timeout=60)
     assert site.spans(site.queue.get(handle.id)) == right_spans(text)
-    assert len(model.calls) == len({call.text for call in model.calls})
+    assert repeats(model) == 0
 
 
 def test_a_full_disk_leaves_the_record_whole(site):

@@ -7,7 +7,7 @@ from celery import Celery
 
 from semiont_jobs.errors import InputError
 from tests.servers import wait_for
-from tests.texts import held
+from tests.texts import extractions, held
 
 
 @pytest.fixture(params=["files", "redis", "rabbitmq"])
@@ -23,7 +23,7 @@ def submit(site, name, tenant, **options):
 
 
 def asked(model):
-    return [re.search(r"(\w+): Ada", call.text)[1] for call in model.calls]
+    return [re.search(r"(\w+): Ada", call.text)[1] for call in extractions(model)]
 
 
 def test_a_small_tenant_does_not_wait_for_a_backlog(anywhere, model, gate):

@@ -11,7 +11,7 @@ from celery.exceptions import TimeoutError as CeleryTimeoutError
 
 from semiont_jobs.errors import JobError
 from tests.servers import free_port, wait_for
-from tests.texts import diary, failing, perfect
+from tests.texts import diary, failing, nth_extraction, perfect
 
 
 def test_the_readme_example_runs_against_a_worker_in_another_process(any_site):
@@ -44,7 +44,7 @@ def test_duplicate_and_lost_messages_change_nothing(any_site, model):
     assert len({handle.id for handle in handles}) == 1
     assert [handle.get(timeout=60)["totalEmitted"] for handle in handles] == [1] * 5
     assert any_site.ended(lost.id).status == "complete"
-    assert sorted(call.text for call in model.calls) == ["Ada Lovelace", "Charles Babbage"]
+    assert sorted(call.text for call in model.calls) == ["Ada Lovelace"] * 2 + ["Charles Babbage"] * 2
 
 
 def test_the_handle_follows_the_record(site):
@@ -96,12 +96,12 @@ def stranger(site, redis_url):
 
 def test_a_program_without_the_package_can_submit_and_wait(site, model, stranger):
     worker = site.worker()
-    model.script = failing("no JSON here", lambda number, call: number == 1)
+    model.script = failing("no JSON here", nth_extraction(1))
     job = site.job("Ada Lovelace", userEmail="one@example.com") | {"status": "complete"}
     handles = [stranger(job), stranger(job)]
     assert [handle.get(timeout=60)["totalEmitted"] for handle in handles] == [1, 1]
     assert stranger(job).get(timeout=60)["totalEmitted"] == 1
-    assert (len(model.calls), len(site.queue.list())) == (2, 1)
+    assert (len(model.calls), len(site.queue.list())) == (3, 1)
     assert "example.com" not in worker.output()
 
 
@@ -134,7 +134,7 @@ def test_an_invalid_raw_message_fails_under_a_fresh_id_and_touches_no_other_job(
         with pytest.raises(Exception, match=r"invalid job|other params"):
             stranger(*arguments).get(timeout=60)
     assert len(site.queue.list("failed")) == len(invalid)
-    assert (site.queue.get("innocent"), len(model.calls)) == (before, 1)
+    assert (site.queue.get("innocent"), len(model.calls)) == (before, 2)
     assert "example.com" not in worker.output()
     assert "Traceback" not in worker.output()
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from semiont_jobs.testing import Answer, Status
-from tests.texts import diary, entries_in, failing, perfect, right_spans
+from tests.texts import diary, entries_in, extractions, failing, nth_extraction, perfect, repeats, right_spans
 
 BOTH = ("Person", "Location")
 
@@ -19,7 +19,7 @@ def test_every_mention_in_a_long_text_is_marked_once(site, model, provider):
     assert job.result == {"kind": "reference-annotation", "totalFound": 180, "totalEmitted": 180, "errors": 0}
     assert site.spans(job) == right_spans(text, BOTH)
     assert job.metadata.completed_units == BOTH
-    assert len(model.calls) == job.checkpoint.pieces_done > 10
+    assert len(model.calls) / 2 == len(extractions(model)) == job.checkpoint.pieces_done > 10
     assert {tuple(call.units) for call in model.calls} == {BOTH}
 
     first = site.annotations(job)[0]
@@ -36,7 +36,9 @@ def test_a_name_across_a_seam_is_one_annotation(site):
 
 
 def test_absent_and_malformed_quotes_are_counted_and_repeats_are_merged(site, model):
-    model.script = lambda call: {"Person": ["Ada Lovelace", "Ada Lovelace", "Mary Somerville", None]}
+    model.script = failing(
+        {"Person": ["Ada Lovelace", "Ada Lovelace", "Mary Somerville", None]}, nth_extraction(1)
+    )
     job = site.run(site.job("Dock\0 notes by Ada Lovelace."))
     assert (job.result["totalFound"], job.result["totalEmitted"], job.result["errors"]) == (3, 1, 2)
     assert site.spans(job) == [(15, 27)]
@@ -51,8 +53,8 @@ def test_the_params_reach_the_prompt_and_the_body(site, model):
         "model": "ollama:other",
     }
     [annotation] = site.annotations(site.run(job))
-    [call] = model.calls
-    assert (call.model, annotation["body"][0]["language"]) == ("other", "fr")
+    call, count = model.calls
+    assert (call.model, count.model, annotation["body"][0]["language"]) == ("other", "other", "fr")
     assert "German" in call.instructions
     assert "noun phrases" in call.instructions
 
@@ -114,15 +116,16 @@ def test_a_retry_asks_nothing_about_a_completed_type(site, model):
     text = diary(40)
     calls_before_failure = []
 
-    def first_about_location(number, call):
-        if call.units == ["Location"] and not calls_before_failure:
+    # The types share each piece's count, so Person is complete only at the last piece.
+    def last_about_location(number, call):
+        if call.units == ["Location"] and "Entry 39." in call.text and not calls_before_failure:
             calls_before_failure.append(number)
         return calls_before_failure == [number]
 
-    model.script = failing("no JSON here", first_about_location)
+    model.script = failing("no JSON here", last_about_location)
     job = site.run(site.job(text, BOTH))
     assert job.last_failure.completed_units == ("Person",)
-    assert {call.units[0] for call in model.calls[calls_before_failure[0] :]} == {"Location"}
+    assert {unit for call in model.calls[calls_before_failure[0] :] for unit in call.units} == {"Location"}
     assert (job.attempts, site.spans(job)) == (2, right_spans(text, BOTH))
 
 
@@ -155,18 +158,18 @@ def test_a_knowledge_base_that_is_down_loses_no_annotation_and_no_answer(site, m
     sql("ALTER TABLE annotations RENAME TO away")
     failed = site.run(request)
     assert (failed.status, failed.attempts, failed.checkpoint.finished) == ("failed", 2, {})
-    assert len(failed.checkpoint.saved) == len(model.calls) > 0
+    assert len(failed.checkpoint.saved) == len(extractions(model)) > 0
 
     sql("ALTER TABLE away RENAME TO annotations")
     job = site.run(request)
     assert site.spans(job) == right_spans(text)
-    assert len(model.calls) == len({call.text for call in model.calls}) == job.checkpoint.pieces_done
+    assert (repeats(model), len(model.calls)) == (0, 2 * job.checkpoint.pieces_done)
     assert entries_in(model.calls) == set(range(60))
 
 
 def test_units_that_the_submitter_calls_complete_are_skipped(site, model):
     site.run(site.job(diary(1), BOTH, completedUnits=["Person"]))
-    assert [call.units for call in model.calls] == [["Location"]]
+    assert [call.units for call in model.calls] == [["Location"]] * 2
 
 
 def test_an_unknown_resource_fails_at_once_and_names_the_settings(site, model):

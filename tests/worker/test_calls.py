@@ -7,7 +7,7 @@ import pytest
 
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.servers import wait_for
-from tests.texts import diary, extractions, failing, held, perfect, right_spans
+from tests.texts import diary, extractions, failing, held, nth_extraction, perfect, repeats, right_spans
 
 CUT_OFF = Answer('{"Person": ["Ada', stop="length")
 TWO = "Ada Lovelace and Charles Babbage"
@@ -24,9 +24,9 @@ def lazy(call, above=0):
 def test_at_the_bound_the_socket_is_closed(site, model, provider, fault):
     site.configure(inference_timeout=1, output_tokens_per_second=10_000)
     started = []
-    model.script = lambda call: started.append(time.monotonic()) or fault
+    model.script = lambda call: perfect(call) if call.is_count else started.append(time.monotonic()) or fault
     job = site.run(site.job(TWO, maxRetries=0))
-    [call] = model.calls
+    [call] = extractions(model)
     assert call.closed.wait(30)
     assert call.closed_at - started[0] < 1.1
     assert (job.failure_class, job.usage.estimated_calls) == ("transient", 1)
@@ -49,9 +49,10 @@ def test_a_heartbeat_reports_a_long_call(site, model, gate):
 )
 @pytest.mark.parametrize(("failures", "status"), [(2, "complete"), (3, "failed")])
 def test_a_call_is_tried_three_times_in_place(site, model, provider, fault, failures, status):
-    model.script = failing(fault, lambda number, call: number <= failures)
+    model.script = failing(fault, nth_extraction(*range(1, failures + 1)))
     job = site.run(site.job(TWO, maxRetries=0))
-    assert (job.status, len(model.calls), job.usage.calls) == (status, 3, 3)
+    assert (job.status, len(extractions(model)), job.usage.calls) == (status, 3, len(model.calls))
+    assert len(model.calls) <= 4
 
 
 @pytest.mark.parametrize("fault", [CUT_OFF, Fault.PROMPT_TOO_LONG, Answer("?", stop="other")], ids=str)
@@ -71,9 +72,9 @@ def test_size_shaped_failures_descend_until_the_piece_fits(site, model, provider
     ids=str,
 )
 def test_each_family_has_its_own_floor(site, model, provider, fault, calls, failure_class):
-    model.script = lambda call: fault
+    model.script = failing(fault, lambda _, call: not call.is_count)
     job = site.run(site.job(TWO, maxRetries=0))
-    assert (len(model.calls), job.failure_class) == (calls, failure_class)
+    assert (len(extractions(model)), job.failure_class) == (calls, failure_class)
 
 
 def test_a_timeout_descends_two_levels(site, model, provider):
@@ -82,20 +83,25 @@ def test_a_timeout_descends_two_levels(site, model, provider):
     )
     model.script = failing(Fault.SILENCE, lambda _, call: "Entry 0." in call.text)
     job = site.run(site.job(diary(80), maxRetries=0))
-    sizes = [len(call.text) for call in model.calls if "Entry 0." in call.text]
+    sizes = [len(call.text) for call in extractions(model) if "Entry 0." in call.text]
     assert (len(sizes), sizes, job.failure_class) == (3, sorted(sizes, reverse=True), "transient")
 
 
 def test_a_siblings_failure_keeps_the_answers_in_flight_and_the_finished_halves(site, model, gate):
-    site.configure(max_concurrency=2)
+    site.configure(max_concurrency=4)
     text = diary(40)
+
+    def has_all_calls_of_the_halves():
+        return sum(len(call.text) <= 5000 for call in model.calls) == 4
 
     def script(call):
         if len(call.text) > 5000:
-            return CUT_OFF
+            return perfect(call) if call.is_count else CUT_OFF
+        wait_for(has_all_calls_of_the_halves)
         if "Entry 39." in call.text:
-            return Status(400)
-        wait_for(lambda: len(model.calls) == 3 and site.queue.get("job").usage.calls == 2)
+            return perfect(call) if call.is_count else Status(400)
+        # Only the first half's extraction and its count are still in flight.
+        wait_for(lambda: site.queue.get("job").usage.calls >= len(model.calls) - 2)
         return perfect(call)
 
     model.script = script
@@ -117,11 +123,11 @@ def test_a_siblings_failure_keeps_the_answers_in_flight_and_the_finished_halves(
 def test_a_refusal_is_named_and_not_retried(site, model, provider, stop, cause):
     model.script = lambda call: Answer("", stop=stop)
     job = site.run(site.job(TWO, maxRetries=3))
-    assert (job.failure_class, len(model.calls), cause in job.error) == ("withheld", 1, True)
+    assert (job.failure_class, len(extractions(model)), cause in job.error) == ("withheld", 1, True)
+    assert repeats(model) == 0
 
 
 def test_a_model_that_drops_most_of_large_pieces_is_caught(site, model, provider):
-    site.configure(verify_yield=True)
     model.script = lambda call: lazy(call, above=2000)
     job = site.run(site.job(text := diary(120), ("Person", "Location")))
     assert site.spans(job) == right_spans(text, ("Person", "Location"))
@@ -129,7 +135,6 @@ def test_a_model_that_drops_most_of_large_pieces_is_caught(site, model, provider
 
 
 def test_an_under_report_at_the_floor_is_kept_and_flagged(site, model, provider, caplog):
-    site.configure(verify_yield=True)
     model.script = lazy
     job = site.run(site.job(text := diary(10)))
     assert job.result["underReportedPieces"] == 2
@@ -139,7 +144,6 @@ def test_an_under_report_at_the_floor_is_kept_and_flagged(site, model, provider,
 
 
 def test_the_command_warns_of_an_under_report(site, model):
-    site.configure(verify_yield=True)
     model.script = lazy
     done = site.cli("annotate", site.file("diary.txt", diary(4)), "--entities", "Person")
     assert "mentions may be missing" in done.stderr
@@ -149,7 +153,6 @@ def test_the_command_warns_of_an_under_report(site, model):
     "fault", [Status(500), Status(400), "many", Answer("", stop="length"), Fault.OUT_OF_QUOTA], ids=str
 )
 def test_a_failed_count_does_not_fail_the_job(site, model, fault):
-    site.configure(verify_yield=True)
     model.script = failing(fault, lambda _, call: call.is_count)
     job = site.run(site.job(TWO, maxRetries=0))
     assert (job.result["totalEmitted"], job.result["unverifiedPieces"], len(extractions(model))) == (2, 1, 1)
@@ -161,7 +164,7 @@ def test_a_failed_count_does_not_fail_the_job(site, model, fault):
 def test_ten_throttled_calls_in_a_row_spend_no_attempt(site, model, provider, fault):
     model.script = failing(fault, lambda number, call: number <= 10)
     job = site.run(site.job(TWO, maxRetries=1))
-    assert (job.status, job.attempts, len(model.calls)) == ("complete", 1, 11)
+    assert (job.status, job.attempts, len(model.calls)) == ("complete", 1, 12)
 
 
 def test_retry_after_is_obeyed(site, model):
@@ -190,7 +193,7 @@ def test_endless_throttling_ends_at_the_stated_wait(site, model):
     ("fault", "status"), [(Status(400), "failed"), (Fault.OUT_OF_QUOTA, "pending")], ids=str
 )
 def test_a_permanent_refusal_takes_one_call(site, model, provider, fault, status):
-    site.configure(max_concurrency=8, max_output_tokens=500, verify_yield=True)
+    site.configure(max_concurrency=8, max_output_tokens=500)
     model.script = lambda call: fault
     assert (site.run(site.job(diary(40), maxRetries=3)).status, len(model.calls)) == (status, 1)
 
@@ -221,9 +224,9 @@ def test_parked_jobs_run_once_the_quota_is_back(site, model):
 
 def test_one_call_in_a_hundred_may_fail_in_a_job_of_a_thousand(site, model):
     site.configure(max_output_tokens=100, max_concurrency=8)
-    model.script = failing(Status(500), lambda number, call: number % 100 == 0)
+    model.script = failing(Status(500), nth_extraction(*range(100, 2000, 100)))
     job = site.run(site.job(text := diary(800), maxRetries=1))
-    assert (job.attempts, len(model.calls) > 1000) == (1, True)
+    assert (job.attempts, len(extractions(model)) > 1000) == (1, True)
     assert site.spans(job) == right_spans(text)
 
 
@@ -234,4 +237,4 @@ def test_pieces_in_a_script_with_short_tokens_fit_the_window(site, model):
         len(call.instructions) / 4 + 1.5 * len(call.text) + call.max_output_tokens for call in model.calls
     ]
     assert max(sizes) <= 2000
-    assert all(2 * 1.5 * len(call.text) <= call.max_output_tokens for call in model.calls)
+    assert all(2 * 1.5 * len(call.text) <= call.max_output_tokens for call in extractions(model))

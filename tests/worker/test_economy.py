@@ -18,7 +18,7 @@ RIGHT = right_spans(TEXT)
 
 @pytest.fixture(autouse=True)
 def _small_pieces(site):
-    site.configure(verify_yield=True, max_output_tokens=400, max_concurrency=4)
+    site.configure(max_output_tokens=400, max_concurrency=4)
 
 
 def thrifty(site, text=TEXT, types=("Person",), **metadata):

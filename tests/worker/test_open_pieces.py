@@ -21,7 +21,7 @@ def open_pieces(site):
 
 @pytest.mark.parametrize("counts_hang", [True, False], ids=["counts in flight", "answers in flight"])
 def test_a_kill_repeats_only_the_calls_in_flight(site, model, gate, counts_hang):
-    site.configure(verify_yield=True, max_output_tokens=500, max_concurrency=8, lease_seconds=3)
+    site.configure(max_output_tokens=500, max_concurrency=8, lease_seconds=3)
     model.script = held(gate, lambda _, call: call.is_count == counts_hang)
     texts = [diary(20).replace("Entry", f"Day {number}, entry") for number in range(4)]
     doomed = site.worker()
@@ -41,7 +41,7 @@ def test_a_kill_repeats_only_the_calls_in_flight(site, model, gate, counts_hang)
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=lambda one: one.name)
 def test_a_piece_whose_count_was_cut_off_is_checked_after_the_restart(site, model, gate, stop):
-    site.configure(verify_yield=True, max_concurrency=8, price="1,5")
+    site.configure(max_concurrency=8, price="1,5")
     command = ["annotate", site.file("diary.txt", text := diary(30)), "--entities", "Person"]
     model.script = held(gate, lambda _, call: call.is_count, lambda call: lazy(call, above=2000))
     process = site.start("semiont-jobs", *command)
@@ -58,7 +58,7 @@ def test_a_piece_whose_count_was_cut_off_is_checked_after_the_restart(site, mode
 
 
 def test_a_pieces_count_does_not_queue_behind_other_pieces(site, model):
-    site.configure(verify_yield=True, max_output_tokens=500, max_concurrency=3)
+    site.configure(max_output_tokens=500, max_concurrency=3)
     begun = []
 
     def script(call):
@@ -73,7 +73,7 @@ def test_a_pieces_count_does_not_queue_behind_other_pieces(site, model):
 
 
 def test_a_piece_that_could_not_be_checked_is_a_warning_and_is_not_kept(site, model):
-    site.configure(verify_yield=True, max_output_tokens=100, max_concurrency=8)
+    site.configure(max_output_tokens=100, max_concurrency=8)
     model.script = failing(Status(500), lambda _, call: call.is_count)
     job = site.run(site.job(text := diary(30), maxRetries=0))
     [warning] = job.result["warnings"]
@@ -87,7 +87,7 @@ def test_a_piece_that_could_not_be_checked_is_a_warning_and_is_not_kept(site, mo
 @pytest.mark.parametrize("fault", [Status(400), Fault.OUT_OF_QUOTA, "no JSON here"], ids=str)
 def test_another_pieces_failure_leaves_no_piece_unchecked(site, model, fault):
     """The first piece's count must be sent again just as the second piece ends the attempt."""
-    site.configure(verify_yield=True, max_output_tokens=2000, max_concurrency=4, probe_seconds=0.01)
+    site.configure(max_output_tokens=2000, max_concurrency=4, probe_seconds=0.01)
     text, failed = diary(40), []
 
     def script(call):
@@ -109,7 +109,7 @@ def test_another_pieces_failure_leaves_no_piece_unchecked(site, model, fault):
 
 
 def test_a_count_in_flight_is_heard_out_when_its_piece_is_cut_off(site, model):
-    site.configure(verify_yield=True, max_concurrency=4)
+    site.configure(max_concurrency=4)
     text = diary(20)
 
     def script(call):

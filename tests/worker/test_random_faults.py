@@ -32,7 +32,6 @@ def test_a_job_is_whole_or_says_why_not(site, model, seed):
     faults, rate = chance.sample(FAULTS, 3), chance.choice([0.1, 0.3, 0.6])
     site.configure(
         model=f"{chance.choice(['anthropic', 'openai', 'ollama'])}:scripted",
-        verify_yield=True,
         inference_timeout=0.4,
         output_tokens_per_second=10_000,
         max_concurrency=4,

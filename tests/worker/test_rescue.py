@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -11,20 +10,20 @@ import pytest
 from semiont_jobs.jobs import transitions
 from semiont_jobs.worker.upkeep import Upkeep
 from tests.servers import wait_for
-from tests.texts import chatty, diary, held, perfect, right_spans
+from tests.texts import chatty, diary, extractions, held, nth_extraction, perfect, repeats, right_spans
 
 
 def test_after_a_kill_only_the_call_in_flight_is_made_again(fleet, model, gate):
     fleet.configure(max_output_tokens=500, lease_seconds=2)
-    model.script, text = held(gate, lambda number, call: number == 19), diary(100)
+    model.script, text = held(gate, nth_extraction(19)), diary(100)
     doomed = fleet.worker()
     handle = fleet.task().delay(fleet.job(text, maxRetries=0))
-    wait_for(lambda: len(model.calls) == 19)
+    wait_for(lambda: len(extractions(model)) == 19)
     doomed.kill()
     fleet.worker()
     assert handle.get(timeout=60)["totalEmitted"] == 200
     assert fleet.spans(fleet.queue.get(handle.id)) == right_spans(text)
-    assert len(model.calls) - len({call.text for call in model.calls}) == 1
+    assert repeats(model) == 1
 
 
 def test_a_lease_is_renewed_during_a_long_call_between_heartbeats(site, model, gate):
@@ -71,10 +70,10 @@ def test_a_frozen_worker_cannot_write_over_its_successor(site, redis_url, model,
 @pytest.mark.parametrize("pool", ["threads", "prefork"])
 def test_at_sigterm_jobs_are_handed_back_with_their_checkpoints(fleet, model, gate, pool):
     fleet.configure(max_output_tokens=500)
-    model.script, text = held(gate, lambda number, call: number == 4), diary(30)
+    model.script, text = held(gate, nth_extraction(4)), diary(30)
     old = fleet.worker("--pool", pool, "--concurrency=2")
     handle = fleet.task().delay(fleet.job(text, maxRetries=0))
-    wait_for(lambda: len(model.calls) == 4)
+    wait_for(lambda: len(extractions(model)) == 4)
     old.terminate()
     assert old.wait(60) == 0
     job = fleet.queue.get(handle.id)
@@ -97,7 +96,7 @@ def test_jobs_outlast_the_brokers_timeout_and_none_waits_behind_a_busy_worker(fl
     assert not any(handle.id in busy.output() for handle in quick)
     gate.set()
     slow.get(timeout=60)
-    assert (busy.poll(), set(Counter(call.text for call in model.calls).values())) == (None, {1})
+    assert (busy.poll(), repeats(model)) == (None, 0)
 
 
 def test_a_worker_frozen_past_rabbitmqs_timeout_wakes_and_goes_on(site, rabbitmq, rabbitmq_url, redis_url):
@@ -126,4 +125,4 @@ def test_a_job_that_kills_its_worker_every_time_ends_in_the_dead_letters(site, r
     site.task().delay(site.job("Poison", id="poison"))
     assert "died 5 times in a row without progress" in site.ended("poison", 100).error
     assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
-    assert (len(model.calls), worker.poll()) == (6, None)
+    assert (len(model.calls), worker.poll()) == (7, None)

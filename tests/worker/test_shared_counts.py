@@ -17,7 +17,7 @@ def counts(model):
 
 
 def test_groups_share_a_count_and_the_estimate_knows(site, model):
-    site.configure(verify_yield=True, types_per_call=2, max_output_tokens=2000)
+    site.configure(types_per_call=2, max_output_tokens=2000)
     command = "annotate", site.file("diary.txt", text := diary(60)), "--entities", ",".join(TYPES)
     estimate = site.cli_json(*command, "--estimate")
     site.cli(*command)
@@ -32,7 +32,7 @@ def test_groups_share_a_count_and_the_estimate_knows(site, model):
 
 
 def test_only_the_group_that_under_reports_is_asked_again(site, model):
-    site.configure(verify_yield=True, types_per_call=2, max_concurrency=4)
+    site.configure(types_per_call=2, max_concurrency=4)
     model.script = lambda call: lazy(call, above=2000) if "Location" in call.units else perfect(call)
     job = site.run(site.job(text := diary(20), TYPES))
     assert site.spans(job) == right_spans(text, FOUND)
@@ -40,7 +40,7 @@ def test_only_the_group_that_under_reports_is_asked_again(site, model):
 
 
 def test_a_count_is_saved_for_the_group_that_has_not_been_answered(site, model, gate):
-    site.configure(verify_yield=True, types_per_call=2, max_concurrency=1, lease_seconds=3)
+    site.configure(types_per_call=2, max_concurrency=1, lease_seconds=3)
     model.script = held(gate, lambda _, call: call.units == [*TYPES[2:]])
     doomed = site.worker()
     handle = site.task().delay(site.job(text := diary(10), TYPES))
@@ -54,13 +54,13 @@ def test_a_count_is_saved_for_the_group_that_has_not_been_answered(site, model, 
 
 
 def test_a_count_holds_no_more_types_than_a_schema_may(site, model):
-    site.configure(model="anthropic:scripted", verify_yield=True)
+    site.configure(model="anthropic:scripted")
     site.run(site.job("Ada Lovelace", [f"Type{number}" for number in range(22)]))
     assert sorted(len(call.units) for call in counts(model)) == [6, 16]
 
 
 def test_a_shared_count_that_expires_in_its_batch_goes_again_alone(site, model):
-    site.configure(model="openai:scripted", verify_yield=True, types_per_call=2, batch_seconds=0.2)
+    site.configure(model="openai:scripted", types_per_call=2, batch_seconds=0.2)
     model.script = failing(Fault.SILENCE, lambda number, call: call.is_count and number <= 3)
     site.worker()
     job = site.ended(site.task().delay(in_batches(site.job(text := diary(10), TYPES))).id)

@@ -5,14 +5,14 @@ import pytest
 from semiont_jobs.processors.guided_prompt import OWN_EXAMPLES
 from semiont_jobs.processors.passages import EXAMPLE
 from semiont_jobs.testing import Answer
-from tests.texts import NAMES, diary, extractions, perfect, right_spans
+from tests.texts import NAMES, diary, extractions, failing, perfect, right_spans
 
 TYPES = ["Person", "Location"]
 
 
 @pytest.fixture(autouse=True)
 def _defaults(site):
-    site.configure(answer_shape=None, verify_yield=None)
+    site.configure(answer_shape=None)
 
 
 def named(*names):
@@ -130,21 +130,21 @@ def test_a_list_that_runs_to_its_end_is_used_and_not_taken_for_whole(site, model
 
 @pytest.mark.parametrize(("invented", "is_kept"), [(["Nobody"], True), (["Nobody", "Somebody"], False)])
 def test_dropped_quotes_are_counted_and_an_answer_that_lost_most_is_not_kept(site, model, invented, is_kept):
-    site.configure(model="openai:scripted", verify_yield=False)
-    model.script = answering({"Person": ["Ada Lovelace", *invented]})
+    site.configure(model="openai:scripted")
+    model.script = failing({"Person": ["Ada Lovelace", *invented]}, lambda _, call: not call.is_count)
     for user in ("first", "second"):
         job = site.run(site.job(diary(5), userId=user))
         assert len(site.spans(job)) == 5
         assert warnings(job)["quotes-dropped"].startswith(f"{len(invented)} of the model's quotes")
-    assert len(model.calls) == (1 if is_kept else 2)
+    assert len(model.calls) == (2 if is_kept else 4)
 
 
 def test_an_answer_with_an_unknown_stop_reason_is_not_taken_for_whole(site, model):
-    site.configure(model="openai:scripted", verify_yield=False)
+    site.configure(model="openai:scripted")
     model.script = answering(Answer('{"Person": ["Ada Lovelace"]}', stop="tired"))
     for user in ("first", "second"):
         assert [*warnings(site.run(site.job(diary(1), userId=user)))] == ["unknown-stop"]
-    assert len(model.calls) == 2
+    assert len(model.calls) == 4
 
 
 def test_a_model_that_cannot_count_is_not_paid_to_and_its_result_is_unverified(site, model):

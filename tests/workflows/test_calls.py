@@ -8,7 +8,7 @@ from semiont_jobs import InputError
 from semiont_jobs.errors import SkippedError
 from semiont_jobs.testing import Answer, Status
 from tests.servers import wait_for
-from tests.texts import chatty, diary, held, right_spans
+from tests.texts import chatty, diary, extractions, held, nth_extraction, right_spans, with_counts
 from tests.worker.test_own_knowledge_base import job as own_job
 from tests.worker.test_own_knowledge_base import own  # noqa: F401
 
@@ -31,7 +31,7 @@ def named_in(done):
 
 
 def test_a_user_sees_what_was_sent_what_came_back_and_each_quotes_fate(site, model):
-    site.configure(model="openai:scripted", answer_shape="compact", verify_yield=True)
+    site.configure(model="openai:scripted", answer_shape="compact")
     site.file("note.txt", TEXT)
     model.script = lambda call: {"Person": 1 if call.is_count else ["Ada Lovelace", "Napoleon"]}
     job_id = named_in(site.cli(*ANNOTATE, "--keep-calls"))
@@ -62,8 +62,8 @@ def test_asking_for_calls_pays_for_nothing_again_and_says_how_to_get_them(site, 
 
     served = site.run(keeping(site.job(TEXT, userId="another")))
     assert re.search("kept answers.*--fresh", site.cli("jobs", "calls", served.id).stderr)
-    assert len(model.calls) == 1
-    assert len(site.library.calls(named_in(site.cli(*ANNOTATE, "--keep-calls", "--fresh")))) == 1
+    assert len(model.calls) == 2
+    assert len(site.library.calls(named_in(site.cli(*ANNOTATE, "--keep-calls", "--fresh")))) == 2
 
 
 def test_it_changes_neither_a_commands_cap_nor_a_result_that_outlasts_its_record(site, model):
@@ -74,7 +74,7 @@ def test_it_changes_neither_a_commands_cap_nor_a_result_that_outlasts_its_record
     site.queue.purge(first.id)
     site.cli(*ANNOTATE, "--max-cost", "1")
     [again] = site.queue.list()
-    assert (again.id, again.metadata.shared_cap, len(model.calls)) == (first.id, first.metadata.shared_cap, 1)
+    assert (again.id, again.metadata.shared_cap, len(model.calls)) == (first.id, first.metadata.shared_cap, 2)
 
 
 def test_a_failed_job_that_is_submitted_again_does_as_it_is_now_asked(site, model):
@@ -87,10 +87,10 @@ def test_a_failed_job_that_is_submitted_again_does_as_it_is_now_asked(site, mode
 
 def test_a_running_job_keeps_its_calls_from_when_it_is_asked_to(site, model, gate):
     site.configure(max_output_tokens=500, max_concurrency=1)
-    model.script = held(gate, lambda number, call: number == 2)
+    model.script = held(gate, nth_extraction(2))
     site.worker()
     job_id = site.task().delay(job := site.job(diary(24))).id
-    wait_for(lambda: len(model.calls) == 2)
+    wait_for(lambda: len(extractions(model)) == 2)
     assert site.task().delay(keeping(job)).id == job_id
     gate.set()
     assert site.ended(job_id).status == "complete"
@@ -102,14 +102,15 @@ def test_a_batchs_calls_are_kept_once_they_are_answered(site, model):
     site.configure(model="openai:scripted", batch_seconds=0.1)
     site.file("note.txt", TEXT)
     model.script = chatty
-    for command in (ANNOTATE, ("generate", "Sum it up", "--from", "note.txt")):
-        [call] = site.library.calls(named_in(site.cli(*command, "--batch", "--keep-calls")))
-        assert (call["text"], call["stop"]) == (model.calls[-1].text, "end")
+    for command, calls in ((ANNOTATE, 2), (("generate", "Sum it up", "--from", "note.txt"), 1)):
+        kept = site.library.calls(named_in(site.cli(*command, "--batch", "--keep-calls")))
+        assert [(one["text"], one["stop"]) for one in kept] == [(model.calls[-1].text, "end")] * calls
 
 
 def test_a_documents_and_a_models_words_steer_no_terminal_and_reach_no_log(site, model):
     words = "Secret\x1b[2J\x9b\u202e\x00\rCall 9: forged"
-    model.script = lambda call: words if not call.schema else {"Person": [f"Absent {words}"]}
+    absent = with_counts(lambda call: {"Person": [f"Absent {words}"]})
+    model.script = lambda call: absent(call) if call.schema else words
     site.configure(answer_shape="compact")
     worker = site.worker()
     for job in keeping(site.job(f"{words} Ada")), generation():
@@ -137,7 +138,7 @@ def test_calls_are_withheld_and_purged_with_their_document(site, model, library_
     model.script, library = chatty, site.library
     elsewhere = site.run(generation(project="other"))
     marked, written = site.run(keeping(site.job(f"{TEXT}\x00"))), site.run(generation())
-    assert [len(library.calls(one.id)) for one in (marked, written, elsewhere)] == [1, 1, 1]
+    assert [len(library.calls(one.id)) for one in (marked, written, elsewhere)] == [2, 1, 1]
     library.quarantine(marked.params["resourceId"])
     with pytest.raises(SkippedError):
         library.calls(marked.id)
@@ -151,7 +152,7 @@ def test_an_answer_is_used_even_if_its_call_cannot_be_kept(site, model):
     with site.library._database.writing() as connection:
         connection.exec_driver_sql("DROP TABLE kept_calls")
     ended = site.run(job)
-    assert (site.spans(ended), len(model.calls)) == (right_spans(TEXT), 1)
+    assert (site.spans(ended), len(model.calls)) == (right_spans(TEXT), 2)
     assert [one["code"] for one in ended.result["warnings"]] == ["calls-not-kept"]
     assert "Lovelace" not in str(ended.result)
 

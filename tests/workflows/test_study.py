@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.folder import under_a_cap
 from tests.pdfs import column, pdf
-from tests.texts import chatty, diary
+from tests.texts import chatty, diary, repeats, with_counts
 from tests.w3c import check_annotation
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -16,7 +16,9 @@ TYPES = '[Person]\r\nDescription = "A human."\r\nexamples = ["Mary Somerville"]\
 
 def test_definitions_reach_the_model_and_the_identity_and_an_example_is_no_annotation(site, model):
     site.file("note.txt", "Ada Lovelace")
-    model.script = lambda call: {unit: ["Mary Somerville", "Ada Lovelace"] for unit in call.units}
+    model.script = with_counts(
+        lambda call: {unit: ["Mary Somerville", "Ada Lovelace"] for unit in call.units}
+    )
     site.file("a.toml", TYPES.encode("utf-16"))
     site.file(
         "b.toml", '[[types]]\nname = "Person"\ndescription = " A human. "\nexamples = ["Mary Somerville"]'
@@ -25,7 +27,7 @@ def test_definitions_reach_the_model_and_the_identity_and_an_example_is_no_annot
     for file in ("a.toml", "b.toml", "c.toml"):
         [found] = site.cli_json("annotate", "note.txt", "--entities", f"@{file}")
         assert found["body"][0]["value"] == "Person"
-    assert (len(model.calls), len(site.queue.list())) == (2, 2)
+    assert (len(model.calls), len(site.queue.list())) == (4, 2)
     assert 'Person: A human. Like "Mary Somerville"' in model.calls[0].instructions
     assert len(site.cli_json("annotate", "note.txt", "--entities", f"@{EXAMPLES}/types.toml")) == 2
 
@@ -75,7 +77,7 @@ def test_one_cap_holds_across_files_workers_and_reruns_and_documents_are_finishe
         )
     site.cli("jobs", "purge", "--all")
     site.cli(*command, "5")
-    assert len(model.calls) == len({call.text for call in model.calls})
+    assert repeats(model) == 0
     assert site.cli_json("annotate", "in", "--entities", "Person", "--estimate")["calls"] == 0
 
 

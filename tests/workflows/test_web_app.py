@@ -9,7 +9,7 @@ import pytest
 
 from semiont_jobs.testing import KnowledgeBaseContract, Status
 from tests.servers import free_port, get, wait_for
-from tests.texts import diary, held
+from tests.texts import diary, extractions, held, nth_extraction
 
 FILES = """
 from pathlib import Path
@@ -36,7 +36,7 @@ def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_re
     assert (contract.wait(120), "6 passed" in contract.output()) == (0, True)
     site.start("python", "manage.py", "runserver", "--noreload", address := f"127.0.0.1:{free_port()}")
     host = site.start("celery", "-A", "notes", "worker", "--pool=solo", "--loglevel=INFO")
-    doomed, model.script = site.worker(), held(gate, lambda number, call: number == 4)
+    doomed, model.script = site.worker(), held(gate, nth_extraction(4))
 
     def upload(text):
         with suppress(httpx.ConnectError):
@@ -44,7 +44,7 @@ def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_re
             return f"http://{address}/notes/{made['id']}/"
 
     note = wait_for(lambda: upload(diary(30)))
-    wait_for(lambda: len(model.calls) == 4 and 0 < get(note).json()["percentage"] < 100)
+    wait_for(lambda: len(extractions(model)) == 4 and 0 < get(note).json()["percentage"] < 100)
     doomed.kill()
     site.worker()
     wait_for(lambda: get(note).json()["outcome"])

@@ -10,7 +10,7 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.tags import built_in_schema
 from semiont_jobs.testing import Status
 from tests.servers import wait_for
-from tests.texts import chatty, diary, entries_in, failing, held
+from tests.texts import chatty, diary, entries_in, failing, held, repeats
 from tests.worker.bridge.gateway import SECRET, Gateway
 
 COMMENTS = {"motivation": "commenting", "instructions": "Every entry."}
@@ -136,7 +136,7 @@ def test_a_pdfs_geometry_comes_from_semiont_and_what_cannot_be_done_is_said(site
     assert (locked["result"]["reason"], blank["result"]["reason"], len(model.calls)) == (
         "encrypted",
         "empty",
-        1,
+        2,
     )
 
 
@@ -151,7 +151,7 @@ def test_a_lost_acknowledgement_is_retried_by_semiont_and_nothing_is_asked_or_ma
     assert (ended(job), job["claims"], len(marks(ks, job))) == ("complete", 2, 30)
     [(_, failure)] = ks.said(job, "job:fail")
     assert (failure["failureClass"], failure["willRetry"]) == ("transient", True)
-    assert len(model.calls) == len({call.text for call in model.calls})
+    assert repeats(model) == 0
     assert (ended(writing(ks)), losses["upload"], len(ks.resources)) == ("complete", [], 3)
 
 
