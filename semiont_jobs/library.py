@@ -15,7 +15,7 @@ from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.events import audit_trail, events_of, record
 from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.projects import Projects
-from semiont_jobs.documents.rows import Resource, find_resource, list_resources, withhold
+from semiont_jobs.documents.rows import Resource, find_resource, list_resources, list_unread, withhold
 from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.documents.tokens import Tokens
@@ -126,9 +126,14 @@ class Library:
             return find_resource(connection, resource_id)
 
     def resources(self, project: str = "default") -> list[Resource]:
-        """Return the project's resources, oldest first, superseded ones included."""
+        """Return the project's resources, oldest first, superseded and missing ones included."""
         with self._database.reading() as connection:
             return list_resources(connection, project)
+
+    def unread(self, project: str = "default") -> list[Unread]:
+        """Return the files and parts that gave no document when they were last read, by stored name."""
+        with self._database.reading() as connection:
+            return list_unread(connection, project)
 
     def expired_projects(self) -> list[str]:
         """Return the names of the projects that are due to be purged."""

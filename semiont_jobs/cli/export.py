@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--entities", metavar="A,B", help="These entity types, each from the latest job that had it.")
 @click.option("--reviewed", is_flag=True, help="Only documents that were imported or marked as done.")
+@click.option("--missing", is_flag=True, help="Also documents that are gone from their folder or container.")
 @options.project
 def export(
     targets: tuple[str, ...],
@@ -34,6 +35,7 @@ def export(
     every: bool,
     entities: str | None,
     reviewed: bool,
+    missing: bool,
     project: str,
 ) -> None:
     """Export the annotations of files, folders or resources, or else of the whole project, as reviewed."""
@@ -45,16 +47,16 @@ def export(
     output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
     of_entities = FORMATS[form].of_entities
     if (settings := load_settings()).has_own_kb:
-        if reviewed or of_entities or project != "default":
-            raise click.UsageError("--reviewed, --project and --format entities need the library")
+        if reviewed or missing or of_entities or project != "default":
+            raise click.UsageError("--reviewed, --missing, --project and --format entities need the library")
         if output:
             check_output(output, targets)
         return _write(OwnExport(settings, targets, type_names(entities)), form, output, is_folder=is_folder)
     library = open_library()
     named = (
-        named_resources(library, targets, project)
+        named_resources(library, targets, project, missing=missing)
         if targets
-        else [one for one in library.resources(project) if not one.superseded_by]
+        else [one for one in library.resources(project) if one.is_listed(missing=missing)]
     )
     if output:
         check_output(output, [one.name for one in named])

@@ -17,16 +17,19 @@ def resources() -> None:
 
 @resources.command("list")
 @options.project
-@click.option("--all", "is_all", is_flag=True, help="Superseded versions too.")
+@click.option("--all", "is_all", is_flag=True, help="Superseded versions and missing documents too.")
 @options.as_json
 def list_resources(project: str, is_all: bool, as_json: bool) -> None:
     """List a project's resources."""
-    found = [one for one in open_library().resources(project) if is_all or not one.superseded_by]
+    found = [one for one in open_library().resources(project) if is_all or one.is_current]
     if as_json:
         return print_fields(found)
     return print_table(
         ["Resource", "Status", "Name", ""],
-        [(one.id, one.status, one.name, one.last_error or "") for one in found],
+        [
+            (one.id, one.status, one.name, "missing" if one.is_missing else one.last_error or "")
+            for one in found
+        ],
     )
 
 
@@ -38,7 +41,7 @@ def show_resource(target: str, project: str, as_json: bool) -> None:
     """Show one resource."""
     from semiont_jobs.wire import camel
 
-    for resource in named_resources(open_library(), [target], project):
+    for resource in named_resources(open_library(), [target], project, missing=True):
         facts = camel(asdict(resource))
         print_json(facts) if as_json else print_facts(facts.items())
 

@@ -13,7 +13,13 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import check_name, check_project_name, digest, update_resources
+from semiont_jobs.documents.rows import (
+    NAME_START_CHARACTERS,
+    check_name,
+    check_project_name,
+    digest,
+    update_resources,
+)
 from semiont_jobs.documents.texts import Reading, Texts, forget_pages, store_text
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
 from semiont_jobs.readers.media_types import (
@@ -185,7 +191,11 @@ class Adder:
             return
         row = {"id": resource_id, "project": self.project, "name": part.name, "name_digest": name_digest}
         facts = {"media_type": part.media_type, "size": len(part.data), "created": datetime.now(UTC)}
-        connection.execute(tables.resources.insert(), row | facts)
+        known_by = {
+            "digest": digest(part.media_type, part.encrypted or part.data),
+            "name_start": part.name[:NAME_START_CHARACTERS],
+        }
+        connection.execute(tables.resources.insert(), row | facts | known_by)
         connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": part.data})
 
 

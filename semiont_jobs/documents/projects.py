@@ -98,6 +98,7 @@ class Projects:
                     connection.execute(tables.resources.delete().where(_resources.id.in_(some)))
                     continue
                 connection.execute(tables.kept_calls.delete().filter_by(project=name))
+                connection.execute(tables.unread.delete().filter_by(project=name))
                 for job_id in job_ids:
                     events.scrub(connection, tables.job_events.c.job_id == job_id)
                 self._erase_features(connection, name)

@@ -13,9 +13,11 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.errors import InputError, NotFoundError, SkippedError
+from semiont_jobs.readers.parts import Unread
 from semiont_jobs.wire import ID_PATTERN, JsonObject
 
 MAX_PROJECT_CHARACTERS = 200
+NAME_START_CHARACTERS = 256
 
 Row = sa.Row[*tuple[Any, ...]]
 
@@ -34,12 +36,23 @@ class Resource:
     status: str
     """Uploaded, Processing, Extracting, Ready or Failed; or else Quarantined or Rejected."""
     last_error: str | None
+    is_missing: bool = False
+    """Whether the folder or container that held it was read again without it."""
+
+    @property
+    def is_current(self) -> bool:
+        return self.is_listed(missing=False)
+
+    def is_listed(self, *, missing: bool) -> bool:
+        """Return whether it is its document's latest version, in a list with or without the missing."""
+        return not self.superseded_by and (missing or not self.is_missing)
 
     @property
     def is_withheld(self) -> bool:
         return self.status in ("Quarantined", "Rejected")
 
 
+IS_CURRENT = tables.resources.c.superseded_by.is_(None) & ~tables.resources.c.is_missing
 _STATUS = sa.func.coalesce(tables.resources.c.withheld, tables.resources.c.stage).label("status")
 _RESOURCES = sa.select(*(tables.resources.c.get(field.name, _STATUS) for field in fields(Resource)))
 _GUARD = (
@@ -85,6 +98,11 @@ def list_resources(connection: sa.Connection, project: str) -> list[Resource]:
     columns = tables.resources.c
     query = _RESOURCES.where(columns.project == project).order_by(columns.created, columns.id)
     return [Resource(*row) for row in connection.execute(query)]
+
+
+def list_unread(connection: sa.Connection, project: str) -> list[Unread]:
+    query = sa.select(tables.unread).filter_by(project=project).order_by("arrival")
+    return [Unread(row.name, row.reason, code=row.code) for row in connection.execute(query)]
 
 
 def withhold(connection: sa.Connection, resource_id: str, status: str | None) -> None:

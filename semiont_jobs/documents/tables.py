@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0007"
+REVISION = "0008"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -90,7 +90,33 @@ resources = sa.Table(
     # Apart from the stage, to which a release returns.
     sa.Column("withheld", sa.Text),
     sa.Column("is_searched", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Of the media type and the bytes as they came.
+    sa.Column("digest", sa.Text, nullable=False, server_default=""),
+    # On every version of a missing document.
+    sa.Column("is_missing", sa.Boolean, nullable=False, server_default=sa.false()),
+    # As much of the name as an index takes, by which the documents in a folder or container are found.
+    sa.Column("name_start", WholeText),
+    sa.Column("former_names", sa.JSON),
+    # A digest of each set of options that found it in a file. Null if a release stored it that kept none.
+    sa.Column("opened_with", sa.Text),
+    # The resource of which it is a copy or a later version, and whose release is its own too.
+    sa.Column("withheld_for", sa.Text, index=True),
     sa.Index(None, "project", "name_digest"),
+    sa.Index(None, "digest", "project"),
+    sa.Index(None, "name_start", "project"),
+)
+
+# The files and parts that gave no document when they were last read.
+unread = sa.Table(
+    "unread",
+    metadata,
+    sa.Column("arrival", SERIAL, primary_key=True),
+    project_column(nullable=False),
+    sa.Column("name", WholeText, nullable=False),
+    sa.Column("name_start", WholeText, nullable=False),
+    sa.Column("reason", WholeText, nullable=False),
+    sa.Column("code", sa.Text),
+    sa.Index(None, "project", "name_start"),
 )
 
 # Apart from `resources`, because SQLite rewrites a whole row to change one column.

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.documents.errors import LibraryUnavailableError
-from semiont_jobs.documents.rows import digest, find_resource, insert_missing
+from semiont_jobs.documents.rows import IS_CURRENT, digest, find_resource, insert_missing
 from semiont_jobs.documents.tables import job_events, projects, resources
 from semiont_jobs.entities import tables
 from semiont_jobs.entities.corrections import usage_of
@@ -90,7 +90,7 @@ def _document_stamps(connection: sa.Connection, project: str, only: str | None =
     )
     current = sa.select(_resources.id, _resources.name_digest, ends.scalar_subquery()).where(
         _resources.project == project if only is None else _resources.id == only,
-        _resources.superseded_by.is_(None),
+        IS_CURRENT,
         _resources.withheld.is_(None),
     )
     if not (rows := sorted(map(tuple, connection.execute(current)))):

@@ -9,6 +9,7 @@ from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.events import resource_of
 from semiont_jobs.documents.projects import resource_ids
 from semiont_jobs.documents.rows import (
+    IS_CURRENT,
     find_resource,
     guard,
     insert_missing,
@@ -94,7 +95,7 @@ class Index:
             update_project(connection, project, embedder=embedder)
             connection.execute(tables.chunks.delete().where(_chunks.resource_id.in_(resource_ids(project))))
             ingested = (_resources.project == project) & (_resources.stage != "Uploaded")
-            stage = sa.case((_resources.superseded_by.is_(None), "Processing"), else_="Uploaded")
+            stage = sa.case((IS_CURRENT, "Processing"), else_="Uploaded")
             update_resources(connection, ingested, stage=stage, is_searched=False)
 
 

@@ -21,7 +21,10 @@ SCAN_ROWS = 500
 FIRST_ROWS = 1000
 """On PostgreSQL, so many chunks are tried in order before the index is: enough for common words."""
 
-_IS_SEARCHED = "resources.project = :project AND resources.is_searched AND resources.withheld IS NULL"
+_IS_SEARCHED = (
+    "resources.project = :project AND resources.is_searched AND resources.withheld IS NULL "
+    "AND NOT resources.is_missing"
+)
 _SEARCHED = f"JOIN resources ON resources.id = chunks.resource_id WHERE {_IS_SEARCHED}"
 _chunks, _terms = tables.chunks.c, tables.chunk_terms.c
 

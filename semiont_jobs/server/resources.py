@@ -101,7 +101,7 @@ def list_resources(
     access: Caller,
     limit: Limit = 100,
     offset: Offset = 0,
-    all_versions: Annotated[bool, Query(alias="all", description="Superseded versions too.")] = False,
+    all_versions: Annotated[bool, Query(alias="all", description="Superseded and missing ones too.")] = False,
 ) -> Json:
     """Oldest first."""
     return paged(request, access.resources(all_versions=all_versions), offset, limit, _facts)

@@ -104,13 +104,16 @@ def export(
         str | None, Query(description="Only these entity types, as in Person,Location.")
     ] = None,
     reviewed: Annotated[bool, Query(description="Only documents that are done.")] = False,
+    missing: Annotated[bool, Query(description="Also documents that are gone from a container.")] = False,
     every: Annotated[bool, Query(alias="all", description="Every job, not only the latest.")] = False,
     by_type: Annotated[
         bool, Query(alias="byType", description="The latest job for each entity type, as the page shows.")
     ] = False,
 ) -> StreamingResponse:
     """A download. The header `Export-Notes` is a JSON array that says what was left out."""
-    named = [*map(access.resource, dict.fromkeys(resource))] if resource else access.resources()
+    named = [*map(access.resource, dict.fromkeys(resource or ()))] or [
+        one for one in access.resources(all_versions=True) if one.is_listed(missing=missing)
+    ]
     chosen = Export(
         access.library,
         named,

@@ -48,7 +48,7 @@ class Access:
         raise NotFoundError("this project has no such resource")
 
     def resources(self, *, all_versions: bool = False) -> list[Resource]:
-        return [one for one in self.library.resources(self.project) if all_versions or not one.superseded_by]
+        return [one for one in self.library.resources(self.project) if all_versions or one.is_current]
 
     def job(self, job_id: str) -> Job:
         with suppress(NotFoundError, UnreadableRecordError):

@@ -35,7 +35,12 @@ def open_library() -> "Library":
 
 
 def named_resources(
-    library: "Library", targets: Sequence[str], project: str, *, all_versions: bool = False
+    library: "Library",
+    targets: Sequence[str],
+    project: str,
+    *,
+    all_versions: bool = False,
+    missing: bool = False,
 ) -> list["Resource"]:
     """Find resources by id, by name, or by the path of an added file or folder. No file is read."""
     from semiont_jobs.readers.parts import SEPARATOR
@@ -52,7 +57,12 @@ def named_resources(
                 if one.name in (target, path)
                 or one.name.startswith((path.rstrip("/") + "/", path + SEPARATOR))
             ]
-            matches = [one for one in named if all_versions or not one.superseded_by]
+            matches = [one for one in named if all_versions or one.is_listed(missing=missing)]
+            if named and not matches:
+                raise InputError(
+                    f"{target!r} is missing: its folder or container was read again without it. "
+                    "`export --missing` and `resources list --all` still show it"
+                )
         if not matches:
             raise InputError(
                 f"the project {project!r} has no document {target!r}; `semiont-jobs resources list` "

@@ -31,7 +31,5 @@ def begin_reindex(options: JobOptions, library: Library, project: str, embedder:
             embed_query("A first trial.", ModelName.parse(embedder), app.settings)
         library.index.reset(project, embedder, always=options.fresh)
     return {
-        one.id: one.name
-        for one in library.resources(project)
-        if not one.superseded_by and one.status != "Uploaded"
+        one.id: one.name for one in library.resources(project) if one.is_current and one.status != "Uploaded"
     }
