@@ -5,12 +5,16 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
+from semiont_jobs.private import opener
 
-def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+
+def write_atomically(
+    path: Path, data: bytes | Iterable[bytes], *, durable: bool = False, private: bool = True
+) -> None:
     """Write to a temporary file, then rename it. Its name starts with a dot, so readers pass it over."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("wb") as file:
+        with open(draft, "xb", opener=opener if private else None) as file:
             file.writelines([data] if isinstance(data, bytes) else data)
             if durable:
                 file.flush()

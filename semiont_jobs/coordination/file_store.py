@@ -11,6 +11,7 @@ from pathlib import Path
 
 from semiont_jobs.atomic import write_atomically
 from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.private import make_folder, opener
 
 SPARE_BYTES = 100_000_000
 """So much disk, or a twentieth of a small one, is kept for what the jobs on record add to the library."""
@@ -72,7 +73,7 @@ class SharedFiles:
 
     @contextmanager
     def _lock(self, file: str, mode: int) -> Iterator[None]:
-        with (self._folder / "locks" / file).open("ab") as lock:
+        with open(self._folder / "locks" / file, "ab", opener=opener) as lock:
             fcntl.flock(lock, mode)
             yield
 
@@ -81,7 +82,7 @@ class SharedFiles:
         try:
             if not self._laid_out:
                 for name in self.subfolders:
-                    (self._folder / name).mkdir(parents=True, exist_ok=True)
+                    make_folder(self._folder / name)
                 self._laid_out = True
             yield
         except OSError as error:

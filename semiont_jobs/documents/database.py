@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import engines, schema, tables
 from semiont_jobs.documents.errors import translated
 from semiont_jobs.documents.rows import Row
+from semiont_jobs.private import close_home
 
 TURN_SECONDS = 0.1
 """How long a process's writers queue among themselves, since SQLite waits for its lock by sleeping."""
@@ -94,7 +95,8 @@ class Database:
             if address is None:
                 from semiont_jobs.settings import load_settings
 
-                address = load_settings().library_url
+                address = (settings := load_settings()).library_url
+                close_home(settings.home)
             self._url = engines.parse_url(address)
         return self._url
 

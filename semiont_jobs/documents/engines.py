@@ -1,6 +1,7 @@
 """How SQLite and PostgreSQL are addressed and connected to."""
 
 import sqlite3
+import threading
 import time
 from pathlib import Path
 
@@ -8,12 +9,15 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents.errors import error_code
 from semiont_jobs.errors import InputError
+from semiont_jobs.private import make_file, make_folder
 
 LOCK_TIMEOUT_SECONDS = 30
 """How long a write waits for another. Shorter turns the adding of a large document into others' retries."""
 
 # Without these, a server that vanishes in mid-statement holds a job for many minutes.
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+# Closing a file drops all of the process's locks on it, so no thread connects while another makes it.
+_making = threading.Lock()
 
 
 def parse_url(address: str) -> sa.URL:
@@ -40,7 +44,9 @@ def create_engine(url: sa.URL) -> sa.Engine:
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
-    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    make_folder((file := Path(str(url.database))).parent)
+    with _making:
+        make_file(file)  # SQLite gives the files beside it the same mode
     # The driver would begin transactions late, and not at all for a migration, so we begin them ourselves.
     engine = sa.create_engine(url, hide_parameters=True, connect_args={"isolation_level": None})
 
@@ -61,6 +67,9 @@ def _enter_wal_mode(connection: sqlite3.Connection, *, deadline: float) -> None:
     # When processes race to switch a new file, SQLite refuses at once instead of using its busy timeout.
     while True:
         try:
+            if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+                # So that a deletion can give space back. Only an empty file takes this without a rewrite.
+                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:

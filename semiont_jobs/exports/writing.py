@@ -32,7 +32,7 @@ def write_file(out: Path, data: bytes | Iterable[bytes]) -> None:
             with out.open("wb") as stream:  # such as /dev/stdout, which must not be replaced
                 stream.writelines([data] if isinstance(data, bytes) else data)
         else:
-            write_atomically(out, data)
+            write_atomically(out, data, private=False)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}.") from None
 

@@ -105,7 +105,7 @@ def build(config: Path, weights: Path, target: Path) -> None:
         opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)],
         ir_version=9,
     )
-    write_atomically(target, model.SerializeToString(), durable=True)
+    write_atomically(target, model.SerializeToString(), durable=True, private=False)
 
 
 if __name__ == "__main__":

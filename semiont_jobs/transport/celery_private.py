@@ -22,6 +22,7 @@ from kombu.utils.encoding import ensure_bytes
 from kombu.utils.json import dumps
 
 from semiont_jobs.atomic import write_atomically
+from semiont_jobs.private import make_folder, opener
 from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.wire import JsonObject
 
@@ -151,7 +152,7 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._messages = MessageFolder(Path(self.data_folder_in))
-        self.control_folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.control_folder)
 
     def _put(self, queue: str, payload: JsonObject, **kwargs: Any) -> None:
         self._messages.put(queue, payload)
@@ -175,7 +176,7 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
 
     @contextmanager
     def _bindings(self, exchange: str) -> Iterator[set[tuple[str, str, str]]]:
-        with (self.control_folder / "lock").open("ab") as lock:
+        with open(self.control_folder / "lock", "ab", opener=opener) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             bindings = set(self.get_table(exchange))
             yield bindings
@@ -196,7 +197,7 @@ class EmbeddedBackend(FilesystemBackend):  # type: ignore[misc]
     """Celery's own lets a reader see half a result."""
 
     def __init__(self, url: str, **kwargs: Any) -> None:
-        Path(self._find_path(url)).mkdir(parents=True, exist_ok=True)
+        make_folder(Path(self._find_path(url)))
         super().__init__(url, **kwargs)
 
     def set(self, key: bytes, value: str | bytes) -> None:

@@ -18,6 +18,7 @@ from queue import Empty
 from kombu.utils.json import dumps, loads
 
 from semiont_jobs.atomic import write_atomically
+from semiont_jobs.private import make_folder
 from semiont_jobs.wire import JsonObject
 
 STALE_SECONDS = 60
@@ -30,7 +31,7 @@ class MessageFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._listed: defaultdict[str, deque[str]] = defaultdict(deque)
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
 
     def put(self, queue: str, message: JsonObject) -> None:
         write_atomically(

@@ -4,6 +4,7 @@ from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.knowledge.custom import make_knowledge_base
 from semiont_jobs.knowledge.port import KnowledgeBase
+from semiont_jobs.private import close_home
 from semiont_jobs.settings import SEMIONT_SCHEMES, Settings
 
 
@@ -16,6 +17,7 @@ def open_knowledge_base(settings: Settings, records: Records | None = None) -> K
         return make_knowledge_base(settings.library_url)
     from semiont_jobs.library import Library
 
+    close_home(settings.home)
     return Library(settings.library_url)
 
 

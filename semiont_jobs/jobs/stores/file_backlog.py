@@ -10,6 +10,7 @@ from pathlib import Path
 
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stores.backlog import RESERVED_SECONDS, Group, Lane, entry_of
+from semiont_jobs.private import make_file
 
 _SCHEMA = """
 BEGIN;
@@ -78,9 +79,11 @@ class FileBacklog:
         """Open the file for one transaction. No connection outlives it, so none crosses a fork."""
         # Under our own lock, since SQLite waits for its locks by sleeping.
         with self._locked():
+            make_file(self._path)
             try:
                 with closing(sqlite3.connect(f"{self._path.as_uri()}?nolock=1", uri=True)) as index, index:
                     index.execute("PRAGMA synchronous = OFF")
+                    index.execute("PRAGMA secure_delete = ON")  # a tenant may be an address
                     if index.execute("PRAGMA user_version").fetchall() == [(0,)]:
                         index.executescript(_SCHEMA)
                     yield index

@@ -23,6 +23,7 @@ from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog
+from semiont_jobs.private import make_file
 
 FOLDERS: dict[Due, tuple[Status, ...]] = {
     Due.PUBLISH: ("pending",),
@@ -60,8 +61,7 @@ class FileStore(SharedFiles):
             duty, due = next_duty(new) if new else (None, None)
             # The new marker goes first and the old ones last: a crash may leave one too many, never too few.
             if duty and due:
-                self._marker(duty, job_id).touch()
-                os.utime(self._marker(duty, job_id), (due.timestamp(), due.timestamp()))
+                _mark(self._marker(duty, job_id), due.timestamp())
             encoded = encode(new) if new else b""
             if new:
                 self._write(new, encoded, path)
@@ -156,3 +156,12 @@ class FileStore(SharedFiles):
     def _marker(self, duty: Due, job_id: str) -> Path:
         """Return the path of an empty file whose modification time is when the duty falls due."""
         return self._folder / "due" / duty / job_id
+
+
+def _mark(marker: Path, due: float) -> None:
+    try:
+        os.utime(marker, (due, due))
+    except (FileNotFoundError, PermissionError):  # in a shared home, only its owner may set a file's time
+        marker.unlink(missing_ok=True)
+        make_file(marker)
+        os.utime(marker, (due, due))
