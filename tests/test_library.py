@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from semiont_jobs.documents import tables
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, software_agent
 from semiont_jobs.knowledge.port import EventLog, KnowledgeBase
@@ -192,3 +193,24 @@ def test_events_are_stored_once_in_order_of_arrival(library):
     library.record_events([started, done, done])
     library.record_events([])
     assert library.events(job="job") == [queued, started, done]
+
+
+def test_any_annotation_comes_back_as_it_was_committed(library):
+    resource_id = library.add(TEXT, name="note")
+    values = [1, 1.0, True, None, "a\n\0\u2028\ud83d🚲", {"z": [], "a": {}}, 10**30]
+    odd = [{"z": n, "id": f"odd{n:03}", "body": {"value": values[n % len(values)]}} for n in range(250)]
+    library.commit(resource_id, odd[::-1], job_id="job")
+    assert repr(library.annotations(resource_id)) == repr(odd)
+    marks = library.reviews.apply(resource_id, {"job": None}).marks
+    assert repr([(one.id, one.bodies, one.annotation) for one in marks]) == repr(
+        [(one["id"], [one["body"]], one) for one in odd]
+    )
+    with pytest.raises(JobError, match="JSON"):
+        library.commit(resource_id, [{"id": "set", "body": {1}}], job_id="job")
+
+
+def test_a_commit_that_is_repeated_takes_no_room(library):
+    resource_id = library.add(TEXT, name="note")
+    for created in "first", "later":
+        library.commit(resource_id, [mark(resource_id, 0, 4) | {"created": created}], job_id="job")
+    assert len(library._database.rows(tables.annotation_packs.select())) == 1

@@ -130,7 +130,7 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
     if not (in_full and spans):
         return
     place, has_notes = document.place_at(spans[0].start), any(marked.remark for marked in spans)
-    rows = [
+    rows = (
         [
             *((document.place_at(marked.start) or place)[1:] if place else [marked.start, marked.end]),
             marked.label,
@@ -138,7 +138,7 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
             *([marked.remark] if has_notes else []),
         ]
         for marked in spans
-    ]
+    )
     where = [place[0].capitalize()] if place else ["Start", "End"]
     print_table([*where, "Type", "Text", *["Note"] * has_notes], rows)
 

@@ -5,9 +5,12 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 import click
+
+ROWS_AT_ONCE = 1000
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SPACED = re.compile(r"  |\| | \|")
@@ -57,22 +60,30 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
             click.echo(f"{label:<11} {one_line(str(fact))}")
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows under their headings. Until the widths are known, they are kept in blocks of joined text."""
     from rich.cells import cell_len
 
-    columns = []
-    for column in zip(headings, *rows, strict=True):
-        cells = [*map(str, column)]
-        # Most columns are plain, and a long table is then written many times as fast.
-        if (whole := "|".join(cells)).isascii() and whole.isprintable() and not _SPACED.search(f"|{whole}|"):
-            width = max(map(len, cells))
-            columns.append([cell.ljust(width) for cell in cells])
-            continue
-        cells = [*map(one_line, cells)]
-        widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
-        width = max(widths)
-        columns.append([cell + " " * (width - own) for cell, own in zip(cells, widths, strict=True)])
-    head, *lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
-    click.secho(head, bold=True)
-    if lines:
-        click.echo("\n".join(lines))
+    widths, blocks, waiting = [0] * len(headings), [], iter(rows)
+    some: list[Sequence[object]] = [headings]
+    while some:
+        blocks.append(block := [_joined(column) for column in zip(*some, strict=True)])
+        for at, column in zip(range(len(widths)), block, strict=True):
+            widths[at] = max(widths[at], *map(len if column.isascii() else cell_len, column.split("\n")))
+        some = [*islice(waiting, ROWS_AT_ONCE)]
+    for block in blocks:
+        columns = [
+            [cell.ljust(width) if cell.isascii() else cell + " " * (width - cell_len(cell)) for cell in cells]
+            for cells, width in zip((column.split("\n") for column in block), widths, strict=True)
+        ]
+        lines = "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+        click.echo(click.style(lines, bold=True) if block is blocks[0] else lines)
+
+
+def _joined(column: Iterable[object]) -> str:
+    cells = [*map(str, column)]
+    # Most columns are plain, and a long table is then written many times as fast.
+    is_plain = (
+        (whole := "|".join(cells)).isascii() and whole.isprintable() and not _SPACED.search(f"|{whole}|")
+    )
+    return "\n".join(cells if is_plain else map(one_line, cells))

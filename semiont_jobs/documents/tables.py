@@ -167,9 +167,17 @@ annotations = sa.Table(
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("span_start", sa.Integer, nullable=False),
     sa.Column("span_end", sa.Integer, nullable=False),
-    # PostgreSQL's `json` keeps an escaped NUL, which `jsonb` refuses.
+    # Its place in a pack. PostgreSQL's `json` keeps an escaped NUL of an older row, which `jsonb` refuses.
     sa.Column("annotation", sa.JSON, nullable=False),
     sa.UniqueConstraint("resource_id", "job_id", "id"),
+)
+
+annotation_packs = sa.Table(
+    "annotation_packs",
+    metadata,
+    resource_column(primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 answers = sa.Table(

@@ -57,7 +57,7 @@ class Project:
                 results.append((name, "choices", "choices", one["value"]))
         for name, kind, key, value in results:
             yield {
-                "id": marked.annotation["id"],
+                "id": marked.id,
                 "from_name": name,
                 "to_name": "text",
                 "type": kind,

@@ -25,7 +25,7 @@ Frames = Mapping[int, Sequence[float]]
 def conforming(annotated: Annotated) -> Iterator[JsonObject]:
     frames = _frames(annotated)
     for marked in annotated.marks:
-        annotation = {**marked.annotation, "id": _iri("annotation", marked.annotation["id"])}
+        annotation = {**marked.annotation, "id": _iri("annotation", marked.id)}
         for name in annotation.keys() & {"target", "body"}:
             annotation[name] = _each(annotation[name], lambda one: _resource(one, frames))
         if isinstance(target := annotation.get("target"), dict) and isinstance(target.get("selector"), list):

@@ -65,7 +65,7 @@ def as_csv(documents: Contents) -> Iterator[str]:
     for annotated in documents:
         document = annotated.document
         for marked in annotated.spans:
-            start, end, annotation_id = marked.start, marked.end, marked.annotation["id"]
+            start, end, annotation_id = marked.start, marked.end, marked.id
             _, place = document.place_at(start) or (None, None)
             cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
             cells += [sentence_around(document.text, start, end), marked.model, *[marked.note] * with_notes]

@@ -1,13 +1,16 @@
 """A document with its annotations, as the writers of other formats take it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, cast
 
 from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
 _LABELS = {"highlighting": "Highlight", "commenting": "Comment", "assessing": "Assessment"}
+GIST = ("motivation", "body", "generator", "review")
+"""The fields of an annotation that a mark's properties read. Many marks have the same."""
 
 
 class Marked(NamedTuple):
@@ -18,8 +21,17 @@ class Marked(NamedTuple):
     annotation: JsonObject
 
     @property
+    def id(self) -> str:
+        return cast(str, self.annotation["id"])
+
+    @property
+    def gist(self) -> JsonObject:
+        """At least the `GIST` of the annotation, which is at hand even where the whole is packed."""
+        return self[2]
+
+    @property
     def motivation(self) -> str:
-        return str(self.annotation.get("motivation", ""))
+        return str(self.gist.get("motivation", ""))
 
     @property
     def label(self) -> str:
@@ -66,21 +78,25 @@ class Marked(NamedTuple):
     @property
     def decision(self) -> str:
         """What a person decided about it, or "" if nobody has."""
-        return str(self.annotation.get("review", {}).get("state", ""))
+        return str(self.gist.get("review", {}).get("state", ""))
 
     @property
     def model(self) -> str:
-        generator = self.annotation.get("generator", {})
+        generator = self.gist.get("generator", {})
         return ":".join(generator[part] for part in ("provider", "model") if part in generator)
 
     @property
     def bodies(self) -> list[JsonObject]:
-        body = self.annotation.get("body", [])
+        body = self.gist.get("body", [])
         return body if isinstance(body, list) else [body]
 
 
-def reading_order(marked: Marked) -> tuple[int, int, str]:
-    return marked.start, marked.end, marked.annotation["id"]
+def reading_order(marks: Iterable[Marked]) -> list[Marked]:
+    """Sort marks by start, end and id. One key for all three would take a tuple for each mark."""
+    ordered = [*marks]
+    for part in "id", "end", "start":
+        ordered.sort(key=attrgetter(part))
+    return ordered
 
 
 class EntityName(NamedTuple):

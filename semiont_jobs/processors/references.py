@@ -147,18 +147,17 @@ async def _mark_by_rules(
             raise DeterministicError(
                 f"{one.name!r} matches more than {MAX_MATCHES:,} times. Narrow its {rule}"
             )
-        marks = [
-            Mark(unit=one.name, start=start, end=end)
-            for start, end in spans
-            if any(low <= start < high for low, high in gaps)
-        ]
-        for at in range(0, len(marks), COMMITTED_AT_ONCE):
-            some, generator = marks[at : at + COMMITTED_AT_ONCE], software_agent("rule", rule)
+        spans = [span for span in spans if any(low <= span[0] < high for low, high in gaps)]
+        generator = software_agent("rule", rule)
+        for at in range(0, len(spans), COMMITTED_AT_ONCE):
+            some = [
+                Mark(unit=one.name, start=start, end=end) for start, end in spans[at : at + COMMITTED_AT_ONCE]
+            ]
             await work.commit(
                 params.resource_id,
                 marking.annotations(some, document, params.resource_id, work.creator, generator),
             )
-        tallies = {one.name: Tally(found=len(marks), emitted=len(marks))}
+        tallies = {one.name: Tally(found=len(spans), emitted=len(spans))}
         work.checkpoint = work.checkpoint.finish(
             PieceAnswer(start=0, end=len(document.text), model=rule, marks=(), tallies=tallies)
         )

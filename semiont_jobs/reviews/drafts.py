@@ -50,7 +50,9 @@ class Draft:
                 if marked.annotation["id"] == annotation_id:
                     return Snapshot.of(marked, one.job_id)
         for choice in self._choice, None:
-            found = marks_of(self.connection, self.resource_id, choice, matches_id(_marks.id, annotation_id))
+            found = [
+                *marks_of(self.connection, self.resource_id, choice, matches_id(_marks.id, annotation_id))
+            ]
             if found and found[-1][1].end:
                 return Snapshot.of(found[-1][1], found[-1][0])
         raise NotFoundError(f"the document has no annotation {annotation_id!r} on a span")

@@ -119,7 +119,7 @@ class _Finder:
         with self._reviews.database.reading() as connection:
             marks = in_reading_order(connection, resource_id, None)
         marks += self._reviews.apply(resource_id).marks
-        return Source(self._reviews.content(resource_id).text, {one.annotation["id"]: one for one in marks})
+        return Source(self._reviews.content(resource_id).text, {one.id: one for one in marks})
 
     def resource_of(self, document: Labelled, line: int) -> str | None:
         """Return the document's resource id, or None if the project does not have it and it can be added."""

@@ -58,7 +58,8 @@ class Snapshot(WireModel):
     @classmethod
     def of(cls, marked: Marked, job_id: str | None = None) -> Self:
         kept = ("id", "motivation", "body", "creator", "generator", "created")
-        fields = {name: marked.annotation[name] for name in kept if name in marked.annotation}
+        whole = marked.annotation
+        fields = {name: whole[name] for name in kept if name in whole}
         return cls(start=marked.start, end=marked.end, job_id=job_id, annotation=fields)
 
     @property

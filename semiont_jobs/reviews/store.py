@@ -104,11 +104,10 @@ class Reviews:
             decisions = decisions_of(connection, resource_id, moved)
             if choice is None:
                 choice = latest_by_entity_type(results_of(connection, resource_id))
-            made = marks_of(connection, resource_id, choice)
-        marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
-        for job_id, marked in made:
-            if not (decisions.latest and decisions.hides(Key.of(marked))):
-                marks[marked.annotation["id"]], makers[marked.annotation["id"]] = marked, job_id
+            marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
+            for job_id, marked in marks_of(connection, resource_id, choice):
+                if not (decisions.latest and decisions.hides(Key.of(marked))):
+                    marks[marked.id], makers[marked.id] = marked, job_id
         for key, review in decisions.latest.items():
             snapshot = decisions.confirmed.get(key) or (review.action in VERDICTS and review.old)
             if snapshot:
@@ -116,14 +115,14 @@ class Reviews:
                 is_built = targets or review.resource_id != resource_id
                 marked = snapshot.built(document, resource_id) if is_built else snapshot.marked
                 marked.annotation["review"] = review.summary()
-                makers[marked.annotation["id"]] = snapshot.job_id
+                makers[marked.id] = snapshot.job_id
                 if key in decisions.confirmed:
-                    marks[marked.annotation["id"]] = marked
+                    marks[marked.id] = marked
                 else:
                     rejected.append(marked)
         done = [review for review in decisions.reviews if review.action == "done"]
         return Reviewed(
-            sorted(marks.values(), key=reading_order),
+            reading_order(marks.values()),
             rejected,
             makers,
             done[-1].id if done else None,

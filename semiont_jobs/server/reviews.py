@@ -48,7 +48,7 @@ def list_annotations(
         if not any(event.get("resourceId") == resource.id for event in library.events(job)):
             access.job(job)
         reviewed = library.reviews.apply(resource.id, {job: None})
-        marks = [one for one in reviewed.marks if reviewed.makers[one.annotation["id"]] == job]
+        marks = [one for one in reviewed.marks if reviewed.makers[one.id] == job]
     annotations = [*map(_positioned, marks)]
     if offsets == "utf16":
         return Json(Utf16(library.content(resource.id).text).in_units(annotations))

@@ -25,7 +25,7 @@ def gather(
     choice: Choice = job_ids if isinstance(job_ids, Mapping) else dict.fromkeys(job_ids)
     reviewed, notes = library.reviews.apply(resource_id, choice), []
     for job_id in choice:
-        own = (one for one in reviewed.marks if reviewed.makers[one.annotation["id"]] == job_id)
+        own = (one for one in reviewed.marks if reviewed.makers[one.id] == job_id)
         ends = [event for event in library.events(job_id) if event["name"] == "job:complete"]
         for event in [event for event in ends if not event["result"].get("declined")][:1]:
             models = ", ".join(dict.fromkeys(marked.model for marked in own)) or event.get("model", "")

@@ -74,7 +74,7 @@ class OwnExport:
             )
         if document.layout:
             self.warnings.append(f"{resource_id}: without its file, the export has no pictures or rectangles")
-        return Annotated(resource_id, resource_id, document, sorted(placed, key=reading_order), (), None)
+        return Annotated(resource_id, resource_id, document, reading_order(placed), (), None)
 
 
 def _is_on_its_words(marked: Marked, text: str) -> bool:

@@ -67,9 +67,9 @@ def _outline(opened: Opened) -> JsonObject:
 
 
 def _details(item: Item) -> JsonObject:
-    marked, review = item.marked, item.marked.annotation.get("review", {})
+    marked, review = item.marked, item.marked.gist.get("review", {})
     return {
-        "id": marked.annotation["id"],
+        "id": marked.id,
         "quote": item.quote[:300],
         "remark": marked.remark,
         "hasType": any(body.get("purpose") == "tagging" for body in marked.bodies),

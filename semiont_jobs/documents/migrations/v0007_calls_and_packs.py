@@ -1,4 +1,4 @@
-"""The calls of jobs that asked to keep them."""
+"""The calls of jobs that asked to keep them, and the packs of annotations."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,4 +17,10 @@ def upgrade() -> None:
         resource_column(index=True),
         project_column(),
         sa.Column("call", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "annotation_packs",
+        resource_column(primary_key=True),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("data", sa.LargeBinary, nullable=False),
     )
