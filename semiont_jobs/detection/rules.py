@@ -1,8 +1,10 @@
 """Finding spans with no model: by a user's pattern, or by a list of terms."""
 
 import functools
+import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import regex
 
@@ -12,24 +14,34 @@ from semiont_jobs.detection.words import ends_inside_word, splits_character, sta
 from semiont_jobs.errors import DeterministicError
 
 PATTERN_SECONDS = 3
-"""The time for a pattern on one document, with a second more for each million characters."""
+"""A pattern's own processor time on one document, with a second more for each million characters."""
+_MARGIN = 1.2
 
 
 def match_pattern(text: str, pattern: str, name: str) -> list[Range]:
     """A pattern's matches, without white space at their ends. `^` and `$` are those of each line."""
-    seconds, spans = PATTERN_SECONDS + len(text) // 1_000_000, []
-    try:
-        # Without the interpreter's lock, so that the lease is still renewed.
-        for match in regex.finditer(pattern, text, regex.MULTILINE, timeout=seconds, concurrent=True):
-            start, end = match.end() - len(match[0].lstrip()), match.start() + len(match[0].rstrip())
-            if start < end:
-                spans.append((start, end))
-    except (TimeoutError, MemoryError):
-        raise DeterministicError(
-            f"the pattern of {name!r} was stopped after {seconds} s: it backtracks too much. "
-            "Avoid a repeat inside a repeat, such as (a+)+"
-        ) from None
-    return sorted(spans)
+    seconds = PATTERN_SECONDS + len(text) // 1_000_000
+    timeout, spent = seconds * _MARGIN, 0.0
+    # `regex` counts the processor time of every thread. Where others took the time, the pattern starts again.
+    with suppress(MemoryError):
+        while spent < seconds:
+            began = time.thread_time()
+            with suppress(TimeoutError):
+                return sorted(_matches(text, pattern, timeout))
+            spent = time.thread_time() - began
+            timeout *= _MARGIN * seconds / max(spent, seconds / 8)
+    raise DeterministicError(
+        f"the pattern of {name!r} was stopped after {seconds} s: it backtracks too much. "
+        "Avoid a repeat inside a repeat, such as (a+)+"
+    )
+
+
+def _matches(text: str, pattern: str, timeout: float) -> Iterator[Range]:
+    # Without the interpreter's lock, so that the lease is still renewed.
+    for match in regex.finditer(pattern, text, regex.MULTILINE, timeout=timeout, concurrent=True):
+        start, end = match.end() - len(match[0].lstrip()), match.start() + len(match[0].rstrip())
+        if start < end:
+            yield start, end
 
 
 def match_terms(text: str, terms: Iterable[str]) -> list[Range]:

@@ -1,7 +1,9 @@
 import json
+import time
 
 import pytest
 
+from semiont_jobs.detection.rules import PATTERN_SECONDS, match_pattern
 from semiont_jobs.jobs.stored_lists import UNUSED_SECONDS, expire_lists
 
 TEXT = "Ada Lovelace filed 21-cv-0042 about the Halden Star, from ada@example.org."
@@ -60,3 +62,14 @@ def test_a_malformed_rule_is_named_with_its_file_and_line(site, line, cause):
     site.file("types.toml", f"[Person]\n\n[Case]\ndescription = 'A case.'\n{line}")
     said = site.cli("annotate", site.file("a.txt", TEXT), "--entities", "@types.toml", status=2).stderr
     assert ("types.toml, line 5" in said, cause in said) == (True, True)
+
+
+def test_a_pattern_is_not_stopped_for_the_time_that_other_jobs_take(site):
+    slow, line = "(a|aa)+$|Ada", "a" * 20 + "!\n"
+    began = time.thread_time()
+    match_pattern(line * 10, slow, "Slow")
+    lines = round(10 * PATTERN_SECONDS * 0.45 / (time.thread_time() - began))
+    for number in range(4):
+        site.file(f"docs/{number}.txt", f"{line * lines}Ada {number}")
+    site.file("types.toml", f"[Slow]\npattern = '{slow}'")
+    assert len(site.cli_json("annotate", "docs", "--entities", "@types.toml")) == 4
