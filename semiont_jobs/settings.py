@@ -1,9 +1,10 @@
 """Settings, from the environment and an optional TOML file. With none set, everything runs embedded."""
 
+import difflib
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, quote, urlencode
@@ -48,6 +49,10 @@ ONE_REDIS = (
 )
 PER_JOB_TYPE = {"model_": "models", "queue_": "queues"}
 """Settings named for a job type, such as `model_tag_annotation`, and the field that gathers them."""
+READ_ELSEWHERE = ("config", "password", "token")
+"""Variables that are no setting: the file's name, that of `--password`, and the example client's."""
+_OF_KUBERNETES = re.compile(r"_(SERVICE_(HOST|PORT\w*)=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)")
+"""What Kubernetes sets for each service whose name starts as ours does."""
 
 AnswerShape = Literal["compact", "guided"]
 """`compact` takes the fewest tokens. `guided` takes more, and a small model finds far more with it."""
@@ -132,6 +137,8 @@ class Settings(InputModel):
 
     server_models: tuple[ModelSetting, ...] = ()
     """The models that callers of the server may name, beside the configured ones. They spend your money."""
+    stall_seconds: Annotated[float, Field(ge=0.1, le=3600)] = 20
+    """How long the server waits for a header, or for more of a body. Too short, and a poor link is cut."""
 
     retention_seconds: Annotated[int, Field(ge=1, le=10**9)] = 7 * 24 * 3600
     """How long the record of an ended job is kept. After it, a failed job cannot be retried by its id."""
@@ -262,6 +269,26 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         return Settings.model_validate(values)
     except ValidationError as error:
         raise InputError(_first_problem(error)) from None
+
+
+def unknown_variables(
+    job_types: Callable[[], Iterable[str]], *, knows_all: bool, environ: Mapping[str, str] = os.environ
+) -> Iterator[str]:
+    """Yield a warning for each variable with our prefix that has no effect, with the nearest that has.
+
+    Unless this process `knows_all` job types, a name that is far from theirs may be that of a user's own.
+    """
+    plain = [*filter(_is_setting, Settings.model_fields), *READ_ELSEWHERE]
+    for given, value in sorted(environ.items()):
+        name = given.removeprefix(PREFIX).lower()
+        is_ours = given.startswith(PREFIX) and not _OF_KUBERNETES.search(f"{given}={value[:7]}")
+        if not is_ours or not value.strip() or name in plain:
+            continue
+        typed = [prefix + one.replace("-", "_") for prefix in PER_JOB_TYPE for one in job_types()]
+        may_be_own = _is_setting(name) and not (knows_all or difflib.get_close_matches(name, typed, 1, 0.9))
+        if name not in typed and not may_be_own:
+            [nearest] = difflib.get_close_matches(name, plain + typed, 1, 0)
+            yield f"{given} is not a setting, and has no effect. The nearest is {variable(nearest)}"
 
 
 def _is_setting(name: str) -> bool:

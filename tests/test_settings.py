@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.settings import FALLBACKS, Settings, load_settings, variable
+from semiont_jobs.settings import FALLBACKS, Settings, load_settings, unknown_variables, variable
+from tests.served import Served
+from tests.servers import wait_for
 
 ROOT = Path(__file__).parent.parent
 
@@ -86,3 +88,42 @@ def test_every_setting_is_documented():
     page = (ROOT / "docs" / "settings.md").read_text()
     plain = [name for name, field in Settings.model_fields.items() if field.default != {}]
     assert [name for name in plain if FALLBACKS.get(name, variable(name)) not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "knows_all", "nearest"),
+    [
+        ("MAX_CONCURENCY", "1", False, "MAX_CONCURRENCY"),
+        ("MODELS", "a:b", False, "MODEL"),
+        ("MODEL_TAG_ANOTATION", "a:b", False, "MODEL_TAG_ANNOTATION"),
+        ("QUEUE_TAGS", "slow", True, "QUEUE_TAG_ANNOTATION"),
+        ("PORT", "9000", False, ""),
+        ("MODEL_TAG_ANNOTATION", "a:b", True, None),
+        ("QUEUE_DEADLINE_ANNOTATION", "slow", False, None),
+        ("MAX_CONCURENCY", " ", False, None),
+        ("PASSWORD", "sesame", False, None),
+        ("PORT", "tcp://10.0.0.1:8000", False, None),
+        ("PORT_8000_TCP_ADDR", "10.0.0.1", False, None),
+        ("REDIS_SERVICE_PORT_MAIN", "6379", False, None),
+    ],
+)
+def test_a_variable_that_has_no_effect_is_named_with_the_nearest_that_has(name, value, knows_all, nearest):
+    environ = {variable(name): value, "OTHER": "1"}
+    said = [*unknown_variables(lambda: ["tag-annotation"], knows_all=knows_all, environ=environ)]
+    assert len(said) == (nearest is not None)
+    assert all(one.startswith(variable(name)) and f"nearest is {variable(nearest)}" in one for one in said)
+
+
+def test_each_process_warns_once_of_a_misspelt_variable(site, model):
+    site.configure(max_concurency="secret")
+    said = [
+        site.cli("annotate", site.file("a.txt", "Ada"), "--entities", "Person").stderr,
+        site.cli("status").stderr,
+        site.worker().output(),
+    ]
+    for one in said:
+        assert (one.count("MAX_CONCURENCY"), one.count("MAX_CONCURRENCY"), "secret" in one) == (1, 1, False)
+    served = Served(site)
+    assert served.client().get("/v1/jobs").status_code == 200
+    # Once from the server, and once from its worker.
+    wait_for(lambda: served.process.output().count("MAX_CONCURENCY") == 2)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 
@@ -35,6 +36,17 @@ def program() -> None:
     Exit status: 0 done; 1 a job failed or its document was declined;
     2 bad input or settings.
     """
+    if any(name.startswith("SEMIONT_JOBS_") for name in os.environ):
+        from semiont_jobs.settings import unknown_variables
+
+        for warning in unknown_variables(_job_types, knows_all=False):
+            complain(warning, "warning")
+
+
+def _job_types() -> list[str]:
+    from semiont_jobs.jobs.types.common import job_types
+
+    return job_types()
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from types import FrameType
 import uvicorn
 
 from semiont_jobs.server.app import create_app
+from semiont_jobs.server.connections import closing_stalled
 from semiont_jobs.tasks import app as jobs_app
 from semiont_jobs.transport.child_worker import child_worker
 from semiont_jobs.workflows.documents import open_library
@@ -33,6 +34,7 @@ def serve(listener: socket.socket) -> None:
         log_config=None,
         server_header=False,
         lifespan="off",
+        http=closing_stalled(jobs_app.settings.stall_seconds),
         ws="none",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )

@@ -13,6 +13,8 @@ from semiont_jobs import telemetry
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
 from semiont_jobs.jobs.survey import report_gauges
+from semiont_jobs.jobs.types.common import job_types
+from semiont_jobs.settings import unknown_variables
 from semiont_jobs.transport import control
 from semiont_jobs.transport.app import SettingsError, app
 from semiont_jobs.transport.queues import WORK, queues_named
@@ -49,6 +51,8 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
                 queues.select_add(queue)
 
     def start(self, worker: WorkController) -> None:
+        for warning in unknown_variables(job_types, knows_all=True):
+            log.warning("%s", warning)
         with suppress(JobError):
             for risk in worker.app.records.store.risks():
                 log.warning("%s", risk)
