@@ -1,9 +1,10 @@
 """Polling the batches: sending each once, asking whether it has ended, and giving its jobs their answers.
 
-Any worker may do any step, and so may a command that runs its own jobs. Each step can be repeated, except the
-creation, so that one is noted first, and a batch whose creation has no known outcome is looked for.
+Any process that may run a batch's jobs may do any step. Each step can be repeated, except the creation, so
+that one is noted first, and a batch whose creation has no known outcome is looked for.
 """
 
+import itertools
 import logging
 import secrets
 from collections import defaultdict
@@ -69,10 +70,19 @@ def _take(host: Host, name: str, *, at_once: bool) -> Batch | None:
         if cause := batch.model and why_out_of_reach(batch):
             _warn_once(name, cause)
             return None
+        if is_anothers(host, batch):
+            return None
         if batch.state == "gathering":
             batch.state = "sealed"
         batch.holder, batch.look_at = this_process(), now + HOLD_SECONDS
     return batch
+
+
+def is_anothers(host: Host, batch: Batch) -> bool:
+    """Return whether only other commands' jobs wait for the batch. Our key may be another account's."""
+    jobs = (job for job in map(host.records.get, batch.members) if isinstance(job, PendingJob | RunningJob))
+    first = next(jobs, None)
+    return first is not None and not any(map(host.records.may_run, itertools.chain([first], jobs)))
 
 
 def why_out_of_reach(batch: Batch) -> str | None:
@@ -155,7 +165,8 @@ class _Steps:
         tag = self._batch.tag or secrets.token_hex(8)
         bodies: dict[str, JsonObject] = {}
         for number, job_id, own in self._rounds():
-            if self._is_wanted(job_id):
+            job = self._host.records.get(job_id)
+            if isinstance(job, PendingJob | RunningJob) and self._host.records.may_run(job):
                 bodies |= {f"{tag}-{number}-{key}": call.body or {} for key, call in own.calls.items()}
         if not bodies:
             self._collect({})

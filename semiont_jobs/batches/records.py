@@ -60,7 +60,7 @@ class FullQueue(WireModel):
 class BatchList(Editable):
     names: tuple[str, ...] = ()
     gathering: dict[str, str] = {}
-    """For each account, the batch that new rounds join."""
+    """For each account, and apart for each command on it, the batch that new rounds join."""
     limits: dict[str, SizeLimit] = {}
     """How much an account may have in batches at once, as learned from a refusal."""
     full: dict[str, FullQueue] = {}
@@ -102,17 +102,17 @@ def most_bytes(store: JobStore, account: str) -> int:
     return min(MOST_BYTES, learned_limit(store, account) or MOST_BYTES)
 
 
-def join(store: JobStore, job_id: str, own: Round) -> Batch | None:
+def join(store: JobStore, job_id: str, own: Round, command: str | None) -> Batch | None:
     """Return the batch that the round is in, which it joins if need be. None if it has ended, or is gone.
 
     The round names a batch before it joins that, and only one that does both is sent. So however often this
-    is repeated or cut short, a round is sent once.
+    is repeated or cut short, a round is sent once. A command's own jobs share a batch with no others.
     """
     round_id = own.id
     while own.id == round_id and own.usage is None:
         if own.batch and (batch := _joined(store, job_id, own, own.batch)):
             return batch
-        own = _with_next_batch(store, job_id, own)
+        own = _with_next_batch(store, job_id, own, command)
     return None
 
 
@@ -145,9 +145,9 @@ def _joined(store: JobStore, job_id: str, own: Round, name: str) -> Batch | None
     return batch
 
 
-def _with_next_batch(store: JobStore, job_id: str, own: Round) -> Round:
+def _with_next_batch(store: JobStore, job_id: str, own: Round, command: str | None) -> Round:
     """Point the round at the account's gathering batch, which is a new one if that is the one it tried."""
-    account = account_of(own)
+    account = account_of(own) + (f" {command}" if command else "")
     for listed, _ in batch_list(store).editing():
         if listed.gathering.get(account, own.batch) == own.batch:
             listed.gathering[account] = secrets.token_hex(8)

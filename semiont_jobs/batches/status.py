@@ -8,6 +8,7 @@ from semiont_jobs.batches.records import Batch, all_batches
 from semiont_jobs.batches.waiting import Host
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.jobs.states import PendingJob, RunningJob
 
 
 def poll_before_exit(host: Host) -> None:
@@ -21,7 +22,7 @@ def left_behind(host: Host) -> list[str]:
     """Say what becomes of each batch when this command ends, if no worker need run."""
     if host.settings.broker_url is None:
         with suppress(StoreUnavailableError):
-            return [*map(_fate, all_batches(host.records.store))]
+            return [_fate(host, batch) for batch in all_batches(host.records.store)]
     return []
 
 
@@ -40,15 +41,21 @@ def overdue(host: Host) -> Iterator[str]:
         if now - max(due_at, batch.since) > LONGEST_DELAY * host.settings.batch_seconds:
             step = "sent" if batch.is_unsent else "fetched"
             yield (
-                f"a batch for {batch.model} is not being {step}: it needs a worker or command with the key "
+                f"a batch for {batch.model} is not being {step}: it needs {_who(host, batch)}, with the key "
                 "and the base address that its jobs began with"
             )
 
 
-def _fate(batch: Batch) -> str:
+def _who(host: Host, batch: Batch) -> str:
+    jobs = (job for job in map(host.records.get, batch.members) if isinstance(job, PendingJob | RunningJob))
+    is_commands = (first := next(jobs, None)) and first.is_commands
+    return "the same command or `semiont-jobs jobs retry`" if is_commands else "a worker or a command"
+
+
+def _fate(host: Host, batch: Batch) -> str:
     name = f"a batch for {batch.model}"
     if batch.is_unsent:
-        return f"{name} has not been sent yet. It waits for a worker, or a command that runs jobs"
+        return f"{name} has not been sent yet. It waits for {_who(host, batch)}"
     if batch.is_cancelled or batch.state == "collected":
         return f"{name} is still stored at its provider. A worker, or a command that runs jobs, deletes it"
     cause = why_out_of_reach(batch) or batch.trouble

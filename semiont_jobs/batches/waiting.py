@@ -25,7 +25,8 @@ class Host(Protocol):
 def wait_for_round(host: Host, job_id: str, awaited: Awaited) -> WaitError | None:
     """Make sure that the round is in a batch, and return the wait for that. None if it has ended."""
     own = round_of(host.records.store, job_id).read()
-    if own.id != awaited.round or not (batch := join(host.records.store, job_id, own)):
+    command = job.command.id if (job := host.records.get(job_id)) and job.command else None
+    if own.id != awaited.round or not (batch := join(host.records.store, job_id, own, command)):
         return None
     reason = f"its calls go in a batch for {batch.model}, which may take up to 24 hours"
     # The batch's end wakes the job. This is for a wake-up that is lost.

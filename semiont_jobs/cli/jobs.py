@@ -41,7 +41,7 @@ def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
     found = itertools.islice(_selected(**filters), limit or None)
     if as_json:
-        print_json([job.wire() for job in found])
+        print_json([*map(_fields, found)])
     else:
         rows = [
             (j.id, j.metadata.type, j.status, f"{j.metadata.created.astimezone():%F %T}", _summary(j))
@@ -60,7 +60,9 @@ def cancel(**given: Any) -> int:
     from semiont_jobs.cli.progress import leave_batches
     from semiont_jobs.transport.app import app
 
-    status = _change("cancel", ("pending", "running"), lambda queue, job_id: queue.cancel(job_id), **given)
+    status = _change(
+        "cancel", ("pending", "running", "stopped"), lambda queue, job_id: queue.cancel(job_id), **given
+    )
     if not given["dry_run"]:
         leave_batches(app)
     return status
@@ -75,7 +77,7 @@ def cancel(**given: Any) -> int:
 @options.dry_run
 @options.as_json
 def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any) -> int:
-    """Resume failed and cancelled jobs from their checkpoints."""
+    """Resume failed and cancelled jobs, and those of a stopped command, from their checkpoints."""
     from semiont_jobs.cli.progress import Submitted
     from semiont_jobs.cli.running import report
     from semiont_jobs.tasks import app
@@ -84,11 +86,14 @@ def retry(model: str | None, max_cost: float | None, detach: bool, **given: Any)
     submitted = Submitted(app, run_here=run_here)
 
     def resume(queue: "JobQueue", job_id: str) -> bool:
-        is_retried = submitted.with_room(lambda: queue.retry(job_id, model=model, max_cost=max_cost))
+        command = app.records.commands.enter() if run_here else None
+        is_retried = submitted.with_room(
+            lambda: queue.retry(job_id, model=model, max_cost=max_cost, command=command)
+        )
         submitted.names[job_id] = job_id
         return is_retried
 
-    status = _change("retry", ("failed", "cancelled"), resume, **given)
+    status = _change("retry", ("failed", "cancelled", "stopped"), resume, **given)
     if not run_here:
         return status
     return max([status, *(int(not report(job)) for job in submitted.finish())])
@@ -134,7 +139,7 @@ def _change(
 
     if all(given in (None, ()) for given in filters.values()) and not (is_all or dry_run):
         raise click.UsageError(f"say which jobs to {verb}: ids, a filter such as --status, or --all")
-    found = {job.id: job.status for job in _selected(**filters)}
+    found = {job.id: "stopped" if app.records.is_stopped(job) else job.status for job in _selected(**filters)}
     changed = [
         one for one in reversed(found) if found[one] in statuses and (dry_run or change(app.job_queue, one))
     ]
@@ -177,7 +182,7 @@ def show(job_id: str, as_json: bool) -> None:
 
     [job] = Selection([job_id]).jobs(app.records)
     if as_json:
-        return print_json(job.wire())
+        return print_json(_fields(job))
     failure, metadata = job.last_failure, job.metadata
     facts = {
         "Job": job.id,
@@ -246,9 +251,19 @@ def _print_block(label: str, text: str) -> None:
     click.echo(f"{label}:\n{textwrap.indent(lines, '  | ', lambda line: True)}")
 
 
-def _summary(job: "Job") -> str:
-    from semiont_jobs.jobs.types.common import warnings_of
+def _fields(job: "Job") -> dict[str, Any]:
+    from semiont_jobs.transport.app import app
 
+    return job.wire() | ({"stopped": True} if app.records.is_stopped(job) else {})
+
+
+def _summary(job: "Job") -> str:
+    from semiont_jobs.coordination.commands import STOPPED
+    from semiont_jobs.jobs.types.common import warnings_of
+    from semiont_jobs.transport.app import app
+
+    if app.records.is_stopped(job):
+        return f"({STOPPED})"
     if job.status == "pending" and job.waiting:
         until = "" if job.checkpoint.awaited else f", until {job.waiting.until.astimezone():%T}"
         return f"({job.waiting.reason}{until})"

@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import uuid
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from semiont_jobs.cli.options import READING
 from semiont_jobs.cli.output import complain, complain_once, print_json
 from semiont_jobs.cli.progress import Submitted
 from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.fresh_runs import FreshRun
 from semiont_jobs.jobs.submission import derived_id
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotations import user_id_of
@@ -35,7 +35,7 @@ FEW = 5
 class Runner(JobOptions):
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:
-        own = {field.name: options.pop(field.name) for field in fields(cls)[:-3]}
+        own = {field.name: options.pop(field.name) for field in fields(cls)[:-4]}
         context = click.get_current_context()
         said = {
             name: str(value)
@@ -46,9 +46,11 @@ class Runner(JobOptions):
         }
         if "paths" in said:
             said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))
-        command = [context.info_name, _user_id(), said, uuid.uuid4().hex if own["fresh"] else None]
-        cap_name, project = derived_id(command).replace("job", "cap"), context.params["project"] or "default"
-        return cls(**own, user_id=_user_id(), project=project, cap_name=cap_name)
+        command, project = [context.info_name, _user_id(), said], context.params["project"] or "default"
+        waiter = None if own["detach"] else derived_id(command)
+        run = FreshRun.of(app.records, waiter) if own["fresh"] else None
+        cap_name = derived_id([*command, run and run.id]).replace("job", "cap")
+        return cls(**own, user_id=_user_id(), project=project, cap_name=cap_name, fresh_run=run)
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         params = super().prepare(job_type, params)
@@ -79,12 +81,17 @@ class Runner(JobOptions):
             print_json(total.wire(cap)) if as_json else click.echo(total.described(cap))
             return None
         submitted = Submitted(app, run_here=self.runs_here)
+        if self.fresh_run:
+            self.fresh_run.begin(app.records)
         for job, name in self.counted_in(requests):
             submitted.names[submitted.with_room(partial(self.submit, job))] = name
         if self.detach:
             click.echo("".join(f"{job_id}\n" for job_id in submitted.names), nl=False)
             return None
-        return submitted.finish()
+        ended = submitted.finish()
+        if self.fresh_run and not any(job.is_capped for job in ended):
+            self.fresh_run.end(app.records)
+        return ended
 
     def summarise(self, ended: Sequence[Outcome]) -> None:
         """Print the problems, warnings and totals. They go last, so that a long output does not hide them."""

@@ -61,7 +61,7 @@ def _index(
         account.note_warnings(unchanged, warnings := library.content(unchanged).warnings)
         for warning in warnings:
             complain_once(f"{names[unchanged]}: {warning.message}", "warning")
-    ended = runner.run(((index_job(runner, params, one), names[one]) for one in left), as_json)
+    ended = runner.run(((index_job(runner, library, params, one), names[one]) for one in left), as_json)
     if ended is None:
         return 0
     account.note_outcomes(ended)

@@ -52,9 +52,9 @@ class JobOperations:
         self._publish = publish
         self._forget = forget
 
-    def create(self, job: JobLike) -> Job:
-        """Record a job as pending, or return its match. An idle worker finds it within seconds."""
-        return record(self._records, read_submission(job), limits=self._settings)
+    def create(self, job: JobLike, *, command: str | None = None) -> Job:
+        """Record a job as pending, or return its match. A worker soon finds it, unless it is a command's."""
+        return record(self._records, read_submission(job), limits=self._settings, command=command)
 
     def get(self, job_id: str) -> Job | None:
         return self._records.get(job_id)
@@ -72,7 +72,8 @@ class JobOperations:
 
         def change(job: Job, now: datetime) -> Job:
             lease = Lease(job_id=job_id, token=token, holder=this_process(), expires_at=self._expiry(now))
-            return transitions.claim(rescue_if_abandoned(job, now), lease, now)
+            is_ours = self._records.may_run(job)
+            return transitions.claim(rescue_if_abandoned(job, now), lease, now) if is_ours else job
 
         job = self._records.update(job_id, change)
         return job if isinstance(job, RunningJob) and job.lease.token == token else None
@@ -147,11 +148,20 @@ class JobOperations:
             return False
         return isinstance(self._records.update(job_id, transitions.cancel), CancelledJob)
 
-    def retry(self, job_id: str, *, model: str | None = None, max_cost: float | None = None) -> bool:
-        """Resume a failed or cancelled job from its checkpoint, with another model or cap if given."""
+    def retry(
+        self,
+        job_id: str,
+        *,
+        model: str | None = None,
+        max_cost: float | None = None,
+        command: str | None = None,
+    ) -> bool:
+        """Resume a failed, cancelled or stopped job where it was, with another model or cap if given."""
         name = ModelName.parse(model) if model else None
         before = self.get(job_id)
-        if not isinstance(before, FailedJob | CancelledJob):
+        if not before or not (
+            isinstance(before, FailedJob | CancelledJob) or self._records.is_stopped(before)
+        ):
             return False
         if before.from_ks:
             raise InputError(
@@ -160,11 +170,17 @@ class JobOperations:
         if name and before.params.get("batch") and not PROVIDERS[name.provider].has_batches:
             raise InputError(f"job {job_id} runs in batches, and {name} has no batch interface")
         model = str(name) if name else None
-        return self.reopen(before, lambda job, now: transitions.retry(job, now, model, max_cost)) is not None
+
+        def change(job: Job, now: datetime) -> Job:
+            if self._records.is_stopped(job):
+                job = transitions.amend(transitions.take_over(job, command, now), model, max_cost)
+            return transitions.retry(job, now, model, max_cost, command)
+
+        return self.reopen(before, change) is not None
 
     def reopen(self, job: Job, change: Callable[[Job, datetime], Job]) -> Job | None:
         """Apply a change that queues an ended job again, if there is room, and wake a worker for it."""
-        check_room(self._records.store, self._settings, job.metadata.share)
+        check_room(self._records, self._settings, job.metadata.share)
         if isinstance(reopened := self._records.update(job.id, change), PendingJob):
             self._publish(reopened)
         return reopened

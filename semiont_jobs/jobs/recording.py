@@ -9,9 +9,8 @@ from semiont_jobs import telemetry
 from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import Follower, Job, SubmittedMetadata
+from semiont_jobs.jobs.states import EndedJob, Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
-from semiont_jobs.jobs.stores.contract import JobStore
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import identifying
 from semiont_jobs.settings import Settings, variable
@@ -27,12 +26,14 @@ def record(
     prepare: Callable[[Job, datetime], Job] = lambda job, now: job,
     *,
     limits: Settings | None = None,
+    command: str | None = None,
 ) -> Job:
     """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened.
 
     With `limits`, a new job is refused if there is no room. Only a caller who can try again gives them.
+    With `command`, the job is that command's own, unless a worker or a running command has it already.
     """
-    job_id = _fresh_id(records, submission, follower) if submission.metadata.fresh else submission.job_id
+    job_id = _fresh_id(records, submission, follower) if submission.is_always_new else submission.job_id
 
     trace = telemetry.traceparent()
 
@@ -40,7 +41,7 @@ def record(
         if old is None:
             job = prepare(transitions.deliver(transitions.create(job_id, submission, now), trace=trace), now)
             if limits:
-                check_room(records.store, limits, job.metadata.share)
+                check_room(records, limits, job.metadata.share)
         elif follower and old.has_follower(follower):
             return old
         else:
@@ -48,6 +49,7 @@ def record(
             job = transitions.resubmit(old, submission, now)
             job = prepare(transitions.deliver(job, trace=trace), now) if job.status != old.status else job
         store_lists(records.store, submission.lists)
+        job = _with_owner(records, old, job, command, now)
         return transitions.follow(job, follower) if follower else job
 
     return records.swap(job_id, change)
@@ -64,11 +66,16 @@ def record_invalid(records: Records, job_type: str, error: InputError, follower:
     return records.swap(job_id, change)
 
 
-def check_room(store: JobStore, settings: Settings, tenant: str) -> None:
+def check_room(records: Records, settings: Settings, tenant: str) -> None:
     """Raise `QueueFullError` unless one more job fits. It names no tenant, which may be an address."""
-    own = everyones = 0
+    store, own, everyones = records.store, 0, 0
     with suppress(StoreUnavailableError):  # it is only an index, and a damaged one is made anew
         own, everyones = store.backlog.sizes(tenant)
+        is_full = own >= settings.max_pending_per_tenant or everyones >= settings.max_pending
+        # What a stopped command left may wait for ever, so it takes no room.
+        for lane, whose, _, size in store.backlog.groups() if is_full and not settings.broker_url else ():
+            if lane.command and records.commands.has_stopped(lane.command):
+                own, everyones = own - size * (whose == tenant), everyones - size
     if own >= (limit := settings.max_pending_per_tenant):
         setting = variable("max_pending_per_tenant")
         raise QueueFullError(f"this tenant is at its limit of {limit:,} pending jobs ({setting})", "tenant")
@@ -83,6 +90,16 @@ def check_room(store: JobStore, settings: Settings, tenant: str) -> None:
 
 def queue_of(job: Job, settings: Settings) -> str:
     return job.delivery.queue or settings.queue_for(job.metadata.type)
+
+
+def _with_owner(records: Records, old: Job | None, job: Job, command: str | None, now: datetime) -> Job:
+    if isinstance(job, EndedJob):
+        return job
+    if old is None or isinstance(old, EndedJob):
+        return transitions.assign(job, command)
+    if records.is_stopped(job):
+        return transitions.take_over(job, command, now)
+    return transitions.share(job) if job.is_commands and not command else job
 
 
 def _fresh_id(records: Records, submission: Submission, follower: Follower | None) -> str:

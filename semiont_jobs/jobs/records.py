@@ -7,10 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+from semiont_jobs.coordination.commands import Commands
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.encoding import decode
-from semiont_jobs.jobs.states import Job, RunningJob, SubmittedMetadata, UnreadableRecordError
+from semiont_jobs.jobs.states import EndedJob, Job, RunningJob, SubmittedMetadata, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Due, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.money.shared_cap import SharedCap, Spending
@@ -37,6 +38,7 @@ class _Seen(NamedTuple):
 class Records:
     def __init__(self, store: JobStore) -> None:
         self.store = store
+        self.commands = Commands(store)
         self._seen: dict[str, _Seen] = {}
 
     def now(self) -> datetime:
@@ -45,6 +47,16 @@ class Records:
 
     def get(self, job_id: str) -> Job | None:
         return self.update(job_id, lambda job, now: job)
+
+    def may_run(self, job: Job) -> bool:
+        """Return whether this process may send the job's text anywhere."""
+        return job.command is None or job.command.id == self.commands.own
+
+    def is_stopped(self, job: Job) -> bool:
+        """Return whether the job's command has stopped, and left it unfinished."""
+        return not isinstance(job, EndedJob) and bool(
+            job.command and self.commands.has_stopped(job.command.id)
+        )
 
     def just_seen(self, job_id: str) -> Job | None:
         """Return the record as this process read or wrote it a moment ago, if it did. It may be stale."""

@@ -46,6 +46,8 @@ class SubmittedMetadata(InputModel, WireModel):
     tenant: Tenant | None = None
     """Whose share of the workers the job takes. Without it, the user's."""
     fresh: bool = False
+    run_id: JobId | None = None
+    """The job matches only within this run. So a fresh job that is submitted again in its run is one job."""
     id: JobId | None = None
     type: Name | None = None
     created: Time | None = None
@@ -142,6 +144,14 @@ class Delivery(WireModel):
     """While one process passes a job's events on to its KS, the time at which another may take over."""
 
 
+class Command(WireModel):
+    """The command that runs a job itself, with its own addresses and keys."""
+
+    id: str
+    is_shared: bool = False
+    """Whether the job was submitted for workers too. They get it if the command stops."""
+
+
 class JobRecord(WireModel):
     """What a job has in every state."""
 
@@ -158,6 +168,7 @@ class JobRecord(WireModel):
     """Claimed from a KS that owns its retries: a failure ends it here, and the KS may queue it again."""
     retry_model: str | None = None
     """The model that `jobs retry` put in place of the one in the params, which are the job's identity."""
+    command: Command | None = None
     delivery: Delivery = Field(repr=False)
     history: tuple[Event, ...] = Field((), repr=False)
 
@@ -183,6 +194,11 @@ class JobRecord(WireModel):
         return hashlib.sha256(
             json.dumps([self.metadata.type, identifying(self.params)], sort_keys=True).encode()
         ).hexdigest()[:32]
+
+    @property
+    def is_commands(self) -> bool:
+        """Whether it is a command's own, which no other process runs."""
+        return self.command is not None
 
     @property
     def keeps_calls(self) -> bool:

@@ -44,7 +44,12 @@ class Submission:
     def job_id(self) -> str:
         metadata, params = self.metadata, identifying(self.params)
         identity = [self.job_type, metadata.user_id, params, sorted(metadata.completed_units)]
-        return metadata.id or derived_id(identity)
+        return metadata.id or derived_id([*identity, metadata.run_id] if metadata.run_id else identity)
+
+    @property
+    def is_always_new(self) -> bool:
+        """Whether it matches no job on record."""
+        return self.metadata.fresh and bool(self.metadata.id or not self.metadata.run_id)
 
 
 def derived_id(identity: object) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from semiont_jobs import telemetry
+from semiont_jobs.coordination.commands import STOPPED
 from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Status, UnreadableRecordError
@@ -20,7 +21,7 @@ class Survey:
     counts: dict[Status, int]
     tenants: Counter[str]
     queues: Counter[str]
-    """The queues that the settings name are there even when empty."""
+    """The queues that the settings name are there even when empty. A command's own jobs are in none."""
     waiting: Counter[str]
     """The number of waiting jobs for each reason."""
     oldest_id: str | None
@@ -34,7 +35,7 @@ def survey(records: Records, settings: Settings) -> Survey:
         jobs = [*store.jobs("pending", 0)]
         entries = filter(None, map(entry_of, jobs))
         groups = [Group(one.lane, one.tenant, one.waiting, 1) for one in entries]
-        oldest = jobs[-1] if jobs else None
+        oldest = next((job for job in reversed(jobs) if not job.is_commands), None)
     elif job_id := store.backlog.oldest():
         with suppress(UnreadableRecordError):
             oldest = records.get(job_id)
@@ -42,7 +43,10 @@ def survey(records: Records, settings: Settings) -> Survey:
     queues = Counter(dict.fromkeys(settings.queue_names, 0))
     for lane, tenant, reason, size in groups:
         tenants[tenant] += size
-        queues[lane.queue or settings.queue_for(lane.job_type)] += size
+        if not lane.command:
+            queues[lane.queue or settings.queue_for(lane.job_type)] += size
+        elif records.commands.has_stopped(lane.command):
+            reason = STOPPED
         if reason:
             waiting[reason] += size
     seconds = (records.now() - oldest.metadata.created).total_seconds() if oldest else 0

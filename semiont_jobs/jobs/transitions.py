@@ -18,6 +18,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.errors import RETRYABLE, DeterministicError, JobError
 from semiont_jobs.jobs.states import (
     CancelledJob,
+    Command,
     CompleteJob,
     Delivery,
     EndedJob,
@@ -95,7 +96,7 @@ def reopen(job: Job, now: datetime) -> Job:
 
 def _queued_again(job: Job, now: datetime) -> Job:
     checkpoint = job.checkpoint.model_copy(update={"worst_case": None})
-    pending = _to(PendingJob, job, rescues=0, checkpoint=checkpoint)
+    pending = _to(PendingJob, job, rescues=0, checkpoint=checkpoint, command=None)
     pending = _noted(_with_metadata(pending, retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
     return deliver(
@@ -103,11 +104,33 @@ def _queued_again(job: Job, now: datetime) -> Job:
     )
 
 
-def retry(job: Job, now: datetime, model: str | None, max_cost: float | None) -> Job:
+def retry(
+    job: Job, now: datetime, model: str | None, max_cost: float | None, command: str | None = None
+) -> Job:
     if job.from_ks or (reopened := reopen(job, now)) is job:
         return job
-    reopened = reopened.model_copy(update={"retry_model": model or job.retry_model})
-    return reopened if max_cost is None else _with_metadata(reopened, max_cost=max_cost)
+    return amend(assign(reopened, command), model, max_cost)
+
+
+def amend(job: Job, model: str | None, max_cost: float | None) -> Job:
+    job = job.model_copy(update={"retry_model": model or job.retry_model})
+    return job if max_cost is None else _with_metadata(job, max_cost=max_cost)
+
+
+def assign(job: Job, command: str | None) -> Job:
+    """Make the job this command's own. With None, it is any worker's."""
+    return job.model_copy(update={"command": Command(id=command) if command else None})
+
+
+def take_over(job: Job, command: str | None, now: datetime) -> Job:
+    """Take a job from a command that has stopped. One that was submitted for workers too goes to them."""
+    is_shared = job.command and job.command.is_shared
+    return assign(rescue(job, now) if isinstance(job, RunningJob) else job, None if is_shared else command)
+
+
+def share(job: Job) -> Job:
+    """Note that workers get the job if its command stops."""
+    return job.model_copy(update={"command": job.command and Command(id=job.command.id, is_shared=True)})
 
 
 def adopt(job: Job, claimed: SubmittedMetadata, now: datetime) -> Job:

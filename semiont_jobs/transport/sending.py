@@ -26,6 +26,8 @@ class Sender:
 
     def publish(self, job: Job, *, purpose: str | None = None, headers: JsonObject | None = None) -> bool:
         """Send the job's id. A failure is only logged: the job is on record, and upkeep sends it again."""
+        if job.is_commands and not isinstance(job, EndedJob):
+            return True
         settings, delivery = self._app.settings, job.delivery
         queues, labels = declarations(queue_of(job, settings), settings), {"semiont.job.id": job.id}
         try:

@@ -49,7 +49,7 @@ def next_job(runtime: Runtime, queue: str, job_types: Iterable[str], known: Job 
 
 def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | Waiting | None:
     """Return the claimed job; or why it was put off; or None if it is not this process's to start."""
-    if runtime.stopping.is_set() or isinstance(job, EndedJob):
+    if runtime.stopping.is_set() or isinstance(job, EndedJob) or not runtime.records.may_run(job):
         return None
     if isinstance(job, RunningJob):
         # On a worker, a lapsed lease is left to upkeep, which knows whether there was an outage.

@@ -18,6 +18,7 @@ from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
+from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Due
@@ -126,7 +127,7 @@ class Upkeep:
         """Check in, and take the jobs of workers that have gone silent."""
         if self._check_in() < GRACE_SECONDS:
             return
-        for job in self._runtime.records.change_due(Due.RESCUE, rescue_if_abandoned):
+        for job in self._runtime.records.change_due(Due.RESCUE, self._rescued):
             log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
             self._runtime.transport.publish(job)
 
@@ -151,10 +152,21 @@ class Upkeep:
         )
         return check_in(runtime.records.store, str(entry.process), entry)
 
+    def _rescued(self, job: Job, now: datetime) -> Job:
+        return _released(self._runtime.records, job, now) if job.command else rescue_if_abandoned(job, now)
+
     def _republished(self, job: Job, now: datetime) -> Job:
+        if job.command:
+            return _released(self._runtime.records, job, now)
         transport, queue = self._runtime.transport, queue_of(job, self._runtime.settings)
         is_ours = transport.runs(job.metadata.type) and queue in transport.queues()
         return transitions.deliver(job, published_at=now) if is_ours else job
+
+
+def _released(records: Records, job: Job, now: datetime) -> Job:
+    """Give the workers a command's job, if it was submitted for them too and the command has stopped."""
+    is_due = job.command and job.command.is_shared and records.is_stopped(job)
+    return transitions.take_over(job, None, now) if is_due else job
 
 
 def send_overdue_events(runtime: Runtime) -> None:

@@ -48,7 +48,7 @@ class Estimator:
         """Estimate one job: only what is left of it, if it is already on record."""
         runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
         store_lists(runtime.records.store, submission.lists)
-        job = None if is_fresh else runtime.records.get(submission.job_id)
+        job = None if submission.is_always_new else runtime.records.get(submission.job_id)
         params = params_class(submission.job_type).model_validate(
             with_long_lists(submission.params, runtime.records.store)
         )

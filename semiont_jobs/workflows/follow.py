@@ -4,13 +4,15 @@ import itertools
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 
 from semiont_jobs.batches.waiting import waits_for_batch
 from semiont_jobs.errors import InputError, StoreUnavailableError
+from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.polling import poll
+from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
 from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
@@ -44,6 +46,9 @@ def follow(
                         if job.unsent_events and job.id not in attempts:
                             send_events(app.runtime, job)
                         del unfinished[job.id]
+                    elif run_here and not app.records.may_run(job):
+                        # Another command has it, and must not hold up the jobs behind it.
+                        unfinished[job.id] = unfinished.pop(job.id)
                     elif (
                         run_here and job.id not in attempts and len(attempts) < JOBS_AT_ONCE and _is_due(job)
                     ):
@@ -52,6 +57,8 @@ def follow(
                     elif waits_for_batch(job):
                         # The jobs behind it must get their calls into the same batch.
                         unfinished[job.id] = unfinished.pop(job.id)
+                if run_here:
+                    _watch_others(app.records, jobs, unfinished, on_trouble)
                 yield jobs
                 if not jobs or any(job.id in unfinished for job in jobs):
                     _rest(attempts.values())
@@ -79,6 +86,23 @@ def _first_jobs(
             except StoreUnavailableError as error:
                 on_trouble(str(error))
         yield [*filter(None, found.values())]
+
+
+def _watch_others(
+    records: Records, jobs: Sequence[Job], unfinished: Collection[str], on_trouble: Callable[[str], object]
+) -> None:
+    """If another command has one of the jobs, say so. Once it has stopped, take over all that it left."""
+
+    def take_over(job: Job, now: datetime) -> Job:
+        return transitions.take_over(job, records.commands.enter(), now) if records.is_stopped(job) else job
+
+    others = [job for job in jobs if job.id in unfinished and not records.may_run(job)]
+    with suppress(StoreUnavailableError):
+        if any(map(records.is_stopped, others)):
+            for job_id in unfinished:
+                records.update(job_id, take_over)
+        elif others:
+            on_trouble("another command is running some of the same jobs")
 
 
 def _rest(attempts: Collection[Future[object]]) -> None:

@@ -13,13 +13,14 @@ from semiont_jobs.workflows.submit import JobOptions
 JOB_TYPE = ParseParams.job_type
 
 
-def index_job(options: JobOptions, params: JsonObject, resource_id: str) -> JsonObject:
+def index_job(options: JobOptions, library: Library, params: JsonObject, resource_id: str) -> JsonObject:
     params = params | {"resourceId": resource_id}
     earlier = app.records.get(read_submission(options.job(JOB_TYPE, params)).job_id)
     # A job that once succeeded no longer counts if its chunks have been dropped since.
-    return options.job(
-        JOB_TYPE, params, fresh=isinstance(earlier, CompleteJob) and "chunks" in earlier.result
-    )
+    is_stale = isinstance(earlier, CompleteJob) and "chunks" in earlier.result
+    if is_stale and options.fresh_run:
+        is_stale = library.resource(resource_id).status != "Ready"
+    return options.job(JOB_TYPE, params, fresh=is_stale)
 
 
 def begin_reindex(options: JobOptions, library: Library, project: str, embedder: str) -> dict[str, str]:
@@ -29,7 +30,8 @@ def begin_reindex(options: JobOptions, library: Library, project: str, embedder:
         # The old index is dropped only for an embedder that works.
         if options.runs_here:
             embed_query("A first trial.", ModelName.parse(embedder), app.settings)
-        library.index.reset(project, embedder, always=options.fresh)
+        is_fresh = options.fresh_run is not None and not options.fresh_run.is_resumed
+        library.index.reset(project, embedder, always=is_fresh)
     return {
         one.id: one.name for one in library.resources(project) if one.is_current and one.status != "Uploaded"
     }

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from semiont_jobs.coordination.commands import STOPPED
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, SkippedJob
 from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.tasks import app
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
 
@@ -15,7 +17,7 @@ class Overview(NamedTuple):
     id: str
     name: str
     state: str
-    """One of new, active, failed, cancelled, declined, withheld, ready, begun and done."""
+    """One of new, active, stopped, failed, cancelled, declined, withheld, ready, begun and done."""
     words: str
     job: Job | None
     """Its latest annotation job, unless the record has expired."""
@@ -58,8 +60,11 @@ def _latest_jobs(access: Access, resource_ids: set[str]) -> dict[str, Job]:
 
 def _unfinished(job: Job, name: str) -> tuple[str, str] | None:
     """Return the state and its words, unless the job has given a result."""
+    if app.records.is_stopped(job):
+        return "stopped", f"Waiting: {STOPPED}."
     if not isinstance(job, EndedJob):
-        return "active", "Waiting for a worker" if job.status == "pending" else f"{job.percentage}%"
+        waiting = "Waiting for its command" if job.is_commands else "Waiting for a worker"
+        return "active", waiting if job.status == "pending" else f"{job.percentage}%"
     if isinstance(job, FailedJob):
         return "failed", f"Failed: {job.error.rstrip('.')}. What was finished is kept."
     if isinstance(job, SkippedJob):

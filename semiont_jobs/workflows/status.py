@@ -1,14 +1,17 @@
 """The health of the broker, the store, the library and the workers, and why jobs wait."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
 from semiont_jobs.batches.status import overdue
+from semiont_jobs.coordination.commands import STOPPED
 from semiont_jobs.coordination.pauses import EVERYTHING
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
 from semiont_jobs.jobs.recording import check_room
+from semiont_jobs.jobs.stores.contract import Due, readable
 from semiont_jobs.jobs.survey import MOST_READ, survey
 from semiont_jobs.knowledge.port import WriteChecked
 from semiont_jobs.settings import DEFAULT_QUEUE, certificate_trouble
@@ -28,10 +31,11 @@ def status_of() -> JsonObject:
     jobs: JsonObject = {}
     listed: list[WorkerEntry] = []
     batches: list[str] = []
+    killed = 0
     # A store that takes no writes can still be read.
     with suppress(JobError):
-        listed = live_workers(app.records.store)
-        jobs, batches = _jobs(listed), [*dict.fromkeys(overdue(app.runtime))]
+        listed, killed = live_workers(app.records.store), _killed()
+        jobs, batches = _jobs(listed, killed), [*dict.fromkeys(overdue(app.runtime))]
     store = _trouble(written.result, "it does not answer; see SEMIONT_JOBS_RESULT_BACKEND")
     counts = jobs.get("counts", {})
     broker = _trouble(_connect, "it does not answer; see SEMIONT_JOBS_BROKER_URL")
@@ -46,8 +50,8 @@ def status_of() -> JsonObject:
         problems.append(f"{', '.join(elsewhere)}: {OTHER_STORE}")
     # Without the store, workers can neither check in nor, on the same server or disk, answer.
     if not store:
-        problems += _missing_workers(jobs, are_any=bool(workers))
-        if no_room := _trouble(lambda: check_room(app.records.store, app.settings, ""), "it does not answer"):
+        problems += _missing_workers(jobs, killed, are_any=bool(workers))
+        if no_room := _trouble(lambda: check_room(app.records, app.settings, ""), "it does not answer"):
             problems.append(f"new jobs are refused: {no_room}")
     for scope, reason in jobs.get("pauses", {}).items():
         problems.append(f"{'all models' if scope == EVERYTHING else scope}: {reason}")
@@ -61,8 +65,17 @@ def status_of() -> JsonObject:
     }
 
 
-def _jobs(listed: list[WorkerEntry]) -> JsonObject:
+def _killed() -> int:
+    """Count the jobs that are on record as running, though their command has stopped."""
+    store = app.records.store
+    job_ids = [] if app.settings.broker_url else [*store.due(Due.RESCUE, -math.inf)]
+    return sum(map(app.records.is_stopped, readable(zip(job_ids, store.read_many(job_ids), strict=True))))
+
+
+def _jobs(listed: list[WorkerEntry], killed: int) -> JsonObject:
     found, warnings = survey(app.records, app.settings), app.records.store.risks()
+    if killed:
+        found.waiting[STOPPED] += killed
     queues = [
         {"name": name, "pending": size, "workers": sum(name in one.queues for one in listed)}
         for name, size in found.queues.items()
@@ -91,10 +104,10 @@ def _workers(expected: int) -> dict[str, bool]:
     return workers if sum(workers.values()) >= expected else workers | workers_of(app, enough=expected)
 
 
-def _missing_workers(jobs: JsonObject, *, are_any: bool) -> list[str]:
-    counts = jobs.get("counts", {})
+def _missing_workers(jobs: JsonObject, killed: int, *, are_any: bool) -> list[str]:
+    are_queued = any(one["pending"] for one in jobs.get("queues", ()))
     # Embedded, a command runs its own jobs, so a worker is missed only when jobs are left waiting.
-    if not (are_any or app.settings.broker_url or (counts.get("pending") and not counts["running"])):
+    if not (are_any or app.settings.broker_url or (are_queued and jobs["counts"]["running"] <= killed)):
         return []
     return [f"no worker answers; {START_ONE}"] * (not are_any) + [
         f"no worker takes the queue {one['name']}, which has {one['pending']:,} pending; "

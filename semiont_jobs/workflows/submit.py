@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
+from semiont_jobs.jobs.fresh_runs import FreshRun
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
@@ -31,6 +32,7 @@ class JobOptions:
     """Whose share of the workers the jobs take."""
     cap_name: str
     """The name of the cost cap that these jobs, and their reruns, share."""
+    fresh_run: FreshRun | None
 
     @property
     def runs_here(self) -> bool:
@@ -63,6 +65,7 @@ class JobOptions:
             "maxCost": self.max_cost,
             "sharedCap": None if self.max_cost is None else self.cap_name,
             "fresh": self.fresh or fresh,
+            "runId": self.fresh_run.id if self.fresh_run and not fresh else None,
         }
         return {"metadata": metadata, "params": params}
 
@@ -70,11 +73,8 @@ class JobOptions:
         """Return the same jobs and names, once what they have cost so far counts towards their cap."""
         if self.max_cost is not None:
             requests = [*requests]
-            earlier = (
-                app.records.get(read_submission(job).job_id)
-                for job, _ in requests
-                if not job["metadata"]["fresh"]
-            )
+            submissions = (read_submission(job) for job, _ in requests)
+            earlier = (app.records.get(one.job_id) for one in submissions if not one.is_always_new)
             app.records.shared_cap(self.cap_name, self.max_cost).count_in(
                 sum(job.usage.cost or 0 for job in earlier if job)
             )
@@ -82,7 +82,7 @@ class JobOptions:
 
     def submit(self, job: JsonObject) -> str:
         if self.runs_here:
-            return app.job_queue.create(job).id
+            return app.job_queue.create(job, command=app.records.commands.enter()).id
         return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
 
 

@@ -13,6 +13,9 @@ LAST_PRIORITY = 9
 RESERVED_SECONDS = 3
 """How long a worker has to claim the job that it was given. Upkeep's next message finds it free again."""
 
+COMMAND = "command "
+"""With a command's id, it names the queue of that command's own jobs, which no worker takes."""
+
 _PRIORITY_SECONDS = 9e9
 """A step of priority is more than any timestamp. A float still resolves times to 15 microseconds."""
 
@@ -23,6 +26,10 @@ class Lane(NamedTuple):
     queue: str
     """It is empty if the settings decide."""
     job_type: str
+
+    @property
+    def command(self) -> str | None:
+        return self.queue.removeprefix(COMMAND) if self.queue.startswith(COMMAND) else None
 
 
 class Entry(NamedTuple):
@@ -61,7 +68,7 @@ class Backlog(Protocol):
     def groups(self) -> list[Group]: ...
 
     def oldest(self) -> str | None:
-        """Return the id of the pending job that was created first."""
+        """Return the id of the pending job that was created first, of those that are no command's."""
 
 
 def entry_of(job: Job | None) -> Entry | None:
@@ -69,7 +76,7 @@ def entry_of(job: Job | None) -> Entry | None:
         return None
     priority = min(max(job.delivery.priority or 0, 0), LAST_PRIORITY)
     return Entry(
-        Lane(job.delivery.queue or "", job.metadata.type),
+        Lane(COMMAND + job.command.id if job.command else job.delivery.queue or "", job.metadata.type),
         job.metadata.share,
         priority * _PRIORITY_SECONDS + job.metadata.created.timestamp(),
         job.waiting.until.timestamp() if job.waiting else 0,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from semiont_jobs.jobs.stores.backlog import Backlog
 
 HEAD_START = timedelta(seconds=5)
 """How long upkeep leaves a message or an event to whoever should be sending it."""
+NEVER = datetime(2200, 1, 1, tzinfo=UTC)
 
 
 class Due(StrEnum):
@@ -64,6 +65,8 @@ class JobStore(DurableStore, Protocol):
 def next_duty(job: Job) -> tuple[Due, datetime]:
     """Return what upkeep must do for this job if nothing else happens to it, and when."""
     if isinstance(job, PendingJob):
+        if job.command and not job.command.is_shared:
+            return Due.PUBLISH, NEVER
         sent = job.delivery.published_at
         return Due.PUBLISH, max(sent, job.waiting.until if job.waiting else sent) + HEAD_START
     if isinstance(job, RunningJob):

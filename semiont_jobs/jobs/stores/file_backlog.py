@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from semiont_jobs.jobs.states import Job
-from semiont_jobs.jobs.stores.backlog import RESERVED_SECONDS, Group, Lane, entry_of
+from semiont_jobs.jobs.stores.backlog import COMMAND, RESERVED_SECONDS, Group, Lane, entry_of
 from semiont_jobs.private import make_file
 
 _SCHEMA = """
@@ -71,7 +71,8 @@ class FileBacklog:
 
     def oldest(self) -> str | None:
         with self._opened() as index:
-            [(job_id, _)] = index.execute("SELECT id, min(created) FROM entries")
+            query = "SELECT id, min(created) FROM entries WHERE lane NOT GLOB ?"
+            [(job_id, _)] = index.execute(query, [f'?"{COMMAND}*'])
         return job_id and str(job_id)
 
     @contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 
 from semiont_jobs.coordination.redis_store import PREFIX, Scripts, reaching_redis
 from semiont_jobs.jobs.states import Job
-from semiont_jobs.jobs.stores.backlog import RESERVED_SECONDS, Group, Lane, entry_of
+from semiont_jobs.jobs.stores.backlog import COMMAND, RESERVED_SECONDS, Group, Lane, entry_of
 
 KEYS = f"{PREFIX}backlog:1:"
 """Followed by one of these:
@@ -87,11 +87,21 @@ return id
 """
 """ARGV: the id and the entry of a job that may be missing, then the lanes."""
 
+_OLDEST = f"""
+for place = 0, redis.call('ZCARD', KEYS[1]) - 1 do
+  local id = redis.call('ZRANGE', KEYS[1], place, place)[1]
+  local entry = redis.call('HGET', '{KEYS}entries', id)
+  if not entry or cjson.decode(entry)[1]:sub(1, #ARGV[1]) ~= ARGV[1] then return id end
+end
+"""
+"""ARGV: how the lanes begin that are passed over."""
+
 
 class RedisBacklog:
     def __init__(self, redis: Any, scripts: Scripts) -> None:
         self._redis = redis
         self._next = scripts.register(_NEXT)
+        self._oldest = scripts.register(_OLDEST)
         self._put = scripts.register(f"{FUNCTIONS} put(ARGV[1], ARGV[2])")
 
     def next(self, lanes: Sequence[Lane], known: Job | None = None) -> str | None:
@@ -122,7 +132,8 @@ class RedisBacklog:
 
     def oldest(self) -> str | None:
         with reaching_redis():
-            return next(map(bytes.decode, self._redis.zrange(f"{PREFIX}status:pending", 0, 0)), None)
+            job_id = self._oldest([f"{PREFIX}status:pending"], [f'["{COMMAND}'])
+        return str(job_id.decode()) if job_id else None
 
 
 def encoded_entry(job: Job | None) -> str:
