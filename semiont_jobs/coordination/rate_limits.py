@@ -43,15 +43,19 @@ class Limits(WireModel):
     ceiling: float | None = None
     """The concurrent calls that throttling has lowered the allowance to."""
     throttling: Throttling | None = None
+    written: float = 0
+    """When a share was last written, which shows whether the clock has stepped back since."""
 
     def with_share(self, attempt: str, share: Share, now: float) -> Self:
+        # The shares of live attempts come back at their next renewal.
+        earlier = self.shares if now > self.written - 1 else {}
         shares = {
             name: one
-            for name, one in (self.shares | {attempt: share}).items()
+            for name, one in (earlier | {attempt: share}).items()
             if (one.calls or one.wants_more) and one.expires > now and not has_died(one.holder)
         }
         sent = {second: amounts for second, amounts in self.sent.items() if second + 1 > now - MINUTE}
-        return self.model_copy(update={"shares": shares, "sent": sent})
+        return self.model_copy(update={"shares": shares, "sent": sent, "written": now})
 
     def admits(self, attempt: str, tokens: int, allowance: Allowance, now: float) -> bool:
         calls = min(allowance.calls, int(self.ceiling or allowance.calls))

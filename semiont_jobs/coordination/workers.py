@@ -24,12 +24,17 @@ class WorkerList(Editable):
     """Since when the store has been within reach."""
 
     def live_at(self, now: float) -> dict[str, WorkerEntry]:
-        return {name: one for name, one in self.workers.items() if now - one.signed <= SILENCE_SECONDS}
+        return {name: one for name, one in self.workers.items() if abs(now - one.signed) <= SILENCE_SECONDS}
 
 
 def check_in(store: SharedStore, worker: str, entry: WorkerEntry) -> float:
     """Note that the worker is alive, and return the seconds since the last outage."""
     for listed, now in Shared(store, NAME, WorkerList).editing():
+        if (step := max((one.signed for one in listed.workers.values()), default=now) - now) > 0:
+            # The clock has stepped back, which is no outage.
+            listed.since -= step
+            for name, one in listed.workers.items():
+                listed.workers[name] = one.model_copy(update={"signed": one.signed - step})
         if not (workers := listed.live_at(now)):
             listed.since = now
         listed.workers = workers | {worker: entry.model_copy(update={"signed": now})}

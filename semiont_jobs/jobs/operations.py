@@ -71,7 +71,13 @@ class JobOperations:
         token = secrets.token_hex(8)
 
         def change(job: Job, now: datetime) -> Job:
-            lease = Lease(job_id=job_id, token=token, holder=this_process(), expires_at=self._expiry(now))
+            lease = Lease(
+                job_id=job_id,
+                token=token,
+                holder=this_process(),
+                expires_at=self._expiry(now),
+                seconds=self._settings.lease_seconds,
+            )
             is_ours = self._records.may_run(job)
             return transitions.claim(rescue_if_abandoned(job, now), lease, now) if is_ours else job
 

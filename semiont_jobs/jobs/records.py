@@ -12,8 +12,8 @@ from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.encoding import decode
 from semiont_jobs.jobs.states import EndedJob, Job, RunningJob, SubmittedMetadata, UnreadableRecordError
-from semiont_jobs.jobs.stores.contract import Due, JobStore, next_duty, readable
-from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.jobs.stores.contract import NEVER, Due, JobStore, next_duty, readable
+from semiont_jobs.jobs.transitions import LeaseLostError, take_over
 from semiont_jobs.money.shared_cap import SharedCap, Spending
 from semiont_jobs.wire import ID_PATTERN
 
@@ -58,6 +58,11 @@ class Records:
             job.command and self.commands.has_stopped(job.command.id)
         )
 
+    def released(self, job: Job, now: datetime) -> Job:
+        """Give the workers a command's job, if it was submitted for them too and the command has stopped."""
+        is_due = job.command and job.command.is_shared and self.is_stopped(job)
+        return take_over(job, None, now) if is_due else job
+
     def just_seen(self, job_id: str) -> Job | None:
         """Return the record as this process read or wrote it a moment ago, if it did. It may be stale."""
         seen = self._seen.get(job_id)
@@ -68,14 +73,22 @@ class Records:
         return self.swap(job_id, lambda job, now: job and change(job, now)) if is_job_id(job_id) else None
 
     def change_due(
-        self, duty: Due, change: Callable[[Job, datetime], Job], job_ids: Iterable[str] | None = None
+        self,
+        duty: Due,
+        change: Callable[[Job, datetime], Job],
+        job_ids: Iterable[str] | None = None,
+        *,
+        early: bool = False,
     ) -> Iterator[Job]:
-        """Change the jobs that are due, and yield those that changed. Of several workers, one gets each."""
+        """Change the jobs that are due, and yield those that changed. Of several workers, one gets each.
+
+        With `early`, it is for `change` to say whether the time has come.
+        """
         for job_id in self.store.due(duty) if job_ids is None else job_ids:
             stored, now = self.store.read(job_id)
             with suppress(UnreadableRecordError):
                 old = _decoded(stored, job_id)
-                if old is None or not _is_due(old, duty, now):
+                if old is None or not _is_due(old, duty, NEVER if early else now):
                     # The index was behind the record. Writing the record as it is puts that right.
                     self.store.swap(job_id, stored, old)
                 elif (new := change(old, now)) is not old and self.store.swap(job_id, stored, new):

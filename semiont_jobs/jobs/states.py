@@ -74,6 +74,8 @@ class Lease(WireModel):
     """The fence: a write that carries any other token is refused."""
     holder: Holder
     expires_at: Time
+    seconds: float | None = None
+    """How long it lasts from each renewal."""
 
 
 class Progress(WireModel):

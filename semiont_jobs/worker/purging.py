@@ -2,15 +2,11 @@
 
 import logging
 from collections.abc import Collection
-from contextlib import suppress
 from typing import cast
 
-from pydantic import ValidationError
-
-from semiont_jobs.errors import InputError
-from semiont_jobs.jobs.selection import is_in_project
+from semiont_jobs.jobs.selection import is_in_project, jobs_about
 from semiont_jobs.jobs.states import Job
-from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.jobs.stores.subjects import project_subject, subjects_of
 from semiont_jobs.knowledge.port import Purgeable
 from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.runtime import Runtime
@@ -37,7 +33,8 @@ def purge(runtime: Runtime, project: str, *, only_if_due: bool = False) -> bool:
 
 
 def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) -> list[str]:
-    job_ids = [job.id for job in runtime.records.store.jobs(None, 0) if _belongs(job, project, resource_ids)]
+    found = jobs_about(runtime.records.store, {*resource_ids, project_subject(project)}, thorough=True)
+    job_ids = [job.id for job in found if _belongs(job, project, resource_ids)]
     for job_id in job_ids:
         runtime.jobs.cancel(job_id)
     for job_id in job_ids:
@@ -48,7 +45,4 @@ def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) 
 
 
 def _belongs(job: Job, project: str, resource_ids: Collection[str]) -> bool:
-    sources: set[str] = set()
-    with suppress(InputError, ValidationError):
-        sources = params_class(job.metadata.type).model_validate(job.params).other_sources()
-    return is_in_project(job, project, resource_ids) or any(one in resource_ids for one in sources)
+    return is_in_project(job, project, resource_ids) or any(one in resource_ids for one in subjects_of(job))

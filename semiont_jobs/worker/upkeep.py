@@ -16,15 +16,14 @@ from semiont_jobs.coordination.processes import this_process
 from semiont_jobs.coordination.workers import WorkerEntry, check_in
 from semiont_jobs.errors import classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Due
 from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.threads import in_background
 from semiont_jobs.worker.events import send_events
+from semiont_jobs.worker.rescuer import Rescuer
 from semiont_jobs.worker.runtime import Runtime
 
 TICK_SECONDS = 1
@@ -88,8 +87,9 @@ def command_upkeep(
     # Whoever repeats a command has perhaps mended what paused it.
     runtime.pauses.probe_now()
     stopped, listed = threading.Event(), duties(runtime)
-    own = Duty(partial(report_out_of_reach, runtime, job_ids, on_trouble), TICK_SECONDS)
-    threads = start_duties([own, *(duty for duty in listed if duty.in_commands == "throughout")], stopped)
+    report = partial(report_out_of_reach, runtime, job_ids, on_trouble)
+    own = Duty(report, TICK_SECONDS), Duty(Rescuer(runtime, job_ids).run, TICK_SECONDS)
+    threads = start_duties([*own, *(duty for duty in listed if duty.in_commands == "throughout")], stopped)
     try:
         yield
     finally:
@@ -117,6 +117,7 @@ class Upkeep:
         self._busy = busy
         self._trouble = trouble
         self._pending: Iterator[str] = iter(())
+        self._rescuer = Rescuer(runtime)
 
     def start(self, stopped: threading.Event) -> None:
         in_background(self._check_in)
@@ -125,11 +126,7 @@ class Upkeep:
 
     def rescue(self) -> None:
         """Check in, and take the jobs of workers that have gone silent."""
-        if self._check_in() < GRACE_SECONDS:
-            return
-        for job in self._runtime.records.change_due(Due.RESCUE, self._rescued):
-            log.warning("Job %s was rescued from a silent worker, and is now %s", job.id, job.status)
-            self._runtime.transport.publish(job)
+        self._rescuer.run(has_grace=self._check_in() < GRACE_SECONDS)
 
     def republish(self) -> None:
         """Publish overdue jobs again, one for each free slot: behind a backlog, messages are only late."""
@@ -152,21 +149,12 @@ class Upkeep:
         )
         return check_in(runtime.records.store, str(entry.process), entry)
 
-    def _rescued(self, job: Job, now: datetime) -> Job:
-        return _released(self._runtime.records, job, now) if job.command else rescue_if_abandoned(job, now)
-
     def _republished(self, job: Job, now: datetime) -> Job:
         if job.command:
-            return _released(self._runtime.records, job, now)
+            return self._runtime.records.released(job, now)
         transport, queue = self._runtime.transport, queue_of(job, self._runtime.settings)
         is_ours = transport.runs(job.metadata.type) and queue in transport.queues()
         return transitions.deliver(job, published_at=now) if is_ours else job
-
-
-def _released(records: Records, job: Job, now: datetime) -> Job:
-    """Give the workers a command's job, if it was submitted for them too and the command has stopped."""
-    is_due = job.command and job.command.is_shared and records.is_stopped(job)
-    return transitions.take_over(job, None, now) if is_due else job
 
 
 def send_overdue_events(runtime: Runtime) -> None:

@@ -10,6 +10,7 @@ from semiont_jobs.documents.tokens import Token
 from semiont_jobs.errors import ForbiddenError, NotFoundError
 from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
+from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.library import Library
 from semiont_jobs.money.prices import check_cap, price_of
 from semiont_jobs.money.shared_cap import SharedCap
@@ -78,7 +79,8 @@ def cap_of(token: Token) -> SharedCap | None:
 
 def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Job]:
     resource_ids = {one.id for one in library.resources(project)}
-    return (job for job in selection.jobs(app.records) if is_in_project(job, project, resource_ids))
+    found = selection.jobs(app.records, {*resource_ids, project_subject(project)})
+    return (job for job in found if is_in_project(job, project, resource_ids))
 
 
 def with_end_logged(job: Job) -> Job:

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from functools import partial
 
 from semiont_jobs.batches.waiting import waits_for_batch
+from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.polling import poll
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import EndedJob, Job, PendingJob
+from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob
 from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
@@ -114,4 +115,6 @@ def _rest(attempts: Collection[Future[object]]) -> None:
 
 
 def _is_due(job: Job) -> bool:
+    if isinstance(job, RunningJob):
+        return job.lease.holder == this_process() or has_died(job.lease.holder)
     return not (isinstance(job, PendingJob) and job.waiting and job.waiting.until > datetime.now(UTC))

@@ -1,6 +1,5 @@
 """The health of the broker, the store, the library and the workers, and why jobs wait."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,7 +10,7 @@ from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
 from semiont_jobs.jobs.recording import check_room
-from semiont_jobs.jobs.stores.contract import Due, readable
+from semiont_jobs.jobs.stores.contract import Due, read_jobs
 from semiont_jobs.jobs.survey import MOST_READ, survey
 from semiont_jobs.knowledge.port import WriteChecked
 from semiont_jobs.settings import DEFAULT_QUEUE, certificate_trouble
@@ -68,8 +67,8 @@ def status_of() -> JsonObject:
 def _killed() -> int:
     """Count the jobs that are on record as running, though their command has stopped."""
     store = app.records.store
-    job_ids = [] if app.settings.broker_url else [*store.due(Due.RESCUE, -math.inf)]
-    return sum(map(app.records.is_stopped, readable(zip(job_ids, store.read_many(job_ids), strict=True))))
+    job_ids = [] if app.settings.broker_url else [*store.due_times(Due.RESCUE)]
+    return sum(map(app.records.is_stopped, read_jobs(store, job_ids)))
 
 
 def _jobs(listed: list[WorkerEntry], killed: int) -> JsonObject:

@@ -18,7 +18,9 @@ either_stop = pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], i
 
 @pytest.fixture(autouse=True)
 def _hosted(site):
-    site.configure(model="openai:scripted", price="1,5", batch_seconds=0.1, lease_seconds=2)
+    site.configure(
+        model="openai:scripted", price="1,5", batch_seconds=0.1, lease_seconds=2, max_concurrency=32
+    )
 
 
 @pytest.fixture

@@ -38,3 +38,12 @@ def test_rates_hold_over_any_minute():
             True,
         ]
     assert holding(Limits(), a=0).admits("a", 5000, Allowance(8, tokens_per_minute=1000), 0)
+
+
+def test_a_silent_attempt_holds_no_calls_for_the_time_that_the_clock_stepped_back():
+    def share(now):
+        return Share(holder=this_process(), calls=1, wants_more=False, expires=now + 10)
+
+    limits = Limits().with_share("silent", share(5000), 5000)
+    assert limits.with_share("next", share(5001), 5001).shares.keys() == {"silent", "next"}
+    assert limits.with_share("next", share(1000), 1000).shares.keys() == {"next"}

@@ -7,6 +7,8 @@ from datetime import timedelta
 
 import pytest
 
+from semiont_jobs.coordination.store import Shared
+from semiont_jobs.coordination.workers import NAME, WorkerEntry, WorkerList, check_in, live_workers
 from semiont_jobs.jobs import transitions
 from semiont_jobs.worker.upkeep import Upkeep
 from tests.servers import wait_for
@@ -48,6 +50,51 @@ def test_after_an_outage_a_lapsed_lease_has_time_to_be_renewed(site):
     upkeep.rescue()
     assert site.queue.get(job_id).status == "running"
     wait_for(lambda: upkeep.rescue() or site.queue.get(job_id).status == "pending")
+
+
+def step_clock(site, job_id, seconds):
+    """Leave the records as they would be if the store's clock had just stepped by so much."""
+    store, step = site.app.records.store, timedelta(seconds=seconds)
+    for listed, _ in Shared(store, NAME, WorkerList).editing():
+        listed.since -= seconds
+        for name, one in listed.workers.items():
+            listed.workers[name] = one.model_copy(update={"signed": one.signed - seconds})
+    site.app.records.update(job_id, lambda job, now: transitions.renew(job, job.lease.expires_at - step))
+
+
+@pytest.mark.parametrize("starts_later", [False, True])
+def test_a_silent_worker_loses_its_job_though_the_clock_steps_back(any_site, starts_later):
+    site = any_site
+    site.configure(lease_seconds=3)
+    check_in(site.app.records.store, "silent", WorkerEntry(slots=1, queues=()))
+    job_id = site.queue.claim(site.queue.create(site.job("Ada Lovelace")).id).id
+    if not starts_later:
+        site.worker()
+    step_clock(site, job_id, -3600)
+    if starts_later:
+        site.worker()
+    assert site.ended(job_id, 30).attempts == 2
+    assert len(live_workers(site.app.records.store)) == 1
+
+
+def test_a_live_job_is_not_rescued_when_the_clock_steps_forward(any_site):
+    """Its holder renews less often than the grace after an outage allows for."""
+    site = any_site
+    site.configure(lease_seconds=60)
+    live = site.queue.claim(site.queue.create(site.job("Ada Lovelace")).id)
+    site.configure(lease_seconds=1)
+    silent = site.queue.claim(site.queue.create(site.job("Charles Babbage")).id)
+    step_clock(site, live.id, 3600)
+    site.worker()
+    assert site.ended(silent.id).attempts == 2
+    assert site.queue.progress(live.lease).attempts == 1
+
+
+def test_a_command_takes_up_a_silent_workers_job_though_the_clock_steps_back(site):
+    site.configure(lease_seconds=2)
+    command = ["annotate", site.file("note.txt", "Ada Lovelace"), "--entities", "Person"]
+    step_clock(site, site.queue.claim(site.cli(*command, "--detach").stdout.strip()).id, -3600)
+    assert "Ada Lovelace" in site.cli(*command).stdout
 
 
 def test_a_frozen_worker_cannot_write_over_its_successor(site, redis_url, model, gate):

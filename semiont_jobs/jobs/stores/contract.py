@@ -10,6 +10,7 @@ from semiont_jobs.coordination.store import DurableStore
 from semiont_jobs.jobs.encoding import decode
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Backlog
+from semiont_jobs.jobs.stores.subjects import Subjects
 
 HEAD_START = timedelta(seconds=5)
 """How long upkeep leaves a message or an event to whoever should be sending it."""
@@ -29,6 +30,7 @@ class JobStore(DurableStore, Protocol):
     """Where job records are kept. Every method may raise `StoreUnavailableError`."""
 
     backlog: Backlog
+    subjects: Subjects
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         """Return the stored record, and the time on the store's clock."""
@@ -46,6 +48,9 @@ class JobStore(DurableStore, Protocol):
 
     def due(self, duty: Due, overdue: float = 0) -> Iterator[str]:
         """Yield the ids of the jobs for which the duty fell due `overdue` seconds ago, oldest first."""
+
+    def due_times(self, duty: Due) -> dict[str, float]:
+        """Return when the duty falls due for each job that has it next, by id."""
 
     def stored_jobs(self) -> Iterator[bytes]:
         """Yield every record as it is stored, in any order. None is missed because others come and go."""
@@ -75,6 +80,10 @@ def next_duty(job: Job) -> tuple[Due, datetime]:
         first = job.completed_at + HEAD_START
         return Due.SEND_EVENTS, max(first, job.delivery.resend_after or first)
     return Due.EXPIRE, job.completed_at
+
+
+def read_jobs(store: JobStore, job_ids: Sequence[str]) -> Iterator[Job]:
+    return readable(zip(job_ids, store.read_many(job_ids), strict=True))
 
 
 def readable(records: Iterable[tuple[str, bytes | None]]) -> Iterator[Job]:

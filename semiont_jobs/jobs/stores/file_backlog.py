@@ -1,16 +1,15 @@
-"""The backlog beside the record files: a small SQLite file, which is made anew if it is lost or damaged."""
+"""The backlog, beside the record files."""
 
-import errno
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stores.backlog import COMMAND, RESERVED_SECONDS, Group, Lane, entry_of
-from semiont_jobs.private import make_file
+from semiont_jobs.jobs.stores.index_file import Locked, opened
 
 _SCHEMA = """
 BEGIN;
@@ -29,9 +28,8 @@ _DUE = "FROM entries WHERE lane = ? AND tenant = ? AND later IS NULL"
 
 
 class FileBacklog:
-    def __init__(self, folder: Path, locked: Callable[[], AbstractContextManager[None]]) -> None:
-        self._path = folder.absolute() / "backlog-1.db"
-        self._locked = locked
+    def __init__(self, folder: Path, locked: Locked) -> None:
+        self._opened = partial(opened, folder.absolute() / "backlog-1.db", _SCHEMA, locked)
 
     def next(self, lanes: Sequence[Lane], known: Job | None = None) -> str | None:
         names, now = [*map(json.dumps, lanes)], time.time()
@@ -74,24 +72,6 @@ class FileBacklog:
             query = "SELECT id, min(created) FROM entries WHERE lane NOT GLOB ?"
             [(job_id, _)] = index.execute(query, [f'?"{COMMAND}*'])
         return job_id and str(job_id)
-
-    @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        """Open the file for one transaction. No connection outlives it, so none crosses a fork."""
-        # Under our own lock, since SQLite waits for its locks by sleeping.
-        with self._locked():
-            make_file(self._path)
-            try:
-                with closing(sqlite3.connect(f"{self._path.as_uri()}?nolock=1", uri=True)) as index, index:
-                    index.execute("PRAGMA synchronous = OFF")
-                    index.execute("PRAGMA secure_delete = ON")  # a tenant may be an address
-                    if index.execute("PRAGMA user_version").fetchall() == [(0,)]:
-                        index.executescript(_SCHEMA)
-                    yield index
-            except sqlite3.DatabaseError as error:
-                if not isinstance(error, sqlite3.OperationalError):
-                    self._path.unlink()
-                raise OSError(errno.EIO, str(error)) from None
 
 
 def _put(index: sqlite3.Connection, job_id: str, job: Job | None) -> None:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -23,6 +24,8 @@ from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog
+from semiont_jobs.jobs.stores.file_subjects import FileSubjects
+from semiont_jobs.jobs.stores.subjects import Subjects
 from semiont_jobs.private import make_file
 
 FOLDERS: dict[Due, tuple[Status, ...]] = {
@@ -39,7 +42,10 @@ class FileStore(SharedFiles):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self.backlog: Backlog = FileBacklog(folder, self._holding_backlog)
+        self.backlog: Backlog = FileBacklog(folder, partial(self._holding, "backlog"))
+        # Twice, since a file may move to a folder that has been listed already.
+        ids = partial(self._ids, STATUSES * 2)
+        self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), ids)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with self._reachable():
@@ -74,6 +80,9 @@ class FileStore(SharedFiles):
                 # The record is written, and whoever next reads it mends the index.
                 with suppress(StoreUnavailableError):
                     self.backlog.put(job_id, new)
+            if not (new and path):
+                with suppress(StoreUnavailableError):
+                    self.subjects.put([(job_id, new)])
             return encoded
 
     def jobs(self, status: Status | None, offset: int) -> Iterator[Job]:
@@ -85,15 +94,17 @@ class FileStore(SharedFiles):
         return readable((job_id, self.read(job_id)[0]) for _, job_id in sorted(wanted, reverse=True)[offset:])
 
     def due(self, duty: Due, overdue: float = 0) -> Iterator[str]:
+        times, now = self.due_times(duty), time.time() - overdue
+        return (job_id for due, job_id in sorted(zip(times.values(), times, strict=True)) if due <= now)
+
+    def due_times(self, duty: Due) -> dict[str, float]:
         times = {}
         with self._reachable(), os.scandir(self._folder / "due" / duty) as markers:
             for marker in markers:
                 with suppress(FileNotFoundError):
                     times[marker.name] = marker.stat().st_mtime
-        now = time.time() - overdue
         # A file that Semiont's classic queue put here has no marker. Whoever handles it writes one.
-        times = dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
-        return (job_id for due, job_id in sorted(zip(times.values(), times, strict=True)) if due <= now)
+        return dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
 
     def stored_jobs(self) -> Iterator[bytes]:
         # Twice, since a file may move to a folder that has been listed already.
@@ -118,8 +129,8 @@ class FileStore(SharedFiles):
         return []
 
     @contextmanager
-    def _holding_backlog(self) -> Iterator[None]:
-        with self._reachable(), self._lock("backlog", fcntl.LOCK_EX):
+    def _holding(self, index: str) -> Iterator[None]:
+        with self._reachable(), self._lock(index, fcntl.LOCK_EX):
             yield
 
     def _write(self, job: Job, encoded: bytes, path: Path | None) -> None:

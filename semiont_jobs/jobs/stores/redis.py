@@ -16,22 +16,25 @@ from semiont_jobs.coordination.redis_store import (
 from semiont_jobs.jobs.encoding import encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
 from semiont_jobs.jobs.stores.backlog import Backlog
-from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
+from semiont_jobs.jobs.stores.contract import Due, next_duty, read_jobs
 from semiont_jobs.jobs.stores.redis_backlog import FUNCTIONS, RedisBacklog, encoded_entry
+from semiont_jobs.jobs.stores.redis_subjects import PUT_SUBJECTS, RedisSubjects, encoded_subjects
+from semiont_jobs.jobs.stores.subjects import Subjects
 
 PAGE = 50
 
 
 _INDEXES = ("all", *(f"status:{status}" for status in STATUSES), *(f"due:{duty}" for duty in Due))
-SWAP_JOB = f"""{SWAP_SHARED}{FUNCTIONS}
+SWAP_JOB = f"""{SWAP_SHARED}{FUNCTIONS}{PUT_SUBJECTS}
 put(ARGV[3], ARGV[5])
+put_subjects(ARGV[3], ARGV[6])
 local scores = cjson.decode(ARGV[4])
 for _, index in ipairs({{{", ".join(map(repr, _INDEXES))}}}) do
   if scores[index] then redis.call('ZADD', '{PREFIX}' .. index, scores[index], ARGV[3])
   else redis.call('ZREM', '{PREFIX}' .. index, ARGV[3]) end
 end
 """
-"""Further ARGV: the job's id, its score in each index that it belongs in, and its entry in the backlog."""
+"""Further ARGV: the job's id, its score in each index that it belongs in, its backlog entry, its subjects."""
 
 
 class RedisStore(SharedRedis):
@@ -39,6 +42,7 @@ class RedisStore(SharedRedis):
         super().__init__(url)
         self._swap_job = self._scripts.register(f"{SWAP_JOB} return 1")
         self.backlog: Backlog = RedisBacklog(self._redis, self._scripts)
+        self.subjects: Subjects = RedisSubjects(self._redis, self._scripts)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         stored, now = self._read(_key(job_id))
@@ -62,6 +66,7 @@ class RedisStore(SharedRedis):
             job_id,
             json.dumps(scores),
             encoded_entry(new),
+            encoded_subjects(new),
         ]
         with reaching_redis():
             return encoded if self._swap_job([_key(job_id)], arguments) else None
@@ -70,7 +75,7 @@ class RedisStore(SharedRedis):
         self.check_mode()
         index = PREFIX + (f"status:{status}" if status else "all")
         for ids in _pages(lambda start: self._redis.zrevrange(index, start, start + PAGE - 1), offset):
-            yield from readable(zip(ids, self.read_many(ids), strict=True))
+            yield from read_jobs(self, ids)
 
     def due(self, duty: Due, overdue: float = 0) -> Iterator[str]:
         index = f"{PREFIX}due:{duty}"
@@ -78,6 +83,11 @@ class RedisStore(SharedRedis):
             now = in_seconds(self._redis.time()) - overdue
         for ids in _pages(lambda start: self._redis.zrangebyscore(index, "-inf", now, start, PAGE), 0):
             yield from ids
+
+    def due_times(self, duty: Due) -> dict[str, float]:
+        with reaching_redis():
+            times = self._redis.zrange(f"{PREFIX}due:{duty}", 0, -1, withscores=True)
+        return {job_id.decode(): due for job_id, due in times}
 
     def stored_jobs(self) -> Iterator[bytes]:
         with reaching_redis():
