@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 import platformdirs
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ConfigDict,
     Field,
     FilePath,
@@ -58,6 +59,16 @@ AnswerShape = Literal["compact", "guided"]
 """`compact` takes the fewest tokens. `guided` takes more, and a small model finds far more with it."""
 Reasoning = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9_-]{1,32}$")]
 ModelSetting = Annotated[str, AfterValidator(lambda name: str(ModelName.parse(name)))]
+
+
+def _numbers(price: object) -> object:
+    return [part.strip().removeprefix("$") for part in price.split(",")] if isinstance(price, str) else price
+
+
+PerMillion = Annotated[
+    tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=4), BeforeValidator(_numbers)
+]
+"""Dollars per million tokens in, out, read from a cache and written to it."""
 
 
 class Settings(InputModel):
@@ -109,8 +120,10 @@ class Settings(InputModel):
     """Room for answers that the library keeps for reuse. With 0, an edited document is paid for in full."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
-    price: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=4)] | None = None
-    """Dollars per million tokens in, out, read from a cache and written to it. Too low, a cap is passed."""
+    price: PerMillion | None = None
+    """The price of `model`, and of no other. Too low, and a cap is passed."""
+    prices: dict[ModelSetting, PerMillion] = {}
+    """The prices of any models, from the file's table."""
     requests_per_minute: PositiveInt | None = None
     """The most requests a minute to one model, from all workers."""
     tokens_per_minute: PositiveInt | None = None
@@ -150,13 +163,6 @@ class Settings(InputModel):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
-
-    @field_validator("price", mode="before")
-    @classmethod
-    def _listed(cls, price: object) -> object:
-        return (
-            [part.strip().removeprefix("$") for part in price.split(",")] if isinstance(price, str) else price
-        )
 
     @field_validator("server_models", mode="before")
     @classmethod
@@ -302,6 +308,10 @@ def _first_problem(error: ValidationError) -> str:
     match problem["loc"]:
         case (str(field), str(job_type), *_) if field in PER_JOB_TYPE.values():
             return f"{variable(f'{field[:-1]}_{job_type}')}: {reason}"
+        case ("prices", *at):
+            line = '"PROVIDER:NAME" = "INPUT,OUTPUT[,CACHED[,WRITTEN]]"'
+            wrong = f", {at[0]!r}: {reason}. Its lines are" if at else " is a table, with lines"
+            return f"[prices] in the file that {variable('config')} names{wrong} such as {line}"
         case (str(field), *_):
             return f"{variable(field)}: {reason}"
     return reason

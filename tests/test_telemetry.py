@@ -125,3 +125,15 @@ tasks.reference_annotation.apply([{site.job("Ada Lovelace")}]).get()
 print([name for name in sys.modules if name.startswith("opentelemetry")])
 """
     assert site.python(program).strip() == "[]"
+
+
+@pytest.mark.parametrize("way", [[], ["--batch"]])
+def test_an_under_report_and_the_cost_are_counted(site, model, collector, way):
+    site.configure(model="openai:scripted", price="1,5", batch_seconds=0.1)
+    model.script = lambda call: {"Person": 6 if call.is_count else ["Ada"]}
+    site.cli("annotate", site.file("a.txt", "Ada, Bo, Cy, Di, Eve and Flo"), "--entities", "Person", *way)
+    outcomes = totals(collector.metrics["semiont.detection.calls"], "purpose", "outcome")
+    assert outcomes["extraction", "under-report"] == sum(not call.is_count for call in model.calls)
+    assert ("extraction", "answered") not in outcomes
+    [spent] = collector.metrics["semiont.cost.usd"].sum.data_points
+    assert spent.as_double == pytest.approx(model.bill)

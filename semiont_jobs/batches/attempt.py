@@ -96,7 +96,7 @@ class BatchAttempt:
         own.id, own.address = secrets.token_hex(8), address_digest(self._work.model_name)
         own.calls, own.batch, own.usage = calls, None, None
         self._stored.write(own)
-        return Awaited(round=own.id, reserved=sum(call.if_lost.cost or 0 for call in calls.values()))
+        return Awaited(round=own.id, reserved=sum(call.if_lost.at_most or 0 for call in calls.values()))
 
     def _wait_for(self, awaited: Awaited) -> WaitError:
         return wait_for_round(self._host, self._work.job_id, awaited) or WaitError(

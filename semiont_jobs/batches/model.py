@@ -41,7 +41,7 @@ class BatchedModel(Model):
         """The gathered calls of as many pieces as one batch, the caps and the job's worst case allow."""
         ordered = sorted(self._gathered.items(), key=lambda one: one[1].piece)
         pieces = [dict(same) for _, same in itertools.groupby(ordered, lambda one: one[1].piece)]
-        ceilings = [sum(call.if_lost.cost or 0 for call in piece.values()) for piece in pieces]
+        ceilings = [sum(call.if_lost.at_most or 0 for call in piece.values()) for piece in pieces]
         money = await self.spending.set_aside(ceilings[0], sum(ceilings))
         calls: dict[str, BatchCall] = {}
         for piece, ceiling in zip(pieces, ceilings, strict=True):
@@ -57,14 +57,13 @@ class BatchedModel(Model):
             self.used.add(key)
             return self._reply(request, self._answers[key])
         self._check_running(only_if)
-        sent = request.with_room(self.profile, room)
         if self.profile.needs_trial:
-            await self._try_options(sent)
-        call = await self._batch_call(sent)
+            await self._try_options(request.with_room(self.profile, room))
+        call = await self._batch_call(request, room)
         if self._failures.get(call.digest, 0) >= MOST_FAILURES:
             # One at a time: a refusal may teach the client another body, which can go in a batch again.
             async with self._direct:
-                if (call := await self._batch_call(sent)).digest in self._failures:
+                if (call := await self._batch_call(request, room)).digest in self._failures:
                     reply = await super()._call(request, room, only_if)
                     self.direct_calls += 1
                     return reply
@@ -82,7 +81,8 @@ class BatchedModel(Model):
             with suppress(RejectedError):
                 await super()._call(trial, 0, lambda: True)
 
-    async def _batch_call(self, request: Request) -> BatchCall:
+    async def _batch_call(self, request: Request, room: int) -> BatchCall:
+        forecast, request = request.forecast(self.profile, room), request.with_room(self.profile, room)
         body = await self._chat.body(request)
         encoded = json.dumps(body).encode()
         return BatchCall(
@@ -91,7 +91,7 @@ class BatchedModel(Model):
             size=len(encoded) + 200,
             piece=request.about[0],
             output_limit=request.max_output_tokens,
-            if_lost=self.spending.if_lost_in_batch(request.likely_tokens, request.most_tokens),
+            if_lost=self.spending.if_lost_in_batch(forecast),
         )
 
     def _reply(self, request: Request, answer: Answered) -> Reply:

@@ -26,6 +26,7 @@ from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob
 from semiont_jobs.model_name import PROVIDERS, ModelName
 from semiont_jobs.money.prices import price_of
+from semiont_jobs.money.spending import report_cost
 from semiont_jobs.wire import JsonObject
 
 HOLD_SECONDS = 4 * REQUEST_SECONDS
@@ -238,10 +239,13 @@ class _Steps:
         for name, result in results.items():
             member, _, key = name.removeprefix(f"{self._batch.tag}-").partition("-")
             by_job[member][key] = result
+        ended = {}
         for number, own in self._editing_rounds():
-            price = price_of(ModelName.parse(own.model), self._host.settings.price)
+            price = price_of(ModelName.parse(own.model), self._host.settings)
             own.end(by_job[str(number)], price, counts_failures=not self._batch.is_cancelled)
-            own.refusal = refusal
+            own.refusal, ended[number] = refusal, own
+        for own in ended.values():
+            report_cost(own.model, own.usage)
         self._note(state="collected", since=self._now())
 
     def _finish(self) -> bool:

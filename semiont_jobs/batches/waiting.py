@@ -62,5 +62,5 @@ def record_cost(records: Records, job_id: str, round_id: str) -> Job | None:
     usage = (own.id == round_id and own.usage) or NOTHING
     job = records.update(job_id, lambda job, now: transitions.end_round(job, round_id, usage))
     if job and not isinstance(job, RunningJob) and (cap := records.shared_cap_of(job.metadata)):
-        cap.release_round(job_id, round_id, job.usage.cost)
+        cap.release_round(job_id, round_id, job.usage.at_most)
     return job

@@ -7,7 +7,7 @@ from semiont_jobs.cli.output import print_facts, print_json
 
 SCHEMA_SUPPORT = {"schema": "sent with each call", "json": "JSON mode only", "prompt": "in the prompt only"}
 VERDICTS = {True: "right: ", False: "wrong: ", None: ""}
-UNKNOWN_PRICE = "unknown; set SEMIONT_JOBS_PRICE for costs and caps"
+UNKNOWN_PRICE = "unknown; for costs and caps, set SEMIONT_JOBS_PRICE, or [prices] for another model"
 
 
 @click.command()

@@ -68,7 +68,7 @@ class Runner(JobOptions):
             complain(f"--economy changes nothing with {model}, which makes no calls", "warning")
         if self.estimate and self.max_cost is not None and not model.finds_spans:
             try:
-                check_cap(model, app.settings.price)
+                check_cap(model, app.settings)
             except InputError as error:
                 complain_once(str(error), "warning")
         return params

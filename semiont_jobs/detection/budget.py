@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from semiont_jobs.inference.client import Profile
+from semiont_jobs.money.forecast import ANSWER_SHARE
 
 ASSUMED_TOKENS_PER_SECOND = 30
 SMALLEST_INPUT_TOKENS = 32
 SMALLEST_OUTPUT_TOKENS = 1024
 """The output limit for a short piece. It is twice that where the model writes notes."""
-ANSWER_SHARE = 0.1
-"""An answer's tokens over its piece's. On the gold sets, perfect answers take 7 to 15%."""
 ECONOMY_HEADROOM = 3
 """Under economy, an answer has room for so many times the usual share. A denser piece is subdivided."""
 ECONOMY_CEILING = 3000

@@ -1,7 +1,7 @@
 """Checking a piece's answer against its count. Each is saved as it arrives, and neither is asked twice."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from semiont_jobs.checkpoint import PieceAnswer, Tally
@@ -71,7 +71,8 @@ class ModelAsker:
         is_counted = call.question.is_counted(self._model.profile)
         sparing = self._economy if self._economy and self._economy.is_spared(call) else None
         if is_counted and not sparing and not self._goes_without_count(call):
-            return await self._ask_and_check(call)
+            with self._calls.checking(call) as fell_short:
+                return await self._ask_and_check(call, fell_short)
         answered = call if call.history.answer else await self._calls.extract(call)
         if isinstance(answered, Shortfall):
             return answered
@@ -92,7 +93,7 @@ class ModelAsker:
         self._counts_so_far += Tally(uncounted=1)
         return True
 
-    async def _ask_and_check(self, call: Call) -> Outcome:
+    async def _ask_and_check(self, call: Call, fell_short: Callable[[], None]) -> Outcome:
         count = self._shared.get(call.count_key)
         if not (count and call.units in count.calls):
             count = _Count({call.units: call})
@@ -110,7 +111,11 @@ class ModelAsker:
             counting.cancel()
             await asyncio.gather(extracting, counting, return_exceptions=True)
         call = count.calls.pop(call.units)
-        return extracting.result() or self._compare(call, counting.result())
+        if shortfall := extracting.result():
+            return shortfall
+        if isinstance(outcome := self._compare(call, counting.result()), Shortfall):
+            fell_short()
+        return outcome
 
     def _compare(self, call: Call, count_failure: JobError | None) -> Outcome:
         answer, located, counts = call.history.answer, call.history.located, call.history.counts

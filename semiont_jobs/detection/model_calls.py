@@ -2,16 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from semiont_jobs import telemetry
 from semiont_jobs.checkpoint import Tally
 from semiont_jobs.detection.answers import UnreadableAnswerError, read_answer, read_counts
 from semiont_jobs.detection.keeper import Attempt
 from semiont_jobs.detection.marks import place, with_tally
-from semiont_jobs.detection.question import Call
+from semiont_jobs.detection.pieces import Piece
+from semiont_jobs.detection.question import Call, Units
 from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, Shortfall
 from semiont_jobs.errors import (
     DeterministicError,
@@ -38,15 +39,36 @@ OTHER_MODEL = "Lower SEMIONT_JOBS_REASONING, or name another model in SEMIONT_JO
 MORE_ROOM = f"For a dense text, raise SEMIONT_JOBS_MAX_OUTPUT_TOKENS. Otherwise: {OTHER_MODEL}"
 
 
+Measure = tuple[dict[str, str], float | None]
+"""A call's labels, and its seconds if this attempt made it."""
+
+
 @dataclass
 class ModelCalls:
     model: Model
     attempt: Attempt
+    _held: dict[tuple[Piece, Units], list[Measure]] = field(default_factory=dict)
+
+    @contextmanager
+    def checking(self, call: Call) -> Iterator[Callable[[], None]]:
+        """Measure the call's extraction only at the block's end. The function given marks an under-report."""
+        held = self._held[call.piece, call.units] = []
+
+        def fell_short() -> None:
+            labels, seconds = held.pop() if held else (self._labels("extraction"), None)
+            held.append((labels | {"outcome": "under-report"}, seconds))
+
+        try:
+            yield fell_short
+        finally:
+            self._held.pop((call.piece, call.units), None)
+            for measure in held:
+                _record(measure)
 
     async def extract(self, call: Call) -> Call | Shortfall:
         """The call with the model's answer in its history, or how it fell short."""
         request, reply, name = call.request(), None, self.model.name
-        with self._measured("extraction", if_interrupted="interrupted") as labels:
+        with self._measured("extraction", "interrupted", self._held.get((call.piece, call.units))) as labels:
             try:
                 reply = await self.model.ask(request)
                 outcome, fates = self._read(call, request.max_output_tokens, reply)
@@ -69,7 +91,7 @@ class ModelCalls:
         """The counts, or why there are none. What only interrupts the job is raised."""
         request, reply = call.count_request(), None
         counts: dict[str, int] | JobError
-        with self._measured("count", if_interrupted="stopped") as labels:
+        with self._measured("count", "stopped") as labels:
             try:
                 reply = await self.model.ask(request, only_if=is_wanted)
                 if reply.stop == "unknown":
@@ -111,15 +133,25 @@ class ModelCalls:
         return Shortfall("truncated", DeterministicError(f"{cause}, at the smallest piece. {MORE_ROOM}"))
 
     @contextmanager
-    def _measured(self, purpose: str, if_interrupted: str) -> Iterator[dict[str, str]]:
+    def _measured(
+        self, purpose: str, if_interrupted: str, held: list[Measure] | None = None
+    ) -> Iterator[dict[str, str]]:
         """Count and time a call. It has failed, unless the block sets another `outcome` in the labels."""
-        began = time.monotonic()
-        labels = {"model": str(self.model.name), "purpose": purpose, "outcome": "failed"}
+        began, labels = time.monotonic(), self._labels(purpose)
         try:
             yield labels
         except (StoppedError, WaitError, DeferredError, asyncio.CancelledError):
             labels["outcome"] = if_interrupted
             raise
         finally:
-            telemetry.count("semiont.detection.calls", labels)
-            telemetry.measure("semiont.detection.call.duration", "s", time.monotonic() - began, labels)
+            (_record if held is None else held.append)((labels, time.monotonic() - began))
+
+    def _labels(self, purpose: str) -> dict[str, str]:
+        return {"model": str(self.model.name), "purpose": purpose, "outcome": "failed"}
+
+
+def _record(measure: Measure) -> None:
+    labels, seconds = measure
+    telemetry.count("semiont.detection.calls", labels)
+    if seconds is not None:
+        telemetry.measure("semiont.detection.call.duration", "s", seconds, labels)

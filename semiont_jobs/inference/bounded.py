@@ -28,6 +28,7 @@ from semiont_jobs.inference.registry import open_client
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.meter import CostCapError, Meter
 from semiont_jobs.money.spending import Spending
+from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.money.worst_case import Checkpointed, WorstCaseError
 from semiont_jobs.settings import Settings
 
@@ -62,7 +63,7 @@ class Model:
     ) -> None:
         """Assemble a model for the caller to open and close. This blocks while its SDK is imported."""
         self.name = name
-        self.spending = Spending(name, settings.price, meter, job)
+        self.spending = Spending(name, settings, meter, job)
         self.client = open_client(name, embeds=embeds, reasoning=settings.reasoning, store=store)
         self.limiter = Limiter(name, store, settings)
         self.answers = 0
@@ -144,18 +145,19 @@ class Model:
 
     async def _call_once(self, request: Request, room: int, only_if: Wanted | None) -> Reply:
         """Set the output limit, wait for the cap and the rate limit, send, and account for the call."""
-        request = request.with_room(self.profile, room)
-        likely = request.likely_tokens
+        forecast, request = request.forecast(self.profile, room), request.with_room(self.profile, room)
         # Money first: a job that waited for it in a turn would keep that from the job that it waits for.
         async with (
-            self.spending.charge(likely, request.most_tokens) as charge,
-            self.limiter.turn(likely.input + likely.output) as turn,
+            self.spending.charge(forecast) as charge,
+            self.limiter.turn(estimate_tokens(request.prompt) + request.max_output_tokens) as turn,
         ):
             turn.tokens = 0
             self._check_running(only_if)
-            await charge.reserve()
+            request = replace(request, max_output_tokens=await charge.reserve())
             self._check_running(only_if)
-            with telemetry.model_call(self.name.provider, self.name.name, likely.output) as report:
+            with telemetry.model_call(
+                self.name.provider, self.name.name, request.max_output_tokens
+            ) as report:
                 try:
                     async with self._deadline():
                         reply = _credible(await self.client.complete(request))
@@ -168,6 +170,8 @@ class Model:
                 report(reply.stop, charge.used.input_tokens, charge.used.output_tokens)
         self.answers += 1
         _proven.add(self.name)
+        if reply.stop in ("length", "thinking"):
+            charge.check_limit()
         return reply
 
     async def _retry(self, call: Callable[[], Awaitable[T]]) -> T:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
 from semiont_jobs.checkpoint import Range
+from semiont_jobs.money.forecast import Forecast, usual_answer
 from semiont_jobs.money.tokens import FRAMING_TOKENS, Tokens, estimate_tokens
 from semiont_jobs.settings import AnswerShape, Settings
 from semiont_jobs.wire import JsonObject
@@ -106,15 +107,17 @@ class Request:
         return self.instructions + turns + "".join(self.texts) + schema
 
     @property
-    def likely_tokens(self) -> Tokens:
-        """What the call uses if its answer fills the output limit."""
-        return Tokens(estimate_tokens(self.prompt), self.max_output_tokens)
-
-    @property
     def most_tokens(self) -> Tokens:
         # No token is shorter than a byte, and writing to a prompt cache is the dearest kind of input.
         most = len(self.prompt.encode(errors="replace")) + FRAMING_TOKENS
         return Tokens(most, self.max_output_tokens, cache_write=most)
+
+    def forecast(self, profile: Profile, thinking_tokens: int) -> Forecast:
+        """What the call uses, once it has that room to think. Free text is taken to fill its limit."""
+        most, ratio = self.with_room(profile, thinking_tokens).most_tokens, profile.token_ratio
+        answer, thought = usual_answer(self.schema, self.text), profile.usual_thinking_tokens
+        written = min(thought + (int(ratio * answer) if answer else self.max_output_tokens), most.output)
+        return Forecast(Tokens(int(ratio * estimate_tokens(self.prompt)), written, reasoning=thought), most)
 
     def with_room(self, profile: Profile, thinking_tokens: int) -> Self:
         """The request as it is sent: with room to think, as far as the model's limits allow."""

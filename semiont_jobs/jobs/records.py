@@ -130,8 +130,8 @@ class Records:
             return Spending(None)
         round_id = job.checkpoint.awaited.round if job.checkpoint.awaited else None
         if isinstance(job, RunningJob):
-            return Spending((job.usage + job.in_flight).cost, round_id, not has_died(job.lease.holder))
-        return Spending(job.usage.cost, round_id)
+            return Spending((job.usage + job.in_flight).at_most, round_id, not has_died(job.lease.holder))
+        return Spending(job.usage.at_most, round_id)
 
     def _write(self, job_id: str, seen: _Seen, new: Job | None) -> bool:
         if (stored := self.store.swap(job_id, seen.stored, new)) is not None:

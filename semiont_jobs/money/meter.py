@@ -53,14 +53,20 @@ class Meter:
             cost = price(Tokens(max(0, usage.input_tokens), max(0, usage.output_tokens)))
             self.state = usage.model_copy(update={"cost": cost}), in_flight
 
-    async def afford(self, ceiling: float) -> None:
-        """Wait until the call's worst case fits under the cap, beside those of the calls in flight."""
+    async def afford(self, ceiling: float, least: float = math.inf) -> float:
+        """Wait until the call's worst case fits under the cap, beside those of the calls in flight.
+
+        Return what it may cost: that, or if it does not fit even alone, what is left, down to `least`.
+        """
         while self._limit is not None and self._committed() + ceiling > self._limit:
             if self.state[1]:
                 self._call_ended.clear()
                 await self._call_ended.wait()
             else:
-                await self._extend(ceiling)
+                await self._extend(ceiling, min(least, ceiling))
+                if not self.state[1] and self._committed() + least <= self._limit:
+                    return min(ceiling, self._limit - self._committed())
+        return ceiling
 
     async def set_aside(self, least: float, wanted: float) -> float:
         """Return what calls that outlast the attempt may cost. Raises if that is less than `least`."""
@@ -85,21 +91,24 @@ class Meter:
         self.state = (usage + used, tuple(other for other in in_flight if other is not reservation))
         self._call_ended.set()
 
-    async def _extend(self, ceiling: float) -> None:
+    def stop(self, cause: str) -> CostCapError:
+        return CostCapError(
+            f"stopped at its cost cap of {dollars(self.cap or 0)}: {cause}. "
+            "The work is kept, and a higher cap resumes it"
+        )
+
+    async def _extend(self, ceiling: float, least: float) -> None:
         async with self._asking:
             usage, in_flight = self.state
-            cost, cap = usage.cost or 0, self.cap or 0
+            cost, cap = usage.at_most or 0, self.cap or 0
             if in_flight or cost + ceiling <= (self._limit or 0):
                 return
-            if self._grant and cost + ceiling <= cap:
+            if self._grant and cost + least <= cap:
                 self._limit = min(cap, cost + await self._grant(cost, max(self.expected, ceiling)))
-            if cost + ceiling > (self._limit or 0):
+            if cost + least > (self._limit or 0):
                 spent = "too little of it is left" if self._grant else f"{dollars(cost)} is spent"
-                raise CostCapError(
-                    f"stopped at its cost cap of {dollars(cap)}: {spent}, and the next call could cost "
-                    f"{dollars(ceiling)}. The work is kept, and a higher cap resumes it"
-                )
+                raise self.stop(f"{spent}, and the next call could cost {dollars(least)}")
 
     def _committed(self) -> float:
         usage, in_flight = self.state
-        return (usage.cost or 0) + sum(reservation.ceiling for reservation in in_flight)
+        return (usage.at_most or 0) + sum(reservation.ceiling for reservation in in_flight)

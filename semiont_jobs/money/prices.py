@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from semiont_jobs.errors import InputError
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
+from semiont_jobs.settings import Settings
 from semiont_jobs.wire import WireModel
 
 if TYPE_CHECKING:
@@ -36,11 +37,12 @@ class Rates(WireModel):
         return cls(input=round(1000 * fresh, 6), output=round(1000 * output, 6))
 
 
-def price_of(model: ModelName, per_million: tuple[float, ...] | None) -> Price | None:
-    """The price, if known. `per_million` is the user's own, of input, output, cache reads and writes."""
+def price_of(model: ModelName, settings: Settings) -> Price | None:
+    """The price, if known: the user's own for this model, or else the catalogue's."""
     if model.is_local:
         return lambda tokens: 0.0
-    if per_million:
+    is_configured = str(model) == settings.model
+    if per_million := (is_configured and settings.price) or settings.prices.get(str(model)):
         full = functools.partial(_at_own_price, model, per_million)
     elif entry := _entry(model, model.address):
         full = functools.partial(_listed, entry)
@@ -95,12 +97,22 @@ def catalogued_window(model: ModelName) -> int | None:
     return entry.model.context_window if entry else None
 
 
-def check_cap(model: ModelName, per_million: tuple[float, ...] | None) -> None:
-    if price_of(model, per_million) is None:
-        raise InputError(
-            f"the price of {model} is unknown, so a cost cap cannot be kept. "
-            "Set SEMIONT_JOBS_PRICE to INPUT,OUTPUT in dollars per million tokens"
-        )
+def check_cap(model: ModelName, settings: Settings) -> Price:
+    """Return the model's price, or raise, since a cap cannot be kept without one."""
+    if price := price_of(model, settings):
+        return price
+    raise InputError(
+        f"the price of {model} is unknown, so a cost cap cannot be kept. {_how_to_price(model, settings)}"
+    )
+
+
+def _how_to_price(model: ModelName, settings: Settings) -> str:
+    if str(model) == settings.model:
+        return "Set SEMIONT_JOBS_PRICE to INPUT,OUTPUT in dollars per million tokens"
+    return (
+        f'Put "{model}" = "INPUT,OUTPUT", in dollars per million tokens, under [prices] in the file that '
+        "SEMIONT_JOBS_CONFIG names. SEMIONT_JOBS_PRICE is only for the model in SEMIONT_JOBS_MODEL"
+    )
 
 
 @functools.cache

@@ -18,34 +18,48 @@ class Usage(WireModel):
     """Calls that reported no usage, whose tokens and cost are in the totals by estimate."""
     cost: float | None = None
     """In US dollars. None if the price of any call is unknown."""
+    cost_ceiling: float | None = None
+    """The most that the bill can be, if some of it is by estimate. Caps hold against this."""
+
+    @property
+    def at_most(self) -> float | None:
+        return self.cost if self.cost is None or self.cost_ceiling is None else self.cost_ceiling
 
     @classmethod
-    def of(cls, tokens: Tokens, cost: float | None, *, estimated: bool = False) -> Self:
+    def of(cls, tokens: Tokens, cost: float | None, *, ceiling: float | None = None) -> Self:
+        """One call. One with a `ceiling` reported no usage, so its tokens are an estimate."""
         return cls(
             calls=1,
             input_tokens=tokens.input,
             output_tokens=tokens.output,
             cached_tokens=tokens.cache_read,
             reasoning_tokens=tokens.reasoning,
-            estimated_calls=int(estimated),
+            estimated_calls=int(ceiling is not None),
             cost=cost,
+            cost_ceiling=None if cost is None or ceiling is None else max(cost, ceiling),
         )
 
     def __add__(self, other: "Usage") -> "Usage":
-        counts = {name: value + getattr(other, name) for name, value in self if name != "cost"}
-        cost = None if self.cost is None or other.cost is None else round(self.cost + other.cost, 10)
-        return Usage(**counts, cost=cost)
+        counts = {name: value + getattr(other, name) for name, value in self if not name.startswith("cost")}
+        cost, most = _sum(self.cost, other.cost), _sum(self.at_most, other.at_most)
+        return Usage(**counts, cost=cost, cost_ceiling=None if most == cost else most)
 
-    def __str__(self) -> str:
+    @property
+    def amounts(self) -> str:
         calls = f"{self.calls:,} call{'' if self.calls == 1 else 's'}"
         estimated = f" ({self.estimated_calls:,} by estimate)" if self.estimated_calls else ""
-        return (
-            f"{calls}{estimated}, {self.input_tokens:,} tokens in, {self.output_tokens:,} "
-            f"out, {dollars(self.cost)}"
-        )
+        return f"{calls}{estimated}, {self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+
+    def __str__(self) -> str:
+        ceiling = f" ({dollars(self.at_most)} at most)" if self.at_most != self.cost else ""
+        return f"{self.amounts}, {dollars(self.cost)}{ceiling}"
 
 
 NOTHING = Usage(cost=0)
+
+
+def _sum(one: float | None, other: float | None) -> float | None:
+    return None if one is None or other is None else round(one + other, 10)
 
 
 def dollars(cost: float | None) -> str:

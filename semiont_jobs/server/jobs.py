@@ -41,7 +41,10 @@ class Estimated(WireModel):
 
 
 class Estimate(Usage):
+    upper_cost: float | None
+    """What to budget: a cap under which ordinary work finishes."""
     worst_cost: float | None
+    """Where the jobs stop by themselves."""
 
 
 def _own(access: Caller, job_id: Annotated[str, Path(alias="jobId")]) -> Job:

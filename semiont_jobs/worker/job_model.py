@@ -56,7 +56,7 @@ class JobModel:
     def release_grant(self, job: Job) -> None:
         """Give the shared cap back what the attempt has not spent, and no batch of it may cost."""
         if self._shared_cap:
-            self._shared_cap.release(job.id, job.usage.cost, job.checkpoint.awaited)
+            self._shared_cap.release(job.id, job.usage.at_most, job.checkpoint.awaited)
 
     def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
         name, meter, store = self._name, self._state.meter, self._runtime.records.store

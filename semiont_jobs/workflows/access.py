@@ -12,7 +12,7 @@ from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.library import Library
-from semiont_jobs.money.prices import check_cap, price_of
+from semiont_jobs.money.prices import check_cap
 from semiont_jobs.money.shared_cap import SharedCap
 from semiont_jobs.money.tokens import Tokens, estimate_tokens
 from semiont_jobs.search.query_embedding import EMBEDDED_CHARACTERS
@@ -65,10 +65,8 @@ class Access:
 
     def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
         if not exact and (cap := cap_of(self.token)):
-            embedder = app.settings.model_for("parse-document")
-            check_cap(embedder, app.settings.price)
-            price = price_of(embedder, app.settings.price)
-            if price and not cap.spend(price(Tokens(estimate_tokens(query[:EMBEDDED_CHARACTERS]), 0))):
+            price = check_cap(app.settings.model_for("parse-document"), app.settings)
+            if not cap.spend(price(Tokens(estimate_tokens(query[:EMBEDDED_CHARACTERS]), 0))):
                 raise ForbiddenError("this token has reached its cost cap. An exact search costs nothing")
         return self.library.search(query, project=self.project, limit=limit, exact=exact)
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import functools
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import semiont_jobs.tasks  # noqa: F401 (its processors register their markings)
 from semiont_jobs.checkpoint import Checkpoint
-from semiont_jobs.detection.budget import ANSWER_SHARE
 from semiont_jobs.errors import DeclinedError, JobError, SkippedError
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
@@ -24,9 +22,10 @@ from semiont_jobs.jobs.types.ingest import ParseParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.estimate import Estimate as Estimate
-from semiont_jobs.money.estimate import with_prompt_cache
+from semiont_jobs.money.estimate import Planned
+from semiont_jobs.money.forecast import Forecast
 from semiont_jobs.money.prices import price_of
-from semiont_jobs.money.tokens import BATCH_TIER, Tokens, estimate_tokens
+from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.planning import Plan, marking_of
 from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
@@ -58,29 +57,28 @@ class Estimator:
             return Estimate()
         memory = runtime.memory if settings.answer_cache_mb else None
         setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, is_fresh)
-        price, profile = price_of(model, settings.price), self._profile(model, params.embeds, setup.reasoning)
-        total, checkpoint = Estimate(), job.checkpoint if job else Checkpoint()
+        price, profile = price_of(model, settings), self._profile(model, params.embeds, setup.reasoning)
+        checkpoint = job.checkpoint if job else Checkpoint()
+        calls = (
+            Planned(self._forecast(model, request, profile, is_likely), is_likely, request.about[0])
+            for request, is_likely in self._requests(params, checkpoint, setup, profile)
+        )
         try:
-            for request, is_likely in self._requests(params, checkpoint, setup, profile):
-                most = request.with_room(profile, profile.thinking_tokens).most_tokens
-                likely = self._likely_tokens(model, request, profile, most.output) if is_likely else None
-                total += Estimate.of_call(likely, most, price, BATCH_TIER if params.batch else None)
+            total = Estimate.of_job(calls, price, in_batches=params.batch)
         except (DeclinedError, SkippedError):
             return Estimate()
         begun = None if isinstance(job, EndedJob) else checkpoint.worst_case
         return total.bounded_by(begun.left) if begun and begun.model == str(model) else total
 
-    def _likely_tokens(self, model: ModelName, request: Request, profile: Profile, limit: int) -> Tokens:
-        asked = int(profile.token_ratio * estimate_tokens(request.prompt))
+    def _forecast(self, model: ModelName, request: Request, profile: Profile, is_likely: bool) -> Forecast:
+        forecast = request.forecast(profile, profile.thinking_tokens)
+        asked = forecast.usual.input
         shared = asked - int(profile.token_ratio * estimate_tokens(request.text))
-        thought = profile.usual_thinking_tokens
-        tokens = Tokens(asked, min(_answer_tokens(request, profile) + thought, limit), reasoning=thought)
         # Calls that start together all miss the prompt cache.
-        self._uses[model, request.instructions] += 1
+        self._uses[model, request.instructions] += is_likely
         served = shared if self._uses[model, request.instructions] > profile.max_concurrency else 0
-        instructions = shared if request.schema else 0
-        cacheable = asked if profile.caches_text else instructions
-        return with_prompt_cache(tokens, served, cacheable, profile.cache_minimum_tokens)
+        cacheable = asked if profile.caches_text else shared if request.schema else 0
+        return forecast.with_prompt_cache(served, cacheable, profile.cache_minimum_tokens)
 
     def _requests(
         self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
@@ -138,13 +136,3 @@ def _assumed(model: ModelName, reasoning: str) -> Profile:
         family.applied(ASSUMED_PROFILE), reasoning_level=least if reasoning == LEAST else reasoning
     )
     return with_thinking(profile, reasoning) if family.thinks else profile
-
-
-def _answer_tokens(request: Request, profile: Profile) -> int:
-    """The likely length of an answer: its keys and a usual share of quotes, or all its room if it is text."""
-    shapes = (request.schema or {}).get("properties", {})
-    if not shapes:
-        return request.max_output_tokens
-    empty = json.dumps({key: 0 if shape.get("type") == "integer" else [] for key, shape in shapes.items()})
-    quoted = ANSWER_SHARE * estimate_tokens(request.text) if "[]" in empty else 0
-    return int(profile.token_ratio * (estimate_tokens(empty) + quoted))

@@ -111,6 +111,6 @@ def _allowed_model(access: Access, job_type: str, named: str | None) -> ModelNam
 def _caps(access: Access, model: ModelName, max_cost: float | None) -> JsonObject:
     if (cap := access.token.max_cost) is None:
         return {"max_cost": max_cost}
-    check_cap(model, app.settings.price)
+    check_cap(model, app.settings)
     own = cap if max_cost is None else min(cap, max_cost)
     return {"max_cost": own, "shared_cap": access.token.id, "shared_max_cost": cap}

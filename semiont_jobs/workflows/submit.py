@@ -53,7 +53,7 @@ class JobOptions:
         if self.runs_here and not self.estimate and wanted.needs_model(finds_spans=model.finds_spans):
             api_key(model)
             if self.max_cost is not None:
-                check_cap(model, app.settings.price)
+                check_cap(model, app.settings)
         return params
 
     def job(self, job_type: str, params: JsonObject, *, fresh: bool = False) -> JsonObject:
@@ -76,7 +76,7 @@ class JobOptions:
             submissions = (read_submission(job) for job, _ in requests)
             earlier = (app.records.get(one.job_id) for one in submissions if not one.is_always_new)
             app.records.shared_cap(self.cap_name, self.max_cost).count_in(
-                sum(job.usage.cost or 0 for job in earlier if job)
+                sum(job.usage.at_most or 0 for job in earlier if job)
             )
         return requests
 

@@ -9,6 +9,7 @@ import pytest
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import price_of
 from semiont_jobs.money.tokens import BATCH_TIER, Tokens
+from semiont_jobs.settings import Settings
 
 PLAIN, CACHED = Tokens(10_000, 1000), Tokens(10_000, 0, cache_read=10_000)
 GATEWAY, GROQ = "http://127.0.0.1:1/v1", "https://api.groq.com/openai/v1"
@@ -40,7 +41,7 @@ GATEWAY, GROQ = "http://127.0.0.1:1/v1", "https://api.groq.com/openai/v1"
 )
 def test_a_batch_costs_what_its_seller_asks(monkeypatch, address, name, own_price, tokens, share):
     monkeypatch.setenv("OPENAI_BASE_URL", address)
-    price = price_of(ModelName.parse(name), own_price)
+    price = price_of(ModelName.parse(name), Settings(model=name, price=own_price))
     assert round(price(replace(tokens, tier=BATCH_TIER)) / price(tokens), 6) == share
 
 

@@ -1,13 +1,20 @@
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.money.tokens import Tokens
-from semiont_jobs.testing import Answer
+from semiont_jobs.settings import load_settings
+from semiont_jobs.testing import Answer, mentions
+from tests.money.test_spending import Till
 from tests.servers import wait_for
 from tests.texts import diary, held, perfect, repeats, right_spans
 
 EMPTY, ZERO = '{"Person": []}', '{"Person": 0}'
+HERSCHEL = (Path(__file__).parents[2] / "examples" / "herschel.md").read_text()
+NOTES = [f"{diary(1)} {HERSCHEL.replace('.', f' ({number}).')}\n\n" for number in range(40)]
 
 
 def test_usage_is_summed_over_attempts_and_priced_from_the_catalogue(site, model):
@@ -85,3 +92,70 @@ def test_an_estimate_calls_nothing_and_is_close(site, model):
     assert estimate["inputTokens"] == pytest.approx(job.usage.input_tokens, rel=0.2)
     assert estimate["cost"] / 3 < job.usage.cost < estimate["worstCost"]
     assert "Estimate: 0 calls" in site.cli(*command, "--estimate").stdout
+
+
+def test_a_price_is_for_one_model(site, model, monkeypatch):
+    site.configure(model="openai:my-own", price="0,0", max_output_tokens=1000)
+    command = ["annotate", site.file("a.txt", diary(600)), "--entities", "Person", "--max-cost", "0.02"]
+    assert "cost cap" in site.cli(*command, "--model", "openai:gpt-4o", status=1).stderr
+    assert 0 < site.queue.list()[0].usage.cost <= 0.02
+    assert "[prices]" in site.cli(*command, "--model", "openai:other", status=2).stderr
+
+    prices = '[prices]\n"openai:other" = "$2, 0"\n"openai:gpt-4o" = [3, 0]\n"openai:my-own" = "4,0"'
+    monkeypatch.setenv("SEMIONT_JOBS_CONFIG", str(site.file("config.toml", prices)))
+    for name, rate in ("other", 2), ("gpt-4o", 3), ("my-own", 0):
+        estimate = site.cli_json(*command, "--model", f"openai:{name}", "--estimate")
+        assert estimate["cost"] == pytest.approx(rate * estimate["inputTokens"] / 1e6)
+
+
+@pytest.mark.parametrize("prices", ['prices = "1,5"', '[prices]\ngpt = "1,5"', '[prices]\n"openai:a" = "1"'])
+def test_a_wrong_table_of_prices_is_named(tmp_path, prices):
+    (file := tmp_path / "config.toml").write_text(prices)
+    with pytest.raises(InputError, match=r'^\[prices\] .* such as "PROVIDER:NAME" = '):
+        load_settings({"SEMIONT_JOBS_CONFIG": str(file)})
+
+
+@pytest.mark.parametrize("cap", [[], ["--max-cost", "5"]])
+def test_cancelled_calls_cost_about_their_bill_and_count_at_their_ceiling(site, model, gate, cap):
+    site.configure(model="openai:scripted", price="1,5", max_concurrency=4, max_output_tokens=1000)
+    command = ["annotate", site.file("a.txt", diary(60)), "--entities", "Person", *cap]
+    model.script = held(gate)
+    process = site.start("semiont-jobs", *command)
+    wait_for(lambda: len(model.calls) == 4 and site.queue.list()[0].in_flight.calls == 4)
+    site.cli("jobs", "cancel", "--all")
+    process.wait(60)
+    [job] = site.queue.list()
+    gate.set()
+    wait_for(lambda: all(call.tokens for call in model.calls))
+    assert model.bill / 2 < job.usage.cost < 2 * model.bill
+    assert job.wire()["usage"]["costCeiling"] > 4 * job.usage.cost
+    assert "at most)" in site.cli("jobs", "show", job.id).stdout
+    between = (job.usage.cost + job.usage.cost_ceiling) / 2
+    assert "cost cap" in site.cli(*command[:4], "--max-cost", between, status=1).stderr
+    assert len(model.calls) == 4
+
+
+@pytest.mark.parametrize("texts", [[HERSCHEL], [diary(1)], ["".join(NOTES)], NOTES[:12]], ids=len)
+def test_a_cap_at_the_upper_figure_is_near_the_cost_and_lets_the_work_finish(site, model, texts):
+    site.configure(model="anthropic:claude-haiku-4-5")
+    for number, text in enumerate(texts):
+        site.file(f"in/{number}.txt", text)
+    command = ["annotate", "in", "--entities", "Person,Location,Organization,Date"]
+    estimate = site.cli_json(*command, "--estimate")
+    cost, upper = re.findall(r"\$([\d.]+)", site.cli(*command, "--estimate").stdout)
+    assert (cost, float(upper)) == (f"{estimate['cost']:.4f}", estimate["upperCost"])
+    assert 2 * estimate["cost"] < estimate["upperCost"] < 6 * estimate["cost"] < estimate["worstCost"]
+    site.cli(*command, "--max-cost", upper)
+    assert (len(model.calls), model.bill <= float(upper)) == (estimate["calls"], True)
+
+
+def test_an_answer_that_the_cap_cuts_off_stops_the_job_and_is_asked_again_whole(site, model):
+    site.configure(price="1,5")
+    text = "\n".join(f"Bo {row}" for row in range(300))
+    command = ["annotate", site.file("a.txt", text), "--entities", "Person"]
+    model.script = till = Till(mentions({"Person": ["Bo"]}))
+    upper = site.cli_json(*command, "--estimate")["upperCost"]
+    assert "a higher cap resumes it" in site.cli(*command, "--max-cost", upper, status=1).stderr
+    assert till.bill / 100 <= upper
+    assert len(site.cli_json(*command, "--max-cost", 1)) == 300
+    assert {call.text for call in model.calls} == {text}

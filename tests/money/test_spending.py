@@ -97,7 +97,7 @@ def test_calls_that_a_fault_cuts_off_do_not_count_toward_the_worst_case(site, mo
     worst = site.cli_json(*command, "--estimate")["worstCost"]
     model.script = failing(Fault.DROPPED, nth_extraction(*range(1, 9)))
     job = site.run(site.job(text, maxRetries=2, maxCost=1000))
-    assert (site.spans(job), job.usage.cost > worst) == (right_spans(text), True)
+    assert (site.spans(job), job.usage.cost_ceiling > worst) == (right_spans(text), True)
 
 
 def test_retries_share_one_worst_case(site, model):
@@ -118,7 +118,7 @@ def test_a_cap_holds_through_calls_that_cannot_be_priced(site, model, tokens):
     site.configure(model="openai:scripted", price=f"{INPUT},{OUTPUT},1", max_output_tokens=400)
     model.script = till = Till(lambda call: Answer(json.dumps(perfect(call)), tokens=tokens))
     job = site.run(site.job(diary(200), maxCost=3))
-    assert ("cost cap" in job.error, 1 < till.bill <= job.usage.cost <= 3) == (True, True)
+    assert ("cost cap" in job.error, 1 < till.bill <= job.usage.cost_ceiling <= 3) == (True, True)
 
 
 def test_a_cap_counts_an_earlier_attempt_that_had_no_price(site, model):
@@ -165,8 +165,8 @@ def test_the_bill_is_never_over_the_cap(site, model, seed):
     for _ in range(3):
         job = site.run(request)
     assert job.status != "complete"
-    assert till.bill <= job.usage.cost + 1e-9
-    assert job.usage.cost <= cap
+    assert till.bill <= job.usage.at_most + 1e-9
+    assert job.usage.cost <= job.usage.at_most <= cap
 
 
 @pytest.mark.parametrize("entries", [1, 120])

@@ -79,7 +79,7 @@ async function estimate() {
     return;
   }
   line.textContent = `Reading ${counted(wanted.length, "document")} for an estimate…`;
-  const sum = { calls: 0, cost: 0, worstCost: 0 };
+  const sum = { calls: 0, cost: 0, upperCost: 0 };
   try {
     for (let at = 0; at < wanted.length && turn === asked; at += ESTIMATED_AT_ONCE) {
       const some = await api("POST", "/v1/estimate", { jobs: wanted.slice(at, at + ESTIMATED_AT_ONCE) });
@@ -90,8 +90,9 @@ async function estimate() {
     return;
   }
   if (turn !== asked) return;
-  const price = sum.cost ? `about ${dollars(sum.cost)}, at most ${dollars(sum.worstCost)}` : sum.cost === 0 ? "free" : "price unknown";
-  line.textContent = [counted(wanted.length, "document"), sum.calls && counted(sum.calls, "call"), price].filter(Boolean).join(" · ");
+  const work = [counted(wanted.length, "document"), sum.calls && counted(sum.calls, "call")];
+  const said = sum.cost ? [`About ${dollars(sum.cost)}`, ...work, `budget ${dollars(sum.upperCost)}`] : [...work, sum.cost === 0 ? "free" : "price unknown"];
+  line.textContent = said.filter(Boolean).join(" · ");
   $("#start").disabled = false;
 }
 
