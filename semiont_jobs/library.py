@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from semiont_jobs.documents.adding import Added, Adder, encode_text, stored_name
+from semiont_jobs.documents import sources
+from semiont_jobs.documents.adding import Added, Adder, encode_text
 from semiont_jobs.documents.annotations import commit, in_reading_order
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.events import audit_trail, events_of, record
+from semiont_jobs.documents.listing import stored_name
 from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.projects import Projects
-from semiont_jobs.documents.rows import Resource, find_resource, list_resources, list_unread, withhold
+from semiont_jobs.documents.relocating import Change
+from semiont_jobs.documents.rows import Resource, find_resource, list_resources, withhold
 from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.documents.tokens import Tokens
+from semiont_jobs.documents.unread import list_unread
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.port import NewResource
@@ -84,7 +88,7 @@ class Library:
     def add_file(self, path: str | os.PathLike[str], *, project: str = "default") -> str:
         """Add a file as one document, named by its resolved path."""
         data, media_type = read_file(path)
-        return self.add(data, name=stored_name(path), media_type=media_type, project=project)
+        return sources.add_whole(self.adder(project), Part(stored_name(path), data, media_type)).id
 
     def add_path(
         self,
@@ -99,16 +103,21 @@ class Library:
         text_field: str | None = None,
         id_field: str | None = None,
         report: Callable[[Added | Unread], object] | None = None,
+        report_change: Callable[[Change], object] | None = None,
     ) -> list[str]:
         """Add a file, a container or a folder, and return the ids of its documents.
 
         `report` hears of each document, added or not. Without it, a file that is refused as a whole raises,
-        and anything else that is not read is a `UserWarning`.
+        and anything else that is not read is a `UserWarning`. `report_change` hears of each document that has
+        moved, is missing or is back.
         """
         options = _validated(ReadOptions, {"encoding": encoding, "ocr": ocr, "language": source_language})
         opening, ids = OpenOptions(options.encoding, password, text_field, id_field), list[str]()
-        for one in self.adder(project, options, reread=reread).add_path(os.fspath(path), opening):
-            if report:
+        for one in sources.add_path(self.adder(project, options, reread=reread), os.fspath(path), opening):
+            if isinstance(one, Change):
+                if report_change:
+                    report_change(one)
+            elif report:
                 report(one)
             elif isinstance(one, Unread):
                 if one.error and one.name == os.fspath(path) and not ids:
@@ -143,7 +152,7 @@ class Library:
         self.projects.admit(resource_id)
 
     def quarantine(self, resource_id: str) -> None:
-        """Keep the resource from being parsed, sent to a model or returned by search."""
+        """Keep the resource, its copies and its later versions from parsers, models and search."""
         self._withhold(resource_id, "Quarantined")
 
     def reject(self, resource_id: str) -> None:

@@ -9,7 +9,7 @@ import click
 from semiont_jobs.cli.output import complain, complain_once
 from semiont_jobs.errors import InputError
 from semiont_jobs.readers.media_types import MEDIA_TYPES, RECORDS
-from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account
+from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account, some
 from semiont_jobs.workflows.documents import open_library
 
 STALENESS = {
@@ -24,7 +24,9 @@ def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) ->
     library, account = open_library(), Account()
     library.ping()
     for path in paths:
-        library.add_path(path, project=project, report=account.note, **reading)
+        library.add_path(path, project=project, report=account.note, report_change=account.note, **reading)
+    for message in account.news():
+        complain(message, "note")
     if not account.names and not any(one.error for one in account.unread):
         print_unread(account)
         raise InputError(
@@ -32,10 +34,10 @@ def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) ->
         )
     for cause, names in account.stale.items():
         complain(
-            f"{STALENESS[cause].format(_some(names))}. It stays as it is, unless you add --reread", "note"
+            f"{STALENESS[cause].format(some(names))}. It stays as it is, unless you add --reread", "note"
         )
     if names := [name for name in account.names.values() if name.lower().endswith(RECORDS)]:
-        complain(f"read as one text: {_some(names)}. With --text-field NAME, each row is a document", "note")
+        complain(f"read as one text: {some(names)}. With --text-field NAME, each row is a document", "note")
     return account
 
 
@@ -58,7 +60,3 @@ def print_unread(account: Account) -> None:
         complain(one.reason) if one.error else complain(f"not read: {one.reason}", "note")
     if any(one.code == "unsupported-format" for one in account.unread):
         complain("a file of another format is read as plain text if you name it outright", "note")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

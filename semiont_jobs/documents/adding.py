@@ -1,12 +1,10 @@
 """Adding documents: their ids, which version of a name is current, and reading one again."""
 
 import codecs
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,14 +12,17 @@ from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import (
-    NAME_START_CHARACTERS,
+    IS_CURRENT,
+    Row,
     check_name,
     check_project_name,
     digest,
+    name_columns,
     update_resources,
+    withhold_like,
 )
 from semiont_jobs.documents.texts import Reading, Texts, forget_pages, store_text
-from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
+from semiont_jobs.errors import InputError
 from semiont_jobs.readers.media_types import (
     COMPOUND_FILE,
     HTML,
@@ -32,28 +33,46 @@ from semiont_jobs.readers.media_types import (
     TEXTS,
     WORKBOOKS,
 )
-from semiont_jobs.readers.opening import files_under, open_file, open_stream
-from semiont_jobs.readers.options import OpenOptions, ReadOptions
-from semiont_jobs.readers.parts import Part, Unread
+from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.readers.parts import Part
 from semiont_jobs.readers.reading import READER_VERSION, UnreadableError, read_document, readable_type
-from semiont_jobs.text_files import OversizeError, check_size, printable
+from semiont_jobs.text_files import check_size, printable
 from semiont_jobs.wire import JobWarning
 
 MAX_NAME_CHARACTERS = 4096
 
 _resources, _readings, _parsed = tables.resources.c, tables.readings.c, tables.parsed.c
+_projects, _IS_LATEST = tables.projects.c, _resources.superseded_by.is_(None)
 _COPY = sa.select(_readings.resource_id).filter_by(stands_for=sa.bindparam("id")).correlate(None)
 _KNOWN = (
     sa.select(
         _resources.id,
+        _resources.name_digest,
+        _resources.digest,
+        # Adding is activity in a project that expires, and is refused in one that is being purged.
+        (IS_CURRENT & _projects.purge_began.is_(None) & _projects.expires_at.is_(None)).label("is_settled"),
         _readings.details,
         _parsed.resource_id.is_not(None).label("is_parsed"),
         _parsed.details.label("parsed"),
     )
-    .select_from(tables.resources.outerjoin(tables.readings).outerjoin(tables.parsed))
+    .select_from(tables.resources.join(tables.projects).outerjoin(tables.readings).outerjoin(tables.parsed))
     .where(_resources.id == sa.func.coalesce(_COPY.scalar_subquery(), sa.bindparam("id")))
 )
 """The resource with an id, or the decrypted or reread copy that stands for it."""
+_SAME = (
+    sa.select(sa.func.coalesce(_readings.stands_for, _resources.id).label("id"))
+    .select_from(tables.resources.outerjoin(tables.readings))
+    .where(_resources.project == sa.bindparam("project"), _resources.name_digest == sa.bindparam("name"))
+    # Written so that SQLite does not take the index of digests, where a text may have thousands of copies.
+    .where(_resources.digest + "" == sa.bindparam("digest"))
+    .order_by(_readings.stands_for.is_(None), ~_IS_LATEST, _resources.id)
+)
+_WITHHELD = (
+    sa.select(_resources.id)
+    .where(_resources.project == sa.bindparam("project"), _resources.withheld > "")
+    .where(_resources.digest.in_(sa.bindparam("digests", expanding=True)))
+    .limit(1)
+)
 
 
 class Added(NamedTuple):
@@ -75,25 +94,8 @@ class Adder:
     project: str
     options: ReadOptions
     reread: bool
-
-    def add_path(self, path: str, opening: OpenOptions) -> Iterator[Added | Unread]:
-        """Add a file, a container or a folder. A document that is bad does not stop the others."""
-        check_project_name(self.project)
-        is_folder = os.path.isdir(path)  # noqa: PTH112 (Path raises on a name that is too long)
-        for file in files_under(path) if is_folder else [path]:
-            if isinstance(file, Unread):
-                yield file
-                continue
-            for part in open_file(file, opening, is_named=not is_folder):
-                yield part if isinstance(part, Unread) else self._try(part, file, stored_name(file))
-
-    def add_stream(
-        self, stream: IO[bytes], name: str, opening: OpenOptions, fallback: str
-    ) -> Iterator[Added | Unread]:
-        """Add a file that has no path. `fallback` is its media type if nothing else tells."""
-        check_name("a resource's name", name, MAX_NAME_CHARACTERS)
-        for part in open_stream(name, stream, opening, fallback):
-            yield part if isinstance(part, Unread) else self._try(part, name, name)
+    opened_with: str = ""
+    """Stands for the options with which the documents were found in a file, if they were."""
 
     def add(self, part: Part, maker: str | None = None) -> Added:
         """Make this the current document of its name. `maker` is the job that generated it."""
@@ -101,8 +103,7 @@ class Adder:
         check_project_name(self.project)
         part = replace(part, media_type=readable_type(part.data, part.media_type, part.name))
         place = (part.name,) if maker is None else (part.name, maker)
-        own_id = f"res-{digest(self.project, *place, part.media_type, part.encrypted or part.data)}"
-        reading, known = self._reading(part), next(iter(self.database.rows(_KNOWN, id=own_id)), None)
+        reading, (own_id, known) = self._reading(part), self._own_id(part, place)
         is_text = part.media_type in TEXTS
         if is_text and maker is None and not known:
             # Other formats are slow to parse, and that is a job's work.
@@ -121,10 +122,11 @@ class Adder:
         else:
             # Until a text is stored, the options may still change, as for a scan that was declined.
             has_new_reading = reading != stored or resource_id != own_id
-        with self.database.writing() as connection:
-            self._make_current(connection, resource_id, part, place)
-            if has_new_reading:
-                _set_reading(connection, resource_id, reading, own_id)
+        if has_new_reading or not (known and known.is_settled and known.digest == content_digest(part)):
+            with self.database.writing() as connection:
+                self._make_current(connection, resource_id, part, place)
+                if has_new_reading:
+                    _set_reading(connection, resource_id, reading, own_id)
         if not (known and has_text):
             return Added(resource_id, part.name)
         if self.reread:
@@ -134,17 +136,15 @@ class Adder:
         is_other = reading.options not in (stored.options, ReadOptions())
         return Added(resource_id, part.name, "other-options" if is_other else None)
 
-    def _try(self, part: Part, file: str, stored_as: str) -> Added | Unread:
-        name = stored_as + part.name.removeprefix(file)
-        try:
-            return self.add(replace(part, name=name))._replace(name=part.name, warnings=part.warnings)
-        except OutageError:
-            raise
-        except (UnreadableError, OversizeError) as error:
-            return Unread(part.name, str(error).replace(printable(name), printable(part.name)), error)
-        except (InputError, DeclinedError, SkippedError) as error:
-            refusal = error if isinstance(error, InputError | DeclinedError) else None
-            return Unread(part.name, f"cannot read {part.name}: {error}", refusal)
+    def _own_id(self, part: Part, place: Sequence[str]) -> tuple[str, Row | None]:
+        """Return the id of these bytes in this place, and the resource that has it or stands for it."""
+        name_digest, parameters = digest(*place), {"project": self.project, "digest": content_digest(part)}
+        # A document that moved here has the id of its first name.
+        same = self.database.rows(_SAME, name=name_digest, **parameters)
+        own_id = same[0].id if same else f"res-{digest(self.project, *place, part.media_type, part.came)}"
+        while (known := self.database.rows(_KNOWN, id=own_id)) and known[0].name_digest != name_digest:
+            own_id = f"res-{digest(own_id, 'moved')}"
+        return own_id, next(iter(known), None)
 
     def _reading(self, part: Part) -> Reading:
         """Return how to read the part, with only the options that bear on its format."""
@@ -184,25 +184,31 @@ class Adder:
         open_project(connection, self.project, may_revive=len(place) == 1)
         name_digest = digest(*place)
         versions = (_resources.project == self.project) & (_resources.name_digest == name_digest)
-        is_older = versions & _resources.superseded_by.is_(None) & (_resources.id != resource_id)
-        update_resources(connection, is_older, superseded_by=resource_id)
-        if update_resources(connection, _resources.id == resource_id, superseded_by=None):
+        older = connection.scalars(sa.select(_resources.id).where(versions, _IS_LATEST)).all()
+        is_older = _IS_LATEST & (_resources.id != resource_id)
+        if older:
+            superseded_by = sa.case((is_older, resource_id), else_=_resources.superseded_by)
+            update_resources(connection, versions, superseded_by=superseded_by, is_missing=False)
+        own = {"superseded_by": None, "digest": content_digest(part)}
+        if update_resources(connection, _resources.id == resource_id, **own):
             self.on_restore(connection, resource_id)
-            return
-        row = {"id": resource_id, "project": self.project, "name": part.name, "name_digest": name_digest}
-        facts = {"media_type": part.media_type, "size": len(part.data), "created": datetime.now(UTC)}
-        known_by = {
-            "digest": digest(part.media_type, part.encrypted or part.data),
-            "name_start": part.name[:NAME_START_CHARACTERS],
-        }
-        connection.execute(tables.resources.insert(), row | facts | known_by)
-        connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": part.data})
+            originals = [one for one in older if one != resource_id]
+        else:
+            # The same text may have another suffix.
+            media_types = TEXTS if part.media_type in TEXTS else [part.media_type]
+            alike = {"project": self.project, "digests": [digest(one, part.came) for one in media_types]}
+            originals = [*older, *connection.scalars(_WITHHELD, alike)]
+            row = {"id": resource_id, "project": self.project, "name_digest": name_digest}
+            facts = {"media_type": part.media_type, "size": len(part.data), "created": datetime.now(UTC)}
+            row |= name_columns(part.name) | {"opened_with": self.opened_with}
+            connection.execute(tables.resources.insert(), row | facts | own)
+            connection.execute(tables.contents.insert(), {"resource_id": resource_id, "data": part.data})
+        for original in originals:
+            withhold_like(connection, resource_id, original)
 
 
-def stored_name(path: str | os.PathLike[str]) -> str:
-    """Return a file's resolved path. A pipe's differs in every process, so its job could never resume."""
-    file = Path(path)
-    return str(file.resolve() if file.is_file() else file.absolute())
+def content_digest(part: Part) -> str:
+    return digest(part.media_type, part.came)
 
 
 def _set_reading(connection: sa.Connection, resource_id: str, reading: Reading, own_id: str) -> None:

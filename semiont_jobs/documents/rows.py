@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.errors import InputError, NotFoundError, SkippedError
-from semiont_jobs.readers.parts import Unread
+from semiont_jobs.readers.parts import is_within
 from semiont_jobs.wire import ID_PATTERN, JsonObject
 
 MAX_PROJECT_CHARACTERS = 200
@@ -100,15 +100,41 @@ def list_resources(connection: sa.Connection, project: str) -> list[Resource]:
     return [Resource(*row) for row in connection.execute(query)]
 
 
-def list_unread(connection: sa.Connection, project: str) -> list[Unread]:
-    query = sa.select(tables.unread).filter_by(project=project).order_by("arrival")
-    return [Unread(row.name, row.reason, code=row.code) for row in connection.execute(query)]
-
-
 def withhold(connection: sa.Connection, resource_id: str, status: str | None) -> None:
-    """Mark a resource as Quarantined or Rejected, or with None release it."""
-    if not update_resources(connection, matches_id(tables.resources.c.id, resource_id), withheld=status):
-        raise _unknown(resource_id)
+    """Mark a resource and its copies as Quarantined or Rejected, or with None release them."""
+    columns = tables.resources.c
+    lock_project(connection, find_resource(connection, resource_id).project)
+    which = (columns.id == resource_id) | (columns.withheld_for == resource_id)
+    update_resources(connection, which, withheld=status)
+    update_resources(connection, columns.id == resource_id if status else which, withheld_for=None)
+    withhold_like(connection, resource_id, resource_id)
+
+
+def withhold_like(connection: sa.Connection, resource_id: str, original_id: str) -> None:
+    """Withhold a resource and its copies for as long as the original is withheld, if it is."""
+    columns = tables.resources.c
+    query = sa.select(columns.project, columns.digest, columns.withheld, columns.withheld_for)
+    if (original := connection.execute(query.filter_by(id=original_id)).one()).withheld:
+        own = connection.execute(query.filter_by(id=resource_id)).one()
+        copies = (
+            (columns.project == own.project) & (columns.digest == own.digest) & columns.withheld.is_(None)
+        )
+        cause = original.withheld_for or original_id
+        update_resources(connection, copies, withheld=original.withheld, withheld_for=cause)
+
+
+def name_columns(name: str) -> JsonObject:
+    return {"name": name, "name_start": name[:NAME_START_CHARACTERS]}
+
+
+def rows_within(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], table: sa.Table, project: str, source: str
+) -> list[Row]:
+    """Run a query for those of a table's rows whose names are within a folder or file."""
+    # In the order of characters, "0" comes after "!" and "/".
+    low, high = (f"{source.rstrip('/')}{last}"[:NAME_START_CHARACTERS] for last in ("", "0"))
+    rows = connection.execute(query.where(table.c.project == project, table.c.name_start.between(low, high)))
+    return [row for row in rows if is_within(row.name, source)]
 
 
 def is_id(value: object) -> bool:

@@ -102,8 +102,8 @@ resources = sa.Table(
     # The resource of which it is a copy or a later version, and whose release is its own too.
     sa.Column("withheld_for", sa.Text, index=True),
     sa.Index(None, "project", "name_digest"),
-    sa.Index(None, "digest", "project"),
-    sa.Index(None, "name_start", "project"),
+    sa.Index(None, "digest", "project", "withheld"),
+    sa.Index("ix_resources_name_start", "project", "name_start"),
 )
 
 # The files and parts that gave no document when they were last read.

@@ -53,7 +53,8 @@ def files_under(path: str) -> Iterator[str | Unread]:
     unreadable: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=unreadable.append):
         hidden = {name for name in (*folders, *names) if is_hidden(name)}
-        links = {name for name in folders if Path(folder, name).is_symlink()}
+        # Unlike `Path`, `os.path` does not raise in a folder that can be listed but not entered.
+        links = {name for name in folders if os.path.islink(Path(folder, name))}  # noqa: PTH114
         for name in sorted({*names, *hidden, *links}):
             file = Path(folder, name)
             if name in hidden:
@@ -62,8 +63,10 @@ def files_under(path: str) -> Iterator[str | Unread]:
                 yield Unread(str(file), f"{file} is a link to a folder, and is read only if you name it")
             elif file.suffix.lower() in (".html", ".htm", "") and is_own_page(file):
                 own.append(file)
+            elif os.path.isfile(file):  # noqa: PTH113
+                yield str(file)
             else:
-                yield str(file) if file.is_file() else Unread(str(file), f"{file} is not an ordinary file")
+                yield Unread(str(file), f"{file} is not an ordinary file, or is closed to you")
         folders[:] = sorted({*folders} - hidden)
     if len(own) == 1:
         yield Unread(str(own[0]), f"{own[0]} is a page that semiont-jobs wrote")
@@ -71,4 +74,5 @@ def files_under(path: str) -> Iterator[str | Unread]:
         shared = os.path.commonpath(own) or "."
         yield Unread(shared, f"{shared} holds {len(own):,} pages that semiont-jobs wrote")
     for error in unreadable:
-        yield Unread(str(error.filename), f"cannot read {error.filename}: {error.strerror}")
+        reason = f"cannot read {error.filename}: {error.strerror}"
+        yield Unread(str(error.filename), reason, code="unlisted-folder")

@@ -25,6 +25,10 @@ class Part:
     encrypted: bytes | None = None
     """The bytes as they came, if `data` is their decrypted copy."""
 
+    @property
+    def came(self) -> bytes:
+        return self.encrypted or self.data
+
 
 @dataclass(frozen=True)
 class Unread:
@@ -35,5 +39,10 @@ class Unread:
     """A whole sentence that starts with the name, or with "cannot read" and the name."""
     error: InputError | DeclinedError | None = None
     """None if it was only passed over, as a hidden file or an unsupported format is."""
-    code: Literal["hidden", "unsupported-format"] | None = None
-    """Why it was passed over, for the cases that callers tell apart."""
+    code: Literal["hidden", "unsupported-format", "blank-row", "broken-row", "unlisted-folder"] | None = None
+    """Why it was not read, for the cases that callers tell apart."""
+
+
+def is_within(name: str, source: str) -> bool:
+    """Return whether a name is that of a folder or file, or of anything in it."""
+    return name == source or name.startswith((source.rstrip("/") + "/", source + SEPARATOR))

@@ -1,12 +1,15 @@
 """Importing a file of corrected or labelled documents, as reviews."""
 
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS, Adder, encode_text
 from semiont_jobs.documents.annotations import in_reading_order
+from semiont_jobs.documents.naming import Namesakes
 from semiont_jobs.documents.rows import Resource, check_name, check_project_name, list_resources
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
@@ -108,8 +111,9 @@ class _Finder:
         self._reviews = reviews
         with reviews.database.reading() as connection:
             self._by_id = {one.id: one for one in list_resources(connection, project)}
+        self._project = project
         self._by_name = defaultdict(list)
-        for one in sorted(self._by_id.values(), key=lambda one: one.superseded_by is not None):
+        for one in sorted(self._by_id.values(), key=lambda one: not one.is_current):
             self._by_name[one.name].append(one)
         self._lines: dict[str, int] = {}
 
@@ -124,10 +128,16 @@ class _Finder:
     def resource_of(self, document: Labelled, line: int) -> str | None:
         """Return the document's resource id, or None if the project does not have it and it can be added."""
         known = self._by_id.get(exported_resource(self._reviews.database, document.export) or document.id)
-        if versions := [known] if known else self._by_name.get(document.id):
-            resource_id = self._version(versions, document)
-        else:
-            resource_id = None
+        named = [known] if known else self._by_name.get(document.id, [])
+        # Equal rows have shifted together, so an earlier line may have taken the one at this position.
+        free = (one for one in named if one.id not in self._lines)
+        resource_id = self._version(chain(free, () if known else self._moved(document), named), document)
+        if named and not resource_id:
+            raise InputError(
+                f"the text is not that of the project's document {document.id!r:.200}, so its offsets would "
+                "mark other words. Leave the text as it was exported, or give another id for a new document"
+            )
+        if not resource_id:
             check_name("a new document's id", document.id, MAX_NAME_CHARACTERS)
             try:
                 read_document(_as_part(document).data, "text/plain", name=document.id)
@@ -137,7 +147,19 @@ class _Finder:
             raise InputError(f"line {first} has the same document. Keep one of them")
         return resource_id
 
-    def _version(self, versions: Sequence[Resource], document: Labelled) -> str:
+    @functools.cached_property
+    def _namesakes(self) -> Namesakes:
+        with self._reviews.database.reading() as connection:
+            return Namesakes(connection, self._project)
+
+    def _moved(self, document: Labelled) -> Iterator[Resource]:
+        """Yield the resources that once had the document's name, those that no line has taken first."""
+        found = self._namesakes.of(document.id, _as_part(document).data)
+        yield from (
+            self._by_id[one] for one in sorted(found, key=self._lines.__contains__) if one in self._by_id
+        )
+
+    def _version(self, versions: Iterable[Resource], document: Labelled) -> str | None:
         for one in versions:
             if one.is_withheld:
                 raise InputError(f"the document is {one.status.lower()}. Release it, or remove this line")
@@ -146,7 +168,4 @@ class _Finder:
                     return one.id
             except DeclinedError:
                 continue
-        raise InputError(
-            f"the text is not that of the project's document {document.id!r:.200}, so its offsets would mark "
-            "other words. Leave the text as it was exported, or give another id for a new document"
-        )
+        return None

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS
 from semiont_jobs.documents.rows import Resource
+from semiont_jobs.documents.sources import add_stream
 from semiont_jobs.jobs.types.common import Language
 from semiont_jobs.readers.containers.unpacking import MAX_HELD_BYTES, most_bytes
 from semiont_jobs.readers.media_types import MEDIA_TYPES, PLAIN, bare_media_type
@@ -82,7 +83,7 @@ async def upload(
             except OSError:
                 raise Problem(503, "the server has no room for the upload. Try again shortly") from None
         adder = access.library.adder(access.project, options, reread=reread)
-        account = await run_in_threadpool(Account.taking, adder.add_stream(file, name, opening, fallback))
+        account = await run_in_threadpool(Account.taking, add_stream(adder, file, name, opening, fallback))
     unread = [{"name": one.name, "reason": one.reason} for one in account.unread]
     if not account.names:
         raise account.unread[0].error or Problem(422, account.unread[0].reason, unread=unread)
@@ -92,7 +93,8 @@ async def upload(
         for one in names
     ]
     resources = [{"id": resource_id, "name": own} for resource_id, own in account.names.items()]
-    return Json({"resources": resources, "unread": unread, "warnings": account.warnings + stale}, 201)
+    warnings = [*account.warnings, *stale, *account.news()]
+    return Json({"resources": resources, "unread": unread, "warnings": warnings}, 201)
 
 
 @router.get("", response_model=list[ResourceFacts])

@@ -1,11 +1,12 @@
 """One account of the files that a command was given: each is read, read in part, or not read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from semiont_jobs.documents.adding import Added
+from semiont_jobs.documents.relocating import Change
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import FileEntry
 from semiont_jobs.readers.parts import Unread
@@ -15,6 +16,12 @@ from semiont_jobs.workflows.outcomes import Outcome
 READ, IN_PART, NOT_READ = "read", "read in part", "not read"
 LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
 """The codes of the warnings by which a document is read only in part."""
+NEWS = {
+    "moved": "moved, with all results and reviews: {}",
+    "missing": "missing, and so left out of all results: {}. Nothing is erased; see `export --missing`",
+    "back": "no longer missing: {}",
+    "withheld": "withheld until `resources release`, as a copy or a version of a withheld document: {}",
+}
 
 
 @dataclass
@@ -26,10 +33,11 @@ class Account:
     """The names of those whose stored text might differ if they were read again, by the cause."""
     warnings: list[str] = field(default_factory=list)
     """The warnings from opening the files, for a command that waits for no job to repeat them."""
+    _changes: dict[str, Change] = field(default_factory=dict)
     _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def taking(cls, found: Iterable[Added | Unread]) -> Self:
+    def taking(cls, found: Iterable[Added | Unread | Change]) -> Self:
         account = cls()
         for one in found:
             account.note(one)
@@ -54,8 +62,20 @@ class Account:
         for one in self.unread:
             yield FileEntry(one.name, NOT_READ, one.reason)
 
-    def note(self, one: Added | Unread) -> None:
-        if isinstance(one, Unread):
+    def news(self) -> Iterator[str]:
+        """Say which documents have moved, are missing, are back or are withheld."""
+        for kind, sentence in NEWS.items():
+            found = [one for one in self._changes.values() if one.kind == kind]
+            if names := [
+                f"{one.former_name} to {one.name}" if kind == "moved" else one.name for one in found
+            ]:
+                yield sentence.format(some(names))
+
+    def note(self, one: Added | Unread | Change) -> None:
+        if isinstance(one, Change):
+            # What one folder lacks may turn up in the next.
+            self._changes[one.id] = one
+        elif isinstance(one, Unread):
             self.unread.append(one)
         elif one.id not in self.names:
             self.names[one.id] = one.name
@@ -63,3 +83,7 @@ class Account:
             self.warnings += [f"{one.name}: {warning.message}" for warning in one.warnings]
             if one.staleness:
                 self.stale[one.staleness].append(one.name)
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -4,6 +4,7 @@ import io
 
 import pytest
 
+from semiont_jobs.documents.sources import add_stream
 from semiont_jobs.errors import InputError
 from semiont_jobs.library import Library
 from semiont_jobs.readers.options import OpenOptions
@@ -66,5 +67,5 @@ def test_a_refusal_names_the_file_once_as_the_user_wrote_it(library, note, monke
 def test_a_refusal_names_a_file_whose_name_is_a_word_of_the_message(library):
     library.add("text", name="first", project="gone")
     library.projects.entomb("gone", only_if_due=False)
-    [unread] = library.adder("gone").add_stream(io.BytesIO(b"text"), "project", OpenOptions(), "text/plain")
+    [unread] = add_stream(library.adder("gone"), io.BytesIO(b"text"), "project", OpenOptions(), "text/plain")
     assert unread.reason == "cannot read project: the project 'gone' is being purged"

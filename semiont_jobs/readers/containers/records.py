@@ -42,9 +42,11 @@ def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Pa
         name = table + SEPARATOR + (names.give(key) if fields.id else key)
         if _SURROGATE.search(row.text + row.id):
             reason = f"cannot read {name}: {row.place} has bytes that are no text. {_NAME_THE_ENCODING}"
-            yield Unread(name, reason, InputError(reason))
-        elif row.problem or not row.text.strip():
-            yield Unread(name, f"cannot read {name}: {row.place} {row.problem or 'has no text'}")
+            yield Unread(name, reason, InputError(reason), "broken-row")
+        elif row.problem:
+            yield Unread(name, f"cannot read {name}: {row.place} {row.problem}", code="broken-row")
+        elif not row.text.strip():
+            yield Unread(name, f"cannot read {name}: {row.place} has no text", code="blank-row")
         else:
             warnings = (JobWarning(code="record-id", message=warning),) if warning else ()
             # Reading strips one byte-order mark, which would shift the offsets.

@@ -1,0 +1,303 @@
+"""Reading a folder or container again: what moves, what goes missing, and what must not."""
+
+import io
+import os
+import random
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from semiont_jobs.documents import sources
+from semiont_jobs.documents.rows import digest
+from semiont_jobs.library import Library
+from semiont_jobs.readers.options import OpenOptions
+
+BY_ID = {"text_field": "body", "id_field": "id"}
+BY_NUMBER = {"text_field": "body"}
+
+
+@pytest.fixture(autouse=True)
+def _here(tmp_path, library_file, monkeypatch):
+    library_file.parent.mkdir(exist_ok=True)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+def read(library, path, **options):
+    heard = []
+    library.add_path(path, report=lambda _: None, report_change=heard.append, **options)
+    return sorted(f"{one.kind} {one.name}" for one in heard)
+
+
+def current(library):
+    found = [(os.path.relpath(one.name), one.id) for one in library.resources() if one.is_current]
+    assert len(found) == len(dict(found))
+    return dict(found)
+
+
+def test_a_renamed_folder_with_an_edit_and_a_deletion_counts_nothing_twice(library):
+    write({"docs/a.txt": "Ada", "docs/b.txt": "Bob", "docs/c.txt": "Cy", "docs/plan.dwg": "?"})
+    read(library, "docs")
+    was = current(library)
+    Path("docs").rename("wow!")
+    Path("wow!/c.txt").unlink()
+    write({"wow!/a.txt": "Ada, edited"})
+    assert read(library, "wow!") == [
+        f"missing {Path.cwd()}/docs/c.txt",
+        "moved wow!/a.txt",
+        "moved wow!/b.txt",
+    ]
+    now = current(library)
+    assert now == {
+        "wow!/a.txt": library.resource(was["docs/a.txt"]).superseded_by,
+        "wow!/b.txt": was["docs/b.txt"],
+    }
+    assert [os.path.relpath(one.name) for one in library.unread()] == ["wow!/plan.dwg"]
+
+    write({"wow!/c.txt": "Cy", "docs/b.txt": "Bob"})
+    assert read(library, "wow!") + read(library, "docs") == ["moved wow!/c.txt"]
+    assert current(library)["wow!/c.txt"] == was["docs/c.txt"]
+    assert current(library)["docs/b.txt"] not in was.values()
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_renamed_folder_is_followed_when_its_files_are_named_one_by_one(library, order):
+    write({"docs/a.txt": "Ada", "docs/b.txt": "Bob"})
+    read(library, "docs")
+    was = current(library)
+    Path("docs").rename("papers")
+    write({"papers/b.txt": "Bob, edited"})
+    ids = {name: library.add_file(f"papers/{name}.txt") for name in order}
+    assert current(library) == {"papers/a.txt": was["docs/a.txt"], "papers/b.txt": ids["b"]}
+    assert library.resource(was["docs/b.txt"]).superseded_by == ids["b"]
+
+
+def test_a_copy_an_edit_and_a_revert_are_no_moves(library):
+    write({"docs/a.txt": "Ada"})
+    [first] = library.add_path("docs")
+    write({"docs/b.txt": "Ada", "docs/a.txt": "Ada, edited"})
+    assert read(library, "docs") == []
+    assert library.resource(first).superseded_by == current(library)["docs/a.txt"]
+    write({"docs/a.txt": "Ada"})
+    Path("docs/b.txt").unlink()
+    assert (read(library, "docs"), current(library)) == (["missing docs/b.txt"], {"docs/a.txt": first})
+
+
+def test_documents_are_reported_in_the_order_of_reading(library):
+    write({"docs/a.txt": "Ada", "docs/b.txt": "Bob", "docs/d.txt": "Di"})
+    a, b, d = library.add_path("docs")
+    write({"docs/a.txt": "Bob", "docs/b.txt": "Ada", "docs/c.txt": "Cy"})
+    assert library.add_path("docs") == [b, a, current(library)["docs/c.txt"], d]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "missing"),
+    [
+        ("id,body\n1,Ada\n3,Cy\n", BY_ID, ["missing t.csv!/2"]),
+        ("id,body\n1,Ada\n3,Cy\n4,\n", BY_ID, ["missing t.csv!/2"]),
+        ("id,body\n1,Ada\n3,Cy\n4,a,b\n", BY_ID, []),
+        ("id,body\n", BY_ID, []),
+        ("", BY_ID, []),
+        ("id,body\n1,Ada\n", BY_ID | {"encoding": "cp1252"}, []),
+        ("id,body\n1,Ada\n", {"text_field": "id", "id_field": "body"}, []),
+        ("id,body\n1,Ada\n", {}, []),
+    ],
+)
+def test_a_row_is_missing_only_from_a_table_that_was_read_whole_and_alike(library, table, options, missing):
+    write({"t.csv": "id,body\n1,Ada\n2,Bob\n3,Cy\n"})
+    read(library, "t.csv", **BY_ID)
+    write({"t.csv": table})
+    assert read(library, "t.csv", **options) + read(library, "t.csv", **options) == missing
+
+
+def test_a_damaged_archive_keeps_its_members_and_holds_back_no_other(library):
+    write(
+        {
+            "docs/z.zip": (whole := zipped({"a.txt": "Ada", "b.txt": "Bob"})),
+            "docs/c.txt": "Cy",
+            "docs/d.txt": "Di",
+        }
+    )
+    read(library, "docs")
+    write({"docs/z.zip": whole[:50]})
+    Path("docs/c.txt").unlink()
+    assert read(library, "docs") == ["missing docs/c.txt"]
+    assert [one.reason.split(":")[0] for one in library.unread()] == [f"cannot read {Path.cwd()}/docs/z.zip"]
+    write({"docs/z.zip": zipped({"sub/a.txt": "Ada"})})
+    assert read(library, "docs") == ["missing docs/z.zip!/b.txt", "moved docs/z.zip!/sub/a.txt"]
+    assert library.unread() == []
+
+
+def test_nothing_is_missing_from_a_folder_that_is_empty_or_cannot_be_listed(library):
+    write({"docs/a.txt": "Ada", "docs/b.txt": "Bob"})
+    read(library, "docs")
+    shutil.rmtree("docs")
+    assert read(library, "docs") == []
+    write({"docs/.keep": ""})
+    assert read(library, "docs") == []
+    write({"docs/a.txt": "Ada"})
+    # Even root cannot list a folder whose path is too long.
+    folder = os.open("docs", os.O_RDONLY)
+    for _ in range(17):
+        os.mkdir("x" * 250, dir_fd=folder)
+        folder, _ = os.open("x" * 250, os.O_RDONLY, dir_fd=folder), os.close(folder)
+    os.close(folder)
+    assert read(library, "docs") == []
+    assert "unlisted-folder" in [one.code for one in library.unread()]
+
+
+def test_what_a_folder_passes_over_is_not_missing_from_it(library):
+    write({"docs/a.txt": "Ada", "docs/.b.txt": "Bob", "docs/c.log2": "Cy"})
+    for name in "docs/.b.txt", "docs/c.log2":
+        library.add_path(name)
+    library.add("Di", name=f"{Path.cwd()}/docs/never-a-file.txt")
+    library.add("Ada", name="note")
+    assert (read(library, "docs"), len(current(library))) == ([], 5)
+
+
+def test_options_that_alternate_keep_both_readings_and_still_notice_a_deletion(library):
+    write({"docs/t.csv": "id,body\n1,Ada\n", "docs/a.txt": "Al", "docs/b.txt": "Bob"})
+    assert [read(library, "docs", **options) for options in (BY_ID, {}, BY_ID, {})] == [[]] * 4
+    Path("docs/b.txt").unlink()
+    assert read(library, "docs", **BY_ID) == ["missing docs/b.txt"]
+    Path("docs/a.txt").unlink()
+    assert [read(library, "docs", encoding="cp1252") for _ in range(2)] == [[], ["missing docs/a.txt"]]
+
+
+def test_an_uploaded_archive_loses_and_regains_its_members(library):
+    def upload(files):
+        heard = sources.add_stream(
+            library.adder("default"), io.BytesIO(zipped(files)), "z.zip", OpenOptions(), ""
+        )
+        return [f"{one.kind} {one.name}" for one in heard if isinstance(one, sources.Change)]
+
+    both = {"a.txt": "Ada", "b.txt": "Bob"}
+    assert [*map(upload, (both, {"a.txt": "Ada"}, both))] == [
+        [],
+        ["missing z.zip!/b.txt"],
+        ["back z.zip!/b.txt"],
+    ]
+
+
+def test_a_reread_copy_moves_with_its_file(library):
+    write({"a.txt": "Zoë".encode("cp1252")})
+    library.add_path("a.txt", encoding="cp1251")
+    [right] = library.add_path("a.txt", encoding="cp1252", reread=True)
+    Path("a.txt").rename("b.txt")
+    assert library.add_path("b.txt") == [right]
+    write({"a.txt": "Zoë".encode("cp1252")})
+    [other] = library.add_path("a.txt", encoding="cp1252")
+    assert current(library) == {"a.txt": other, "b.txt": right}
+
+
+def test_a_rerun_with_nothing_changed_writes_nothing(library_file):
+    write({"docs/t.csv": "body\nAda\nAda\nBob\n", "docs/a.txt": "Al", "docs/b.txt": "Al", "docs/c.dwg": "?"})
+    with (
+        closing(Library(f"sqlite:///{library_file}")) as library,
+        closing(sqlite3.connect(library_file)) as other,
+    ):
+        read(library, "docs", **BY_NUMBER)
+        write({"docs/t.csv": "body\nBob\nAda\n"})
+        read(library, "docs", **BY_NUMBER)
+        other.execute("BEGIN IMMEDIATE")
+        assert read(library, "docs", **BY_NUMBER) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_folders_life_with_stops_at_any_point(library_file, seed):
+    """A text's first word says which document it is."""
+    chance, folder, numbers = random.Random(seed), "f0", iter(range(10**6))
+    files, rows, removed, first = {f"{at}.txt": f"d{next(numbers)}" for at in range(5)}, [], [], {}
+    rows += [f"d{next(numbers)}" for _ in range(6)]
+    with closing(Library(f"sqlite:///{library_file}")) as library:
+        for step in range(15):
+            shutil.rmtree(folder, ignore_errors=True)
+            name, other, at = *chance.sample(sorted(files), 2), chance.randrange(len(rows))
+            folder = f"f{step}" if chance.random() < 0.3 else folder
+            match chance.randrange(8) if step else None:
+                case 0:
+                    files[name] += " edited"
+                case 1:
+                    files[f"{next(numbers)}.txt"] = files.pop(name)
+                case 2:
+                    files[name], files[other] = files[other], files[name]
+                case 3 if len(files) > 3:
+                    removed.append(files.pop(name))
+                case 4 if removed:
+                    files[f"back{step}.txt"] = removed.pop()
+                case 5:
+                    rows.insert(at, f"d{next(numbers)}")
+                case 6 if len(rows) > 3:
+                    del rows[at]
+                case 7:
+                    rows[at] += " edited"
+            write({f"{folder}/{name}": text for name, text in files.items()})
+            write({f"{folder}/t.csv": "\n".join(["body", *rows])})
+            stopped = sources.add_path(library.adder("default"), folder, OpenOptions(**BY_NUMBER))
+            [*zip(range(chance.randrange(12)), stopped, strict=False)]
+            stopped.close()
+            read(library, folder, **BY_NUMBER)
+
+            texts = {name: library.content(one).text for name, one in current(library).items()}
+            wanted = files | {f"t.csv!/{at}": text for at, text in enumerate(rows, 1)}
+            assert texts == {f"{folder}/{name}": text for name, text in wanted.items()}
+            for name, resource_id in current(library).items():
+                version = library.resource(first.setdefault(texts[name].split()[0], resource_id))
+                while version.superseded_by:
+                    version = library.resource(version.superseded_by)
+                assert version.id == resource_id
+
+
+def test_a_home_of_d8fbf51_loses_a_file_and_a_row_but_not_rows_of_another_field(library_file):
+    old = {"a.txt": "Ada", "b.txt": "Bob", "t.csv!/1": "Cy", "t.csv!/2": "Di", "u.csv!/x": "A title"}
+    dump = Path(__file__).parents[1] / "releases" / "d8fbf51" / "embedded" / "library.sql"
+    with closing(sqlite3.connect(library_file)) as database, database:
+        database.executescript(f"BEGIN; {dump.read_text('utf-8')} COMMIT;")
+        for name, text in ((f"{Path.cwd()}/docs/{name}", text) for name, text in old.items()):
+            row = (
+                f"res-{digest('default', name, 'text/plain', text)}",
+                b"default",
+                name.encode(),
+                digest(name),
+            )
+            columns = "id, project, name, name_digest, media_type, size, created"
+            database.execute(
+                f"INSERT INTO resources ({columns}) VALUES (?, ?, ?, ?, 'text/plain', 3, '2024-01-01')", row
+            )
+            database.execute("INSERT INTO contents VALUES (?, ?)", (row[0], text.encode()))
+    write({"docs/a.txt": "Ada", "docs/t.csv": "id,body\n1,Cy\n", "docs/u.csv": "id,body\ny,A body\n"})
+    with closing(Library(f"sqlite:///{library_file}")) as library:
+        assert read(library, "docs", **BY_ID) == ["missing docs/b.txt", "missing docs/t.csv!/2"]
+        assert read(library, "docs", **BY_ID) == []
+
+
+def test_what_is_withheld_stays_so_under_any_name_until_the_original_is_released(library):
+    write({"docs/a.txt": "Ada", "docs/b.txt": "Bob", "docs/twin.txt": "Ada"})
+    original, free, _ = library.add_path("docs")
+    library.quarantine(original)
+    Path("docs").rename("papers")
+    write({"papers/a.txt": "Ada, edited", "papers/copy.md": "Ada"})
+    read(library, "papers")
+    assert [one.id for one in library.resources() if not one.is_withheld] == [free]
+    assert not library.resource(library.add("Ada", name="a", project="other")).is_withheld
+    library.release(current(library)["papers/copy.md"])
+    assert library.resource(original).is_withheld
+    library.release(original)
+    assert not any(one.is_withheld for one in library.resources())
