@@ -13,6 +13,7 @@ from semiont_jobs.extend import (
     Work,
     app,
     mark,
+    marking_of,
     textual_body,
 )
 
@@ -30,14 +31,18 @@ class DeadlineResult(Result):
 
 
 # 2. Its processor. `mark` brings the pieces, the anchoring and the checkpoint.
-async def process_deadlines(params: DeadlineParams, work: Work) -> DeadlineResult:
+@marking_of.register(DeadlineParams)  # so that its jobs can be estimated
+def deadline_marking(params: DeadlineParams, checkpoint: object = None) -> Marking:
     prompt = f"Quote each deadline that binds {params.party}, and say what is due. Answer in JSON."
-    marking = Marking(
+    return Marking(
         Question(units=("deadlines",), instructions=lambda units: prompt, note_key="due"),
         motivation="describing",
         body=lambda found: [textual_body(found.note or "", "describing", "en")],
     )
-    done = await mark(params.resource_id, marking, work)
+
+
+async def process_deadlines(params: DeadlineParams, work: Work) -> DeadlineResult:
+    done = await mark(params.resource_id, deadline_marking(params), work)
     return DeadlineResult(deadlines=done.total.emitted)
 
 

@@ -6,7 +6,7 @@ from semiont_jobs.errors import RETRYABLE
 from semiont_jobs.jobs.types.common import DocumentParams, Result
 from semiont_jobs.knowledge.annotations import textual_body
 from semiont_jobs.processors.marking import mark
-from semiont_jobs.processors.planning import Marking
+from semiont_jobs.processors.planning import Marking, marking_of
 from semiont_jobs.processors.work import Work
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.task import JobTask
@@ -22,5 +22,6 @@ __all__ = [
     "Work",
     "app",
     "mark",
+    "marking_of",
     "textual_body",
 ]

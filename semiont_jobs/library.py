@@ -16,6 +16,7 @@ from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.events import audit_trail, events_of, record
 from semiont_jobs.documents.listing import stored_name
 from semiont_jobs.documents.memory import Memory, read_calls, store_call
+from semiont_jobs.documents.preview import Preview
 from semiont_jobs.documents.projects import Projects
 from semiont_jobs.documents.relocating import Change
 from semiont_jobs.documents.rows import Resource, find_resource, list_resources, withhold
@@ -104,16 +105,18 @@ class Library:
         id_field: str | None = None,
         report: Callable[[Added | Unread], object] | None = None,
         report_change: Callable[[Change], object] | None = None,
+        preview: Preview | None = None,
     ) -> list[str]:
         """Add a file, a container or a folder, and return the ids of its documents.
 
         `report` hears of each document, added or not. Without it, a file that is refused as a whole raises,
         and anything else that is not read is a `UserWarning`. `report_change` hears of each document that has
-        moved, is missing or is back.
+        moved, is missing or is back. With a `preview`, only that takes the documents.
         """
         options = _validated(ReadOptions, {"encoding": encoding, "ocr": ocr, "language": source_language})
         opening, ids = OpenOptions(options.encoding, password, text_field, id_field), list[str]()
-        for one in sources.add_path(self.adder(project, options, reread=reread), os.fspath(path), opening):
+        add = preview.add_path if preview else sources.add_path
+        for one in add(self.adder(project, options, reread=reread), os.fspath(path), opening):
             if isinstance(one, Change):
                 if report_change:
                     report_change(one)
@@ -129,6 +132,9 @@ class Library:
     def adder(self, project: str, options: ReadOptions | None = None, *, reread: bool = False) -> Adder:
         options = options or ReadOptions()
         return Adder(self._database, self._texts, show_current_version, project, options, reread)
+
+    def preview(self) -> Preview:
+        return Preview(self._database, self._texts)
 
     def resource(self, resource_id: str) -> Resource:
         with self._database.reading() as connection:

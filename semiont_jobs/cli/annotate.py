@@ -76,7 +76,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
                 "--html needs the result, which --detach does not wait for. Use `export` later."
             )
         check_pages(Path(html), paths)
-    library, account = open_library(), add_files(paths, project, reading)
+    library, account = open_library(), add_files(paths, project, reading, runner.preview)
     several = len(account.names) > 1 or (html or "").endswith("/")
     if html:
         check_pages(Path(html), several=several)

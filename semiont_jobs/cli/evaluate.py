@@ -49,7 +49,7 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
         for economy in sorted({False, given["economy"]})
     )
     runs = [*{(params["model"], bool(params.get("economy"))): params for params in prepared}.values()]
-    documents = add_labelled(library, labelled, project)
+    documents = add_labelled(library, labelled, project, runner.preview)
     jobs = (
         (runner.job(JOB_TYPE, params | {"resourceId": key}), one.id)
         for params in runs

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from semiont_jobs.cli.output import complain, complain_once
+from semiont_jobs.documents.preview import Preview
 from semiont_jobs.errors import InputError
 from semiont_jobs.readers.media_types import MEDIA_TYPES, RECORDS
 from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account, some
@@ -18,13 +19,19 @@ STALENESS = {
 }
 
 
-def add_files(paths: Sequence[str], project: str, reading: Mapping[str, Any]) -> Account:
+def add_files(
+    paths: Sequence[str], project: str, reading: Mapping[str, Any], preview: Preview | None = None
+) -> Account:
+    """Add the files to the library, or with a `preview`, only to that."""
     if reading["id_field"] and not reading["text_field"]:
         raise click.UsageError("--id-field needs --text-field")
     library, account = open_library(), Account()
-    library.ping()
+    if not preview:
+        library.ping()
     for path in paths:
-        library.add_path(path, project=project, report=account.note, report_change=account.note, **reading)
+        library.add_path(
+            path, project=project, report=account.note, report_change=account.note, preview=preview, **reading
+        )
     for message in account.news():
         complain(message, "note")
     if not account.names and not any(one.error for one in account.unread):

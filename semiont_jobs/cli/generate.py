@@ -81,7 +81,7 @@ def generate(
     params = runner.prepare(
         "generation", given | own | {"prompt": prompt, "outputMediaType": media_type, "project": project}
     )
-    context = gather_context(library, prompt, source, project)
+    context = gather_context(library, prompt, source, project, runner.preview)
     params |= {"context": context, "cite": bool(context) if cite is None else cite}
 
     ended = runner.run([(runner.job("generation", params), source or "the document")], as_json)

@@ -127,7 +127,7 @@ def work_options(*, several_models: bool = False) -> Callable[[F], F]:
         click.option(
             "--batch", is_flag=True, help="Pay half, and wait up to a day: at OpenAI and Anthropic."
         ),
-        click.option("--estimate", is_flag=True, help="Print the calls, tokens and cost, and call nothing."),
+        click.option("--estimate", is_flag=True, help="Print the cost. Call no model, and store nothing."),
         click.option("--fresh", is_flag=True, help="Do the work again, even if it has been done."),
         click.option("--detach", is_flag=True, help="Queue the jobs for a worker, and print their ids."),
     )

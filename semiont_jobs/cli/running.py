@@ -76,7 +76,7 @@ class Runner(JobOptions):
     def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
-            total = estimate_all(job for job, _ in requests)
+            total = estimate_all((job for job, _ in requests), self.preview)
             cap = self.max_cost if self.batch else None
             print_json(total.wire(cap)) if as_json else click.echo(total.described(cap))
             return None

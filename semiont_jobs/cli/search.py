@@ -29,8 +29,9 @@ def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) ->
 
     runner = Runner.taken_from(given)
     params = runner.prepare(JOB_TYPE, {})
-    open_library().index.check(project, params["model"])
-    account = add_files(paths, project, options.take_reading(given))
+    if not runner.preview or runner.preview.has_library:
+        open_library().index.check(project, params["model"])
+    account = add_files(paths, project, options.take_reading(given), runner.preview)
     return max(_index(runner, params, account, as_json), close_account(account))
 
 
@@ -47,7 +48,8 @@ def reindex(as_json: bool, project: str, **given: Any) -> int:
     runner, library = Runner.taken_from(given), open_library()
     params = runner.prepare(JOB_TYPE, {})
     names = begin_reindex(runner, library, project, params["model"])
-    return _index(runner, params, Account(names), as_json, everything=runner.estimate)
+    is_undropped = library.projects.get(project).embedder != params["model"]
+    return _index(runner, params, Account(names), as_json, everything=runner.estimate and is_undropped)
 
 
 def _index(
@@ -56,7 +58,8 @@ def _index(
     from semiont_jobs.workflows.ingest import index_job
 
     library, names = open_library(), account.names
-    left = [one for one in names if everything or runner.fresh or library.resource(one).status != "Ready"]
+    new = names if everything or runner.fresh else runner.preview.unstored if runner.preview else ()
+    left = [one for one in names if one in new or library.resource(one).status != "Ready"]
     for unchanged in sorted(names.keys() - left, key=names.__getitem__):
         account.note_warnings(unchanged, warnings := library.content(unchanged).warnings)
         for warning in warnings:

@@ -28,7 +28,7 @@ class SharedFiles:
         self._laid_out = False
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
-        with self._reachable(), suppress(FileNotFoundError):
+        with self._reachable(lays_out=False), suppress(FileNotFoundError):
             return self._shared(name).read_bytes(), time.time()
         return None, time.time()
 
@@ -68,8 +68,11 @@ class SharedFiles:
         return self._folder / "shared" / self.shared_key(name)
 
     def _locked(self, name: str) -> AbstractContextManager[None]:
+        return self._lock(self._lock_of(name).name, fcntl.LOCK_EX)
+
+    def _lock_of(self, name: str) -> Path:
         # In lower case, because ids that differ only in case are one file on macOS.
-        return self._lock(str(zlib.crc32(name.lower().encode()) % LOCKS), fcntl.LOCK_EX)
+        return self._folder / "locks" / str(zlib.crc32(name.lower().encode()) % LOCKS)
 
     @contextmanager
     def _lock(self, file: str, mode: int) -> Iterator[None]:
@@ -78,9 +81,9 @@ class SharedFiles:
             yield
 
     @contextmanager
-    def _reachable(self) -> Iterator[None]:
+    def _reachable(self, *, lays_out: bool = True) -> Iterator[None]:
         try:
-            if not self._laid_out:
+            if lays_out and not self._laid_out:
                 for name in self.subfolders:
                     make_folder(self._folder / name)
                 self._laid_out = True

@@ -141,15 +141,19 @@ def _encoded(record: WireModel) -> bytes:
 class InProcess:
     """A store in memory, for what only the threads of one process share."""
 
-    def __init__(self) -> None:
+    def __init__(self, over: SharedStore | None = None) -> None:
+        """It begins with the records of `over`, which it never changes."""
+        self._over = over
         self._records: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
     def read_shared(self, name: str) -> tuple[bytes | None, float]:
+        if self._over and name not in self._records:
+            return self._over.read_shared(name)
         return self._records.get(name), time.time()
 
     def swap_shared(self, name: str, old: bytes | None, new: bytes) -> bool:
         with self._lock:
-            if unchanged := self._records.get(name) == old:
+            if unchanged := self.read_shared(name)[0] == old:
                 self._records[name] = new
             return unchanged

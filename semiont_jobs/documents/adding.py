@@ -23,6 +23,7 @@ from semiont_jobs.documents.rows import (
 )
 from semiont_jobs.documents.texts import Reading, Texts, forget_pages, store_text
 from semiont_jobs.errors import InputError
+from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.media_types import (
     COMPOUND_FILE,
     HTML,
@@ -163,6 +164,10 @@ class Adder:
             )
             warnings = (*warnings, JobWarning(code="encoding-doubtful", message=message))
         return Reading(options=options, warnings=warnings)
+
+    def read(self, part: Part) -> Document:
+        """Read the part as it would be read once added, and store nothing."""
+        return read_document(part.data, part.media_type, name=part.name, options=self._reading(part).options)
 
     def _reread(self, current_id: str, own_id: str, part: Part, reading: Reading) -> str:
         document = self.texts.read(current_id, part.media_type, reading.options)

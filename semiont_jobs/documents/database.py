@@ -61,6 +61,15 @@ class Database:
         with self.reading() as connection:
             return connection.execute(query, parameters).all()
 
+    def exists(self) -> bool:
+        """Return whether there is a library at the address. Any other call makes one."""
+        url = self._resolve_url()
+        if self._engine or url.get_backend_name() == "sqlite":
+            return bool(self._engine) or os.path.lexists(str(url.database))
+        with translated(url), ExitStack() as stack:
+            stack.callback((engine := engines.create_engine(url)).dispose)
+            return sa.inspect(engine).has_table(schema.VERSION_TABLE)
+
     def ping(self) -> None:
         self.rows(sa.select(tables.projects.c.name).limit(1))
 

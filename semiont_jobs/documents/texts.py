@@ -16,6 +16,8 @@ from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.readers.reading import READER_VERSION, read_document
 from semiont_jobs.wire import JobWarning, WireModel
 
+PEEKED_CHARACTERS = 50_000_000
+
 _resources, _parsed, _pages = tables.resources.c, tables.parsed.c, tables.ocr_pages.c
 _DATA = sa.select(tables.contents.c.data).where(tables.contents.c.resource_id == sa.bindparam("id"))
 _IS_TEXT = sa.or_(*(_resources.media_type == one for one in TEXTS))
@@ -54,6 +56,7 @@ class Texts:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._reading: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._peeked: dict[tuple[str, ReadOptions], str] = {}
 
     def data(self, resource_id: str) -> bytes:
         with self._database.reading() as connection:
@@ -70,6 +73,21 @@ class Texts:
         else:
             document = _document(row if row.text is not None else self._parse(resource_id, reading.options))
         return replace(document, warnings=(*reading.warnings, *document.warnings))
+
+    def peek(self, resource_id: str) -> str:
+        """Return the text, and store nothing. A page estimates at each key, so memory keeps a parsed one."""
+        row = self._row(resource_id)
+        if row.media_type in TEXTS or row.text is not None:
+            return self.content(resource_id).text
+        options = Reading.model_validate(row.reading or {}).options
+        if (text := self._peeked.get((resource_id, options))) is None:
+            text = read_document(
+                self.data(resource_id), row.media_type, name=resource_id, options=options
+            ).text
+            if sum(map(len, [*self._peeked.values()])) > PEEKED_CHARACTERS:
+                self._peeked.clear()
+            self._peeked[resource_id, options] = text
+        return text
 
     def read(self, resource_id: str, media_type: str, options: ReadOptions) -> Document:
         """Read the bytes with today's reader. Only the pages of its OCR are stored."""

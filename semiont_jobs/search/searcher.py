@@ -20,7 +20,9 @@ class Searcher:
     def __init__(self, database: Database, projects: Projects) -> None:
         self._database, self._projects, self._index = database, projects, Index(database)
 
-    def find(self, project: str, query: str, limit: int, *, exact: bool) -> list[Hit]:
+    def find(
+        self, project: str, query: str, limit: int, *, exact: bool, is_activity: bool = True
+    ) -> list[Hit]:
         from semiont_jobs.search.query_embedding import embed_query
         from semiont_jobs.settings import load_settings
 
@@ -39,7 +41,8 @@ class Searcher:
         if not self._index.check(project, str(embedder)):
             return []
         vector = embed_query(query, embedder, settings)
-        self._projects.note_activity(project)
+        if is_activity:
+            self._projects.note_activity(project)
         with self._database.reading() as connection:
             hits = rank(connection, project, query, str(embedder), vector, limit)
         # A reindex may have begun meanwhile.

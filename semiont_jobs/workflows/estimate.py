@@ -1,4 +1,4 @@
-"""What jobs would use: the requests of their plans, priced. No model is called."""
+"""What jobs would use: the requests of their plans, priced. No model is called, and nothing is written."""
 
 import asyncio
 import functools
@@ -8,18 +8,21 @@ from dataclasses import dataclass, replace
 
 import semiont_jobs.tasks  # noqa: F401 (its processors register their markings)
 from semiont_jobs.checkpoint import Checkpoint
-from semiont_jobs.errors import DeclinedError, JobError, SkippedError
+from semiont_jobs.coordination.store import InProcess
+from semiont_jobs.documents.preview import Preview
+from semiont_jobs.errors import DeclinedError, InputError, JobError, SkippedError
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.jobs.states import CompleteJob, EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
-from semiont_jobs.jobs.submission import Submission
+from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams
 from semiont_jobs.jobs.types.ingest import ParseParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
+from semiont_jobs.library import Library
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.estimate import Estimate as Estimate
 from semiont_jobs.money.estimate import Planned
@@ -38,30 +41,35 @@ PROFILE_SECONDS = 10
 
 
 class Estimator:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, preview: Preview | None = None) -> None:
+        """`preview` has the documents that the jobs name, and that have not been added."""
+        base = runtime.knowledge_base
         self._runtime = runtime
+        self._preview = preview or (base.preview() if isinstance(base, Library) else None)
+        self._store = InProcess(over=runtime.records.store)
         self._profiles: dict[tuple[ModelName, str], Profile] = {}
         self._uses: Counter[tuple[ModelName, str]] = Counter()
+        self._asked: set[str] = set()
 
     def estimate(self, submission: Submission) -> Estimate:
         """Estimate one job: only what is left of it, if it is already on record."""
         runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
-        store_lists(runtime.records.store, submission.lists)
+        store_lists(self._store, submission.lists)
         job = None if submission.is_always_new else runtime.records.get(submission.job_id)
         params = params_class(submission.job_type).model_validate(
-            with_long_lists(submission.params, runtime.records.store)
+            with_long_lists(submission.params, self._store)
         )
         model = settings.model_for(submission.job_type, params.model)
         makes_calls = (params.embeds or not model.finds_spans) and params.needs_model(finds_spans=False)
         if isinstance(job, CompleteJob) or not makes_calls:
             return Estimate()
-        memory = runtime.memory if settings.answer_cache_mb else None
+        memory = (self._preview or runtime.memory) if settings.answer_cache_mb else None
         setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, is_fresh)
         price, profile = price_of(model, settings), self._profile(model, params.embeds, setup.reasoning)
         checkpoint = job.checkpoint if job else Checkpoint()
         calls = (
             Planned(self._forecast(model, request, profile, is_likely), is_likely, request.about[0])
-            for request, is_likely in self._requests(params, checkpoint, setup, profile)
+            for request, is_likely in self._requests(submission, params, checkpoint, setup, profile)
         )
         try:
             total = Estimate.of_job(calls, price, in_batches=params.batch)
@@ -81,13 +89,15 @@ class Estimator:
         return forecast.with_prompt_cache(served, cacheable, profile.cache_minimum_tokens)
 
     def _requests(
-        self, params: Params, checkpoint: Checkpoint, setup: "_Setup", profile: Profile
+        self,
+        submission: Submission,
+        params: Params,
+        checkpoint: Checkpoint,
+        setup: "_Setup",
+        profile: Profile,
     ) -> Iterator[tuple[Request, bool]]:
         """The job's requests, each with whether it is likely, or belongs only to the worst case."""
-
-        def text() -> str:
-            return text_to_work_on(self._runtime.bounded, params.resource_id).text
-
+        text = functools.partial(self._text, params.resource_id)
         if isinstance(params, GenerationParams):
             if not checkpoint.draft:
                 source = gathered_source(params)
@@ -99,14 +109,28 @@ class Estimator:
                 yield embedding_request(whole, batch), True
         elif params.resource_id and (marking := marking_of(params, checkpoint)):
             plan = Plan(params.resource_id, whole := text(), marking, setup)
+            # Copies of one text are paid for once.
+            asked = derived_id([submission.job_type, submission.params | {"resourceId": whole}])
+            if setup.memory and asked in self._asked:
+                return
+            self._asked.add(asked)
             checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
             checkpoint = functools.reduce(Checkpoint.finish, plan.recall(checkpoint), checkpoint)
             _, calls = plan.calls(plan.with_usable_open(checkpoint), profile)
             yield from plan.requests(calls, profile, plan.sample(checkpoint, calls, profile))
+        else:
+            raise not_estimable(submission.job_type)
+
+    def _text(self, resource_id: str | None) -> str:
+        if not (self._preview and resource_id):
+            return text_to_work_on(self._runtime.bounded, resource_id).text
+        if not (text := self._preview.text(resource_id)).strip():
+            raise DeclinedError("empty", "the document is empty")
+        return text
 
     def _profile(self, name: ModelName, embeds: bool, reasoning: str) -> Profile:
         async def read() -> Profile:
-            client = open_client(name, embeds=embeds, reasoning=reasoning, store=self._runtime.records.store)
+            client = open_client(name, embeds=embeds, reasoning=reasoning, store=self._store)
             try:
                 return await asyncio.wait_for(client.profile(), PROFILE_SECONDS)
             finally:
@@ -118,6 +142,12 @@ class Estimator:
             except (JobError, TimeoutError):
                 self._profiles[name, reasoning] = ASSUMED_PROFILE if embeds else _assumed(name, reasoning)
         return self._profiles[name, reasoning].overridden(self._runtime.settings)
+
+
+def not_estimable(job_type: str) -> InputError:
+    return InputError(
+        f"a job of the type {job_type[:60]!r} cannot be estimated: no marking is registered for it here"
+    )
 
 
 @dataclass

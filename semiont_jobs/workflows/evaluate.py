@@ -3,22 +3,31 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from semiont_jobs.documents.adding import encode_text
+from semiont_jobs.documents.preview import Preview
 from semiont_jobs.jobs.types.annotation import ReferenceParams
 from semiont_jobs.knowledge.scoring import Score
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.readers.labelled import Labelled
+from semiont_jobs.readers.parts import Part
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.outcomes import Outcome
 
 
-def add_labelled(library: Library, documents: Sequence[Labelled], project: str) -> dict[str, Labelled]:
+def add_labelled(
+    library: Library, documents: Sequence[Labelled], project: str, preview: Preview | None = None
+) -> dict[str, Labelled]:
     """Add documents, and return them by resource id. Each is named by its id, a repeat by its number too."""
     seen, added = Counter[str](), {}
     for one in documents:
         seen[one.id] += 1
         name = one.id if seen[one.id] == 1 else f"{one.id} ({seen[one.id]})"
-        added[library.add(one.text, name=name, project=project)] = one
+        if preview:
+            part = Part(name, encode_text(one.text, name), "text/plain")
+            added[preview.add(library.adder(project), part, name)] = one
+        else:
+            added[library.add(one.text, name=name, project=project)] = one
     return added
 
 

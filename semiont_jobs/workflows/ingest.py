@@ -1,5 +1,6 @@
 """The parse-document jobs that bring a project's index up to date."""
 
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import CompleteJob
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.ingest import ParseParams
@@ -25,6 +26,8 @@ def index_job(options: JobOptions, library: Library, params: JsonObject, resourc
 
 def begin_reindex(options: JobOptions, library: Library, project: str, embedder: str) -> dict[str, str]:
     """Drop the index of another embedder, and return the names of the resources to index, by id."""
+    if options.preview and not options.preview.has_library:
+        raise InputError("there is no library yet, so nothing to index again. Run `semiont-jobs ingest`")
     library.projects.get(project)
     if not options.estimate:
         # The old index is dropped only for an embedder that works.

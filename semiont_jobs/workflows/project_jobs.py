@@ -1,6 +1,6 @@
 """Submitting, estimating and retrying jobs for a token: in its project, as its user, under its cap."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import ConfigDict, Field
@@ -10,7 +10,7 @@ from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import names_a_list
 from semiont_jobs.jobs.submission import read_submission
-from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, params_class
+from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, job_types, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams, last_segment
 from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
@@ -19,7 +19,7 @@ from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
 from semiont_jobs.workflows.access import Access
-from semiont_jobs.workflows.estimate import Estimate
+from semiont_jobs.workflows.estimate import Estimate, not_estimable
 from semiont_jobs.workflows.submit import check_model, estimate_all, with_model
 
 
@@ -49,7 +49,9 @@ def submit(access: Access, given: CallerJob) -> Job:
     return access.job(app.tasks[task_name(given.metadata.type)].delay(job).id)
 
 
-def estimate(access: Access, jobs: Iterable[CallerJob]) -> Estimate:
+def estimate(access: Access, jobs: Sequence[CallerJob]) -> Estimate:
+    if unknown := {one.metadata.type for one in jobs}.difference(job_types()):
+        raise not_estimable(min(unknown))
     return estimate_all(_job(access, one) for one in jobs)
 
 

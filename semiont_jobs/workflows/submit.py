@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+from semiont_jobs.documents.preview import Preview
 from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
 from semiont_jobs.jobs.fresh_runs import FreshRun
 from semiont_jobs.jobs.stored_lists import store_lists
@@ -15,6 +17,7 @@ from semiont_jobs.settings import LEAST
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.documents import open_library
 from semiont_jobs.workflows.estimate import Estimate, Estimator
 
 
@@ -38,6 +41,11 @@ class JobOptions:
     def runs_here(self) -> bool:
         return app.settings.broker_url is None and not self.detach
 
+    @cached_property
+    def preview(self) -> Preview | None:
+        """What takes the documents of an estimate, which adds none."""
+        return open_library().preview() if self.estimate else None
+
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """Return the params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
@@ -45,7 +53,7 @@ class JobOptions:
             check_batches(model)
         params = with_model(job_type, params | ({"batch": True} if self.batch else {}), model)
         checked = read_submission({"params": {"resourceId": "unknown", **params}}, job_type)
-        if checked.lists:
+        if checked.lists and not self.estimate:
             # So that they are checked and stored once, and not for each document.
             store_lists(app.records.store, checked.lists)
             params = {name: value for name, value in checked.params.items() if name != "resourceId"}
@@ -86,8 +94,8 @@ class JobOptions:
         return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
 
 
-def estimate_all(jobs: Iterable[JsonObject]) -> Estimate:
-    estimator = Estimator(app.runtime)
+def estimate_all(jobs: Iterable[JsonObject], preview: Preview | None = None) -> Estimate:
+    estimator = Estimator(app.runtime, preview)
     return sum((estimator.estimate(read_submission(job)) for job in jobs), Estimate())
 
 

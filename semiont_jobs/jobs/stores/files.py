@@ -48,9 +48,9 @@ class FileStore(SharedFiles):
         self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), ids)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
-        with self._reachable():
+        with self._reachable(lays_out=False):
             found = self._find(job_id)
-            if found is None:
+            if found is None and self._lock_of(job_id).exists():
                 # It may have been moving between folders.
                 with self._locked(job_id):
                     found = self._find(job_id)
