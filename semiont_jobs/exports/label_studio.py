@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from semiont_jobs.exports.html.names import model_name
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.reviews.label_studio import RENAMED
 from semiont_jobs.wire import JsonObject
@@ -21,7 +22,7 @@ class Project:
     def task(self, annotated: Annotated) -> JsonObject:
         text = annotated.document.text
         regions = [result for one in annotated.spans for result in self._region(one, text)]
-        version = ", ".join(dict.fromkeys(job.model for job in annotated.jobs)) or "semiont-jobs"
+        version = ", ".join(dict.fromkeys(model_name(job.model) for job in annotated.jobs)) or "semiont-jobs"
         export = {"export": annotated.export_id} if annotated.export_id else {}
         return {
             "data": {"text": text, "file": annotated.name, **export},

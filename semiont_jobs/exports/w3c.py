@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from semiont_jobs.exports.html.names import model_name
+from semiont_jobs.exports.logins import without_logins
 from semiont_jobs.knowledge.annotated import Annotated, Marked
+from semiont_jobs.knowledge.annotations import software_agent
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated
 from semiont_jobs.readers.media_types import PDF
@@ -25,7 +28,7 @@ Frames = Mapping[int, Sequence[float]]
 def conforming(annotated: Annotated) -> Iterator[JsonObject]:
     frames = _frames(annotated)
     for marked in annotated.marks:
-        annotation = {**marked.annotation, "id": _iri("annotation", marked.id)}
+        annotation = {**without_logins(marked.annotation), "id": _iri("annotation", marked.id)}
         for name in annotation.keys() & {"target", "body"}:
             annotation[name] = _each(annotation[name], lambda one: _resource(one, frames))
         if isinstance(target := annotation.get("target"), dict) and isinstance(target.get("selector"), list):
@@ -47,6 +50,8 @@ def _iri(kind: str, name: str) -> str:
 
 
 def _agent(agent: JsonObject) -> JsonObject:
+    if (short := model_name(model := f":{agent.get('model')}")) != model:
+        agent = software_agent(agent.get("provider", ""), short[1:])
     plain = {{"@id": "id", "@type": "type"}.get(name, name): value for name, value in agent.items()}
     return plain | {"id": _iri("agent", plain["id"])} if "id" in plain else plain
 

@@ -6,9 +6,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from semiont_jobs.exports import label_studio
+from semiont_jobs.exports.html.names import model_name, relative_names
 from semiont_jobs.exports.html.page import page
 from semiont_jobs.exports.w3c import conforming
 from semiont_jobs.knowledge.annotated import Annotated, EntityName, Marked
@@ -31,6 +32,8 @@ class Contents:
     """The entity types that were looked for, found or not."""
     attributes: Sequence[str] = ()
     has_notes: bool = False
+    names: Iterable[str] = ()
+    """The documents' stored names. An export shows them without the folder that they share."""
 
     def __iter__(self) -> Iterator[Annotated]:
         return iter(self.documents)
@@ -39,7 +42,9 @@ class Contents:
 def export(form: str, contents: Contents) -> Iterator[str]:
     """Yield a file of one of the `FORMATS`, a part at a time."""
     writer: Callable[[Contents], Iterator[str]] = globals()[f"as_{form.replace('-', '_')}"]
-    return writer(contents)
+    shown = relative_names(contents.names)
+    documents = (replace(one, name=shown.get(one.name, one.name)) for one in contents)
+    return writer(contents if form == "html" else replace(contents, documents=documents))
 
 
 def as_html(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -68,7 +73,8 @@ def as_csv(documents: Contents) -> Iterator[str]:
             start, end, annotation_id = marked.start, marked.end, marked.id
             _, place = document.place_at(start) or (None, None)
             cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
-            cells += [sentence_around(document.text, start, end), marked.model, *[marked.note] * with_notes]
+            cells += [sentence_around(document.text, start, end), model_name(marked.model)]
+            cells += [marked.note] * with_notes
             cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
             cells += [_entity(annotated, marked), marked.review_state, annotation_id, annotated.resource_id]
             yield _csv_line([*cells, annotated.makers.get(annotation_id)])

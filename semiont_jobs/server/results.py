@@ -12,6 +12,7 @@ from pydantic import Field
 
 from semiont_jobs.entities import Entity
 from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.exports.html.names import without_paths
 from semiont_jobs.exports.writing import write_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.search import MAX_HITS, Hit
@@ -136,7 +137,9 @@ def export(
         "Content-Disposition": f'attachment; filename="{name}"',
         "Content-Length": str(file.tell()),
         "Content-Security-Policy": "default-src 'none'; sandbox",
-        "Export-Notes": _in_a_header([*chosen.notes, *chosen.warnings]),
+        "Export-Notes": _in_a_header(
+            [without_paths(one, "", "") for one in (*chosen.notes, *chosen.warnings)]
+        ),
     }
     return StreamingResponse(_read(file), media_type=media_type, headers=headers)
 

@@ -152,7 +152,7 @@ class Export:
             database = self._library.reviews.database
             documents = recorded(database, documents, form, only_mentions=imports == "mentions")
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
-        return export(form, Contents(documents, types, [*attributes], self._has_notes))
+        return export(form, Contents(documents, types, [*attributes], self._has_notes, self.names.values()))
 
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():

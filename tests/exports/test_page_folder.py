@@ -184,6 +184,7 @@ def test_thousands_of_entities_and_mentions_are_all_reached_through_small_pages(
         (["/srv/me/in/a.txt"], ["a.txt"]),
         (["/srv/me/in/a.zip!/x/b.txt", "/srv/me/in/y/b.txt"], ["a.zip!/x/b.txt", "y/b.txt"]),
         (["/srv/me/in/a.txt", "/opt/me/out/a.txt"], ["in/a.txt", "out/a.txt"]),
+        (["/srv/me/in/a.txt", "a.txt"], ["in/a.txt", "a.txt"]),
         (["in/a.txt", "https://example.org/a"], ["in/a.txt", "https://example.org/a"]),
     ],
 )

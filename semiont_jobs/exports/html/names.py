@@ -33,6 +33,9 @@ def relative_names(names: Iterable[str]) -> dict[str, str]:
         kept = slice(-1, None)
         while len({parts[kept] for parts in paths}) < len(paths):
             kept = slice(kept.start - 1, None)
+    others = shown.keys() - files.keys()
+    while kept.start > 2 and any("/".join(parts[kept]) in others for parts in paths):
+        kept = slice(kept.start - 1, None)
     for name, parts in files.items():
         shown[name] = "/".join(parts[kept]).lstrip("/") + "".join(name.partition(SEPARATOR)[1:])
     return shown
