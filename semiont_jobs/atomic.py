@@ -2,10 +2,14 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from semiont_jobs.private import opener
+
+ABANDONED_SECONDS = 10
 
 
 def write_atomically(
@@ -23,3 +27,11 @@ def write_atomically(
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def remove_drafts(folder: Path) -> None:
+    """Remove the temporary files that killed writers have left, anywhere in the folder."""
+    for draft in folder.rglob(".*.tmp"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_SECONDS:
+                draft.unlink()

@@ -13,13 +13,14 @@ from semiont_jobs.documents import sources
 from semiont_jobs.documents.adding import Added, Adder, encode_text
 from semiont_jobs.documents.annotations import commit, in_reading_order
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.events import audit_trail, events_of, record
+from semiont_jobs.documents.deletions import Deletions, note_origin
+from semiont_jobs.documents.events import audit_trail, events_of, record, without_removed
 from semiont_jobs.documents.listing import stored_name
 from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.documents.projects import Projects
 from semiont_jobs.documents.relocating import Change
-from semiont_jobs.documents.rows import Resource, find_resource, list_resources, withhold
+from semiont_jobs.documents.rows import Resource, find_resource, is_id, list_resources, withhold
 from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.documents.tokens import Tokens
@@ -31,7 +32,7 @@ from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.options import Ocr, OpenOptions, ReadOptions
 from semiont_jobs.readers.parts import Part, Unread
 from semiont_jobs.readers.reading import read_file
-from semiont_jobs.search import Hit, Index, Searcher, follow_events, show_current_version
+from semiont_jobs.search import Hit, Index, Searcher, follow_events, forget_words, show_current_version
 from semiont_jobs.wire import JsonObject, describe
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Library:
         self._texts = Texts(self._database)
         self.memory = Memory(self._database)
         self.projects = Projects(self._database, _erase_features)
+        self.deletions = Deletions(self._database, _forget_features)
         self.tokens = Tokens(self._database)
         self.index = Index(self._database)
         self.searcher = Searcher(self._database, self.projects)
@@ -84,7 +86,14 @@ class Library:
     def create_resource(self, new: NewResource) -> str:
         """Keep a generated document in its source's project. It supersedes no other of its name."""
         project = self.resource(new.source_id).project if new.source_id else new.project or "default"
-        return self.adder(project).add(Part(new.name, new.data, new.media_type), maker=new.job_id).id
+        adder, sources = (
+            self.adder(project),
+            {*filter(None, [new.source_id]), *filter(is_id, new.other_source_ids)},
+        )
+        with self.transaction(), self._database.writing() as connection:
+            made = adder.add(Part(new.name, new.data, new.media_type), maker=new.job_id).id
+            note_origin(connection, made, new.job_id, sources)
+        return made
 
     def add_file(self, path: str | os.PathLike[str], *, project: str = "default") -> str:
         """Add a file as one document, named by its resolved path."""
@@ -130,6 +139,7 @@ class Library:
         return ids
 
     def adder(self, project: str, options: ReadOptions | None = None, *, reread: bool = False) -> Adder:
+        self.deletions.erase()  # or one that was cut short would take what is added again
         options = options or ReadOptions()
         return Adder(self._database, self._texts, show_current_version, project, options, reread)
 
@@ -152,7 +162,17 @@ class Library:
 
     def expired_projects(self) -> list[str]:
         """Return the names of the projects that are due to be purged."""
-        return [one.name for one in self.projects.all() if one.is_due]
+        return self.projects.due()
+
+    def delete(self, resource_id: str) -> list[str]:
+        """Delete a document for good, with its versions, its parts and what was generated from it.
+
+        Returns their ids. The records of their jobs go with the upkeep of a worker, or the next command.
+        """
+        doomed = self.deletions.begin([self.resource(resource_id).id])
+        self.deletions.erase()
+        self.deletions.reclaim()
+        return [one.id for one in doomed]
 
     def admit(self, resource_id: str) -> None:
         self.projects.admit(resource_id)
@@ -221,6 +241,7 @@ class Library:
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Append events in order, skipping any whose `id` is already stored."""
         with self._database.writing() as connection:
+            events = without_removed(connection, events)
             follow_events(connection, events)
             record(connection, events)
 
@@ -259,6 +280,14 @@ class Library:
     def close(self) -> None:
         """Release the connections. A later call opens new ones."""
         self._database.close()
+
+
+def _forget_features(database: Database, project: str) -> None:
+    """Clear the words and names of a project's deleted documents out of what its documents share."""
+    from semiont_jobs import entities, reviews
+
+    forget_words(database)
+    entities.forget_names(reviews.Reviews(database, Texts(database).content), project)
 
 
 def _erase_features(connection: "Connection", project: str) -> None:

@@ -88,7 +88,7 @@ def resume(named: str | None, model: str | None) -> None:
 @click.command()
 def migrate() -> None:
     """Upgrade the library to this release's schema."""
-    click.echo(f"The library is at schema version {open_library().migrate()}.")
+    click.echo(f"The library is at schema version {open_library(catching_up=False).migrate()}.")
 
 
 @click.command()

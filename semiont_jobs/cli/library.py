@@ -1,18 +1,27 @@
 """`resources` and `projects`."""
 
+from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import counted, one_line, print_facts, print_fields, print_json, print_table
+from semiont_jobs.cli.output import (
+    complain,
+    counted,
+    one_line,
+    print_facts,
+    print_fields,
+    print_json,
+    print_table,
+)
 from semiont_jobs.workflows.documents import named_resources, open_library
 
 
 @click.group()
 def resources() -> None:
-    """Look at documents, and quarantine, reject or release them."""
+    """Look at documents, and delete, quarantine, reject or release them."""
 
 
 @resources.command("list")
@@ -46,6 +55,31 @@ def show_resource(target: str, project: str, as_json: bool) -> None:
         print_json(facts) if as_json else print_facts(facts.items())
 
 
+@resources.command("delete")
+@click.argument("targets", nargs=-1, required=True, metavar="PATH|ID...")
+@options.project
+@options.dry_run
+def delete_resources(targets: tuple[str, ...], project: str, dry_run: bool) -> None:
+    """Delete documents for good, with their versions, their parts and all that came of them."""
+    from semiont_jobs.cli.progress import leave_batches
+    from semiont_jobs.transport.app import app
+    from semiont_jobs.workflows.deleting import delete
+
+    deleted = delete(open_library(catching_up=False), targets, project, dry_run=dry_run)
+    done = "Would delete" if dry_run else "Deleted"
+    for (name, is_derived), count in Counter((one.name, one.is_derived) for one in deleted.resources).items():
+        more = f" ({count:,} versions)" * (count > 1) + ", which was generated from it" * is_derived
+        click.echo(one_line(f"{done} {name}{more}"))
+    for name in deleted.unread:
+        click.echo(one_line(f"{done} the note that {name} was not read"))
+    if not deleted.is_clean:
+        complain(
+            "another program is reading the library. A worker or the next command clears its log", "note"
+        )
+    if not dry_run:
+        leave_batches(app)
+
+
 def _withholding(verb: str, explanation: str) -> None:
     @resources.command(verb, help=explanation)
     @click.argument("targets", nargs=-1, required=True, metavar="PATH|ID...")
@@ -71,10 +105,11 @@ def projects() -> None:
 @options.as_json
 def list_projects(as_json: bool) -> None:
     """List the projects."""
-    found = open_library().projects.all()
+    found = open_library(catching_up=False).projects.all()
     if as_json:
         return print_fields(found)
-    expiries = {one.name: f"{one.expires_at.astimezone():%F %R}" for one in found if one.expires_at}
+    expiring = [one for one in found if not one.extends_by]
+    expiries = {one.name: f"{one.expires_at.astimezone():%F %R}" for one in expiring if one.expires_at}
     rows = [
         (one.name, one.status, one.resources, expiries.get(one.name, "never"), one.extends_by or "")
         for one in found
@@ -94,8 +129,14 @@ def expire(name: str, seconds: float | None, at: datetime | None, never: bool, e
         raise click.UsageError("give one of --in, --at and --never; --extend goes with --in")
     period = timedelta(seconds=seconds or 0)
     expiry = None if never else at.astimezone() if at else datetime.now(UTC) + period
-    open_library().projects.set_expiry(name, expiry, extends_by=period if extend else None)
-    click.echo(one_line(f"{name} expires {f'at {expiry.astimezone():%F %R}' if expiry else 'never'}."))
+    open_library(catching_up=False).projects.set_expiry(name, expiry, extends_by=period if extend else None)
+    if extend:
+        fate = "is never purged for its age while --extend is set. To have it purged, leave that out"
+    elif expiry:
+        fate = f"expires at {expiry.astimezone():%F %R}. A worker, or the next command after that, purges it"
+    else:
+        fate = "never expires"
+    click.echo(one_line(f"{name} {fate}."))
 
 
 @projects.command()
@@ -107,7 +148,7 @@ def purge(names: tuple[str, ...], dry_run: bool) -> None:
     from semiont_jobs.transport.app import app
     from semiont_jobs.worker import purging
 
-    known = open_library().projects
+    known = open_library(catching_up=False).projects
     doomed = [known.get(name) for name in names] or [one for one in known.all() if one.is_due]
     for project in doomed:
         if not dry_run:

@@ -22,6 +22,7 @@ from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.cli.serve import serve, tokens
 from semiont_jobs.errors import DeclinedError, InputError, JobError
+from semiont_jobs.workflows.documents import catch_up
 
 WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add, serve)
 UPKEEP = (jobs, resources, reviews, projects, tokens, status, probe, check, pause, resume, migrate, bridge)
@@ -52,6 +53,8 @@ def _job_types() -> list[str]:
 def main() -> None:
     # The commands say what went wrong from the job records; the log would say it again.
     logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger(catch_up.__module__).addHandler(notes := logging.StreamHandler())
+    notes.setFormatter(logging.Formatter("note: %(message)s"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -21,7 +21,7 @@ from semiont_jobs.workflows.documents import open_library
 @click.option("--verbose", is_flag=True, help="Log each request's route and status.")
 def serve(host: str, port: int, verbose: bool) -> None:
     """Serve the HTTP API and the review page. On the embedded broker, also run a worker."""
-    library, listener, code = open_library(), _listen(host, port), None
+    library, listener, code = open_library(catching_up=False), _listen(host, port), None
     bound, port = listener.getsockname()[:2]
     address = f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
     try:

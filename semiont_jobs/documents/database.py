@@ -56,6 +56,10 @@ class Database:
             finally:
                 self._shared.connection = None
 
+    @property
+    def is_together(self) -> bool:
+        return getattr(self._shared, "connection", None) is not None
+
     def rows(self, query: sa.Executable, **parameters: object) -> Sequence[Row]:
         """Run one query, and return all its rows."""
         with self.reading() as connection:
@@ -78,12 +82,6 @@ class Database:
         with self.writing() as connection:
             connection.execute(tables.projects.insert().values(name="", created=sa.func.now()))
             connection.execute(tables.projects.delete().where(tables.projects.c.name == ""))
-
-    def empty_log(self) -> None:
-        """Truncate SQLite's write-ahead log, which holds deleted rows until it is reused."""
-        with self.reading() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def migrate(self) -> None:
         url = self._resolve_url()

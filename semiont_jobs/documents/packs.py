@@ -40,6 +40,14 @@ def pack(annotations: Sequence[JsonObject]) -> tuple[list[list[Any]], dict[str, 
     return places, packs
 
 
+def drop_unused(connection: sa.Connection, resource_id: str) -> None:
+    """Delete the resource's packs in which no row has its place any more."""
+    places = connection.scalars(sa.select(tables.annotations.c.annotation).filter_by(resource_id=resource_id))
+    used = {place[1] for place in places if isinstance(place, list)}
+    own = tables.annotation_packs.delete().filter_by(resource_id=resource_id)
+    connection.execute(own.where(_packs.id.not_in(used)))
+
+
 class Unpacker:
     """Makes marks of one resource's rows. They leave their annotations packed, and share equal gists."""
 

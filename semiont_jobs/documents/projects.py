@@ -1,18 +1,15 @@
 """A project's lifetime: its expiry, and the steps of its purge. Each step may be repeated."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents import events, tables
+from semiont_jobs.documents import deletions, events, space, tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import Row, check_project_name, digest, guard, lock_project, update_project
 from semiont_jobs.errors import InputError
-
-PURGED_AT_ONCE = 50
-"""How many resources one transaction deletes, so that other projects' writes are not held up."""
 
 _projects, _resources = tables.projects.c, tables.resources.c
 
@@ -26,14 +23,11 @@ class Project:
     extends_by: timedelta | None
     """Activity moves the expiry this far ahead. While it is set, the project is never purged for its age."""
     status: str
-    """One of active, purging and purged."""
+    """One of active, expired, purging and purged."""
 
     @property
     def is_due(self) -> bool:
-        has_expired = (
-            self.expires_at is not None and self.expires_at <= datetime.now(UTC) and not self.extends_by
-        )
-        return self.status == "purging" or (self.status == "active" and has_expired)
+        return self.status in ("expired", "purging")
 
 
 class Projects:
@@ -45,6 +39,12 @@ class Projects:
         size = sa.select(sa.func.count()).where(_resources.project == _projects.name).scalar_subquery()
         rows = self._database.rows(sa.select(tables.projects, size.label("size")).order_by(_projects.name))
         return [_project(row, row.size) for row in rows]
+
+    def due(self) -> list[str]:
+        """Return the names of the projects that are to be purged."""
+        may_be = _projects.expires_at.is_not(None) | _projects.purge_began.is_not(None)
+        rows = self._database.rows(sa.select(tables.projects).where(may_be, _projects.purge_ended.is_(None)))
+        return sorted(row.name for row in rows if _project(row, 0).is_due)
 
     def get(self, name: str) -> Project:
         for project in self.all():
@@ -59,6 +59,7 @@ class Projects:
         check_project_name(name)
         seconds = extends_by.total_seconds() if extends_by else None
         with self._database.writing() as connection:
+            update_project(connection, name, expires_at=None)  # until its purge begins, it can be saved
             open_project(connection, name, may_revive=True)
             update_project(connection, name, expires_at=expires_at, extends_by=seconds)
 
@@ -73,39 +74,34 @@ class Projects:
             project = guard(connection, resource_id)
         self._extend(project)
 
-    def entomb(self, name: str, *, only_if_due: bool) -> list[str] | None:
-        """Write the tombstone, and return the project's resource ids, or None if it is not to be purged."""
+    def entomb(self, name: str, *, only_if_due: bool) -> bool:
+        """Write the tombstones of the project and its resources. Return False if it is not to be purged."""
         with self._database.writing() as connection:
             project = _project(lock_project(connection, name), 0)
             if project.status == "purged" or (only_if_due and not project.is_due):
-                return None
-            if project.status == "active":
+                return False
+            if project.status != "purging":
                 update_project(connection, name, purge_began=datetime.now(UTC))
                 # The name may be used again, for another's documents.
                 connection.execute(tables.tokens.delete().filter_by(project=name))
                 _audit(connection, "project:purge-start", name)
-            return [*connection.scalars(resource_ids(name))]
-
-    def erase(self, name: str, job_ids: Collection[str]) -> bool:
-        """Delete what is under a tombstone. Return False if another purge finished it first."""
-        while True:
-            with self._database.writing() as connection:
-                project = lock_project(connection, name)
-                if project.purge_ended or not project.purge_began:
-                    return False
-                if some := connection.scalars(resource_ids(name).limit(PURGED_AT_ONCE)).all():
-                    events.scrub(connection, tables.job_events.c.resource_id.in_(some))
-                    connection.execute(tables.resources.delete().where(_resources.id.in_(some)))
-                    continue
-                connection.execute(tables.kept_calls.delete().filter_by(project=name))
-                connection.execute(tables.unread.delete().filter_by(project=name))
-                for job_id in job_ids:
-                    events.scrub(connection, tables.job_events.c.job_id == job_id)
-                self._erase_features(connection, name)
-                update_project(connection, name, purge_ended=datetime.now(UTC))
-                _audit(connection, "project:purge-end", name)
-            self._database.empty_log()
+            deletions.entomb(connection, connection.scalars(resource_ids(name)).all())
             return True
+
+    def erase(self, name: str) -> bool:
+        """Delete what is left once the resources are gone. Return False if another purge was faster."""
+        with self._database.writing() as connection:
+            project = lock_project(connection, name)
+            if project.purge_ended or not project.purge_began:
+                return False
+            for table in tables.kept_calls, tables.unread:
+                connection.execute(table.delete().filter_by(project=name))
+            events.scrub_sourceless(connection, name)
+            self._erase_features(connection, name)
+            update_project(connection, name, purge_ended=datetime.now(UTC))
+            _audit(connection, "project:purge-end", name)
+        space.reclaim(self._database)
+        return True
 
     def _extend(self, project: Row) -> None:
         if _needs_extending(project):
@@ -122,6 +118,8 @@ def open_project(connection: sa.Connection, name: str, *, may_revive: bool) -> N
     project = lock_project(connection, name)
     if project.purge_began and not (project.purge_ended and may_revive):
         raise InputError(f"the project {name!r} {'has been' if project.purge_ended else 'is being'} purged")
+    if _project(project, 0).status == "expired":
+        raise InputError(f"the project {name!r} has expired. A worker or the next command purges it")
     if project.purge_began:
         update_project(connection, name, purge_began=None, purge_ended=None, expires_at=None, extends_by=None)
     elif _needs_extending(project):
@@ -139,7 +137,9 @@ def _needs_extending(project: Row) -> bool:
 
 
 def _project(row: Row, resources: int) -> Project:
-    status = "purged" if row.purge_ended else "purging" if row.purge_began else "active"
+    has_expired = row.expires_at and row.expires_at <= datetime.now(UTC) and not row.extends_by
+    unpurged = "expired" if has_expired else "active"
+    status = "purged" if row.purge_ended else "purging" if row.purge_began else unpurged
     extends_by = timedelta(seconds=row.extends_by) if row.extends_by else None
     return Project(row.name, resources, row.embedder, row.expires_at, extends_by, status)
 

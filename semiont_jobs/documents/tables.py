@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0008"
+REVISION = "0009"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -214,6 +214,26 @@ job_events = sa.Table(
     sa.Column("resource_id", sa.Text, index=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("event", sa.JSON, nullable=False),
+)
+
+# What a generated document was made from, with a blank for nothing, and the job that made it.
+origins = sa.Table(
+    "origins",
+    metadata,
+    resource_column(primary_key=True),
+    sa.Column("source_id", sa.Text, primary_key=True, index=True),
+    sa.Column("maker", sa.Text, nullable=False),
+)
+
+# The tombstones of deleted resources, and of their jobs.
+deletions = sa.Table(
+    "deletions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    project_column(),
+    sa.Column("stage", sa.Text, nullable=False, index=True),
+    sa.Column("at", UtcTime, nullable=False),
+    sa.Column("maker", sa.Text),
 )
 
 tokens = sa.Table(

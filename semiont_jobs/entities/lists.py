@@ -9,7 +9,7 @@ import json
 import time
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from semiont_jobs.documents.deletions import just_deleted
 from semiont_jobs.documents.errors import LibraryUnavailableError
 from semiont_jobs.documents.rows import IS_CURRENT, digest, find_resource, insert_missing
 from semiont_jobs.documents.tables import job_events, projects, resources
@@ -24,7 +25,7 @@ from semiont_jobs.entities import tables
 from semiont_jobs.entities.corrections import usage_of
 from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
 from semiont_jobs.entities.register import Entity, Register
-from semiont_jobs.errors import SkippedError
+from semiont_jobs.errors import NotFoundError, SkippedError
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.store import corrections, corrections_stamp, review_stamps
 
@@ -149,7 +150,7 @@ class EntityLists:
             reviews = corrections(connection, project)
         entities, members = self._make(project, stamps, reviews)
         if stamps:
-            self._keep(project, _lists.project, [{**key, "entities": entities, "members": members}])
+            self._keep(project, _lists.project, [{**key, "entities": entities, "members": members}], stamps)
         return EntityList(project, stamps, corrected, (entities, members))
 
     def _make(self, project: str, stamps: Mapping[str, str], reviews: list[Review]) -> tuple[bytes, bytes]:
@@ -179,10 +180,10 @@ class EntityLists:
                 try:
                     mentions = self._group(one)
                     made.append({"resource_id": one, "stamp": stamps[one], "mentions": _pack(mentions)})
-                except SkippedError:
+                except (SkippedError, NotFoundError):
                     mentions = MentionList([], [])
                 yield mentions
-            self._keep(project, _mentions.resource_id, made)
+            self._keep(project, _mentions.resource_id, made, some)
 
     def _group(self, resource_id: str) -> MentionList:
         # A document that nothing has annotated may not be readable, or take an OCR to read.
@@ -198,15 +199,25 @@ class EntityLists:
         ]
         return MentionList([(alias, json.dumps(usage), usage.name.type) for alias, usage in places], mentions)
 
-    def _keep(self, project: str, key: sa.Column[Any], rows: Sequence[dict[str, Any]]) -> None:
-        """Store lists, unless a purge has begun. A library that cannot be written still answers."""
+    def _keep(
+        self, project: str, key: sa.Column[Any], rows: Sequence[dict[str, Any]], of: Iterable[str]
+    ) -> None:
+        """Store lists, unless their documents are being deleted. A read-only library still answers."""
         if not rows:
             return
         is_active = sa.select(projects.c.purge_began.is_(None)).where(projects.c.name == project)
         with suppress(LibraryUnavailableError), self._database.writing() as connection:
-            if connection.scalar(is_active.with_for_update(key_share=True)):
+            if connection.scalar(is_active.with_for_update(key_share=True)) and just_deleted(
+                connection, project
+            ).isdisjoint(of):
                 connection.execute(key.table.delete().where(key.in_([row[key.name] for row in rows])))
                 insert_missing(connection, key.table, rows)
+
+
+def stored_usages(connection: sa.Connection, resource_ids: sa.Select[str]) -> set[Usage]:
+    """Return the usages in these documents' stored lists, stale or not."""
+    lists = connection.scalars(sa.select(_mentions.mentions).where(_mentions.resource_id.in_(resource_ids)))
+    return {usage_of(json.loads(key)) for key in {key for one in lists for _, key, _ in _unpack(one)[0]}}
 
 
 def _pack(value: object) -> bytes:

@@ -68,17 +68,23 @@ def names_a_list(value: object) -> bool:
     return isinstance(value, list) and any(map(names_a_list, value))
 
 
-def expire_lists(store: JobStore, now: float) -> None:
+def expire_lists(store: JobStore, now: float, unused_seconds: float = UNUSED_SECONDS) -> None:
+    """Delete the lists that no record names, and that no job was submitted with for so long."""
     idle = {}
     for key, stored in store.stored_shared("list:"):
         with suppress(ValidationError):
-            if (one := _List.model_validate_json(stored)).list_digest and now - one.used_at > UNUSED_SECONDS:
-                idle[one.list_digest.encode()] = key, stored
-    for job in store.stored_jobs() if idle else ():
-        for digest in _NAMED.findall(job):
-            idle.pop(digest, None)
-    for key, stored in idle.values():
-        store.delete_shared(key, stored)
+            if (one := _List.model_validate_json(stored)).list_digest and now - one.used_at >= unused_seconds:
+                idle[one.list_digest] = key, stored
+    unnamed = idle.keys() - _named(store) if idle else set()
+    for digest in unnamed:
+        store.delete_shared(*idle[digest])
+    # A job that was submitted meanwhile may have found its list still there.
+    for digest in unnamed & _named(store) if unnamed else ():
+        store.swap_shared(_name(digest), None, idle[digest][1])
+
+
+def _named(store: JobStore) -> set[str]:
+    return {digest.decode() for job in store.stored_jobs() for digest in _NAMED.findall(job)}
 
 
 def _mapped(params: JsonObject, change: Callable[[Any], Any]) -> JsonObject:

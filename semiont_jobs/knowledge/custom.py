@@ -35,7 +35,7 @@ class Bounded:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._target, name)
-        if name in ("index", "memory", "projects"):
+        if name in ("index", "memory", "projects", "deletions"):
             return Bounded(value, self._settings)
         return partial(self._call, name, value) if callable(value) else value
 

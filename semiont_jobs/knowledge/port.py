@@ -1,7 +1,8 @@
 """What a job needs from a knowledge base."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from semiont_jobs.errors import DeclinedError, UnknownError
@@ -92,18 +93,35 @@ class WriteChecked(Protocol):
 
 
 class Projects(Protocol):
-    def entomb(self, name: str, *, only_if_due: bool) -> list[str] | None:
-        """Write the project's tombstone, and return its resource ids, or None if it is not to be purged."""
+    def entomb(self, name: str, *, only_if_due: bool) -> bool:
+        """Write the tombstones of the project and its resources. Return False if it is not to be purged."""
 
-    def erase(self, name: str, job_ids: Collection[str]) -> bool:
-        """Delete what is under a tombstone. Return False if another purge finished it first."""
+    def erase(self, name: str) -> bool:
+        """Delete what is left once the resources are gone. Return False if another purge was faster."""
+
+
+class Deletions(Protocol):
+    """The steps of deleting resources, as the library's class of this name describes them."""
+
+    def begin(self, resource_ids: Collection[str]) -> object: ...
+
+    def pending(self) -> dict[str, datetime | None]: ...
+
+    def makers(self) -> dict[str, str]: ...
+
+    def erase_jobs(self, jobs: Mapping[str, str | None], now: datetime) -> None: ...
+
+    def erase(self) -> None: ...
+
+    def end(self, resource_ids: Collection[str]) -> bool: ...
 
 
 @runtime_checkable
 class Purgeable(Protocol):
-    """A knowledge base whose projects expire."""
+    """A knowledge base whose projects expire, and whose resources can be deleted."""
 
     projects: Projects
+    deletions: Deletions
 
     def expired_projects(self) -> list[str]: ...
 
@@ -122,6 +140,8 @@ class NewResource:
     prompt: str | None
     language: str | None
     entity_types: tuple[str, ...]
+    other_source_ids: tuple[str, ...] = ()
+    """The other resources whose text the model was given."""
 
 
 @runtime_checkable

@@ -63,6 +63,7 @@ async def process_generation(params: GenerationParams, work: Work) -> Generation
             prompt=params.prompt,
             language=params.language,
             entity_types=params.entity_types,
+            other_source_ids=tuple(sorted(params.other_sources())),
         )
         made = await abandonable(partial(store.create_resource, new))
         await _keep(draft.model_copy(update={"resource_id": made}), work)

@@ -8,3 +8,4 @@ from .searcher import MAX_HITS as MAX_HITS
 from .searcher import Searcher as Searcher
 from .searcher import highlighted as highlighted
 from .tables import erase_project as erase_project
+from .tables import forget_words as forget_words

@@ -1,9 +1,14 @@
 """The tables of the search index."""
 
+import itertools
+
 import sqlalchemy as sa
 
+from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import update_project
 from semiont_jobs.documents.tables import SERIAL, WholeText, metadata, resource_column
+
+MERGED_AT_ONCE = 500
 
 chunks = sa.Table(
     "chunks",
@@ -62,6 +67,18 @@ chunk_vectors = sa.Table(
 def erase_project(connection: sa.Connection, project: str) -> None:
     """Delete what is left of a project's index once its resources are gone."""
     update_project(connection, project, embedder=None)
-    if connection.dialect.name == "sqlite":
-        # FTS5 keeps the words of deleted rows until it merges its index.
-        connection.execute(sa.text("INSERT INTO chunk_words (chunk_words) VALUES ('optimize')"))
+
+
+def forget_words(database: Database) -> None:
+    """Merge SQLite's keyword index, which keeps deleted rows' words until then, a few pages at a time."""
+    # A negative number begins a merge of all segments, and a positive one goes on with it.
+    for pages in itertools.chain([-MERGED_AT_ONCE], itertools.repeat(MERGED_AT_ONCE)):
+        with database.writing() as connection:
+            if connection.dialect.name != "sqlite":
+                return
+            before = connection.scalar(changes := sa.text("SELECT total_changes()"))
+            connection.exec_driver_sql(
+                f"INSERT INTO chunk_words (chunk_words, rank) VALUES ('merge', {pages})"
+            )
+            if connection.scalar(changes) - before < 2:
+                return

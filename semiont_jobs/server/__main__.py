@@ -20,7 +20,7 @@ SHUTDOWN_SECONDS = 3
 
 def serve(listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM. On the embedded broker, run a worker beside it."""
-    app = create_app(open_library())
+    app = create_app(open_library(catching_up=False))
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:

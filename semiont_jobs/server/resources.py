@@ -22,6 +22,7 @@ from semiont_jobs.server.bodies import Json, Limit, Offset, chunks_within, paged
 from semiont_jobs.server.problems import Problem, documented
 from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.account import Account
+from semiont_jobs.workflows.deleting import delete
 
 MAX_CONTAINER_BYTES = 1_000_000_000
 
@@ -112,6 +113,12 @@ def list_resources(
 @router.get("/{resourceId}", response_model=ResourceFacts)
 def get_resource(resource: Own) -> Json:
     return Json(_facts(resource))
+
+
+@router.delete("/{resourceId}", status_code=204)
+def delete_resource(access: Caller, resource: Own) -> None:
+    """Delete it for good, with its versions, its parts, its jobs and the documents generated from it."""
+    delete(access.library, [resource.id], access.project)
 
 
 @router.get("/{resourceId}/text", response_class=PlainTextResponse, responses=documented(409, 413))

@@ -4,20 +4,21 @@ kombu's own exposes a file before it is written, so a reader can lose a message.
 there, so a program with plain kombu can still publish into it.
 """
 
+import base64
 import fcntl
 import logging
 import os
 import time
 import uuid
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty
 
 from kombu.utils.json import dumps, loads
 
-from semiont_jobs.atomic import write_atomically
+from semiont_jobs.atomic import remove_drafts, write_atomically
 from semiont_jobs.private import make_folder
 from semiont_jobs.wire import JsonObject
 
@@ -67,6 +68,16 @@ class MessageFolder:
                 finally:
                     path.unlink(missing_ok=True)
         raise Empty
+
+    def discard(self, is_unwanted: Callable[[str, JsonObject, str], bool]) -> None:
+        """Remove the messages that a function picks by their queue, headers and body."""
+        for path in self._folder.glob("*.msg"):
+            with suppress(FileNotFoundError, ValueError, TypeError):
+                if message := _message(path.read_bytes()):
+                    body = base64.b64decode(message["body"]).decode(errors="replace")
+                    if is_unwanted(path.stem.partition(".")[2], message.get("headers") or {}, body):
+                        path.unlink()
+        remove_drafts(self._folder)
 
     def _list(self, queue: str) -> list[str]:
         names = []

@@ -1,7 +1,10 @@
 """What a worker sends through Celery: wake-ups, results for followers, and notices of failed jobs."""
 
 import logging
+import re
+from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 from celery import Celery, states
 from celery.app.task import Context
@@ -11,6 +14,7 @@ from semiont_jobs import telemetry
 from semiont_jobs.errors import error_of
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import EndedJob, FailedJob, Follower, Job, event_id
+from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.transport.handle import outcome
 from semiont_jobs.transport.queues import END, NAME, PURPOSE, WAKE_UP, dead_letter, declarations, task_name
 from semiont_jobs.wire import JsonObject
@@ -82,6 +86,16 @@ class Sender:
         for task_id in (job.id, *(follower.task_id for follower in job.delivery.followers)):
             with suppress(Exception):
                 self._app.backend.forget(task_id)
+
+    def discard(self, resource_ids: Collection[str], job_ids: Collection[str]) -> None:
+        def is_about(queue: str, headers: JsonObject, body: str) -> bool:
+            words = {*re.findall(r"[\w-]+", body)}
+            # A job's id may be any word, and another program's message may be the only copy of another job.
+            is_ours = PURPOSE in headers or ".celeryev." in queue
+            return not words.isdisjoint(resource_ids) or (is_ours and not words.isdisjoint(job_ids))
+
+        if folder := self._app.conf.broker_transport_options.get("data_folder_in"):
+            MessageFolder(Path(folder)).discard(is_about)
 
     def queues(self) -> tuple[str, ...]:
         return tuple(self._app.amqp.queues.consume_from)

@@ -38,8 +38,16 @@ class Attempt:
             "semiont.job.id": self._job.id,
             "semiont.job.attempt": self._job.attempts,
         }
-        with telemetry.span(f"attempt {self._job.metadata.type}", labels, parent=self._job.delivery.trace):
-            job = self._run(processor)
+        try:
+            with telemetry.span(
+                f"attempt {self._job.metadata.type}", labels, parent=self._job.delivery.trace
+            ):
+                job = self._run(processor)
+        except LeaseLostError:
+            # If its document was deleted, it may have saved a round of calls since.
+            if self._runtime.records.get(self._job.id) is None:
+                forget_round(self._runtime.records.store, self._job)
+            raise
         # If this fails, the next job that needs the money finds this one ended.
         with suppress(errors.StoreUnavailableError):
             self._work.job_model.release_grant(job)

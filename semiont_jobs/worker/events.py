@@ -128,6 +128,7 @@ def _event(job: Job, event: Event) -> JsonObject:
         "jobId": job.id,
         "jobType": job.metadata.type,
         "resourceId": job.params.get("resourceId"),
+        **({"project": job.params.get("project", "default")} if not job.params.get("resourceId") else {}),
         **({"model": job.model} if job.model else {}),
         **who,
         **({"completedUnits": [*job.metadata.completed_units]} if event.name == "job:complete" else {}),

@@ -1,48 +1,98 @@
-"""Purging a project: the tombstone, its jobs, its rows. A purge that is cut short is taken up again."""
+"""Finishing deletions and purges: the jobs on what is under a tombstone go, with all that lies beside them.
+
+Whatever is cut short is taken up by the next deletion, command or worker.
+"""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import cast
 
-from semiont_jobs.jobs.selection import is_in_project, jobs_about
+from semiont_jobs.atomic import remove_drafts
+from semiont_jobs.jobs.selection import jobs_about
 from semiont_jobs.jobs.states import Job
+from semiont_jobs.jobs.stored_lists import expire_lists
+from semiont_jobs.jobs.stores.contract import read_jobs
 from semiont_jobs.jobs.stores.subjects import project_subject, subjects_of
 from semiont_jobs.knowledge.port import Purgeable
 from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.runtime import Runtime
 
+PASSES = 3
+"""How often the records are searched at most, for jobs that were submitted meanwhile."""
+
 log = logging.getLogger(__name__)
 
 
 def purge_expired(runtime: Runtime) -> list[str]:
-    expired = purgeable.expired_projects() if (purgeable := runtime.port(Purgeable)) else []
-    return [name for name in expired if purge(runtime, name, only_if_due=True)]
+    """Finish the deletions that were begun, purge the expired projects, and return their names."""
+    if not (purgeable := runtime.port(Purgeable)):
+        return []
+    purged = [name for name in purgeable.expired_projects() if purge(runtime, name, only_if_due=True)]
+    if purgeable.deletions.pending():
+        finish_deletions(runtime)
+    return purged
 
 
 def purge(runtime: Runtime, project: str, *, only_if_due: bool = False) -> bool:
     """Purge the project, and return whether it was this call that finished the purge."""
-    projects = cast(Purgeable, runtime.bounded).projects
-    if (resource_ids := projects.entomb(project, only_if_due=only_if_due)) is None:
+    purgeable = cast(Purgeable, runtime.bounded)
+    if not purgeable.projects.entomb(project, only_if_due=only_if_due):
         return False
-    job_ids = _remove_jobs(runtime, project, set(resource_ids))
-    if is_ours := projects.erase(project, job_ids):
-        # Those that were submitted meanwhile.
-        _remove_jobs(runtime, project, set(resource_ids))
-        log.info("Purged a project of %d resources and %d jobs", len(resource_ids), len(job_ids))
-    return bool(is_ours)
+    purgeable.deletions.end(resource_ids := _erase(runtime, project))
+    if is_ours := purgeable.projects.erase(project):
+        log.info("Purged a project of %d resources", len(resource_ids))
+    return is_ours
 
 
-def _remove_jobs(runtime: Runtime, project: str, resource_ids: Collection[str]) -> list[str]:
-    found = jobs_about(runtime.records.store, {*resource_ids, project_subject(project)}, thorough=True)
-    job_ids = [job.id for job in found if _belongs(job, project, resource_ids)]
-    for job_id in job_ids:
-        runtime.jobs.cancel(job_id)
-    for job_id in job_ids:
-        if job := runtime.records.get(job_id):
-            send_events(runtime, job)
-            runtime.jobs.purge(job_id)
-    return job_ids
+def finish_deletions(runtime: Runtime) -> bool:
+    """Return False if a reader of the library keeps deleted bytes in its files for now."""
+    return cast(Purgeable, runtime.bounded).deletions.end(_erase(runtime, None))
 
 
-def _belongs(job: Job, project: str, resource_ids: Collection[str]) -> bool:
-    return is_in_project(job, project, resource_ids) or any(one in resource_ids for one in subjects_of(job))
+def _erase(runtime: Runtime, project: str | None) -> list[str]:
+    """Remove the rows and jobs under tombstones, and the project's other jobs. Return the resources' ids."""
+    deletions, store = cast(Purgeable, runtime.bounded).deletions, runtime.records.store
+    removed, sourceless = set[str](), {project_subject(project): None} if project else {}
+    for _ in range(PASSES):
+        searched, makers = deletions.pending(), deletions.makers()
+        found = {job.id: job for job in jobs_about(store, {*searched, *sourceless}, thorough=True)}
+        found |= {job.id: job for job in read_jobs(store, [*makers])}
+        # Read again, since another process may have finished, and the document be back with a new job.
+        pending = deletions.pending() | sourceless
+        if not (jobs := [job for job in found.values() if _is_stale(job, makers.get(job.id), pending)]):
+            break
+        _remove(runtime, jobs)
+        removed.update(job.id for job in jobs)
+    deletions.erase()
+    runtime.transport.discard({one for one in searched if not pending.get(one, True)}, removed)
+    expire_lists(store, runtime.records.now().timestamp(), unused_seconds=0)
+    if folder := runtime.settings.store_folder:
+        remove_drafts(folder)
+    return [*searched]
+
+
+def _remove(runtime: Runtime, jobs: Collection[Job]) -> None:
+    deletions = cast(Purgeable, runtime.bounded).deletions
+    for job in jobs:
+        runtime.jobs.cancel(job.id)
+    ended = [*filter(None, (runtime.records.get(job.id) for job in jobs))]
+    for job in ended:
+        send_events(runtime, job)
+    # Of a document that an earlier release generated, only the record knows every source.
+    drafts = (job.checkpoint.draft for job in ended if job.checkpoint.draft)
+    deletions.begin({draft.resource_id for draft in drafts if draft.resource_id} - deletions.pending().keys())
+    deletions.erase()
+    deletions.erase_jobs({job.id: job.params.get("resourceId") for job in ended}, runtime.records.now())
+    for job in ended:
+        # Before the record too, which alone leads to it.
+        runtime.forget(job)
+        runtime.jobs.purge(job.id)
+
+
+def _is_stale(job: Job, made: str | None, pending: Mapping[str, datetime | None]) -> bool:
+    """Return whether the job reads or made a deleted resource, and was not asked for since that came back."""
+    asked = max((one.at for one in job.history if one.name == "job:queued"), default=job.metadata.created)
+    return any(
+        asked <= (pending[one] or asked) for one in (*subjects_of(job), made) if one and one in pending
+    )

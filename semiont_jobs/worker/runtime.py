@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol, TypeVar, cast
 
@@ -41,6 +41,9 @@ class Transport(Protocol):
 
     def forget(self, job: Job) -> None:
         """Drop the copies of the result of a job whose record is deleted."""
+
+    def discard(self, resource_ids: Collection[str], job_ids: Collection[str]) -> None:
+        """Drop the messages about these deleted resources and jobs, if the broker is one that can."""
 
     def queues(self) -> tuple[str, ...]:
         """Return the queues that this process consumes."""

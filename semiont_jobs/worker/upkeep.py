@@ -23,6 +23,7 @@ from semiont_jobs.jobs.stores.contract import Due
 from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.threads import in_background
 from semiont_jobs.worker.events import send_events
+from semiont_jobs.worker.purging import purge_expired
 from semiont_jobs.worker.rescuer import Rescuer
 from semiont_jobs.worker.runtime import Runtime
 
@@ -53,7 +54,8 @@ def duties(runtime: Runtime, publish: Publish | None = None) -> list[Duty]:
         Duty(partial(send_overdue_events, runtime), TICK_SECONDS, "at-exit"),
         Duty(partial(_expire_jobs, runtime), min(60, retention), "at-exit"),
         Duty(partial(_expire_caps, runtime), min(600, retention), "at-exit"),
-        Duty(partial(_expire_lists, runtime), min(600, retention)),
+        Duty(partial(_expire_lists, runtime), min(600, retention), "at-exit"),
+        Duty(partial(purge_expired, runtime), min(5, settings.purge_seconds)),
         # So that an idle worker does not report for ever that its knowledge base is down.
         Duty(runtime.lasting_outage, 5),
     ]

@@ -3,19 +3,24 @@
 `--help` loads this module, so its functions import what they need when they run.
 """
 
+import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from semiont_jobs.errors import InputError
+from semiont_jobs.errors import InputError, OutageError, StoreUnavailableError
 
 if TYPE_CHECKING:
     from semiont_jobs.documents.rows import Resource
     from semiont_jobs.library import Library
 
+log = logging.getLogger(__name__)
 
-def open_library() -> "Library":
+
+def open_library(*, catching_up: bool = True) -> "Library":
+    """Open the library. `catching_up` first purges what has expired, and finishes deletions."""
     from semiont_jobs.knowledge.port import ONLY_CLAIMED
     from semiont_jobs.library import Library
     from semiont_jobs.settings import load_settings
@@ -27,11 +32,24 @@ def open_library() -> "Library":
             f"this command needs the library, and SEMIONT_JOBS_KB is a Semiont address. {ONLY_CLAIMED}"
         )
     if isinstance(knowledge_base := open_knowledge_base(settings), Library):
+        if catching_up and (settings.kb or os.path.lexists(settings.home / "library.db")):
+            catch_up(knowledge_base)
         return knowledge_base
     raise InputError(
         "this command needs the library, and SEMIONT_JOBS_KB is a knowledge base of your own. "
         "Submit its jobs with .delay()"
     )
+
+
+def catch_up(library: "Library") -> None:
+    """Purge the expired projects and finish deletions, since no worker may ever run here."""
+    with suppress(OutageError, StoreUnavailableError):
+        if library.expired_projects() or library.deletions.pending():
+            from semiont_jobs.transport.app import app
+            from semiont_jobs.worker.purging import purge_expired
+
+            for name in purge_expired(app.runtime):
+                log.warning("the project %r was due to be purged, and now is. Its name is free again", name)
 
 
 def named_resources(
