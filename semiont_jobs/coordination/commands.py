@@ -1,8 +1,8 @@
 """The list of commands that are running their own jobs, each of which checks in every second."""
 
+import atexit
 import secrets
 import threading
-import time
 from contextlib import suppress
 
 from semiont_jobs.coordination.processes import Holder, has_died, this_process
@@ -40,7 +40,11 @@ class Commands:
         if self.own is None:
             self._check_in(name := secrets.token_hex(8))
             self.own = name
-            threading.Thread(target=self._stay, args=[name], daemon=True).start()
+            exiting = threading.Event()
+            (thread := threading.Thread(target=self._stay, args=[name, exiting], daemon=True)).start()
+            # In reverse order. From another container, nobody can see that our process is gone.
+            atexit.register(thread.join, 1)
+            atexit.register(exiting.set)
         return self.own
 
     def has_stopped(self, name: str) -> bool:
@@ -49,11 +53,13 @@ class Commands:
         listed, now = self._list.read_with_time()
         return name not in listed.live_at(now)
 
-    def _stay(self, name: str) -> None:
-        while True:
-            time.sleep(1)
+    def _stay(self, name: str, exiting: threading.Event) -> None:
+        while not exiting.wait(1):
             with suppress(StoreUnavailableError):
                 self._check_in(name)
+        with suppress(StoreUnavailableError):
+            for listed, _ in self._list.editing():
+                listed.commands.pop(name, None)
 
     def _check_in(self, name: str) -> None:
         for listed, now in self._list.editing():

@@ -173,6 +173,19 @@ def test_a_stopped_commands_batch_is_sent_by_nobody_else(site, model):
     assert (len(texts(model)), len(model.calls)) == (4, 8)
 
 
+def test_a_stopped_commands_batch_is_not_asked_for_with_another_key(site, model, gate, monkeypatch):
+    end(started(site, model, gate, command := annotate(site, "--batch", documents=1)))
+    gate.set()
+    [batch] = all_batches(site.app.records.store)
+    with monkeypatch.context() as changed:
+        changed.setenv("OPENAI_API_KEY", "another")
+        site.worker()
+    let_upkeep_look(site)
+    assert all_batches(site.app.records.store) == [batch]
+    site.cli(*command)
+    assert len(model.batches.made) == 1
+
+
 @either_stop
 def test_an_interrupted_fresh_run_resumes_under_its_cap(site, model, gate, stop):
     site.cli(*(command := annotate(site, "--fresh", "--max-cost", 5)))
@@ -189,6 +202,25 @@ def test_an_interrupted_fresh_run_resumes_under_its_cap(site, model, gate, stop)
     assert len({(job.metadata.run_id, job.metadata.shared_cap) for job in jobs}) == 2
     site.cli(*command)
     assert len(model.calls) == asked + 12
+
+
+def test_a_command_signs_out_for_those_who_cannot_see_its_process(site, model, gate):
+    site.forks = False
+    end(started(site, model, gate, annotate(site, documents=1)))
+    assert site.queue.list()[0].command.id.encode() not in site.app.records.store.read_shared("commands:1")[0]
+
+
+def test_an_interrupted_fresh_reindex_keeps_what_it_has_indexed(site, model, gate):
+    site.configure(embedder="openai:scripted")
+    site.cli("ingest", annotate(site)[1])
+    process = started(site, model, gate, ["reindex", "--fresh"], answered=3)
+    wait_for(lambda: site.queue.stats()["complete"] == 8)
+    end(process)
+    gate.set()
+    asked = len(model.calls)
+    site.cli("reindex", "--fresh")
+    assert len(model.calls) - asked == 1 + 4, "a trial of the embedder, and the documents that were left"
+    assert len(site.library.search("Lovelace")) == 6
 
 
 def test_a_higher_cap_resumes_a_fresh_run(site, model):

@@ -7,18 +7,18 @@ import pytest
 import redis
 
 from tests.served import Served
-from tests.servers import wait_for
 
 SPY = """
 import os, sys
 log = os.open({path!r}, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-sys.addaudithook(lambda event, given: event == "open" and os.write(log, f"{{given[0]}}\\n".encode()))
+if "worker" not in sys.orig_argv:
+    sys.addaudithook(lambda event, given: event == "open" and os.write(log, f"{{given[0]}}\\n".encode()))
 """
 
 
 @pytest.fixture
 def opened(any_site, monkeypatch):
-    """Returns the ids of the records that processes have read since its last call."""
+    """Returns the ids of the records that commands and the server have read since its last call."""
     site, log = any_site, any_site.file("opened.log", "")
     if not site.app.settings.broker_url:
         site.forks, spy = False, site.file("spy/sitecustomize.py", SPY.format(path=str(log)))
@@ -82,17 +82,10 @@ def test_listing_and_purging_read_only_the_projects_records(any_site, small, ope
 
 
 def test_the_server_reads_only_the_projects_records(any_site, small, opened):
-    # So that its worker has none of the other project's to look at.
-    for job in any_site.queue.list():
-        any_site.queue.cancel(job.id)
-    served = Served(any_site)
-    if not any_site.app.settings.broker_url:
-        wait_for(lambda: not any_site.app.records.store.due_times("announce"))
-        wait_for(lambda: not [*any_site.folder.glob("home/broker/messages/*.semiont_jobs.msg")])
-    client = served.client("small")
+    client = Served(any_site).client("small")
     opened()
     assert [job["metadata"]["id"] for job in client.get("/v1/jobs").json()] == small
-    assert client.get("/").text.count('data-state="cancelled"') == 2
+    assert client.get("/").text.count("data-job=") == 2
     assert opened() == {*small}
 
 

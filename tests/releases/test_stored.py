@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.testing import mentions
 from semiont_jobs.testing.batches import Batch
@@ -95,6 +96,14 @@ def assert_reads_as_it_did(site, released):
 
 def test_everything_reads_as_it_did(site, released):
     assert_reads_as_it_did(site, released)
+
+
+def test_each_projects_jobs_are_listed(site, released):
+    for project in site.library.projects.all():
+        own = {one.id for one in site.library.resources(project.name)}
+        expected = [one.id for one in site.queue.list(limit=None) if is_in_project(one, project.name, own)]
+        listed = site.cli_json("jobs", "list", "--project", project.name)
+        assert [one["metadata"]["id"] for one in listed] == expected
 
 
 def test_unfinished_work_reads_as_it_did(site, unfinished):
