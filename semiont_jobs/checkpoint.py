@@ -220,11 +220,11 @@ class Checkpoint(WireModel):
 
     def begin(self, text: str, completed_units: Iterable[str]) -> Self:
         """Tie the checkpoint to its text, and take in the units that the submitter says are complete."""
-        text_hash = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+        text_hash = hash_of(text)
         if self.text_hash not in (None, text_hash):
             raise DeterministicError(
                 "the resource's text has changed since the job began, so its offsets no longer hold. "
-                "Give each version its own resourceId, or submit with metadata.fresh"
+                "Submit it again, with no metadata.id or with metadata.fresh"
             )
         whole = dict.fromkeys(completed_units, ((0, len(text)),))
         begun = {"text_length": len(text), "text_hash": text_hash, "wording": self.first_wording}
@@ -257,6 +257,10 @@ class Checkpoint(WireModel):
                 "pieces_done": self.pieces_done + 1,
             }
         )
+
+
+def hash_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def merged(ranges: Iterable[Range]) -> tuple[Range, ...]:

@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, get_args
 FailureClass = Literal["transient", "unknown", "deterministic", "withheld"]
 DeclineReason = Literal["empty", "encrypted", "corrupt", "no-text-layer", "too-large"]
 FullReason = Literal["tenant", "total", "store"]
-WaitCode = Literal["retry", "cap-held", "paused", "probe"]
-"""The waits that code tells apart: for a retry, for a cap that batches hold, and the two kinds of pause."""
+WaitCode = Literal["retry", "cap-held", "copy", "paused", "probe"]
+"""The waits that code tells apart: for a retry, a cap that batches hold or a copy's job, and two pauses."""
 
 MAX_DETAIL_CHARACTERS = 500
 

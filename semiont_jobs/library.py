@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from semiont_jobs.documents import sources
+from semiont_jobs.documents import results, sources
 from semiont_jobs.documents.adding import Added, Adder, encode_text
 from semiont_jobs.documents.annotations import commit, in_reading_order
 from semiont_jobs.documents.database import Database
@@ -58,6 +58,7 @@ class Library:
         self._database = Database(url)
         self._texts = Texts(self._database)
         self.memory = Memory(self._database)
+        self.results = results.Results(self._database)
         self.projects = Projects(self._database, _erase_features)
         self.deletions = Deletions(self._database, _forget_features)
         self.tokens = Tokens(self._database)
@@ -228,7 +229,7 @@ class Library:
             return in_reading_order(connection, resource_id, job)
 
     def reviewed(self, resource_id: str) -> list[JsonObject]:
-        """Return the latest result for each entity type and other job type, as reviewed, in reading order."""
+        """Return the current result of each type, as reviewed, in reading order."""
         return [marked.annotation for marked in self.reviews.apply(resource_id).marks]
 
     def review(self, resource_id: str, action: str, *, by: str, **fields: object) -> list[JsonObject]:
@@ -243,6 +244,7 @@ class Library:
         with self._database.writing() as connection:
             events = without_removed(connection, events)
             follow_events(connection, events)
+            results.follow_events(connection, events)
             record(connection, events)
 
     def events(self, job: str) -> list[JsonObject]:

@@ -85,7 +85,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
         for resource_id, path in account.names.items()
         for job_type, params in wanted.items()
     )
-    ended = runner.run(requests, as_json)
+    ended = runner.run(requests, as_json, skips_current=True)
     if ended is None:
         return close_account(account)
     account.note_outcomes(ended)

@@ -8,7 +8,7 @@ import click
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, print_parts
 from semiont_jobs.exports.formats import FORMATS
-from semiont_jobs.workflows.documents import named_resources, open_library
+from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.workflows.export import Export
@@ -21,10 +21,8 @@ if TYPE_CHECKING:
     "--format", "form", type=click.Choice([*FORMATS], case_sensitive=False), default="w3c", show_default=True
 )
 @click.option("--output", "-o", "out", metavar="OUT", help="For the HTML of several documents, a folder.")
-@click.option(
-    "--all", "every", is_flag=True, help="Every complete job, and not only the latest of each type."
-)
-@click.option("--entities", metavar="A,B", help="These entity types, each from the latest job that had it.")
+@click.option("--all", "every", is_flag=True, help="Every complete job, and not only the current results.")
+@click.option("--entities", metavar="A,B", help="Only these entity types.")
 @click.option("--reviewed", is_flag=True, help="Only documents that were imported or marked as done.")
 @click.option("--missing", is_flag=True, help="Also documents that are gone from their folder or container.")
 @options.project
@@ -43,37 +41,31 @@ def export(
     from semiont_jobs.settings import load_settings
     from semiont_jobs.workflows.export import Export, type_names
     from semiont_jobs.workflows.own_export import OwnExport
+    from semiont_jobs.workflows.results import named
 
     output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
-    of_entities = FORMATS[form].of_entities
     if (settings := load_settings()).has_own_kb:
-        if reviewed or missing or of_entities or project != "default":
+        if reviewed or missing or FORMATS[form].of_entities or project != "default":
             raise click.UsageError("--reviewed, --missing, --project and --format entities need the library")
         if output:
             check_output(output, targets)
         return _write(OwnExport(settings, targets, type_names(entities)), form, output, is_folder=is_folder)
     library = open_library()
-    named = (
-        named_resources(library, targets, project, missing=missing)
-        if targets
-        else [one for one in library.resources(project) if one.is_listed(missing=missing)]
-    )
+    resources, unread = named(library, targets, project, missing=missing)
     if output:
-        check_output(output, [one.name for one in named])
+        check_output(output, [one.name for one in resources])
     types = type_names(entities)
-    chosen = Export(library, named, every=every, types=types, only_reviewed=reviewed, of_entities=of_entities)
+    chosen = Export(library, resources, unread, every=every, types=types, only_reviewed=reviewed)
     chosen.check_any("named" if targets else f"in the project {project!r}")
     return _write(chosen, form, output, is_folder=is_folder)
 
 
 def _write(chosen: "Export | OwnExport", form: str, output: Path | None, *, is_folder: bool) -> None:
     from semiont_jobs.exports.writing import write_file, write_pages
-    from semiont_jobs.knowledge.annotated import FileEntry
 
     if form == "html" and (output or chosen.count > 1):
-        files = [FileEntry(name, resource_id=resource_id) for resource_id, name in chosen.names.items()]
         place, several = output or Path("annotations"), chosen.count > 1 or is_folder
-        written = write_pages(place, chosen.documents(), several=several, files=lambda: files)
+        written = write_pages(place, chosen.documents(), several=several, files=lambda: chosen.files)
         complain(f"wrote {written}", "note")
     elif output:
         write_file(output, (part.encode(errors="replace") for part in chosen.parts(form)))

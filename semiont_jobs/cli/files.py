@@ -9,8 +9,9 @@ import click
 from semiont_jobs.cli.output import complain, complain_once
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.errors import InputError
+from semiont_jobs.knowledge.annotated import IN_PART, NOT_READ, READ
 from semiont_jobs.readers.media_types import MEDIA_TYPES, RECORDS
-from semiont_jobs.workflows.account import IN_PART, NOT_READ, READ, Account, some
+from semiont_jobs.workflows.account import Account, some
 from semiont_jobs.workflows.documents import open_library
 
 STALENESS = {

@@ -18,6 +18,7 @@ from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
 from semiont_jobs.cli.library import projects, resources
 from semiont_jobs.cli.output import complain
+from semiont_jobs.cli.results import results
 from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.cli.serve import serve, tokens
@@ -28,7 +29,7 @@ WORK = (annotate, generate, ingest, reindex, search, entities, export, import_re
 UPKEEP = (jobs, resources, reviews, projects, tokens, status, probe, check, pause, resume, migrate, bridge)
 
 
-@click.group(commands=[*WORK, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[*WORK, results, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="semiont-jobs")
 def program() -> None:
     """Put W3C Web Annotations on the exact words of a document.

@@ -52,6 +52,10 @@ class Submitted:
             if needs_worker:
                 self._check_workers()
 
+    def take(self, outcome: Outcome) -> None:
+        """Count in a job that the library knows to be complete."""
+        self.names[outcome.id], self._ended[outcome.id] = outcome.name, outcome
+
     def finish(self) -> list[Outcome]:
         """Show the progress of the jobs until all have ended, and return how they did."""
         try:
@@ -118,7 +122,7 @@ def _say_waiting(reason: str) -> None:
 def _say_why_it_waits(job: PendingJob, name: str) -> None:
     if job.waiting and job.waiting.code == "retry" and job.last_failure:
         complain_once(f"{name}: {job.last_failure.error}; trying again", "note")
-    elif job.waiting:
+    elif job.waiting and job.waiting.code != "copy":
         _say_waiting(job.waiting.reason)
 
 

@@ -25,7 +25,7 @@ from semiont_jobs.money.usage import NOTHING, dollars
 from semiont_jobs.tasks import app
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.outcomes import Outcome
-from semiont_jobs.workflows.submit import JobOptions, estimate_all
+from semiont_jobs.workflows.submit import JobOptions, current_outcome, estimate_all
 
 FEW = 5
 """With more jobs than this, their ids are left to `jobs list`."""
@@ -73,7 +73,9 @@ class Runner(JobOptions):
                 complain_once(str(error), "warning")
         return params
 
-    def run(self, requests: Iterable[tuple[JsonObject, str]], as_json: bool) -> list[Outcome] | None:
+    def run(
+        self, requests: Iterable[tuple[JsonObject, str]], as_json: bool, *, skips_current: bool = False
+    ) -> list[Outcome] | None:
         """Take jobs, each with its document's name, to their ends. None if the options say not to wait."""
         if self.estimate:
             total = estimate_all((job for job, _ in requests), self.preview)
@@ -84,7 +86,10 @@ class Runner(JobOptions):
         if self.fresh_run:
             self.fresh_run.begin(app.records)
         for job, name in self.counted_in(requests):
-            submitted.names[submitted.with_room(partial(self.submit, job))] = name
+            if skips_current and not self.detach and (outcome := current_outcome(job, name)):
+                submitted.take(outcome)
+            else:
+                submitted.names[submitted.with_room(partial(self.submit, job))] = name
         if self.detach:
             click.echo("".join(f"{job_id}\n" for job_id in submitted.names), nl=False)
             return None

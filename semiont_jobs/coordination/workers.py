@@ -12,6 +12,8 @@ SILENCE_SECONDS = 3
 class WorkerEntry(WireModel):
     slots: int
     queues: tuple[str, ...]
+    models: dict[str, str] = {}
+    """Its model for each job type, for jobs that name none."""
     signed: float = 0
     process: Holder | None = None
     trouble: str | None = None

@@ -1,34 +1,22 @@
-"""A resource's annotations, the jobs that made them, and which job is current for each entity type."""
+"""A resource's annotations, and the jobs that made them."""
 
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
-from semiont_jobs.documents.events import events_of
 from semiont_jobs.documents.packs import Unpacker, pack
+from semiont_jobs.documents.results import Choice
 from semiont_jobs.documents.rows import find_resource, guard, insert_missing, is_id, matches_id
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked, reading_order
 from semiont_jobs.knowledge.annotations import span_of
 from semiont_jobs.wire import JsonObject
 
-REFERENCES = "reference-annotation"
 READ_AT_ONCE = 1000
 
-Choice = Mapping[str, Collection[str] | None]
-"""Jobs by id, each with the entity types, case-folded, that are taken from it. None takes all its marks."""
-
-_events, _marks = tables.job_events.c, tables.annotations.c
-
-
-class Result(NamedTuple):
-    job_id: str
-    job_type: str
-    types: tuple[str, ...]
-    """The entity types that the job looked for."""
+_marks = tables.annotations.c
 
 
 def commit(
@@ -58,44 +46,6 @@ def in_reading_order(connection: sa.Connection, resource_id: str, job_id: str | 
     # Sorted here, because the order of ids in SQL depends on the server's collation.
     marks = marks_of(connection, resource_id, None, wanted)
     return reading_order(Marked(one.start, one.end, one.annotation) for _, one in marks)
-
-
-def results_of(connection: sa.Connection, resource_id: str) -> list[Result]:
-    """Return the result of each job that has annotated the resource to its end, oldest first."""
-    makers = sa.select(_marks.job_id).where(matches_id(_marks.resource_id, resource_id))
-    own = matches_id(_events.resource_id, resource_id) | _events.job_id.in_(makers)
-    events = connection.scalars(
-        sa.select(_events.event).where(own, _events.name == "job:complete").order_by(_events.arrival)
-    ).all()
-    results = []
-    for event in events:
-        if "result" in event and not event["result"].get("declined") and event["jobType"] != "parse-document":
-            types: Sequence[str] = ()
-            if event["jobType"] == REFERENCES:
-                types = event.get("completedUnits") or _types_of(connection, resource_id, event["jobId"])
-            results.append(Result(event["jobId"], event["jobType"], tuple(types)))
-    return results
-
-
-def _types_of(connection: sa.Connection, resource_id: str, job_id: str) -> list[str]:
-    """Work out the entity types of a job of release 451544a, whose last event does not list them."""
-    units = [unit for event in events_of(connection, job_id) for unit in event.get("completedUnits", ())]
-    labels = [one.label for _, one in marks_of(connection, resource_id, {job_id: None})]
-    return [*dict.fromkeys(units + labels)]
-
-
-def latest_by_job_type(results: Sequence[Result]) -> Choice:
-    return dict.fromkeys({one.job_type: one.job_id for one in results}.values())
-
-
-def latest_by_entity_type(results: Sequence[Result], only: Collection[str] | None = None) -> Choice:
-    """Choose the latest job for each entity type, or for only these, and the latest of each other kind."""
-    makers = {name.casefold(): one.job_id for one in results for name in one.types}
-    taken: dict[str, set[str]] = {}
-    for name, job_id in makers.items():
-        if only is None or name in only:
-            taken.setdefault(job_id, set()).add(name)
-    return {**taken, **latest_by_job_type([one for one in results if one.job_type != REFERENCES])}
 
 
 def marks_of(

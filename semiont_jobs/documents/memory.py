@@ -1,4 +1,4 @@
-"""What the library remembers of work that is paid for: answers, calls, and the results of complete jobs."""
+"""What the library remembers of work that is paid for: answers and calls."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ ROW_BYTES = 300
 """What a row takes beside its answer, with its index entries."""
 KEYS_AT_ONCE = 500
 
-_answers, _events, _resources = tables.answers.c, tables.job_events.c, tables.resources.c
+_answers, _resources = tables.answers.c, tables.resources.c
 _KEPT = sa.select(
     _answers.question, _answers.piece, _answers.span_start, _answers.span_end, _answers.answer
 ).order_by(_answers.id.desc())
@@ -31,9 +31,6 @@ _OF_PIECES = _KEPT.join_from(tables.answers, tables.resources).where(
 _INSERT = tables.answers.insert()
 _WRITTEN = sa.select(sa.func.max(_answers.written))
 _EVICT = tables.answers.delete().where(_answers.written <= sa.bindparam("written"))
-_COMPLETIONS = sa.select(_events.event).where(
-    _events.job_id == sa.bindparam("id"), _events.name == "job:complete"
-)
 
 _calls = tables.kept_calls.c
 
@@ -41,12 +38,6 @@ _calls = tables.kept_calls.c
 class Memory:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def result_of(self, job_id: str, identity: str) -> JsonObject | None:
-        events = [row.event for row in self._database.rows(_COMPLETIONS, id=job_id)]
-        results = [event.get("result") for event in events if event.get("identity") == identity]
-        # A document that was declined costs nothing, and another release may be able to read it.
-        return next((result for result in results if result and not result.get("declined")), None)
 
     def recall(
         self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0009"
+REVISION = "0010"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -178,6 +178,26 @@ annotation_packs = sa.Table(
     resource_column(primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# What was last asked of each document, and what is current. `results.Result` explains the columns.
+results = sa.Table(
+    "results",
+    metadata,
+    resource_column(primary_key=True),
+    sa.Column("job_type", sa.Text, primary_key=True),
+    sa.Column("key", WholeText, primary_key=True),
+    sa.Column("type", WholeText, nullable=False),
+    # Orders the types that one job was asked for.
+    sa.Column("place", sa.Integer, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("job_id", sa.Text, nullable=False),
+    sa.Column("model", sa.Text),
+    sa.Column("asked_at", UtcTime, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("current_job", sa.Text),
+    sa.Column("current_at", UtcTime),
 )
 
 answers = sa.Table(

@@ -8,7 +8,7 @@ import functools
 import json
 import time
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,8 +19,9 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents.deletions import just_deleted
 from semiont_jobs.documents.errors import LibraryUnavailableError
+from semiont_jobs.documents.results import current
 from semiont_jobs.documents.rows import IS_CURRENT, digest, find_resource, insert_missing
-from semiont_jobs.documents.tables import job_events, projects, resources
+from semiont_jobs.documents.tables import projects, resources, results
 from semiont_jobs.entities import tables
 from semiont_jobs.entities.corrections import usage_of
 from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
@@ -33,7 +34,7 @@ DOCUMENTS_AT_ONCE = 100
 ALWAYS_CHECKED = 200
 """Documents in a project up to which `recent` looks for changes in all of them at each call."""
 
-_resources, _events = resources.c, job_events.c
+_resources, _results = resources.c, results.c
 _mentions, _lists = tables.mention_lists.c, tables.entity_lists.c
 
 
@@ -86,18 +87,25 @@ class EntityList:
 
 def _document_stamps(connection: sa.Connection, project: str, only: str | None = None) -> dict[str, str]:
     """Return the stamp of each document that counts, by its id: those that are current and not withheld."""
-    ends = sa.select(sa.func.count()).where(
-        _events.resource_id == _resources.id, _events.name == "job:complete"
+    query = (
+        sa.select(
+            _resources.id, _resources.name_digest, _results.key, _results.current_job, _results.current_at
+        )
+        .outerjoin(results)
+        .where(
+            _resources.project == project if only is None else _resources.id == only,
+            IS_CURRENT,
+            _resources.withheld.is_(None),
+        )
     )
-    current = sa.select(_resources.id, _resources.name_digest, ends.scalar_subquery()).where(
-        _resources.project == project if only is None else _resources.id == only,
-        IS_CURRENT,
-        _resources.withheld.is_(None),
-    )
-    if not (rows := sorted(map(tuple, connection.execute(current)))):
-        return {}
-    reviewed = review_stamps(connection, project, rows[0][1] if only else None)
-    return {one: f"{VERSION} {jobs} {reviewed.get(name, '')}" for one, name, jobs in rows}
+    found: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for one, name, *result in connection.execute(query):
+        found[one, name].append(str(result))
+    reviewed = review_stamps(connection, project, next(iter(found))[1] if only else None) if found else {}
+    return {
+        one: f"{VERSION} {digest(*sorted(own))} {reviewed.get(name, '')}"
+        for (one, name), own in sorted(found.items())
+    }
 
 
 class EntityLists:
@@ -187,7 +195,9 @@ class EntityLists:
 
     def _group(self, resource_id: str) -> MentionList:
         # A document that nothing has annotated may not be readable, or take an OCR to read.
-        if not self._reviews.results(resource_id) and not self._reviews.decisions(resource_id).confirmed:
+        if not (
+            current(self._reviews.results(resource_id)) or self._reviews.decisions(resource_id).confirmed
+        ):
             return MentionList([], [])
         marks = self._reviews.apply(resource_id).marks
         spans = [(one.start, one.end, one.label) for one in marks if one.start < one.end and one.is_entity]

@@ -87,7 +87,7 @@ class Corrected(NamedTuple):
 
 
 class Entities:
-    """The entities in the reviewed, latest results of a project's current documents that are not withheld."""
+    """The entities in the reviewed results of a project's current documents that are not withheld."""
 
     def __init__(self, reviews: Reviews) -> None:
         self._reviews, self._database = reviews, reviews.database

@@ -18,7 +18,7 @@ class Format(NamedTuple):
     has_columns: bool = False
     """Whether the writer needs the attributes' names beforehand, which takes a pass over the documents."""
     of_entities: bool = False
-    """Whether it shows the library's entities, and so takes the latest job for each entity type."""
+    """Whether it shows the library's entities."""
 
 
 FORMATS = {

@@ -84,11 +84,11 @@ def write_pages(
     return WrittenPages(index, _remove_earlier(place, [*written, *inputs]))
 
 
-def write_zip(file: IO[bytes], documents: Iterable[Annotated]) -> None:
+def write_zip(file: IO[bytes], documents: Iterable[Annotated], files: Iterable[FileEntry] = ()) -> None:
     """Write a folder of pages, with its index, as an archive."""
     folder = Folder("index.html", "")
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, html in folder.pages(documents, tuple):
+        for name, html in folder.pages(documents, lambda: files):
             archive.writestr(name, html)
         archive.writestr("index.html", folder.index())
 

@@ -12,7 +12,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, WaitCode, WaitError, classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.recording import check_room, record
+from semiont_jobs.jobs.recording import Foresight, check_room, record
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import (
     CancelledJob,
@@ -45,16 +45,24 @@ class JobOperations:
         records: Records,
         publish: Callable[[Job], object],
         forget: Callable[[Job], object],
+        foresight: Foresight | None = None,
     ) -> None:
         """`publish` wakes a worker for a job, and `forget` deletes what is stored beside its record."""
         self._settings = settings
         self._records = records
         self._publish = publish
         self._forget = forget
+        self._foresight = foresight
 
     def create(self, job: JobLike, *, command: str | None = None) -> Job:
         """Record a job as pending, or return its match. A worker soon finds it, unless it is a command's."""
-        return record(self._records, read_submission(job), limits=self._settings, command=command)
+        return record(
+            self._records,
+            read_submission(job),
+            limits=self._settings,
+            foresight=self._foresight,
+            command=command,
+        )
 
     def get(self, job_id: str) -> Job | None:
         return self._records.get(job_id)
@@ -78,8 +86,9 @@ class JobOperations:
                 expires_at=self._expiry(now),
                 seconds=self._settings.lease_seconds,
             )
+            model = str(self._settings.model_for(job.metadata.type, job.model))
             is_ours = self._records.may_run(job)
-            return transitions.claim(rescue_if_abandoned(job, now), lease, now) if is_ours else job
+            return transitions.claim(rescue_if_abandoned(job, now), lease, now, model) if is_ours else job
 
         job = self._records.update(job_id, change)
         return job if isinstance(job, RunningJob) and job.lease.token == token else None

@@ -4,12 +4,13 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from typing import Protocol
 
 from semiont_jobs import telemetry
 from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import EndedJob, Follower, Job, SubmittedMetadata
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import identifying
@@ -17,6 +18,16 @@ from semiont_jobs.settings import Settings, variable
 
 GROWTH_BYTES = 4000
 """So much is set aside for each pending job, as its record gains a history, a checkpoint and a result."""
+
+
+class Foresight(Protocol):
+    """What a submitter can know of a job's model and text. What it cannot is left to the worker."""
+
+    def model_for(self, submission: Submission) -> str | None:
+        """Return the model that would run the job, if that is certain."""
+
+    def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
+        """Return whether the job's result certainly answers the submission. If so, make it current."""
 
 
 def record(
@@ -27,14 +38,18 @@ def record(
     *,
     limits: Settings | None = None,
     command: str | None = None,
+    foresight: Foresight | None = None,
 ) -> Job:
     """Make the job, or match it. `prepare` is applied only to a job that this call made or reopened.
 
     With `limits`, a new job is refused if there is no room. Only a caller who can try again gives them.
     With `command`, the job is that command's own, unless a worker or a running command has it already.
     """
+    is_derived = not (submission.metadata.id or submission.is_always_new)
     job_id = _fresh_id(records, submission, follower) if submission.is_always_new else submission.job_id
-
+    if is_derived and foresight and (known := records.get(job_id)) and known.used_model:
+        model = foresight.model_for(submission)
+        job_id = job_id if model in (None, known.used_model) else derived_id([job_id, model])
     trace = telemetry.traceparent()
 
     def change(old: Job | None, now: datetime) -> Job:
@@ -46,7 +61,11 @@ def record(
             return old
         else:
             _check_match(old, job_id, submission)
-            job = transitions.resubmit(old, submission, now)
+            is_confirmed = (
+                foresight and isinstance(old, CompleteJob) and foresight.confirm(old, submission, now)
+            )
+            again = transitions.match if is_derived and not is_confirmed else transitions.resubmit
+            job = again(old, submission, now)
             job = prepare(transitions.deliver(job, trace=trace), now) if job.status != old.status else job
         store_lists(records.store, submission.lists)
         job = _with_owner(records, old, job, command, now)

@@ -20,6 +20,9 @@ FORMAT_VERSION = 1
 Status = Literal["pending", "running", "complete", "failed", "cancelled", "skipped"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
+CHANGES = ("job:queued", "job:start", "job:fail", "job:complete", "job:cancel", "job:skip")
+"""The events that change what has come of a job."""
+
 JobId = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 Tenant = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 UserField = Annotated[str, StringConstraints(max_length=1000)]
@@ -154,6 +157,19 @@ class Command(WireModel):
     """Whether the job was submitted for workers too. They get it if the command stops."""
 
 
+class Match(WireModel):
+    """A job was submitted again, and a worker has yet to see whether its model and text are the same."""
+
+    end: JsonObject | None = None
+    """If it was complete, the fields of that state, to which it returns if they are."""
+
+
+def identity_of(job_type: str, params: JsonObject) -> str:
+    """Return a digest of a job's type and params, since an id that a submitter chose may be used again."""
+    said = json.dumps([job_type, identifying(params)], sort_keys=True)
+    return hashlib.sha256(said.encode()).hexdigest()[:32]
+
+
 class JobRecord(WireModel):
     """What a job has in every state."""
 
@@ -171,6 +187,12 @@ class JobRecord(WireModel):
     retry_model: str | None = None
     """The model that `jobs retry` put in place of the one in the params, which are the job's identity."""
     command: Command | None = None
+    ran_with: str | None = None
+    """The model of its last attempt."""
+    asked_at: Time | None = None
+    """When it was last submitted or retried. Of two results of one type, the later asked for is current."""
+    given_units: tuple[str, ...] | None = None
+    """The `completedUnits` that it was submitted with."""
     delivery: Delivery = Field(repr=False)
     history: tuple[Event, ...] = Field((), repr=False)
 
@@ -192,10 +214,13 @@ class JobRecord(WireModel):
 
     @property
     def identity(self) -> str:
-        """A digest of the type and params, since an id that a submitter chose may be used again."""
-        return hashlib.sha256(
-            json.dumps([self.metadata.type, identifying(self.params)], sort_keys=True).encode()
-        ).hexdigest()[:32]
+        return identity_of(self.metadata.type, self.params)
+
+    @property
+    def used_model(self) -> str | None:
+        """The model that its answers are from, if the record tells. Those of earlier releases may not."""
+        worst_case = self.checkpoint.worst_case
+        return self.ran_with or self.model or (worst_case.model if worst_case else None)
 
     @property
     def is_commands(self) -> bool:
@@ -226,6 +251,7 @@ class JobRecord(WireModel):
 class PendingJob(JobRecord):
     status: Literal["pending"] = "pending"
     waiting: Waiting | None = None
+    match: Match | None = None
 
 
 class RunningJob(JobRecord):

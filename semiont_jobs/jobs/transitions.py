@@ -5,6 +5,8 @@
        ├──────────────────┘ retry, hand-back, rescue     │
        └───────────────────────────────────────┴─────────┘ reopen
 
+A complete job that is submitted again may be pending once more, until `confirm` or `restart`.
+
 A function that does not apply returns the job unchanged.
 """
 
@@ -30,6 +32,7 @@ from semiont_jobs.jobs.states import (
     JobMetadata,
     JobRecord,
     Lease,
+    Match,
     PendingJob,
     Progress,
     RunningJob,
@@ -39,7 +42,7 @@ from semiont_jobs.jobs.states import (
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.common import KEEP_CALLS
 from semiont_jobs.money.meter import CostCapError
-from semiont_jobs.money.usage import Usage
+from semiont_jobs.money.usage import NOTHING, Usage
 from semiont_jobs.wire import JsonObject
 
 MAX_HISTORY = 100
@@ -64,9 +67,9 @@ def create(job_id: str, submission: Submission, now: datetime) -> PendingJob:
         {"created": now, **given, "id": job_id, "type": submission.job_type}
     )
     delivery = Delivery(task_id=job_id, published_at=now)
-    return _noted(
-        PendingJob(metadata=metadata, params=submission.params, delivery=delivery), now, "job:queued"
-    )
+    units, params = metadata.completed_units or None, submission.params
+    job = PendingJob(metadata=metadata, params=params, delivery=delivery, asked_at=now, given_units=units)
+    return _noted(job, now, "job:queued")
 
 
 def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
@@ -79,10 +82,41 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
         job = with_caps(reopened, given).model_copy(update={"retry_model": None, "params": submission.params})
     if isinstance(job, EndedJob):
         return job
+    job = job.model_copy(update={"asked_at": now})
     if submission.params.get(KEEP_CALLS):
         job = job.model_copy(update={"params": submission.params})
     changed = (LIMITS & given.model_fields_set) | ({"shared_max_cost"} if given.shared_cap else set())
     return _with_metadata(job, **{name: getattr(given, name) for name in changed})
+
+
+def match(job: Job, submission: Submission, now: datetime) -> Job:
+    """Submit a job again, and leave it to a worker to see that its model and its text are still the same."""
+    job = resubmit(job, submission, now)
+    if isinstance(job, CompleteJob):
+        end = job.model_dump(mode="json", include={"result", "started_at", "completed_at"})
+        job = with_caps(
+            _to(PendingJob, job, match=Match(end=end), asked_at=now, command=None), submission.metadata
+        )
+        return deliver(job, task_id=f"{job.id}.{now:%H%M%S%f}", published_at=now, expires_at=None)
+    is_begun = isinstance(job, PendingJob) and job.attempts and not job.match
+    return job.model_copy(update={"match": Match()}) if is_begun else job
+
+
+def confirm(job: Job) -> Job:
+    """Return a matched job to the end that it had, with no attempt and no event."""
+    if isinstance(job, PendingJob) and job.match and job.match.end:
+        return _to(CompleteJob, job, **job.match.end)
+    return job
+
+
+def restart(job: PendingJob, now: datetime, checkpoint: Checkpoint) -> Job:
+    """Begin again from this checkpoint, since the job's own no longer holds."""
+    job = _with_metadata(job, completed_units=job.given_units or (), retry_count=0)
+    restarted = _to(PendingJob, job, checkpoint=checkpoint, rescues=0, waiting=job.waiting)
+    if job.match and job.match.end:
+        # Its end has been reported, with what it had cost.
+        return _noted(restarted.model_copy(update={"usage": NOTHING}), now, "job:queued")
+    return restarted
 
 
 def with_caps(job: J, given: SubmittedMetadata) -> J:
@@ -96,7 +130,9 @@ def reopen(job: Job, now: datetime) -> Job:
 
 def _queued_again(job: Job, now: datetime) -> Job:
     checkpoint = job.checkpoint.model_copy(update={"worst_case": None})
-    pending = _to(PendingJob, job, rescues=0, checkpoint=checkpoint, command=None)
+    pending = _to(
+        PendingJob, job, rescues=0, checkpoint=checkpoint, asked_at=now, ran_with=job.used_model, command=None
+    )
     pending = _noted(_with_metadata(pending, retry_count=0), now, "job:queued")
     # Workers drop a task id that was revoked, and Flower never lets a failed one start again.
     return deliver(
@@ -174,10 +210,10 @@ def end_round(job: Job, round_id: str, usage: Usage) -> Job:
     return postpone(job.model_copy(update={"checkpoint": checkpoint, "usage": job.usage + usage}), None)
 
 
-def claim(job: Job, lease: Lease, now: datetime) -> Job:
+def claim(job: Job, lease: Lease, now: datetime, model: str | None = None) -> Job:
     if not isinstance(job, PendingJob) or (job.waiting and job.waiting.until > now):
         return job
-    running = _to(RunningJob, job, started_at=now, lease=lease, attempts=job.attempts + 1)
+    running = _to(RunningJob, job, started_at=now, lease=lease, attempts=job.attempts + 1, ran_with=model)
     return _noted(running, now, "job:start", attempt=running.attempts, worker=str(lease.holder))
 
 

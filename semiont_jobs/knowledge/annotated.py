@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
+READ, IN_PART, NOT_READ = "read", "read in part", "not read"
 _LABELS = {"highlighting": "Highlight", "commenting": "Comment", "assessing": "Assessment"}
 GIST = ("motivation", "body", "generator", "review")
 """The fields of an annotation that a mark's properties read. Many marks have the same."""
@@ -110,8 +111,7 @@ class FileEntry(NamedTuple):
     """A line in the account of the files that a command was given."""
 
     name: str
-    state: str = "read"
-    """One of "read", "read in part" and "not read"."""
+    state: str = READ
     reason: str = ""
     resource_id: str | None = None
 

@@ -195,9 +195,7 @@ class KeptAnswer(NamedTuple):
 
 
 class Memory(Protocol):
-    """Kept answers and the results of complete jobs, which outlast the jobs' records."""
-
-    def result_of(self, job_id: str, identity: str) -> JsonObject | None: ...
+    """Kept answers, which outlast the jobs' records."""
 
     def recall(
         self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.detection.attributes import resolve
 from semiont_jobs.detection.candidates import Quote
-from semiont_jobs.documents.annotations import latest_by_entity_type, marks_of, results_of
+from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.projects import open_project
+from semiont_jobs.documents.results import current, results_of
 from semiont_jobs.documents.rows import find_resource, guard, matches_id
 from semiont_jobs.documents.tables import annotations
 from semiont_jobs.errors import NotFoundError
@@ -31,7 +32,7 @@ class Draft:
         self.connection, self.resource_id = connection, resource_id
         self.document, self.text, self.decisions = document, document.text, decisions
         self.made: list[Review] = []
-        self._choice = latest_by_entity_type(results_of(connection, resource_id))
+        self._choice = current(results_of(connection, resource_id))
 
     def unreviewed(self, *where: sa.ColumnElement[bool]) -> list[Snapshot]:
         marks = marks_of(self.connection, self.resource_id, self._choice, *where)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from semiont_jobs.documents.adding import MAX_NAME_CHARACTERS, Adder, encode_text
 from semiont_jobs.documents.annotations import in_reading_order
 from semiont_jobs.documents.naming import Namesakes
+from semiont_jobs.documents.results import entity_types
 from semiont_jobs.documents.rows import Resource, check_name, check_project_name, list_resources
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
@@ -62,7 +63,7 @@ def import_file(
             found.append(finder.resource_of(document, task.line))
 
     results = (result for one in filter(None, found) for result in reviews.results(one))
-    asked, unasked = {name.casefold() for result in results for name in result.types}, set[str]()
+    asked, unasked = entity_types(results), set[str]()
     actions, overruled, unheld = Counter[str](), 0, 0
     with_attributes = any(one.attributes for _, document in given for one in document.entities)
     for (task, document), known in zip(given, found, strict=True):

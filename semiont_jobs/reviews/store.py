@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from semiont_jobs.documents.annotations import Choice, Result, latest_by_entity_type, marks_of, results_of
+from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
+from semiont_jobs.documents.results import Choice, Result, current, dropped_types, results_of
 from semiont_jobs.documents.rows import digest, matches_id
 from semiont_jobs.documents.tables import resources
 from semiont_jobs.errors import NotFoundError, SkippedError
@@ -95,7 +96,7 @@ class Reviews:
             return decisions_of(connection, resource_id, moved)
 
     def apply(self, resource_id: str, choice: Choice | None = None, *, targets: bool = True) -> Reviewed:
-        """Apply the reviews to the chosen jobs' marks: by default the latest for each entity or job type.
+        """Apply the reviews to the chosen jobs' marks: by default those of the current results.
 
         Without `targets`, a reviewed mark may lack its own, which takes most of the time to build.
         """
@@ -103,14 +104,15 @@ class Reviews:
         with self.database.reading() as connection:
             decisions = decisions_of(connection, resource_id, moved)
             if choice is None:
-                choice = latest_by_entity_type(results_of(connection, resource_id))
+                choice = current(results_of(connection, resource_id))
             marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
             for job_id, marked in marks_of(connection, resource_id, choice):
                 if not (decisions.latest and decisions.hides(Key.of(marked))):
                     marks[marked.id], makers[marked.id] = marked, job_id
+            dropped = dropped_types(connection, resource_id) if decisions.latest else {}
         for key, review in decisions.latest.items():
             snapshot = decisions.confirmed.get(key) or (review.action in VERDICTS and review.old)
-            if snapshot:
+            if snapshot and not (key.label in dropped and review.at <= dropped[key.label]):
                 # A review that moved here has the id of the other version's annotation.
                 is_built = targets or review.resource_id != resource_id
                 marked = snapshot.built(document, resource_id) if is_built else snapshot.marked

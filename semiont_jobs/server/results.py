@@ -106,10 +106,7 @@ def export(
     ] = None,
     reviewed: Annotated[bool, Query(description="Only documents that are done.")] = False,
     missing: Annotated[bool, Query(description="Also documents that are gone from a container.")] = False,
-    every: Annotated[bool, Query(alias="all", description="Every job, not only the latest.")] = False,
-    by_type: Annotated[
-        bool, Query(alias="byType", description="The latest job for each entity type, as the page shows.")
-    ] = False,
+    every: Annotated[bool, Query(alias="all", description="Every job, not only what is current.")] = False,
 ) -> StreamingResponse:
     """A download. The header `Export-Notes` is a JSON array that says what was left out."""
     named = [*map(access.resource, dict.fromkeys(resource or ()))] or [
@@ -118,10 +115,10 @@ def export(
     chosen = Export(
         access.library,
         named,
+        () if resource else access.library.unread(access.project),
         every=every,
         types=type_names(entities),
         only_reviewed=reviewed,
-        of_entities=by_type or FORMATS[form].of_entities,
     )
     zipped = FORMATS[form].zipped if len(resource or ()) != 1 else None
     if form == "html":
@@ -129,7 +126,7 @@ def export(
     # Written whole before the answer begins, so that a failure is an error and not a short file.
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     if zipped:
-        write_zip(file, chosen.documents())
+        write_zip(file, chosen.documents(), chosen.files)
     else:
         file.writelines(part.encode(errors="replace") for part in chosen.parts(form))
     name, media_type = zipped or FORMATS[form].download

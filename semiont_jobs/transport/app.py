@@ -18,6 +18,7 @@ from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContained
 from semiont_jobs.transport.handle import JobHandle
 from semiont_jobs.transport.queues import NAME, queues_named
 from semiont_jobs.transport.sending import Sender
+from semiont_jobs.worker.matching import Foresight
 from semiont_jobs.worker.runtime import Runtime
 
 PURGE_TASK = f"{NAME}.purge-expired-projects"
@@ -60,6 +61,10 @@ class JobsApp(SelfContainedApp):
     @functools.cached_property
     def runtime(self) -> Runtime:
         return Runtime(self.settings, self.records, self.sender)
+
+    @functools.cached_property
+    def foresight(self) -> Foresight:
+        return Foresight(self.runtime)
 
     @functools.cached_property
     def job_queue(self) -> "JobQueue":
@@ -164,4 +169,4 @@ class JobQueue(JobOperations):
     """The job records. The methods that take a lease raise `LeaseLostError` once it is no longer held."""
 
     def __init__(self, *, app: JobsApp = app) -> None:
-        super().__init__(app.settings, app.records, app.sender.publish, app.runtime.forget)
+        super().__init__(app.settings, app.records, app.sender.publish, app.runtime.forget, app.foresight)

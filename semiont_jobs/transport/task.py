@@ -81,7 +81,9 @@ class JobTask(Task):  # type: ignore[misc]
         # A link, or a later step of a chain, has no caller who could try again.
         limits = None if options.get("parent_id") else self.app.settings
         with telemetry.span(f"submit {submission.job_type}", {}):
-            job = record(self.app.records, submission, follower, prepare, limits=limits)
+            job = record(
+                self.app.records, submission, follower, prepare, limits=limits, foresight=self.app.foresight
+            )
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job)[0] in (Due.PUBLISH, Due.SEND_EVENTS):

@@ -18,7 +18,9 @@ from semiont_jobs.jobs.stores.backlog import Lane, entry_of
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.wire import describe
 from semiont_jobs.worker.attempt import OUTAGE_SECONDS
+from semiont_jobs.worker.copies import wait_for_copy
 from semiont_jobs.worker.knowledge_base import names_job_source
+from semiont_jobs.worker.matching import check_match
 from semiont_jobs.worker.runtime import Runtime
 
 MOST_CORRECTIONS = 1000
@@ -53,14 +55,17 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
         return None
     if isinstance(job, RunningJob):
         # On a worker, a lapsed lease is left to upkeep, which knows whether there was an outage.
-        return runtime.jobs.claim(job.id) if not has_upkeep or has_died(job.lease.holder) else None
+        is_ours = not has_upkeep or has_died(job.lease.holder)
+        return runtime.jobs.claim(job.id) if is_ours and check_match(runtime, job) else None
     if job.waiting and job.waiting.until > runtime.records.now():
         return None
     if job.from_ks and not names_job_source(runtime.settings):
         log.warning("Job %s is from Semiont, and this worker's SEMIONT_JOBS_KB is not its address", job.id)
         return None
+    if not ((outage := runtime.lasting_outage()) or check_match(runtime, job)):
+        return None
     awaited = job.checkpoint.awaited
-    if waiting := _reason_to_wait(runtime, job):
+    if waiting := _reason_to_wait(runtime, job, outage):
         # Unless the batch that it waits for has ended meanwhile.
         runtime.records.update(
             job.id,
@@ -72,10 +77,10 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
     return runtime.jobs.claim(job.id)
 
 
-def _reason_to_wait(runtime: Runtime, job: PendingJob) -> Waiting | None:
-    if reason := _unreadable_params(job) or runtime.lasting_outage():
+def _reason_to_wait(runtime: Runtime, job: PendingJob, outage: str | None) -> Waiting | None:
+    if reason := _unreadable_params(job) or outage:
         return Waiting.of(WaitError(reason, OUTAGE_SECONDS), runtime.records.now())
-    if wait := wait_for_batch(runtime, job):
+    if wait := wait_for_batch(runtime, job) or wait_for_copy(runtime, job):
         return Waiting.of(wait, runtime.records.now())
     return runtime.pauses.wait_for(runtime.settings.model_for(job.metadata.type, job.model))
 

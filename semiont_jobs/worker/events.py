@@ -4,12 +4,17 @@ The record notes what has been passed on, and upkeep repeats the rest, so everyt
 """
 
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
+from pydantic import ValidationError
+
 from semiont_jobs import telemetry
-from semiont_jobs.errors import classify
+from semiont_jobs.errors import InputError, classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import EndedJob, Event, FailedJob, Follower, Job, RunningJob, event_id
+from semiont_jobs.jobs.states import CHANGES, EndedJob, Event, FailedJob, Follower, Job, RunningJob, event_id
+from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
@@ -87,7 +92,14 @@ def _send(runtime: Runtime, job: Job) -> None:
 def log_events(runtime: Runtime, job: Job) -> None:
     """Give the knowledge base the events that it may not have yet."""
     if (event_log := runtime.port(EventLog)) and (events := job.unsent_events):
-        event_log.record_events([_event(job, event) for event in events])
+        event_log.record_events(_as_logged(job, events))
+
+
+def log_state(runtime: Runtime, job: Job) -> None:
+    """Tell the library what the job was asked and how it stands, whatever it has heard before."""
+    if runtime.library:
+        changes = [event for event in job.history if event.name in CHANGES]
+        runtime.library.record_events(_as_logged(job, job.unsent_events or changes[-1:]))
 
 
 def _note(runtime: Runtime, job: Job, sent: int, counted: int, notified: list[str]) -> None:
@@ -116,25 +128,35 @@ def _result(job: Job, event: Event) -> str | None:
     return RESULTS.get(event.name)
 
 
-def _event(job: Job, event: Event) -> JsonObject:
-    who = job.metadata.model_dump(
-        include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
-    )
-    return {
-        "id": event_id(job.id, event),
-        "number": event.number,
-        "name": event.name,
-        "at": event.at.isoformat(),
+def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
+    metadata, model = job.metadata, job.model or job.ran_with
+    about = {
         "jobId": job.id,
-        "jobType": job.metadata.type,
+        "jobType": metadata.type,
         "resourceId": job.params.get("resourceId"),
         **({"project": job.params.get("project", "default")} if not job.params.get("resourceId") else {}),
-        **({"model": job.model} if job.model else {}),
-        **who,
-        **({"completedUnits": [*job.metadata.completed_units]} if event.name == "job:complete" else {}),
-        # A provider's own words can quote the document, so they stay in the record.
-        **{name: value for name, value in event.data.items() if name != "detail"},
+        "askedAt": (job.asked_at or metadata.created).isoformat(),
+        **({"model": model} if model else {}),
+        **metadata.model_dump(
+            include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
+        ),
     }
+    with suppress(InputError, ValidationError):
+        if units := params_class(metadata.type).model_validate(job.params).units:
+            about["types"] = [unit for unit in units if unit not in (job.given_units or ())]
+    return [
+        {
+            "id": event_id(job.id, event),
+            "number": event.number,
+            "name": event.name,
+            "at": event.at.isoformat(),
+            **about,
+            **({"completedUnits": [*metadata.completed_units]} if event.name == "job:complete" else {}),
+            # A provider's own words can quote the document, so they stay in the record.
+            **{name: value for name, value in event.data.items() if name != "detail"},
+        }
+        for event in events
+    ]
 
 
 def _listeners(job: Job) -> list[Follower]:

@@ -24,7 +24,9 @@ from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.monitor import MONITOR, Monitor
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JobWarning, JsonObject
+from semiont_jobs.worker.copies import finished_copy, take_marks
 from semiont_jobs.worker.job_model import JobModel
+from semiont_jobs.worker.matching import earlier_result
 from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
 
@@ -61,6 +63,7 @@ class JobWork:
         async with self.job_model.closing:
             if earlier := await abandonable(self._begin):
                 return earlier
+            await self._take_copy()
             params, stored = self.params, self._job.params
             if names_a_list(stored):
                 whole = await abandonable(partial(with_long_lists, stored, self._runtime.records.store))
@@ -143,6 +146,14 @@ class JobWork:
             await self.document()
         await abandonable(write)
 
+    async def _take_copy(self) -> None:
+        runtime, job = self._runtime, self._job
+        if copy := await abandonable(partial(finished_copy, runtime, job)):
+            document = await self.document()
+            self.checkpoint = await abandonable(
+                partial(take_marks, runtime, job, copy, document, self.checkpoint, self.creator)
+            )
+
     def _begin(self) -> JsonObject | None:
         """Check that the job may run. Return its result, if it was completed before its record expired."""
         if self._batch:
@@ -153,8 +164,7 @@ class JobWork:
                 "Leave keepCalls out"
             )
         self._admit()
-        memory = None if self.params.embeds else self._runtime.memory
-        return memory.result_of(self.job_id, self._job.identity) if memory and not self.is_fresh else None
+        return earlier_result(self._runtime, self._job)
 
     def _admit(self) -> None:
         """Raise unless the knowledge base lets the job work on its resources."""

@@ -4,7 +4,7 @@ import functools
 import logging
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
-from typing import Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Protocol, TypeVar, cast
 
 from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.coordination.pauses import Pauses
@@ -13,18 +13,17 @@ from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import FailedJob, Follower, Job
 from semiont_jobs.knowledge.custom import Bounded
-from semiont_jobs.knowledge.port import JobSource, KnowledgeBase, Memory, Pingable, Remembering
+from semiont_jobs.knowledge.port import KnowledgeBase, Memory, Pingable, Remembering
 from semiont_jobs.settings import Settings
 from semiont_jobs.threads import Flag
-from semiont_jobs.worker.knowledge_base import open_knowledge_base
+from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
+
+if TYPE_CHECKING:
+    from semiont_jobs.library import Library
 
 P = TypeVar("P")
 
 log = logging.getLogger(__name__)
-
-
-class _Transactional(Protocol):
-    def transaction(self) -> AbstractContextManager[object]: ...
 
 
 class Transport(Protocol):
@@ -83,10 +82,15 @@ class Runtime:
     def memory(self) -> Memory | None:
         return remembering.memory if (remembering := self.port(Remembering)) else None
 
+    @property
+    def library(self) -> "Library | None":
+        """The knowledge base, if it is the built-in one."""
+        is_library = not (self.settings.has_own_kb or names_job_source(self.settings))
+        return cast("Library", self.knowledge_base) if is_library else None
+
     def transaction(self) -> AbstractContextManager[object]:
         """Make this thread's writes to the library one. Calls to a user's own run in other threads."""
-        is_library = not (self.settings.has_own_kb or self._implements(JobSource))
-        return cast(_Transactional, self.bounded).transaction() if is_library else nullcontext()
+        return self.library.transaction() if self.library else nullcontext()
 
     def forget(self, job: Job) -> None:
         """Delete what is stored beside the record of a job, once that is deleted."""

@@ -20,6 +20,7 @@ from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stored_lists import expire_lists
 from semiont_jobs.jobs.stores.contract import Due
+from semiont_jobs.jobs.types.common import job_types
 from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.threads import in_background
 from semiont_jobs.worker.events import send_events
@@ -147,7 +148,11 @@ class Upkeep:
         runtime = self._runtime
         trouble = "it is stopping" if runtime.stopping.is_set() else self._trouble() or runtime.outage
         entry = WorkerEntry(
-            slots=self._slots, queues=runtime.transport.queues(), process=this_process(), trouble=trouble
+            slots=self._slots,
+            queues=runtime.transport.queues(),
+            process=this_process(),
+            trouble=trouble,
+            models={one: str(runtime.settings.model_for(one)) for one in job_types()},
         )
         return check_in(runtime.records.store, str(entry.process), entry)
 

@@ -7,15 +7,12 @@ from typing import Self
 
 from semiont_jobs.documents.adding import Added
 from semiont_jobs.documents.relocating import Change
-from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.knowledge.annotated import FileEntry
+from semiont_jobs.jobs.types.common import LEFT_OUT, warnings_of
+from semiont_jobs.knowledge.annotated import IN_PART, NOT_READ, READ, FileEntry
 from semiont_jobs.readers.parts import Unread
 from semiont_jobs.wire import JobWarning
 from semiont_jobs.workflows.outcomes import Outcome
 
-READ, IN_PART, NOT_READ = "read", "read in part", "not read"
-LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
-"""The codes of the warnings by which a document is read only in part."""
 NEWS = {
     "moved": "moved, with all results and reviews: {}",
     "missing": "missing, and so left out of all results: {}. Nothing is erased; see `export --missing`",
@@ -49,8 +46,8 @@ class Account:
                 self._read_badly[job.resource_id] = NOT_READ, job.problem or ""
             else:
                 self.note_warnings(job.resource_id, warnings_of(job.result))
-            if job.problem and job.resource_id not in self._read_badly and not job.has_text:
-                self._read_badly[job.resource_id] = NOT_READ, job.problem
+            if job.problem and job.resource_id not in self._read_badly:
+                self._read_badly[job.resource_id] = READ if job.has_text else NOT_READ, job.problem
 
     def note_warnings(self, resource_id: str, warnings: Iterable[JobWarning]) -> None:
         if left_out := [one.message for one in warnings if one.code in LEFT_OUT]:

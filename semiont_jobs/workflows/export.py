@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from semiont_jobs.documents.annotations import Choice, latest_by_entity_type, latest_by_job_type
+from semiont_jobs.documents.results import GAPS, REFERENCES, Choice, Result, current, entity_types
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
 from semiont_jobs.exports.formats import FORMATS
+from semiont_jobs.exports.html.names import relative_names, without_paths
 from semiont_jobs.exports.writers import Contents, export
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.knowledge.annotated import Annotated, EntityName, JobNote
+from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, EntityName, FileEntry, JobNote
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
+from semiont_jobs.readers.parts import Unread
 from semiont_jobs.reviews.comparing import recorded
+from semiont_jobs.workflows.results import entry_of, results_in, shortfalls
 
 NOTED = ("comment-annotation", "assessment-annotation")
 
@@ -22,12 +25,11 @@ def gather(
     library: Library, resource_id: str, job_ids: Iterable[str], *, with_entities: bool = True
 ) -> Annotated:
     """Gather a document with the marks of these jobs, or of this `Choice`, as reviewed."""
-    choice: Choice = job_ids if isinstance(job_ids, Mapping) else dict.fromkeys(job_ids)
+    choice: Choice = job_ids if isinstance(job_ids, dict) else dict.fromkeys(job_ids)
     reviewed, notes = library.reviews.apply(resource_id, choice), []
     for job_id in choice:
         own = (one for one in reviewed.marks if reviewed.makers[one.id] == job_id)
-        ends = [event for event in library.events(job_id) if event["name"] == "job:complete"]
-        for event in [event for event in ends if not event["result"].get("declined")][:1]:
+        if (event := library.results.end_of(job_id)) and not event["result"].get("declined"):
             models = ", ".join(dict.fromkeys(marked.model for marked in own)) or event.get("model", "")
             usage = str(Usage.model_validate(event.get("usage", {})))
             warnings = [one.message for one in warnings_of(event["result"])]
@@ -72,54 +74,63 @@ class Export:
         self,
         library: Library,
         resources: Sequence[Resource],
+        unread: Sequence[Unread] = (),
         *,
         every: bool = False,
         types: Mapping[str, str] | None = None,
         only_reviewed: bool = False,
-        of_entities: bool = False,
     ) -> None:
-        """Choose the jobs. `of_entities` takes those that entities are made of: the latest for each type."""
+        """Choose the current results, or with `every` all complete jobs."""
         self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
-        self.names = {one.id: one.name for one in resources}
-        """The names of all the documents, also of those that are left out, by resource id."""
+        self._names = [one.name for one in resources]
+        self._asked: dict[str, str] = {}
+        self.files: list[FileEntry] = []
+        """The account of all the documents and files, also of those that are left out."""
         self.choices: dict[str, Choice] = {}
         self.notes: list[str] = []
         """What was left out. Like `warnings`, it is complete once the documents have been read."""
         self.warnings: list[str] = []
-        done: dict[str, bool] = {}
+        done, known, outdated = dict[str, bool](), dict[str, list[Result]](), dict[str, list[str]]()
         for project in {one.project for one in resources}:
             done |= library.reviews.reviewed_resources(project)
-        left, older = Counter[str](), dict[str, str]()
-        self._asked: dict[str, str] = {}
+            known |= results_in(library, project)
+            outdated |= library.results.only_in_earlier_versions(project)
+        left, shown = Counter[str](), relative_names(one.name for one in resources)
         for one in resources:
-            results = library.reviews.results(one.id)
-            if one.is_withheld or not (results or one.id in done):
-                left["with no complete job, or in quarantine"] += 1
-                continue
-            if only_reviewed and not done.get(one.id):
-                left["that nobody has imported or marked as done"] += 1
-                continue
-            asked = {name.casefold(): name for result in results for name in result.types}
-            if every and not of_entities:
-                choice: Choice = {result.job_id: None for result in results}
-            elif of_entities or self._types is not None:
-                choice = latest_by_entity_type(results, self._types)
+            results = [row for row in known.get(one.id, ()) if self._is_wanted(row)]
+            entry, choice = entry_of(one, results), current(results)
+            if one.is_withheld or not (current(known.get(one.id, ())) or one.id in done):
+                why = "with no complete job, or in quarantine"
+            elif only_reviewed and not done.get(one.id):
+                why = "that nobody has imported or marked as done"
             else:
-                choice = latest_by_job_type(results)
-                taken = {name.casefold() for job in results if job.job_id in choice for name in job.types}
-                older |= {key: name for key, name in asked.items() if key not in taken}
-            self._asked |= asked
-            self._has_notes |= any(job.job_type in NOTED for job in results if job.job_id in choice)
-            self.choices[one.id] = choice
+                why = None
+                self._asked |= entity_types(results)
+                self._has_notes |= any(row.job_type in NOTED and row.current_job for row in results)
+                self.choices[one.id] = (
+                    library.results.complete_jobs(one.id) | dict.fromkeys(choice) if every else choice
+                )
+            if why:
+                left[why] += 1
+                entry = entry._replace(
+                    reason=entry.reason or ("nobody has reviewed it" if choice else "nothing was asked of it")
+                )
+            self.files.append(entry)
+            if not (one.is_withheld or (why and only_reviewed)):
+                gaps = _gaps(
+                    results,
+                    [name for name in outdated.get(one.id, ()) if not types or name.casefold() in types],
+                )
+                self.warnings += [
+                    f"{shown[one.name]}: {without_paths(gap, one.name, shown[one.name])}" for gap in gaps
+                ]
+        self.files += [FileEntry(one.name, NOT_READ, one.reason) for one in unread]
         self.count = len(self.choices)
         for why, count in left.items():
             self.notes.append(f"left out {count:,} document{'s' * (count > 1)} {why}")
-        if older:
-            self.notes.append(
-                f"left out {', '.join(older.values())}, which only earlier jobs looked for. For the latest "
-                f"of each type, add --entities {','.join(self._asked.values())}"
-            )
+        if count := sum(one.code != "hidden" for one in unread):
+            self.notes.append(f"files that were not read, which `results list` shows: {count:,}")
 
     def check_any(self, where: str) -> None:
         if not self.choices:
@@ -152,9 +163,19 @@ class Export:
             database = self._library.reviews.database
             documents = recorded(database, documents, form, only_mentions=imports == "mentions")
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
-        return export(form, Contents(documents, types, [*attributes], self._has_notes, self.names.values()))
+        return export(form, Contents(documents, types, [*attributes], self._has_notes, self._names))
+
+    def _is_wanted(self, result: Result) -> bool:
+        return self._types is None or result.job_type != REFERENCES or result.key in (*self._types, "")
 
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
             yield with_types(annotated, self._types)
+
+
+def _gaps(results: Sequence[Result], outdated: Sequence[str]) -> list[str]:
+    """Say in what ways a document's results are not all that was asked for."""
+    gaps = [warning.message for one in results for warning in one.said if warning.code in GAPS]
+    edited = [f"it was edited, and not annotated again for {', '.join(outdated)}"] if outdated else []
+    return [*dict.fromkeys([*gaps, *shortfalls(results), *edited])]

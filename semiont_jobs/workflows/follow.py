@@ -18,6 +18,7 @@ from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob
 from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.queues import task_name
+from semiont_jobs.worker.copies import waits_for_copy
 from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.upkeep import command_upkeep
 
@@ -55,7 +56,7 @@ def follow(
                     ):
                         task = app.tasks[task_name(job.metadata.type)]
                         attempts[job.id] = in_background(partial(task.apply, [job.id]))
-                    elif waits_for_batch(job):
+                    elif waits_for_batch(job) or waits_for_copy(job):
                         # The jobs behind it must get their calls into the same batch.
                         unfinished[job.id] = unfinished.pop(job.id)
                 if run_here:

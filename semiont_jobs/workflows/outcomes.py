@@ -3,18 +3,10 @@
 from typing import NamedTuple
 
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, SkippedJob
-from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.jobs.types.common import DECLINES, warnings_of
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.media_types import PICTURES, media_type_of
 from semiont_jobs.wire import JsonObject
-
-DECLINES = {
-    "empty": "is empty",
-    "encrypted": "is encrypted. Give its password with --password",
-    "corrupt": "is corrupt, and cannot be read",
-    "no-text-layer": "has no text layer",
-    "too-large": "is too large",
-}
 
 
 class Outcome(NamedTuple):
@@ -56,7 +48,7 @@ def outcome_of(job: CompleteJob | FailedJob | CancelledJob | SkippedJob, name: s
     elif result.get("declined"):
         causes = [f"cannot read {name}: {one.message}" for one in warnings_of(result)]
         is_photo = result["reason"] == "no-text-layer" and media_type_of(name) in PICTURES
-        wording = "is a picture with no text" if is_photo else DECLINES[result["reason"]]
+        wording = "is a picture with no text" if is_photo else DECLINES[result["reason"]].removeprefix("it ")
         status, problem = "declined", next(iter(causes), f"{name} {wording}.")
     seconds = (job.completed_at - (job.started_at or job.completed_at)).total_seconds()
     resource_id, has_text = job.params.get("resourceId", ""), job.checkpoint.text_hash is not None

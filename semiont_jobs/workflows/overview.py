@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from semiont_jobs.coordination.commands import STOPPED
+from semiont_jobs.documents.results import Result, current, entity_types
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.exports.html.names import title_of, without_paths
-from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job, SkippedJob
-from semiont_jobs.jobs.types.common import warnings_of
+from semiont_jobs.jobs.states import CompleteJob, FailedJob, Job
 from semiont_jobs.tasks import app
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
+from semiont_jobs.workflows.results import remarks, results_in
 
 
 class Overview(NamedTuple):
@@ -20,56 +21,50 @@ class Overview(NamedTuple):
     """One of new, active, stopped, failed, cancelled, declined, withheld, ready, begun and done."""
     words: str
     job: Job | None
-    """Its latest annotation job, unless the record has expired."""
+    """The job that was last asked for, unless the record has expired."""
     types: list[str]
     warnings: list[str]
 
 
 def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
-    jobs, reviews = _latest_jobs(access, {one.id for one in resources}), access.library.reviews
-    reviewed, found = reviews.reviewed_resources(access.project), []
+    library = access.library
+    known, reviewed = results_in(library, access.project), library.reviews.reviewed_resources(access.project)
+    found = []
     for one in resources:
-        job, name, results = jobs.get(one.id), title_of(one.name), reviews.results(one.id)
+        name, results = title_of(one.name), known.get(one.id, [])
+        last = next(
+            (row for row in reversed(results) if row.state == "pending"), results[-1] if results else None
+        )
+        job = app.records.get(last.job_id) if last else None
         if one.is_withheld:
             state, words = "withheld", f"{one.status}. Whoever runs the server can release it."
-        elif of_job := job and _unfinished(job, name):
+        elif of_job := last and _unfinished(last, job, name):
             state, words = of_job
+            results = [row for row in results if last and row.job_id != last.job_id] if job else results
         elif one.id in reviewed:
             state, words = ("done", "✓ Done") if reviewed[one.id] else ("begun", "Review begun")
-        elif results:
+        elif current(results):
             state, words = "ready", "Ready to review"
         else:
             state, words = "new", "Not annotated yet"
-        said = warnings_of(job.result) if isinstance(job, CompleteJob) and state != "declined" else []
-        warnings = [without_paths(warning.message, one.name, name) for warning in said]
-        types = [*dict.fromkeys(name for result in results for name in result.types)]
+        warnings = [without_paths(warning, one.name, name) for warning in remarks(library, results)]
+        types = [*entity_types(known.get(one.id, ())).values()]
         found.append(Overview(one.id, name, state, words, job, types, warnings))
     return found
 
 
-def _latest_jobs(access: Access, resource_ids: set[str]) -> dict[str, Job]:
-    latest: dict[str, Job] = {}
-    for job in access.jobs() if resource_ids else ():
-        own = job.params.get("resourceId")
-        if own in resource_ids and job.metadata.type.endswith("-annotation"):
-            latest.setdefault(own, job)
-            if len(latest) == len(resource_ids):
-                break
-    return latest
-
-
-def _unfinished(job: Job, name: str) -> tuple[str, str] | None:
-    """Return the state and its words, unless the job has given a result."""
+def _unfinished(last: Result, job: Job | None, name: str) -> tuple[str, str] | None:
+    """Return the state and its words, unless the last job has given a result, or can no longer be retried."""
+    if job is None:
+        return None
     if app.records.is_stopped(job):
         return "stopped", f"Waiting: {STOPPED}."
-    if not isinstance(job, EndedJob):
+    if last.state == "pending":
         waiting = "Waiting for its command" if job.is_commands else "Waiting for a worker"
         return "active", waiting if job.status == "pending" else f"{job.percentage}%"
     if isinstance(job, FailedJob):
         return "failed", f"Failed: {job.error.rstrip('.')}. What was finished is kept."
-    if isinstance(job, SkippedJob):
-        return None
-    if not isinstance(job, CompleteJob):
+    if last.state == "failed":
         return "cancelled", "Cancelled. What was finished is kept."
-    problem = outcome_of(job, name).problem
+    problem = outcome_of(job, name).problem if isinstance(job, CompleteJob) else None
     return ("declined", problem) if problem else None

@@ -6,7 +6,7 @@ from typing import TypeVar
 from semiont_jobs.errors import DeclinedError, InputError, JobError, UnknownError
 from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.writers import Contents, export
-from semiont_jobs.knowledge.annotated import Annotated, Marked, reading_order
+from semiont_jobs.knowledge.annotated import Annotated, FileEntry, Marked, reading_order
 from semiont_jobs.knowledge.annotations import selector_of, span_of
 from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.port import Catalogue, Exportable
@@ -32,15 +32,15 @@ class OwnExport:
             )
         self._own, self._types = Bounded(own, settings), types
         listed = resource_ids or _asking("its resources", lambda: [*map(str, self._own.resource_ids())])
-        self.names = {one: one for one in listed}
-        self.count = len(self.names)
+        self.files = [FileEntry(one, resource_id=one) for one in dict.fromkeys(listed)]
+        self.count = len(self.files)
         self.notes: list[str] = []
         """What was left out. Like `warnings`, it is complete once the documents have been read."""
         self.warnings: list[str] = []
 
     def documents(self) -> Iterator[Annotated]:
         self.notes, self.warnings, seen, bare = [], [], set[str](), 0
-        for resource_id in self.names:
+        for resource_id, *_ in self.files:
             if annotated := _asking(f"the resource {resource_id!r}", self._gather, resource_id):
                 seen |= {one.label.casefold() for one in annotated.marks}
                 yield with_types(annotated, self._types)

@@ -20,7 +20,7 @@ from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.estimate import Estimate, not_estimable
-from semiont_jobs.workflows.submit import check_model, estimate_all, with_model
+from semiont_jobs.workflows.submit import check_model, estimate_all, note_asked, with_model
 
 
 class CallerMetadata(InputModel, WireModel):
@@ -46,7 +46,7 @@ class CallerJob(WireModel):
 
 def submit(access: Access, given: CallerJob) -> Job:
     job = _job(access, given)
-    return access.job(app.tasks[task_name(given.metadata.type)].delay(job).id)
+    return access.job(note_asked(app.tasks[task_name(given.metadata.type)].delay(job).id))
 
 
 def estimate(access: Access, jobs: Sequence[CallerJob]) -> Estimate:
@@ -69,7 +69,7 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
         return latest if reopened is latest else transitions.with_caps(reopened, SubmittedMetadata(**caps))
 
     app.job_queue.reopen(job, change)
-    return access.job(job_id)
+    return access.job(note_asked(job_id))
 
 
 def _job(access: Access, given: CallerJob) -> JsonObject:

@@ -9,19 +9,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from semiont_jobs.documents.annotations import latest_by_entity_type
+from semiont_jobs.documents.results import current, entity_types
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import DeclinedError, NotFoundError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.exports.html.view import Picture, View, view_of_range
-from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import Annotated
 from semiont_jobs.library import Library
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.paged.page_text import MAX_PAGES
 from semiont_jobs.readers.paged.reader import source_of
+from semiont_jobs.workflows.results import remarks
 
 USUAL_TYPES = ("Person", "Location", "Organization")
 CHARACTERS = 24_000
@@ -57,8 +57,8 @@ def open_part(
     library: Library, resource: Resource, address: Callable[[int], str], *, part: int | None, at: int = 0
 ) -> Opened:
     """Open that part, or else the one with the offset `at`. `address` gives that of a page's picture."""
-    document, results = library.content(resource.id), library.reviews.results(resource.id)
-    choice = latest_by_entity_type(results)
+    document, results = library.content(resource.id), library.results.of(resource.id)
+    choice = current(results)
     reviewed = library.reviews.apply(resource.id, choice, targets=False)
     marks = sorted([*reviewed.marks, *reviewed.rejected], key=lambda one: one[:2])
     parts = _parts(library, resource, document)
@@ -74,7 +74,7 @@ def open_part(
                 _, width, height, matrix = _drawn(library, resource.id, resource.media_type, page)
                 yield Picture(page, address(page), width, height, matrix, document.layout.runs_on(page))
 
-    palette, asked = Palette(), [name for result in results for name in result.types]
+    palette, asked = Palette(), entity_types(results).values()
     types = {name.casefold(): name for name in asked or USUAL_TYPES}
     for name in types.values():
         palette.colour(name)
@@ -83,14 +83,13 @@ def open_part(
     for name in sorted(kind.label for kind in view.kinds if kind.style == "name"):
         types.setdefault(name.casefold(), name)
 
-    ends = [event for job in choice for event in library.events(job) if event["name"] == "job:complete"]
-    said = [*document.warnings, *(one for event in ends for one in warnings_of(event["result"]))]
-    warnings = [without_paths(one.message, resource.name, title_of(resource.name)) for one in said]
+    said = [*(one.message for one in document.warnings), *remarks(library, results)]
+    warnings = [without_paths(one, resource.name, title_of(resource.name)) for one in said]
     if reviewed.unmoved:
         count = len(reviewed.unmoved)
         warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
     colours = {name: palette.colour(name) for name in types.values()}
-    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(results), reviewed.done)
+    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(choice), reviewed.done)
 
 
 def picture_of(library: Library, resource: Resource, page: int) -> bytes:

@@ -1,24 +1,31 @@
 """Making jobs from a user's options, and submitting them as one set."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from semiont_jobs.documents.preview import Preview
+from semiont_jobs.errors import OutageError
 from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
+from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.fresh_runs import FreshRun
+from semiont_jobs.jobs.states import EndedJob, identity_of
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import check_cap
+from semiont_jobs.money.usage import Usage
 from semiont_jobs.settings import LEAST
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.events import log_state
 from semiont_jobs.workflows.documents import open_library
 from semiont_jobs.workflows.estimate import Estimate, Estimator
+from semiont_jobs.workflows.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -90,8 +97,35 @@ class JobOptions:
 
     def submit(self, job: JsonObject) -> str:
         if self.runs_here:
-            return app.job_queue.create(job, command=app.records.commands.enter()).id
-        return str(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
+            return note_asked(app.job_queue.create(job, command=app.records.commands.enter()).id)
+        return note_asked(app.tasks[task_name(job["metadata"]["type"])].delay(job).id)
+
+
+def note_asked(job_id: str) -> str:
+    """Tell the library of a job at once, so that its results show as pending before any worker takes it."""
+    job = app.records.just_seen(job_id) or app.records.get(job_id)
+    # The job is on record all the same, and its worker says it again.
+    with suppress(OutageError):
+        if job and not isinstance(transitions.confirm(job), EndedJob):
+            log_state(app.runtime, job)
+    return job_id
+
+
+def current_outcome(job: JsonObject, name: str) -> Outcome | None:
+    """Return the outcome of the last job asked for, if that was just like this one and is complete.
+
+    It needs no job record, and the earlier job may have been another user's, or a fresh one.
+    """
+    submission, library = read_submission(job), app.runtime.library
+    job_type, params, resource_id = submission.job_type, submission.params, submission.params["resourceId"]
+    if submission.metadata.fresh or not library or library.resource(resource_id).is_withheld:
+        return None
+    units = params_class(job_type).model_validate(params).units
+    end = library.results.whole_job(resource_id, job_type, units)
+    if not end or end.get("identity") != identity_of(job_type, params) or end.get("model") != params["model"]:
+        return None
+    usage = Usage.model_validate(end.get("usage", {}))
+    return Outcome(end["jobId"], name, resource_id, "complete", None, end["result"], usage, 0, True, False)
 
 
 def estimate_all(jobs: Iterable[JsonObject], preview: Preview | None = None) -> Estimate:

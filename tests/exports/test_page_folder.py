@@ -67,7 +67,7 @@ def test_our_pages_are_not_annotated_and_an_edited_document_s_old_pages_go(site,
     assert "removed 2 earlier pages" in site.cli("export", "--format", "html", "-o", pages).stderr
     assert not re.search(f"secret|Babbage|{re.escape(str(site.folder))}", everything_in(pages))
     assert all(file.exists() for file in [*theirs, copy])
-    assert re.search(r"c\.txt.*\n.*No job on it is complete", (pages / "index.html").read_text())
+    assert re.search(r"c\.txt.*\n.*nothing was asked of it", (pages / "index.html").read_text())
 
 
 def test_the_pages_of_the_first_release_are_ours_too(tmp_path):

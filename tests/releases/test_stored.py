@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from semiont_jobs.documents.results import current, entity_types
 from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.testing import mentions
@@ -189,14 +190,14 @@ def test_tokens_open_what_they_opened(site, released):
 
 def test_a_releases_annotations_are_reviewed_and_a_rerun_respects_that(site, released):
     library = site.library
-    resource_id = next(one.id for one in library.resources() if library.reviews.results(one.id))
-    [*_, result] = [one for one in library.reviews.results(resource_id) if one.types]
+    resource_id = next(one.id for one in library.resources() if current(library.results.of(one.id)))
+    types = [*entity_types(library.results.of(resource_id)).values()]
     marks = library.reviewed(resource_id)
     first = next(one for one in marks if Marked(0, 0, one).is_entity)
     others = [one for one in marks if one is not first]
-    assert first["body"][0]["value"] in result.types
+    assert first["body"][0]["value"] in types
     library.review(resource_id, "reject", by="checker", annotation_id=first["id"])
-    site.run(job(resource_id, "reference-annotation", {"entityTypes": [*result.types]}, fresh=True))
+    site.run(job(resource_id, "reference-annotation", {"entityTypes": types}, fresh=True))
     assert [one["id"] for one in library.reviewed(resource_id)] == [one["id"] for one in others]
 
 

@@ -89,6 +89,11 @@ class Params(InputModel, WireModel):
         if "job_type" in vars(cls):
             _PARAMS[cls.job_type] = cls
 
+    @property
+    def units(self) -> tuple[str, ...]:
+        """The entity types or categories that the job asks for, each of which has a result of its own."""
+        return ()
+
     def other_sources(self) -> set[str]:
         """Return the resources, beside `resource_id`, whose text the job holds."""
         return set()
@@ -140,6 +145,15 @@ class DeclinedResult(WireModel):
         return cls(reason=declined.reason, warnings=warnings)
 
 
+DECLINES = {
+    "empty": "it is empty",
+    "encrypted": "it is encrypted. Give its password with --password",
+    "corrupt": "it is corrupt, and cannot be read",
+    "no-text-layer": "it has no text layer",
+    "too-large": "it is too large",
+}
+LEFT_OUT = ("pages-not-read", "attachments-not-read", "content-not-read")
+"""The codes of the warnings by which a document is read only in part."""
 WARNINGS = {
     "underReportedPieces": "mentions may be missing from {} of the pieces, where the model found under "
     "half of what it counted, or ran to the end of its list",

@@ -1,0 +1,145 @@
+"""Whether what a job has done still holds: its model and its text are the same, and the library has it.
+
+A submitter decides that where it can. Otherwise the worker does, before it claims the job.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from semiont_jobs.checkpoint import Checkpoint, hash_of
+from semiont_jobs.coordination.workers import live_workers
+from semiont_jobs.errors import DeclinedError, JobError
+from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.operations import rescue_if_abandoned
+from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob
+from semiont_jobs.jobs.submission import Submission
+from semiont_jobs.jobs.types.annotation import AnnotationParams
+from semiont_jobs.jobs.types.common import params_class
+from semiont_jobs.knowledge.port import Immutable, text_to_work_on
+from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.events import log_state
+from semiont_jobs.worker.runtime import Runtime
+
+_LIBRARY_ID = re.compile(r"res-[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Foresight:
+    """What a submitter knows. The protocol of the same name says what the methods return."""
+
+    runtime: Runtime
+
+    def model_for(self, submission: Submission) -> str | None:
+        if named := submission.params.get("model"):
+            return str(named)
+        models = {one.models.get(submission.job_type) for one in live_workers(self.runtime.records.store)}
+        return models.pop() if len(models) == 1 else None
+
+    def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
+        runtime, model = self.runtime, self.model_for(submission)
+        if not (model or live_workers(runtime.records.store)):
+            model = str(runtime.settings.model_for(submission.job_type))
+        # A producer may be set up without its workers' knowledge base. Only a library makes such ids.
+        resource_id = job.params.get("resourceId") or job.result.get("resourceId", "")
+        with suppress(JobError):
+            if (
+                _LIBRARY_ID.fullmatch(resource_id)
+                and runtime.library
+                and runtime.library.resource(resource_id)
+            ):
+                is_same = submission.metadata.id or (model and _used_model(runtime, job) in (None, model))
+                if is_same and not _is_lost(runtime, job):
+                    log_state(runtime, job.model_copy(update={"asked_at": now}))
+                    return True
+        return False
+
+
+def check_match(runtime: Runtime, job: PendingJob | RunningJob) -> bool:
+    """Restart a job whose work no longer holds, and end a matched one whose result does.
+
+    Returns whether the job still needs an attempt.
+    """
+    is_matched, earlier = isinstance(job, PendingJob) and job.match, transitions.confirm(job)
+    if job.checkpoint.awaited or job.from_ks or not job.attempts:
+        return True
+    try:
+        if is_matched and _has_changed(runtime, job):
+            _restart(runtime, job, Checkpoint())
+        elif _is_lost(runtime, earlier):
+            draft = job.checkpoint.draft and job.checkpoint.draft.model_copy(update={"resource_id": None})
+            _restart(runtime, job, Checkpoint(draft=draft))
+        elif isinstance(earlier, CompleteJob):
+            log_state(runtime, earlier)
+            runtime.records.update(job.id, lambda latest, now: transitions.confirm(latest))
+            return False
+    except Exception:
+        # The attempt meets the same trouble, and classifies it. It fails if the text has changed.
+        return True
+    return True
+
+
+def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
+    """Return the job's result, if the library has it from before the record expired or was restored.
+
+    Otherwise, a job that begins sets aside the marks that its id has from earlier times.
+    """
+    if not runtime.library or params_class(job.metadata.type).embeds:
+        return None
+    results, resource_id = runtime.library.results, job.params.get("resourceId", "")
+    end = results.end_of(job.id) or {}
+    result: JsonObject | None = end.get("result")
+    # A document that was declined costs nothing, and another release may be able to read it.
+    is_same = result and not result.get("declined") and end.get("identity") == job.identity
+    is_same = is_same and not job.metadata.fresh
+    if is_same and (end.get("model") or results.model_of(resource_id, job.id)) in (None, job.ran_with):
+        return result
+    if job.checkpoint.text_hash is None:
+        results.set_aside(resource_id, job.id)
+    return None
+
+
+def _used_model(runtime: Runtime, job: Job) -> str | None:
+    if job.used_model or not runtime.library:
+        return job.used_model
+    return runtime.library.results.model_of(job.params.get("resourceId", ""), job.id)
+
+
+def _has_changed(runtime: Runtime, job: Job) -> bool:
+    if _used_model(runtime, job) not in (None, str(runtime.settings.model_for(job.metadata.type, job.model))):
+        return True
+    if runtime.port(Immutable) or job.checkpoint.text_hash is None:
+        return False
+    try:
+        return (
+            hash_of(text_to_work_on(runtime.bounded, job.params["resourceId"]).text)
+            != job.checkpoint.text_hash
+        )
+    except DeclinedError:
+        return True
+
+
+def _is_lost(runtime: Runtime, job: Job) -> bool:
+    """Return whether the library lacks what it has acknowledged to the job, as one from a backup may."""
+    if not runtime.library:
+        return False
+    results = runtime.library.results
+    if issubclass(params_class(job.metadata.type), AnnotationParams):
+        made = job.checkpoint.total.emitted
+        return made > 0 and results.count_marks(job.params["resourceId"], job.id) < made
+    return isinstance(job, CompleteJob) and not job.unsent_events and not results.end_of(job.id)
+
+
+def _restart(runtime: Runtime, job: Job, checkpoint: Checkpoint) -> None:
+    def change(latest: Job, now: datetime) -> Job:
+        free = rescue_if_abandoned(latest, now)
+        # Another worker may have restarted it, and begun.
+        is_as_seen = free.attempts == job.attempts
+        return (
+            transitions.restart(free, now, checkpoint)
+            if is_as_seen and isinstance(free, PendingJob)
+            else latest
+        )
+
+    runtime.records.update(job.id, change)
