@@ -13,7 +13,7 @@ from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import DeclinedError, JobError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
-from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob
+from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob, identity_of
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import params_class
@@ -54,6 +54,20 @@ class Foresight:
                     log_state(runtime, job.model_copy(update={"asked_at": now}))
                     return True
         return False
+
+
+def current_end(runtime: Runtime, submission: Submission) -> JsonObject | None:
+    """Return the end of the job that was last asked for, if that was just like this one and is complete.
+
+    It needs no job record, and the earlier job may have been another user's, or a fresh one.
+    """
+    library, job_type, params = runtime.library, submission.job_type, submission.params
+    if submission.metadata.fresh or not library:
+        return None
+    units = params_class(job_type).model_validate(params).units
+    end = library.results.whole_job(params.get("resourceId", ""), job_type, units) or {}
+    is_same = end.get("identity") == identity_of(job_type, params) and end.get("model") == params.get("model")
+    return end if is_same and not library.resource(params["resourceId"]).is_withheld else None
 
 
 def check_match(runtime: Runtime, job: PendingJob | RunningJob) -> bool:

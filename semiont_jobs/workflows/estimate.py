@@ -33,6 +33,7 @@ from semiont_jobs.processors.generation_prompt import gathered_source, plan_gene
 from semiont_jobs.processors.planning import Plan, marking_of
 from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
 from semiont_jobs.settings import LEAST, Settings
+from semiont_jobs.worker.matching import current_end
 from semiont_jobs.worker.runtime import Runtime
 
 ASSUMED_PROFILE = Profile(128_000, 16_384, 8)
@@ -62,6 +63,8 @@ class Estimator:
         model = settings.model_for(submission.job_type, params.model)
         makes_calls = (params.embeds or not model.finds_spans) and params.needs_model(finds_spans=False)
         if isinstance(job, CompleteJob) or not makes_calls:
+            return Estimate()
+        if self._preview and self._preview.has_library and current_end(runtime, submission):
             return Estimate()
         memory = (self._preview or runtime.memory) if settings.answer_cache_mb else None
         setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, is_fresh)

@@ -10,7 +10,7 @@ from semiont_jobs.errors import OutageError
 from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.fresh_runs import FreshRun
-from semiont_jobs.jobs.states import EndedJob, identity_of
+from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
@@ -23,6 +23,7 @@ from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.events import log_state
+from semiont_jobs.worker.matching import current_end
 from semiont_jobs.workflows.documents import open_library
 from semiont_jobs.workflows.estimate import Estimate, Estimator
 from semiont_jobs.workflows.outcomes import Outcome
@@ -112,19 +113,10 @@ def note_asked(job_id: str) -> str:
 
 
 def current_outcome(job: JsonObject, name: str) -> Outcome | None:
-    """Return the outcome of the last job asked for, if that was just like this one and is complete.
-
-    It needs no job record, and the earlier job may have been another user's, or a fresh one.
-    """
-    submission, library = read_submission(job), app.runtime.library
-    job_type, params, resource_id = submission.job_type, submission.params, submission.params["resourceId"]
-    if submission.metadata.fresh or not library or library.resource(resource_id).is_withheld:
+    """Return the outcome that the job would have, if its result is current already."""
+    if not (end := current_end(app.runtime, read_submission(job))):
         return None
-    units = params_class(job_type).model_validate(params).units
-    end = library.results.whole_job(resource_id, job_type, units)
-    if not end or end.get("identity") != identity_of(job_type, params) or end.get("model") != params["model"]:
-        return None
-    usage = Usage.model_validate(end.get("usage", {}))
+    usage, resource_id = Usage.model_validate(end.get("usage", {})), end["resourceId"]
     return Outcome(end["jobId"], name, resource_id, "complete", None, end["result"], usage, 0, True, False)
 
 

@@ -102,6 +102,7 @@ def test_a_rerun_asks_nothing_without_records_or_cache_and_keeps_a_fresh_result(
     site.cli("jobs", "purge", "--all")
     monkeypatch.setenv("LOGNAME", "another")
     calls = len(model.calls)
+    assert site.cli_json("annotate", "a.txt", "--entities", "Person", "--estimate")["calls"] == 0
     assert "a.txt: 1 annotation" in site.cli("annotate", "a.txt", "--entities", "Person").stdout
     assert (exported(site), len(model.calls)) == (["Ada"], calls)
 
