@@ -1,8 +1,9 @@
-"""`resources` and `projects`."""
+"""`resources`, `projects` and `backup`."""
 
 from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import click
 
@@ -159,3 +160,16 @@ def purge(names: tuple[str, ...], dry_run: bool) -> None:
         click.echo("No project has expired.")
     if not dry_run:
         leave_batches(app)
+
+
+@click.command()
+@click.argument("folder")
+def backup(folder: str) -> None:
+    """Copy the embedded home to a new or empty folder, which can serve as a home. Jobs may run meanwhile."""
+    from semiont_jobs.settings import load_settings
+    from semiont_jobs.workflows.backup import back_up
+
+    if not folder.strip():
+        raise click.UsageError("name a folder")
+    count = back_up(load_settings(), Path(folder))
+    click.echo(one_line(f"Copied the library and {counted(count, 'job record')} to {folder}."))

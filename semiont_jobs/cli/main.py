@@ -16,7 +16,7 @@ from semiont_jobs.cli.export import export
 from semiont_jobs.cli.fleet import bridge, migrate, pause, probe, resume, status
 from semiont_jobs.cli.generate import generate
 from semiont_jobs.cli.jobs import jobs
-from semiont_jobs.cli.library import projects, resources
+from semiont_jobs.cli.library import backup, projects, resources
 from semiont_jobs.cli.output import complain
 from semiont_jobs.cli.results import results
 from semiont_jobs.cli.reviews import import_reviews, reviews
@@ -26,7 +26,21 @@ from semiont_jobs.errors import DeclinedError, InputError, JobError
 from semiont_jobs.workflows.documents import catch_up
 
 WORK = (annotate, generate, ingest, reindex, search, entities, export, import_reviews, evaluate, add, serve)
-UPKEEP = (jobs, resources, reviews, projects, tokens, status, probe, check, pause, resume, migrate, bridge)
+UPKEEP = (
+    jobs,
+    resources,
+    reviews,
+    projects,
+    tokens,
+    status,
+    probe,
+    check,
+    pause,
+    resume,
+    migrate,
+    backup,
+    bridge,
+)
 
 
 @click.group(commands=[*WORK, results, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})

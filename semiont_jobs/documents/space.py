@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,8 +16,8 @@ from semiont_jobs.documents.errors import LibraryUnavailableError
 PAGES_AT_ONCE = 500
 UNSPILLED_PAGES = 50_000
 """So many changed pages stay in memory. Those that are then cut off never reach the log."""
-READERS_MILLISECONDS = 5000
-"""How long readers are waited for before the log is left for later. Writers wait meanwhile."""
+READERS_SECONDS = 5
+"""How long readers are waited for before the log is left for later."""
 _INCREMENTAL = 2
 
 
@@ -52,9 +53,17 @@ def reclaim(database: Database) -> bool:
             _convert(connection)
     while _shrink_some(database):
         pass
+    deadline = time.monotonic() + READERS_SECONDS
+    while not (is_empty := _empty_log(database)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return is_empty
+
+
+def _empty_log(database: Database) -> bool:
     with database.reading() as connection:
         usual = _pragma(connection, "busy_timeout")
-        _pragma(connection, f"busy_timeout = {READERS_MILLISECONDS}")
+        # Briefly, since writers wait meanwhile.
+        _pragma(connection, "busy_timeout = 500")
         try:
             return not _pragma(connection, "wal_checkpoint(TRUNCATE)")
         finally:

@@ -189,6 +189,25 @@ def test_over_http_a_running_job_is_stopped_and_only_the_own_project_can_delete(
     assert len(client.get(f"/v1/resources/{resource_id}/annotations").json()) == 2
 
 
+def test_a_command_whose_document_is_deleted_ends_and_leaves_nothing(site, model, gate):
+    model.script = held(gate, script=people)
+    command = site.start("semiont-jobs", "annotate", site.file("qwzxv.txt", SECRET), "--entities", "Person")
+    wait_for(lambda: model.calls)
+    site.cli("resources", "delete", "qwzxv.txt")
+    gate.set()
+    assert (command.wait(60) > 0, "Traceback" in command.output()) == (True, False)
+    assert (traces(site), site.queue.list()) == ([], [])
+
+
+def test_a_reader_only_puts_off_the_clearing_of_the_log(site):
+    site.library.add(SECRET, name="a")
+    with closing(sqlite3.connect(site.folder / "home/library.db")) as reader:
+        reader.executescript("BEGIN; SELECT * FROM resources")
+        assert "another program is reading" in site.cli("resources", "delete", "a").stderr
+    site.cli("resources", "list")
+    assert (traces(site), site.library.deletions.pending()) == ([], {})
+
+
 def test_a_worker_removes_the_jobs_of_what_the_library_alone_deleted(any_site):
     site = any_site
     resource_id = site.library.add(SECRET, name="qwzxv")

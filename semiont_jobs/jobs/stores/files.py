@@ -43,9 +43,7 @@ class FileStore(SharedFiles):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.backlog: Backlog = FileBacklog(folder, partial(self._holding, "backlog"))
-        # Twice, since a file may move to a folder that has been listed already.
-        ids = partial(self._ids, STATUSES * 2)
-        self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), ids)
+        self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), self._all_ids)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with self._reachable(lays_out=False):
@@ -107,8 +105,22 @@ class FileStore(SharedFiles):
         return dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
 
     def stored_jobs(self) -> Iterator[bytes]:
-        # Twice, since a file may move to a folder that has been listed already.
-        return filter(None, (self.read(job_id)[0] for job_id in self._ids(STATUSES * 2)))
+        return filter(None, (self.read(job_id)[0] for job_id in self._all_ids()))
+
+    def copy_records(self, folder: Path) -> int:
+        """Copy the records byte for byte to a new store, which indexes them. Return how many they are."""
+        copy, count = FileStore(folder), 0
+        for job_id in self._all_ids():
+            with self._reachable(), copy._reachable():
+                with self._locked(job_id):
+                    found = self._find(job_id)
+                if found:
+                    job = next(readable([(job_id, found[1])]), None)
+                    status = job.status if job else found[0].parent.name
+                    if not job or copy.swap(job_id, None, job) != found[1]:
+                        write_atomically(folder / status / found[0].name, found[1])
+                    count += 1
+        return count
 
     def counts(self) -> dict[Status, int]:
         """Count the files. Only a record whose markers do not bear out its folder is read."""
@@ -143,7 +155,8 @@ class FileStore(SharedFiles):
             finally:
                 os.close(folder)
         elif path != target:
-            path.replace(target)
+            with self._lock("moving", fcntl.LOCK_SH):
+                path.replace(target)
 
     def _find(self, job_id: str) -> tuple[Path, bytes] | None:
         for status in STATUSES:
@@ -151,6 +164,11 @@ class FileStore(SharedFiles):
             with suppress(FileNotFoundError):
                 return path, path.read_bytes()
         return None
+
+    def _all_ids(self) -> set[str]:
+        """List the records while none moves, since one could go to a folder that has been listed already."""
+        with self._holding("moving"):
+            return self._ids(STATUSES)
 
     def _ids(self, statuses: Iterable[Status]) -> set[str]:
         with self._reachable():
