@@ -11,7 +11,7 @@ from tests.served import Served
 SPY = """
 import os, sys
 log = os.open({path!r}, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-if "worker" not in sys.orig_argv:
+if "child_worker" not in str(sys.orig_argv):
     sys.addaudithook(lambda event, given: event == "open" and os.write(log, f"{{given[0]}}\\n".encode()))
 """
 
