@@ -15,6 +15,7 @@ from semiont_jobs.errors import DeterministicError
 
 PATTERN_SECONDS = 3
 """A pattern's own processor time on one document, with a second more for each million characters."""
+WINDOW = 100_000
 _MARGIN = 1.2
 
 
@@ -49,8 +50,6 @@ def match_terms(text: str, terms: Iterable[str]) -> list[Range]:
 
     A term matches as it is written or in capitals, so US is not "us". One in lower case matches any case.
     """
-    from ahocorasick_rs import AhoCorasick
-
     written = defaultdict(list)
     for term in terms:
         written[fold(term)].append(term)
@@ -59,9 +58,7 @@ def match_terms(text: str, terms: Iterable[str]) -> list[Range]:
     fits = functools.cache(
         lambda number, found: any(_is_form_of(term, found) for term in written[needles[number]])
     )
-    # A lone surrogate cannot be handed over, and its stand-in has the same length.
-    haystack = folded.text.encode(errors="replace").decode()
-    for number, at, stop in AhoCorasick(needles).find_matches_as_indexes(haystack, overlapping=True):
+    for number, at, stop in _occurrences(folded.text, needles):
         if (
             (span := folded.original(at, stop))
             and _is_whole(text, *span)
@@ -69,6 +66,18 @@ def match_terms(text: str, terms: Iterable[str]) -> list[Range]:
         ):
             spans.append(span)
     return without_overlaps(spans)
+
+
+def _occurrences(text: str, needles: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Yield each needle's number, start and end. In windows, since a search takes much memory."""
+    from ahocorasick_rs import AhoCorasick
+
+    search, longest = AhoCorasick(needles), max(map(len, needles), default=0)
+    for low in range(0, len(text), WINDOW):
+        # A lone surrogate cannot be handed over, and its stand-in has the same length.
+        window = text[low : low + WINDOW + longest].encode(errors="replace").decode()
+        found = search.find_matches_as_indexes(window, overlapping=True)
+        yield from ((number, low + at, low + stop) for number, at, stop in found if at < WINDOW)
 
 
 def without_overlaps(spans: Iterable[Range]) -> list[Range]:

@@ -199,8 +199,10 @@ class EntityLists:
             current(self._reviews.results(resource_id)) or self._reviews.decisions(resource_id).confirmed
         ):
             return MentionList([], [])
-        marks = self._reviews.apply(resource_id).marks
-        spans = [(one.start, one.end, one.label) for one in marks if one.start < one.end and one.is_entity]
+        marks = (
+            one for one in self._reviews.apply(resource_id).marks if one.start < one.end and one.is_entity
+        )
+        spans = [(one.start, one.end, one.label) for one in marks]
         grouped = group_document(self._reviews.content(resource_id).text, spans)
         places: dict[tuple[str, Usage], int] = {}
         mentions = [

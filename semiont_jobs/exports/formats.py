@@ -15,6 +15,8 @@ class Format(NamedTuple):
     """In place of `download`, if several documents make a folder."""
     imports: Literal["mentions", "spans"] | None = None
     """Which marks `import` can take back from it. The library records those that each export held."""
+    names_entities: bool = True
+    """Whether it says which entity a mention is of. Working that out takes time and memory."""
     has_columns: bool = False
     """Whether the writer needs the attributes' names beforehand, which takes a pass over the documents."""
     of_entities: bool = False
@@ -23,7 +25,10 @@ class Format(NamedTuple):
 
 FORMATS = {
     "w3c": Format(
-        ("annotations.jsonld", "application/ld+json"), (4, "W3C", "Web Annotations"), imports="mentions"
+        ("annotations.jsonld", "application/ld+json"),
+        (4, "W3C", "Web Annotations"),
+        imports="mentions",
+        names_entities=False,
     ),
     "html": Format(
         ("annotations.html", "text/html"),
@@ -37,10 +42,13 @@ FORMATS = {
         imports="mentions",
     ),
     "label-studio": Format(
-        ("label-studio.json", "application/json"), (5, "Label Studio", "tasks"), imports="spans"
+        ("label-studio.json", "application/json"),
+        (5, "Label Studio", "tasks"),
+        imports="spans",
+        names_entities=False,
     ),
     "label-studio-config": Format(
-        ("label-studio.config.xml", "application/xml"), (6, "Label Studio", "config")
+        ("label-studio.config.xml", "application/xml"), (6, "Label Studio", "config"), names_entities=False
     ),
     "entities": Format(
         ("entities.csv", "text/csv"), (2, "Entities", "a row for each entity"), of_entities=True

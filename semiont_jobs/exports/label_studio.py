@@ -20,14 +20,17 @@ class Project:
         """Each attribute's values, or None for free text. Its first value decides its one control."""
 
     def task(self, annotated: Annotated) -> JsonObject:
-        text = annotated.document.text
-        regions = [result for one in annotated.spans for result in self._region(one, text)]
+        """Return a document's task, whose results are an iterator."""
+        text, regions = annotated.document.text, self.regions(annotated)
         version = ", ".join(dict.fromkeys(model_name(job.model) for job in annotated.jobs)) or "semiont-jobs"
         export = {"export": annotated.export_id} if annotated.export_id else {}
         return {
             "data": {"text": text, "file": annotated.name, **export},
             "predictions": [{"model_version": version, "result": regions}],
         }
+
+    def regions(self, annotated: Annotated) -> Iterator[JsonObject]:
+        return (result for one in annotated.spans for result in self._region(one, annotated.document.text))
 
     def config(self) -> str:
         view = Element("View")

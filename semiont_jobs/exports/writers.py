@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from semiont_jobs.exports import label_studio
 from semiont_jobs.exports.html.names import model_name, relative_names
@@ -82,16 +83,17 @@ def as_csv(documents: Contents) -> Iterator[str]:
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
     for annotated in documents:
-        entities = [
+        entities = (
             {"start": one.start, "end": one.end, "type": one.label}
             | dict(filter(None, [annotated.document.place_at(one.start)]))
             | {"entity": _entity(annotated, one)}
             | ({"attributes": one.attributes} if one.attributes else {})
             for one in annotated.spans
             if one.is_entity
-        ]
+        )
         line = {"id": annotated.name, "text": annotated.document.text, "entities": entities}
-        yield _json(line | ({"export": annotated.export_id} if annotated.export_id else {})) + "\n"
+        yield from _streamed(line | ({"export": annotated.export_id} if annotated.export_id else {}))
+        yield "\n"
 
 
 def _entity(annotated: Annotated, marked: Marked) -> str | None:
@@ -105,8 +107,10 @@ def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
     """Yield CSV with a row for each entity, the most mentioned in these documents first."""
     mentions, having = Counter[EntityName](), Counter[EntityName]()
     for annotated in documents:
-        places = {(one.start, one.end, one.label) for one in annotated.spans}
-        own = [entity for place, entity in annotated.entities.items() if place in places]
+        # In reading order, marks that share a place are neighbours.
+        spans = groupby(annotated.spans, lambda one: (one.start, one.end))
+        places = (place for span, marks in spans for place in {(*span, one.label) for one in marks})
+        own = [*filter(None, map(annotated.entities.get, places))]
         mentions.update(own)
         having.update({*own})
     yield "\ufeff" + _csv_line(["id", "name", "type", "aliases", "mentions", "documents"])
@@ -115,13 +119,13 @@ def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
 
 
 def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
-    return _array(map(label_studio.Project().task, documents))
+    return _array(map(label_studio.Project().task, documents), _streamed)
 
 
 def as_label_studio_config(documents: Contents) -> Iterator[str]:
     project = label_studio.Project(documents.types)
     for annotated in documents:
-        project.task(annotated)
+        deque(project.regions(annotated), maxlen=0)
     yield project.config()
 
 
@@ -132,10 +136,28 @@ def _csv_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
-def _array(items: Iterable[object]) -> Iterator[str]:
+def _streamed(value: object) -> Iterator[str]:
+    """Yield the parts of `_json(value)`. An iterator in it is a list that need not fit in memory."""
+    if isinstance(value, dict | list | Iterator):
+        yield "{" if isinstance(value, dict) else "["
+        for at, one in enumerate(value):
+            yield ", " * bool(at) + (f"{_json(one)}: " if isinstance(value, dict) else "")
+            if isinstance(value, Iterator):
+                yield _json(one)
+            else:
+                yield from _streamed(value[one] if isinstance(value, dict) else one)
+        yield "}" if isinstance(value, dict) else "]"
+    else:
+        yield _json(value)
+
+
+def _array(
+    items: Iterable[object], parts: Callable[[object], Iterable[str]] = lambda item: [_json(item)]
+) -> Iterator[str]:
     opening = "["
     for item in items:
-        yield f"{opening}\n{_json(item)}"
+        yield f"{opening}\n"
+        yield from parts(item)
         opening = ","
     yield "[]\n" if opening == "[" else "\n]\n"
 

@@ -1,10 +1,13 @@
 """What each export held, and the reviews that a changed copy of it amounts to."""
 
 import json
+import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -52,9 +55,12 @@ def recorded(
 
     try:
         for annotated in documents:
-            marks = [one for one in annotated.spans if one.is_entity or not only_mentions]
-            places = {_place(one): _values(one) for one in marks}
-            held = {"version": 1, "form": form, "marks": _rows(places)}
+            marks = (one for one in annotated.spans if one.is_entity or not only_mentions)
+            # A start at a time, and with shared labels, so that many marks take little memory.
+            starts = (
+                {_place(one): _values(one) for one in some} for _, some in groupby(marks, attrgetter("start"))
+            )
+            held = {"version": 1, "form": form, "marks": [row for some in starts for row in _rows(some)]}
             # The same marks give the same id, so exporting again adds no row.
             export_id = f"exp-{digest(annotated.resource_id, json.dumps(held))}"
             rows.append({"id": export_id, "resource_id": annotated.resource_id, "held": held})
@@ -188,7 +194,7 @@ def _sources(removed: Iterable[_Place], added: Sequence[_Place]) -> dict[_Place,
 
 
 def _place(marked: Marked) -> _Place:
-    return marked.start, marked.end, marked.label.casefold()
+    return marked.start, marked.end, sys.intern(marked.label.casefold())
 
 
 def _values(marked: Marked) -> dict[str, str]:

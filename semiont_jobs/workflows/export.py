@@ -36,6 +36,7 @@ def gather(
             notes.append(JobNote(event["jobType"], models, usage, warnings))
     has_mentions = with_entities and any(one.is_entity for one in reviewed.marks)
     entities = library.entities.of_mentions(resource_id) if has_mentions else {}
+    names = {one.id: EntityName(*one[:4]) for one in entities.values()}
     name = library.resource(resource_id).name
     return Annotated(
         resource_id,
@@ -45,7 +46,7 @@ def gather(
         notes,
         lambda: library.data(resource_id),
         makers=reviewed.makers,
-        entities={place: EntityName(*one[:4]) for place, one in entities.items()},
+        entities={place: names[one.id] for place, one in entities.items()},
         unmoved_warning=reviewed.unmoved_warning(name),
     )
 
@@ -139,9 +140,9 @@ class Export:
                 f"no document {where} {'was imported or marked as done' if self._only_reviewed else has}"
             )
 
-    def documents(self) -> Iterator[Annotated]:
+    def documents(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         unreviewed, seen = 0, {*self._asked}
-        for annotated in self._gathered():
+        for annotated in self._gathered(with_entities=with_entities):
             seen |= {one.label.casefold() for one in annotated.marks}
             unreviewed += sum(one.review_state == "unreviewed" for one in annotated.spans)
             self.warnings += filter(None, [annotated.unmoved_warning])
@@ -158,7 +159,7 @@ class Export:
         attributes: dict[str, None] = {}
         for annotated in self._gathered(with_entities=False) if FORMATS[form].has_columns else ():
             attributes |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
-        documents = self.documents()
+        documents = self.documents(with_entities=FORMATS[form].names_entities)
         if imports := FORMATS[form].imports:
             database = self._library.reviews.database
             documents = recorded(database, documents, form, only_mentions=imports == "mentions")

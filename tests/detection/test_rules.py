@@ -1,7 +1,7 @@
 import pytest
 
 from semiont_jobs.detection.built_in_rules import built_in_rule
-from semiont_jobs.detection.rules import match_pattern, match_terms
+from semiont_jobs.detection.rules import WINDOW, match_pattern, match_terms
 from semiont_jobs.errors import DeterministicError
 
 
@@ -26,6 +26,11 @@ def quotes(text, spans):
 )
 def test_terms_match_whole_words_in_any_form(terms, text, found):
     assert quotes(text, match_terms(text, terms)) == found
+
+
+@pytest.mark.parametrize("start", [WINDOW - 11, WINDOW - 7, WINDOW - 1, WINDOW])
+def test_a_term_is_found_once_where_two_windows_meet(start):
+    assert match_terms("." * start + "Halden Star.", ["Halden Star", "Star"]) == [(start, start + 11)]
 
 
 def test_a_pattern_marks_no_empty_match_and_no_space():
