@@ -75,12 +75,18 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     """List the tokens, with what those that have a cap have spent."""
     from dataclasses import asdict
 
+    from semiont_jobs.money.shared_cap import LostCapError
     from semiont_jobs.money.usage import dollars
     from semiont_jobs.wire import camel
     from semiont_jobs.workflows.access import cap_of
 
     found = [one for one in open_library().tokens.all() if project in (None, one.project)]
-    spent = {one.id: cap.spent() for one in found if (cap := cap_of(one))}
+    spent = dict[str, float]()
+    for one in found:
+        try:
+            spent |= {one.id: cap.spent()} if (cap := cap_of(one)) else {}
+        except LostCapError as error:
+            complain(str(error), "warning")
     if as_json:
         return print_json([camel(asdict(one)) | {"spent": spent.get(one.id)} for one in found])
     rows = [
@@ -89,7 +95,7 @@ def list_tokens(project: str | None, as_json: bool) -> None:
             one.project,
             one.user,
             f"{one.created.astimezone():%F %T}",
-            f"{dollars(spent[one.id])} of {dollars(one.max_cost)}" if one.id in spent else "",
+            "" if one.max_cost is None else f"{dollars(spent.get(one.id))} of {dollars(one.max_cost)}",
             "revoked" if one.revoked else "",
         )
         for one in found

@@ -267,4 +267,5 @@ tokens = sa.Table(
     sa.Column("max_cost", sa.Float),
     sa.Column("created", UtcTime, nullable=False),
     sa.Column("revoked", UtcTime),
+    sa.Column("first_used", UtcTime),
 )

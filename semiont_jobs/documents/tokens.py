@@ -22,7 +22,7 @@ _MADE, _LINK, _SIGNED_IN = "made", "link", "signed-in"
 """A token's kind: made by a command, a sign-in link's code, or what a browser got for that code."""
 
 _tokens = tables.tokens.c
-_FIELDS = _tokens["id", "project", "user_name", "max_cost", "created", "revoked"]
+_FIELDS = _tokens["id", "project", "user_name", "max_cost", "created", "revoked", "first_used"]
 _USABLE = sa.select(*_FIELDS).where(_tokens.kind != _LINK)
 _BY_DIGEST = _USABLE.where(_tokens.digest == sa.bindparam("digest"), _tokens.revoked.is_(None))
 
@@ -36,6 +36,8 @@ class Token:
     max_cost: float | None
     created: datetime
     revoked: datetime | None
+    first_used: datetime | None = None
+    """When the job store began to count against its cap. From then on, no record there is a lost one."""
 
 
 class Tokens:
@@ -74,6 +76,11 @@ class Tokens:
     def all(self) -> list[Token]:
         """List the tokens, oldest first, revoked ones included."""
         return [Token(*row) for row in self._database.rows(_USABLE.order_by(_tokens.created))]
+
+    def note_use(self, token_id: str) -> None:
+        first = tables.tokens.update().filter_by(id=token_id, first_used=None)
+        with self._database.writing() as connection:
+            connection.execute(first.values(first_used=datetime.now(UTC)))
 
     def revoke(self, id_or_secret: str) -> Token:
         """Revoke a token, and return it. Repeating is harmless."""

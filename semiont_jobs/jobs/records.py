@@ -119,7 +119,7 @@ class Records:
                 return new
 
     def shared_cap(self, name: str, cap: float) -> SharedCap:
-        return SharedCap(self.store, name, cap, self._spending)
+        return SharedCap(self.store, name, cap, self._spending, self.store.stored_jobs)
 
     def shared_cap_of(self, metadata: SubmittedMetadata) -> SharedCap | None:
         cap = metadata.max_cost if metadata.shared_max_cost is None else metadata.shared_max_cost

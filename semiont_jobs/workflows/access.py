@@ -63,8 +63,15 @@ class Access:
         """Yield the project's jobs, newest first, by the fields of a `Selection`."""
         return map(with_end_logged, jobs_of(self.library, self.project, Selection(**filters)))
 
+    def open_cap(self) -> SharedCap | None:
+        """Return the token's cap, ready to be spent from. Raise if what it has spent is not known."""
+        if (cap := cap_of(self.token)) and not self.token.first_used:
+            cap.begin()
+            self.library.tokens.note_use(self.token.id)
+        return cap
+
     def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
-        if not exact and (cap := cap_of(self.token)):
+        if not exact and (cap := self.open_cap()):
             price = check_cap(app.settings.model_for("parse-document"), app.settings)
             if not cap.spend(price(Tokens(estimate_tokens(query[:EMBEDDED_CHARACTERS]), 0))):
                 raise ForbiddenError("this token has reached its cost cap. An exact search costs nothing")
@@ -72,7 +79,11 @@ class Access:
 
 
 def cap_of(token: Token) -> SharedCap | None:
-    return None if token.max_cost is None else app.records.shared_cap(token.id, token.max_cost)
+    """Return the token's cap, if it has one. Raise if its record is lost."""
+    if token.max_cost is None:
+        return None
+    (cap := app.records.shared_cap(token.id, token.max_cost)).check(was_used=bool(token.first_used))
+    return cap
 
 
 def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Job]:

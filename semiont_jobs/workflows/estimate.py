@@ -15,14 +15,13 @@ from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
-from semiont_jobs.jobs.states import CompleteJob, EndedJob
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, identity_of
 from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams
 from semiont_jobs.jobs.types.ingest import ParseParams
 from semiont_jobs.knowledge.port import Memory, text_to_work_on
-from semiont_jobs.library import Library
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.estimate import Estimate as Estimate
 from semiont_jobs.money.estimate import Planned
@@ -44,9 +43,8 @@ PROFILE_SECONDS = 10
 class Estimator:
     def __init__(self, runtime: Runtime, preview: Preview | None = None) -> None:
         """`preview` has the documents that the jobs name, and that have not been added."""
-        base = runtime.knowledge_base
         self._runtime = runtime
-        self._preview = preview or (base.preview() if isinstance(base, Library) else None)
+        self._preview = preview or (runtime.library.preview() if runtime.library else None)
         self._store = InProcess(over=runtime.records.store)
         self._profiles: dict[tuple[ModelName, str], Profile] = {}
         self._uses: Counter[tuple[ModelName, str]] = Counter()
@@ -62,9 +60,9 @@ class Estimator:
         )
         model = settings.model_for(submission.job_type, params.model)
         makes_calls = (params.embeds or not model.finds_spans) and params.needs_model(finds_spans=False)
-        if isinstance(job, CompleteJob) or not makes_calls:
-            return Estimate()
-        if self._preview and self._preview.has_library and current_end(runtime, submission):
+        if job and job.used_model not in (None, str(model)) and not submission.metadata.id:
+            job = runtime.records.get(derived_id([job.id, str(model)]))
+        if isinstance(job, CompleteJob) or not makes_calls or self._has_result(submission, model):
             return Estimate()
         memory = (self._preview or runtime.memory) if settings.answer_cache_mb else None
         setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, is_fresh)
@@ -80,6 +78,17 @@ class Estimator:
             return Estimate()
         begun = None if isinstance(job, EndedJob) else checkpoint.worst_case
         return total.bounded_by(begun.left) if begun and begun.model == str(model) else total
+
+    def _has_result(self, submission: Submission, model: ModelName) -> bool:
+        """Whether the library has the job's result, which outlasts its record."""
+        library = self._runtime.library
+        if not (library and self._preview and self._preview.has_library):
+            return False
+        end = {} if submission.metadata.fresh else library.results.end_of(submission.job_id) or {}
+        is_same = end.get("identity") == identity_of(submission.job_type, submission.params)
+        is_same &= end.get("model") in (None, str(model)) and not end.get("result", {}).get("declined")
+        is_kept = is_same and not params_class(submission.job_type).embeds
+        return is_kept or bool(current_end(self._runtime, submission))
 
     def _forecast(self, model: ModelName, request: Request, profile: Profile, is_likely: bool) -> Forecast:
         forecast = request.forecast(profile, profile.thinking_tokens)

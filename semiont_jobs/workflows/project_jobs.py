@@ -46,6 +46,7 @@ class CallerJob(WireModel):
 
 def submit(access: Access, given: CallerJob) -> Job:
     job = _job(access, given)
+    access.open_cap()
     return access.job(note_asked(app.tasks[task_name(given.metadata.type)].delay(job).id))
 
 
@@ -63,6 +64,7 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
     check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
     caps = _caps(access, chosen, job.metadata.max_cost if max_cost is None else max_cost)
+    access.open_cap()
 
     def change(latest: Job, now: datetime) -> Job:
         reopened = transitions.retry(latest, now, model and str(chosen), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from semiont_jobs.batches.status import overdue
 from semiont_jobs.coordination.commands import STOPPED
@@ -18,6 +19,7 @@ from semiont_jobs.threads import in_background
 from semiont_jobs.transport.app import app
 from semiont_jobs.transport.ping import OTHER_STORE, workers_of
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.access import cap_of
 
 LISTEN_SECONDS = 0.25
 """How long workers that are not on the list have to answer. Those that are on it are waited for."""
@@ -50,6 +52,7 @@ def status_of() -> JsonObject:
     # Without the store, workers can neither check in nor, on the same server or disk, answer.
     if not store:
         problems += _missing_workers(jobs, killed, are_any=bool(workers))
+        problems += [] if library else _lost_caps()
         if no_room := _trouble(lambda: check_room(app.records, app.settings, ""), "it does not answer"):
             problems.append(f"new jobs are refused: {no_room}")
     for scope, reason in jobs.get("pauses", {}).items():
@@ -114,6 +117,12 @@ def _missing_workers(jobs: JsonObject, killed: int, *, are_any: bool) -> list[st
         for one in jobs.get("queues", ())
         if one["pending"] and not one["workers"] and (are_any or one["name"] != DEFAULT_QUEUE)
     ]
+
+
+def _lost_caps() -> list[str]:
+    library = app.runtime.library
+    tokens = [one for one in library.tokens.all() if not one.revoked] if library else []
+    return [*filter(None, (_trouble(partial(cap_of, one), "a cap cannot be read") for one in tokens))]
 
 
 def _check_library() -> None:

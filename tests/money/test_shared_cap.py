@@ -77,3 +77,18 @@ def test_a_cap_expires_once_it_is_idle_and_no_job_on_record_names_it(any_site):
     assert left_after(0) == ["cap:used:1", "other:1"]
     any_site.queue.purge(job.id)
     assert left_after(0) == ["other:1"]
+
+
+@pytest.mark.parametrize("left", [None, b"", b"{}", b'{"spent":-1,"grants":{}}'])
+@pytest.mark.parametrize("name", ["cap", "tok-1"])
+def test_a_lost_sum_is_rebuilt_from_the_jobs_unless_it_outlasts_them(site, model, name, left):
+    site.configure(price="1,5")
+    cost, store = site.run(site.job("Ada", sharedCap=name, maxCost=1)).usage.cost, site.app.records.store
+    file = site.folder / "home/jobs/shared" / store.shared_key(f"cap:{name}:1")
+    file.unlink() if left is None else file.write_bytes(left)
+    job = site.run(site.job("Bob", sharedCap=name, maxCost=1))
+    if name == "cap":
+        assert site.app.records.shared_cap(name, 1).spent() == pytest.approx(cost + job.usage.cost)
+    else:
+        assert ("may spend no more" in job.error, len(model.calls)) == (True, 2)
+        assert store.read_shared(f"cap:{name}:1")[0] == left

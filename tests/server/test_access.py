@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.served import Client, Served, id_of
-from tests.servers import get
+from tests.servers import get, wait_for
 from tests.site import BIN
 from tests.texts import diary
 
@@ -173,3 +173,24 @@ def test_the_sign_in_link_is_for_a_terminal_and_a_first_start(site, redis_url, h
         assert tokens.find(code) is None
         assert tokens.find(tokens.redeem(code)).project == "default"
         assert tokens.redeem(code) is None
+
+
+@pytest.mark.parametrize("fate", ["damaged", "missing"])
+def test_a_token_whose_sum_is_lost_spends_no_more(site, model, fate):
+    site.configure(price="1,5")
+    client = Served(site).client(max_cost=1)
+    assert "$0.00 of $1.00" in site.cli("tokens", "list").stdout
+    job = client.annotate(client.upload(diary(1)))
+    wait_for(lambda: site.cli_json("tokens", "list")[0]["spent"])
+    store, name = site.app.records.store, f"cap:{site.library.tokens.all()[0].id}:1"
+    wait_for(lambda: b'"grants":{}' in store.read_shared(name)[0] and site.queue.purge(job["id"]))
+    file = site.folder / "home/jobs/shared" / store.shared_key(name)
+    file.write_bytes(b"") if fate == "damaged" else file.unlink()
+
+    listed = site.cli("tokens", "list")
+    assert ("unknown of $1.00" in listed.stdout, f"is {fate}" in listed.stderr) == (True, True)
+    assert f"is {fate}" in site.cli("status", status=1).stdout
+    refusal = client.submit(client.upload(diary(2)))
+    assert (refusal.status_code, f"is {fate}" in refusal.text, len(model.calls)) == (403, True, 2)
+    site.cli("tokens", "revoke", client.token)
+    site.cli("status")

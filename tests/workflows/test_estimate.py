@@ -10,7 +10,7 @@ import pytest
 
 from tests.pdfs import column, pdf
 from tests.served import Served
-from tests.texts import diary
+from tests.texts import diary, perfect
 
 ANNOTATE = ["annotate", "in", "--entities", "Person"]
 PDF = pdf(column("Ada Lovelace wrote this."))
@@ -68,6 +68,15 @@ def test_it_counts_what_a_run_then_asks_through_a_folders_life(site, model):
     shutil.move(site.folder / "in", site.folder / "moved")
     site.configure(answer_cache_mb=0)
     assert calls(site, "annotate", "moved", *ANNOTATE[2:]) == 0
+
+
+@pytest.mark.parametrize("command", [ANNOTATE, ["generate", "Sum it up", "--from", "in/a.txt"]])
+def test_finished_work_is_free_after_its_records_are_gone(site, model, command):
+    site.configure(answer_cache_mb=0)
+    model.script = lambda call: perfect(call) if call.schema else "A summary."
+    site.cli(*command)
+    assert all(site.queue.purge(job.id) for job in site.queue.list())
+    assert calls(site, *command) == 0 < calls(site, *command, "--fresh")
 
 
 def test_copies_count_once(site):

@@ -1,15 +1,16 @@
-"""The calls of jobs that asked to keep them, and the packs of annotations."""
+"""The calls of jobs that asked to keep them, the packs of annotations, and each token's first use."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from semiont_jobs.documents.tables import SERIAL, project_column, resource_column
+from semiont_jobs.documents.tables import SERIAL, UtcTime, project_column, resource_column
 
 revision = "0007"
 down_revision = "0006"
 
 
 def upgrade() -> None:
+    op.add_column("tokens", sa.Column("first_used", UtcTime))
     op.create_table(
         "kept_calls",
         sa.Column("arrival", SERIAL, primary_key=True),
