@@ -125,8 +125,9 @@ class Library:
         """
         options = _validated(ReadOptions, {"encoding": encoding, "ocr": ocr, "language": source_language})
         opening, ids = OpenOptions(options.encoding, password, text_field, id_field), list[str]()
+        adder = (preview or self).adder(project, options, reread=reread)
         add = preview.add_path if preview else sources.add_path
-        for one in add(self.adder(project, options, reread=reread), os.fspath(path), opening):
+        for one in add(adder, os.fspath(path), opening):
             if isinstance(one, Change):
                 if report_change:
                     report_change(one)

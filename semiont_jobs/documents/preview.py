@@ -19,7 +19,7 @@ from semiont_jobs.errors import DeclinedError, InputError, SkippedError
 from semiont_jobs.knowledge.port import KeptAnswer
 from semiont_jobs.readers.media_types import TEXTS
 from semiont_jobs.readers.opening import files_under, open_file
-from semiont_jobs.readers.options import OpenOptions
+from semiont_jobs.readers.options import OpenOptions, ReadOptions
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
 from semiont_jobs.readers.reading import readable_type
 
@@ -51,6 +51,10 @@ class Preview(Memory):
         self._read: dict[str, bytes] = {}
         """The texts that the library lacks, compressed."""
         self._found: set[str] = set()
+
+    def adder(self, project: str, options: ReadOptions | None = None, *, reread: bool = False) -> Adder:
+        """Return an adder that serves only to read."""
+        return Adder(self._database, self._texts, lambda *_: None, project, options or ReadOptions(), reread)
 
     def add_path(self, adder: Adder, path: str, opening: OpenOptions) -> Iterator[Added | Unread]:
         is_folder = os.path.isdir(path)  # noqa: PTH112 (Path raises on a name that is too long)

@@ -25,7 +25,7 @@ def add_labelled(
         name = one.id if seen[one.id] == 1 else f"{one.id} ({seen[one.id]})"
         if preview:
             part = Part(name, encode_text(one.text, name), "text/plain")
-            added[preview.add(library.adder(project), part, name)] = one
+            added[preview.add(preview.adder(project), part, name)] = one
         else:
             added[library.add(one.text, name=name, project=project)] = one
     return added

@@ -20,7 +20,7 @@ def gather_context(
     if source:
         if preview:
             part = Part(source, *read_file(source))
-            resource_id = preview.add(library.adder(project or "default"), part, stored_name(source))
+            resource_id = preview.add(preview.adder(project or "default"), part, stored_name(source))
         else:
             resource_id = library.add_file(source, project=project or "default")
         context["focus"] = {"kind": "resource", "resource": {"@id": resource_id, "name": Path(source).name}}

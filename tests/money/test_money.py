@@ -149,6 +149,14 @@ def test_a_cap_at_the_upper_figure_is_near_the_cost_and_lets_the_work_finish(sit
     assert (len(model.calls), model.bill <= float(upper)) == (estimate["calls"], True)
 
 
+def test_a_batch_finishes_under_its_upper_figure(site, model):
+    site.configure(model="openai:scripted", price="1,5", batch_seconds=0.1)
+    command = ["annotate", site.file("a.txt", "".join(NOTES[:8])), "--entities", "Person,Location", "--batch"]
+    upper = site.cli_json(*command, "--estimate")["upperCost"]
+    site.cli(*command, "--max-cost", upper)
+    assert 0 < model.bill <= upper
+
+
 def test_an_answer_that_the_cap_cuts_off_stops_the_job_and_is_asked_again_whole(site, model):
     site.configure(price="1,5")
     text = "\n".join(f"Bo {row}" for row in range(300))

@@ -78,7 +78,10 @@ def test_a_redis_is_refused_and_the_manuals_way_restores_it(site, own_redis, tmp
     job = site.queue.create(site.job("Ada Lovelace"))
     assert "redis-cli -u ADDRESS --rdb" in site.cli("backup", "copy", status=2).stderr
     snapshot = tmp_path / "jobs.rdb"
-    subprocess.run([Path(find_program("redis-server")).with_name("redis-cli"), "-u", own_redis.url, "--rdb", snapshot], check=True)
+    subprocess.run(
+        [Path(find_program("redis-server")).with_name("redis-cli"), "-u", own_redis.url, "--rdb", snapshot],
+        check=True,
+    )
     own_redis.kill()
     [folder] = tmp_path.rglob("appendonlydir")
     shutil.rmtree(folder), folder.mkdir(), shutil.copy(snapshot, folder / "base.rdb")
