@@ -203,7 +203,7 @@ def _forget_unread(
 
 def _erase_jobs(connection: sa.Connection, job_ids: Collection[str], resource_ids: set[str | None]) -> None:
     """Delete what the jobs stored on these resources. A job's id may have served for others too."""
-    for table in tables.job_events, tables.annotations, tables.kept_calls:
+    for table in tables.job_events, tables.annotations, tables.results, tables.kept_calls:
         on_them: sa.ColumnElement[bool] = table.c.resource_id.in_(resource_ids - {None})
         if table.c.resource_id.nullable:
             on_them |= table.c.resource_id.is_(None)

@@ -121,7 +121,8 @@ def test_a_second_list_reads_no_annotation_and_a_change_only_its_documents(libra
 def test_a_purge_takes_the_entities_and_their_merges(library, stories):
     library.entities.merge("default", ["The Woman", "Irene Adler"], by="ada")
     library.projects.entomb("default", only_if_due=False)
-    library.projects.erase("default", [])
+    library.deletions.erase()
+    library.projects.erase("default")
     assert library.entities.all("default") == []
     with library.reviews.database.reading() as connection:
         for table in (entity_lists, mention_lists, reviews):
@@ -131,7 +132,8 @@ def test_a_purge_takes_the_entities_and_their_merges(library, stories):
 def test_a_process_that_has_loaded_no_feature_purges_their_rows_too(library, library_url, stories):
     library.entities.merge("default", ["The Woman", "Irene Adler"], by="ada")
     library.projects.entomb("default", only_if_due=False)
-    code = "import sys, semiont_jobs; semiont_jobs.Library(sys.argv[1]).projects.erase('default', [])"
+    code = "import sys, semiont_jobs; one = semiont_jobs.Library(sys.argv[1])\n"
+    code += "one.deletions.erase(); one.projects.erase('default')"
     subprocess.run([sys.executable, "-c", code, library_url], check=True)
     for table in (entity_lists, mention_lists, reviews):
         assert library.reviews.database.rows(table.select()) == []

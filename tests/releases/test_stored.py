@@ -99,6 +99,15 @@ def test_everything_reads_as_it_did(site, released):
     assert_reads_as_it_did(site, released)
 
 
+def test_a_deletion_takes_what_the_release_generated_whose_record_has_expired(site, released):
+    generation = released["jobs"][released["ids"]["generated"]]
+    source, made = generation["params"]["resourceId"], generation["result"]["resourceId"]
+    assert site.queue.purge(generation["metadata"]["id"])
+    before = {one.id for one in site.library.resources()}
+    assert "which was generated from it" in site.cli("resources", "delete", source).stdout
+    assert before - {one.id for one in site.library.resources()} == {source, made}
+
+
 def test_each_projects_jobs_are_listed(site, released):
     for project in site.library.projects.all():
         own = {one.id for one in site.library.resources(project.name)}

@@ -138,7 +138,8 @@ def test_reviews_move_to_an_edited_document_and_the_rest_are_reported(library, n
 def test_a_purge_takes_the_reviews_along(library, note):
     correct(library, note)
     library.projects.entomb("default", only_if_due=False)
-    library.projects.erase("default", [])
+    library.deletions.erase()
+    library.projects.erase("default")
     assert library.reviews.all() == []
 
 

@@ -242,6 +242,25 @@ def test_what_is_added_again_before_a_deletion_ends_keeps_its_new_job(site):
     assert ([job.id for job in site.queue.list()], len(site.library.reviewed(resource_id))) == ([new.id], 2)
 
 
+def test_the_same_job_is_done_anew_before_its_record_has_gone(site, model):
+    site.run(job_on(resource_id := site.library.add(SECRET, name="a")))
+    calls = len(model.calls)
+    site.library.delete(resource_id)
+    again = site.run(job_on(site.library.add(SECRET, name="a")))
+    site.cli("resources", "list")
+    assert (len(model.calls), len(site.library.reviewed(resource_id))) == (2 * calls, 2)
+    assert [job.id for job in site.queue.list()] == [again.id]
+
+
+def test_a_job_that_outlasts_a_deletion_leaves_no_result_on_what_was_added_again(site):
+    job = site.queue.create(job_on(resource_id := site.library.add(SECRET, name="a")))
+    site.library.delete(resource_id)
+    site.library.add(SECRET, name="a")
+    site.task().apply([job.id])
+    site.cli("resources", "list")
+    assert (site.library.results.of(resource_id), site.library.annotations(resource_id)) == ([], [])
+
+
 def test_a_generated_document_goes_with_its_job_and_leaves_its_source(site):
     source = site.library.add(KEPT, name="source")
     params = {"title": "On Qwzxv", "resourceId": source, "keepCalls": True}
