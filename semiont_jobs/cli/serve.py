@@ -81,10 +81,10 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     from semiont_jobs.workflows.access import cap_of
 
     found = [one for one in open_library().tokens.all() if project in (None, one.project)]
-    spent = dict[str, float]()
+    spent = dict[str, float | None]()
     for one in found:
         try:
-            spent |= {one.id: cap.spent()} if (cap := cap_of(one)) else {}
+            spent[one.id] = cap_of(one).spent()
         except LostCapError as error:
             complain(str(error), "warning")
     if as_json:

@@ -7,14 +7,12 @@ from typing import Any
 
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.documents.tokens import Token
-from semiont_jobs.errors import ForbiddenError, NotFoundError
+from semiont_jobs.errors import NotFoundError
 from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.library import Library
-from semiont_jobs.money.prices import check_cap
-from semiont_jobs.money.shared_cap import SharedCap
-from semiont_jobs.money.tokens import Tokens, estimate_tokens
+from semiont_jobs.money.token_cap import TokenCap
 from semiont_jobs.search.query_embedding import EMBEDDED_CHARACTERS
 from semiont_jobs.search.ranking import Hit
 from semiont_jobs.tasks import app
@@ -63,27 +61,18 @@ class Access:
         """Yield the project's jobs, newest first, by the fields of a `Selection`."""
         return map(with_end_logged, jobs_of(self.library, self.project, Selection(**filters)))
 
-    def open_cap(self) -> SharedCap | None:
-        """Return the token's cap, ready to be spent from. Raise if what it has spent is not known."""
-        if (cap := cap_of(self.token)) and not self.token.first_used:
-            cap.begin()
-            self.library.tokens.note_use(self.token.id)
+    def open_cap(self) -> TokenCap:
+        (cap := cap_of(self.token)).begin(self.library.tokens.note_use)
         return cap
 
     def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
-        if not exact and (cap := self.open_cap()):
-            price = check_cap(app.settings.model_for("parse-document"), app.settings)
-            if not cap.spend(price(Tokens(estimate_tokens(query[:EMBEDDED_CHARACTERS]), 0))):
-                raise ForbiddenError("this token has reached its cost cap. An exact search costs nothing")
+        if not exact:
+            self.open_cap().pay_for_query(query[:EMBEDDED_CHARACTERS])
         return self.library.search(query, project=self.project, limit=limit, exact=exact)
 
 
-def cap_of(token: Token) -> SharedCap | None:
-    """Return the token's cap, if it has one. Raise if its record is lost."""
-    if token.max_cost is None:
-        return None
-    (cap := app.records.shared_cap(token.id, token.max_cost)).check(was_used=bool(token.first_used))
-    return cap
+def cap_of(token: Token) -> TokenCap:
+    return TokenCap(token, app.records, app.settings)
 
 
 def jobs_of(library: Library, project: str, selection: Selection) -> Iterator[Job]:

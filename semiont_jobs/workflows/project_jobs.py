@@ -14,11 +14,10 @@ from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, job_types, p
 from semiont_jobs.jobs.types.generation import GenerationParams, last_segment
 from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
-from semiont_jobs.money.prices import check_cap
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
-from semiont_jobs.workflows.access import Access
+from semiont_jobs.workflows.access import Access, cap_of
 from semiont_jobs.workflows.estimate import Estimate, not_estimable
 from semiont_jobs.workflows.submit import check_model, estimate_all, note_asked, with_model
 
@@ -63,8 +62,7 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
         return None
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
     check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
-    caps = _caps(access, chosen, job.metadata.max_cost if max_cost is None else max_cost)
-    access.open_cap()
+    caps = access.open_cap().for_job(chosen, job.metadata.max_cost if max_cost is None else max_cost)
 
     def change(latest: Job, now: datetime) -> Job:
         reopened = transitions.retry(latest, now, model and str(chosen), None)
@@ -91,7 +89,10 @@ def _job(access: Access, given: CallerJob) -> JsonObject:
         own |= {} if params.resource_id else {"project": access.project}
     metadata = given.metadata.model_dump(exclude_none=True, by_alias=False)
     metadata |= {"user_id": user_id_of(access.user), "tenant": access.project}
-    return {"metadata": metadata | _caps(access, model, given.metadata.max_cost), "params": own}
+    return {
+        "metadata": metadata | cap_of(access.token).for_job(model, given.metadata.max_cost),
+        "params": own,
+    }
 
 
 def _resources_named(params: Params) -> set[str]:
@@ -110,11 +111,3 @@ def _allowed_model(access: Access, job_type: str, named: str | None) -> ModelNam
             "SEMIONT_JOBS_SERVER_MODELS"
         )
     return model
-
-
-def _caps(access: Access, model: ModelName, max_cost: float | None) -> JsonObject:
-    if (cap := access.token.max_cost) is None:
-        return {"max_cost": max_cost}
-    check_cap(model, app.settings)
-    own = cap if max_cost is None else min(cap, max_cost)
-    return {"max_cost": own, "shared_cap": access.token.id, "shared_max_cost": cap}

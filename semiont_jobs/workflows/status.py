@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from semiont_jobs.batches.status import overdue
 from semiont_jobs.coordination.commands import STOPPED
@@ -122,7 +121,7 @@ def _missing_workers(jobs: JsonObject, killed: int, *, are_any: bool) -> list[st
 def _lost_caps() -> list[str]:
     library = app.runtime.library
     tokens = [one for one in library.tokens.all() if not one.revoked] if library else []
-    return [*filter(None, (_trouble(partial(cap_of, one), "a cap cannot be read") for one in tokens))]
+    return [*filter(None, (_trouble(cap_of(one).check, "a cap cannot be read") for one in tokens))]
 
 
 def _check_library() -> None:
