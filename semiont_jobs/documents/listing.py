@@ -56,7 +56,8 @@ class Listing:
 
     def would_have_found(self, name: str) -> bool:
         """Return whether a part's container gave others, and has nothing unread that could be this one."""
-        if self.opened.isdisjoint(containers_of(name)[1:]) or name + SEPARATOR in self._places:
+        is_now_table = name + SEPARATOR in self._places and name not in self.found
+        if is_now_table or self.opened.isdisjoint(containers_of(name)[1:]):
             return False
         return self._hidden.isdisjoint(containers_of(unnumbered(name, has_ids=self.has_ids)))
 

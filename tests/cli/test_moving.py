@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.served import Served
 from tests.servers import wait_for
 from tests.texts import diary, held
 
@@ -125,3 +126,19 @@ def test_a_copy_and_an_edit_of_a_quarantined_file_wait_for_its_release(site, mod
     site.cli("resources", "release", original)
     site.cli(*command)
     assert model.calls
+
+
+def test_a_row_that_an_upload_lacks_leaves_the_lists_and_the_export(site):
+    client, options = Served(site).client(), {"name": "t.csv", "textField": "body", "idField": "id"}
+    uploaded = client.post(
+        "/v1/resources", params=options, content="id,body\n7,Ada Lovelace\n8,Bob read.\n"
+    ).json()
+    gone = uploaded["resources"][0]["id"]
+    client.annotate(gone)
+    [warning] = client.post("/v1/resources", params=options, content="id,body\n8,Bob read.\n").json()[
+        "warnings"
+    ]
+    assert warning.startswith("missing, and so left out of all results: t.csv!/7")
+    assert [one["name"] for one in client.get("/v1/resources").json()] == ["t.csv!/8"]
+    assert gone not in client.get("/v1/export").text
+    assert gone in client.get("/v1/export", params={"missing": True}).text

@@ -7,14 +7,16 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from semiont_jobs.documents import sources
-from semiont_jobs.documents.rows import digest
+from semiont_jobs.documents.rows import digest, update_resources
 from semiont_jobs.library import Library
 from semiont_jobs.readers.options import OpenOptions
+from semiont_jobs.readers.parts import Part
 
 BY_ID = {"text_field": "body", "id_field": "id"}
 BY_NUMBER = {"text_field": "body"}
@@ -301,3 +303,30 @@ def test_what_is_withheld_stays_so_under_any_name_until_the_original_is_released
     assert library.resource(original).is_withheld
     library.release(original)
     assert not any(one.is_withheld for one in library.resources())
+
+
+def test_messages_and_their_equal_attachments_shift_together(library):
+    def mailbox(*senders):
+        parts = "--b\n\nHello.\n--b\nContent-Disposition: attachment; filename=a.txt\n\nThe same.\n--b--\n"
+        head = "From x Mon Jan  1 10:00:00 2024\nFrom: {}\nContent-Type: multipart/mixed; boundary=b\n\n"
+        write({"in.mbox": "\n".join(head.format(one) + parts for one in senders)})
+
+    mailbox("Ada", "Bob")
+    ids = library.add_path("in.mbox")
+    mailbox("Bob")
+    assert read(library, "in.mbox") == ["missing in.mbox!/message-1", "missing in.mbox!/message-1!/a.txt"]
+    assert current(library) == {"in.mbox!/message-1": ids[2], "in.mbox!/message-1!/a.txt": ids[3]}
+    mailbox("Bob", "Ada")
+    assert library.add_path("in.mbox") == [*ids[2:], *ids[:2]]
+
+
+def test_a_decrypted_copy_whose_digest_a_migration_could_not_know_gets_it_and_then_moves(library):
+    adder, part = (
+        library.adder("default"),
+        Part(f"{Path.cwd()}/a.txt", b"Ada", "text/plain", encrypted=b"???"),
+    )
+    resource_id = adder.add(part).id
+    with adder.database.writing() as connection:
+        update_resources(connection, digest=digest("text/plain", "Ada"), opened_with=None)
+    assert adder.add(part).id == resource_id
+    assert sources.add_whole(adder, replace(part, name=f"{Path.cwd()}/b.txt")).id == resource_id
