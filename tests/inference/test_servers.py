@@ -16,6 +16,7 @@ from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window, price_of
 from semiont_jobs.money.tokens import Tokens
+from semiont_jobs.settings import Settings
 from semiont_jobs.testing import Answer, Status, Thinking, mentions
 from semiont_jobs.testing.quirks import SERVERS, refuse
 from semiont_jobs.workflows.estimate import Estimator
@@ -391,7 +392,7 @@ def test_the_service_tier_changes_the_price(site, model):
 def test_prices_come_from_the_catalogue_by_address(monkeypatch, address, name, is_known):
     """The catalogue is a file. Nothing is sent."""
     monkeypatch.setenv("OPENAI_BASE_URL", address)
-    price = price_of(ModelName("openai", name), None)
+    price = price_of(ModelName("openai", name), Settings())
     assert bool(price and price(Tokens(1000, 1000)) > 0) == is_known
 
 
@@ -402,4 +403,5 @@ def test_windows_come_from_the_catalogue_by_address(monkeypatch):
 
 @pytest.mark.parametrize(("given", "cost"), [((2, 10), 2.5), ((2, 10, 0.2, 4), 4)])
 def test_the_users_price_of_cache_writes(given, cost):
-    assert price_of(ModelName("anthropic", "any"), given)(Tokens(10**6, 0, cache_write=10**6)) == cost
+    settings = Settings(model="anthropic:any", price=given)
+    assert price_of(ModelName("anthropic", "any"), settings)(Tokens(10**6, 0, cache_write=10**6)) == cost

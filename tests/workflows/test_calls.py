@@ -73,7 +73,10 @@ def test_it_changes_neither_a_commands_cap_nor_a_result_that_outlasts_its_record
     [first] = site.queue.list()
     site.queue.purge(first.id)
     site.cli(*ANNOTATE, "--max-cost", "1")
+    assert site.queue.list() == []
+    site.cli(*ANNOTATE, "--max-cost", "1", "--detach")
     [again] = site.queue.list()
+    assert site.task().apply([again.id]).get() == first.result
     assert (again.id, again.metadata.shared_cap, len(model.calls)) == (first.id, first.metadata.shared_cap, 2)
 
 
