@@ -8,7 +8,7 @@ from semiont_jobs.errors import JobError, WaitError
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob, identity_of
-from semiont_jobs.jobs.stores.contract import readable
+from semiont_jobs.jobs.stores.contract import read_jobs
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.annotations import annotate_span
@@ -78,35 +78,25 @@ def take_marks(
 
 def _copies(runtime: Runtime, job: PendingJob | RunningJob) -> Iterator[Job]:
     """Yield the jobs that ask the same of a copy of the text, and had not ended when this one was made."""
-    job_type, created = job.metadata.type, job.metadata.created
-    if (
-        not (runtime.library and runtime.settings.answer_cache_mb)
-        or job.checkpoint.text_hash
-        or job.given_units
-    ):
+    job_type, created, library = job.metadata.type, job.metadata.created, runtime.library
+    if not (library and runtime.settings.answer_cache_mb) or job.checkpoint.text_hash or job.given_units:
         return
-    params, model = (
-        params_class(job_type).model_validate(job.params),
-        runtime.settings.model_for(job_type, job.model),
-    )
-    if (
-        not isinstance(params, AnnotationParams)
-        or model.finds_spans
-        or not params.needs_model(finds_spans=False)
-    ):
+    params = params_class(job_type).model_validate(job.params)
+    model = runtime.settings.model_for(job_type, job.model)
+    is_paid_for = not model.finds_spans and params.needs_model(finds_spans=False)
+    if not (is_paid_for and isinstance(params, AnnotationParams)):
         return
     try:
-        job_ids = runtime.library.results.jobs_on_copies(params.resource_id, job_type, created - ONE_RUN)
+        job_ids = library.results.jobs_on_copies(params.resource_id, job_type, created - ONE_RUN)
     except JobError:
         return  # the attempt meets the same trouble, and classifies it
-    for job_id in job_ids:
-        for other in readable([(job_id, runtime.records.store.read(job_id)[0])]):
-            same = identity_of(job_type, other.params | {"resourceId": params.resource_id}) == job.identity
-            is_alike = other.used_model in (None, str(model)) and other.metadata.fresh >= job.metadata.fresh
-            is_of_run = job.metadata.run_id and job.metadata.run_id == other.metadata.run_id
-            is_earlier = isinstance(other, CompleteJob) and other.completed_at < created and not is_of_run
-            if same and is_alike and not (is_earlier or other.given_units):
-                yield other
+    for other in (one for job_id in job_ids for one in read_jobs(runtime.records.store, [job_id])):
+        is_same = identity_of(job_type, other.params | {"resourceId": params.resource_id}) == job.identity
+        is_alike = other.used_model in (None, str(model)) and other.metadata.fresh >= job.metadata.fresh
+        is_of_run = job.metadata.run_id and job.metadata.run_id == other.metadata.run_id
+        is_earlier = isinstance(other, CompleteJob) and other.completed_at < created and not is_of_run
+        if is_same and is_alike and not (is_earlier or other.given_units):
+            yield other
 
 
 def _is_ahead(runtime: Runtime, other: Job, job: PendingJob) -> bool:

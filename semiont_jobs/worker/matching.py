@@ -43,16 +43,14 @@ class Foresight:
             model = str(runtime.settings.model_for(submission.job_type))
         # A producer may be set up without its workers' knowledge base. Only a library makes such ids.
         resource_id = job.params.get("resourceId") or job.result.get("resourceId", "")
+        if not (_LIBRARY_ID.fullmatch(resource_id) and runtime.library):
+            return False
         with suppress(JobError):
-            if (
-                _LIBRARY_ID.fullmatch(resource_id)
-                and runtime.library
-                and runtime.library.resource(resource_id)
-            ):
-                is_same = submission.metadata.id or (model and _used_model(runtime, job) in (None, model))
-                if is_same and not _is_lost(runtime, job):
-                    log_state(runtime, job.model_copy(update={"asked_at": now}))
-                    return True
+            runtime.library.resource(resource_id)
+            is_same = submission.metadata.id or (model and _used_model(runtime, job) in (None, model))
+            if is_same and not _is_lost(runtime, job):
+                log_state(runtime, job.model_copy(update={"asked_at": now}))
+                return True
         return False
 
 
@@ -126,12 +124,10 @@ def _has_changed(runtime: Runtime, job: Job) -> bool:
     if runtime.port(Immutable) or job.checkpoint.text_hash is None:
         return False
     try:
-        return (
-            hash_of(text_to_work_on(runtime.bounded, job.params["resourceId"]).text)
-            != job.checkpoint.text_hash
-        )
+        text = text_to_work_on(runtime.bounded, job.params["resourceId"]).text
     except DeclinedError:
         return True
+    return hash_of(text) != job.checkpoint.text_hash
 
 
 def _is_lost(runtime: Runtime, job: Job) -> bool:
@@ -139,7 +135,7 @@ def _is_lost(runtime: Runtime, job: Job) -> bool:
     if not runtime.library:
         return False
     results = runtime.library.results
-    if issubclass(params_class(job.metadata.type), AnnotationParams):
+    if job.checkpoint.text_hash and issubclass(params_class(job.metadata.type), AnnotationParams):
         made = job.checkpoint.total.emitted
         return made > 0 and results.count_marks(job.params["resourceId"], job.id) < made
     return isinstance(job, CompleteJob) and not job.unsent_events and not results.end_of(job.id)
@@ -149,11 +145,8 @@ def _restart(runtime: Runtime, job: Job, checkpoint: Checkpoint) -> None:
     def change(latest: Job, now: datetime) -> Job:
         free = rescue_if_abandoned(latest, now)
         # Another worker may have restarted it, and begun.
-        is_as_seen = free.attempts == job.attempts
-        return (
-            transitions.restart(free, now, checkpoint)
-            if is_as_seen and isinstance(free, PendingJob)
-            else latest
-        )
+        if isinstance(free, PendingJob) and free.attempts == job.attempts:
+            return transitions.restart(free, now, checkpoint)
+        return latest
 
     runtime.records.update(job.id, change)

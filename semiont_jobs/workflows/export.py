@@ -1,4 +1,4 @@
-"""Choosing what to export, and gathering it. That needs no job record, since those expire."""
+"""Choosing what to export from the library's results, and gathering it."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -97,35 +97,23 @@ class Export:
             done |= library.reviews.reviewed_resources(project)
             known |= results_in(library, project)
             outdated |= library.results.only_in_earlier_versions(project)
-        left, shown = Counter[str](), relative_names(one.name for one in resources)
+        left, shown = Counter[str](), relative_names(self._names)
         for one in resources:
             results = [row for row in known.get(one.id, ()) if self._is_wanted(row)]
-            entry, choice = entry_of(one, results), current(results)
+            entry, is_done = entry_of(one, results), done.get(one.id, False)
             if one.is_withheld or not (current(known.get(one.id, ())) or one.id in done):
-                why = "with no complete job, or in quarantine"
-            elif only_reviewed and not done.get(one.id):
-                why = "that nobody has imported or marked as done"
+                left["with no complete job, or in quarantine"] += 1
+                entry = entry._replace(reason=entry.reason or "nothing was asked of it")
+            elif only_reviewed and not is_done:
+                left["that nobody has imported or marked as done"] += 1
+                entry = entry._replace(reason="nobody has imported it or marked it as done")
             else:
-                why = None
-                self._asked |= entity_types(results)
-                self._has_notes |= any(row.job_type in NOTED and row.current_job for row in results)
-                self.choices[one.id] = (
-                    library.results.complete_jobs(one.id) | dict.fromkeys(choice) if every else choice
-                )
-            if why:
-                left[why] += 1
-                entry = entry._replace(
-                    reason=entry.reason or ("nobody has reviewed it" if choice else "nothing was asked of it")
-                )
+                self._take(one.id, results, every=every)
             self.files.append(entry)
-            if not (one.is_withheld or (why and only_reviewed)):
-                gaps = _gaps(
-                    results,
-                    [name for name in outdated.get(one.id, ()) if not types or name.casefold() in types],
-                )
-                self.warnings += [
-                    f"{shown[one.name]}: {without_paths(gap, one.name, shown[one.name])}" for gap in gaps
-                ]
+            if not one.is_withheld and (is_done or not only_reviewed):
+                # Whoever has been through the edited text has seen what it lacks.
+                gaps, name = self._gaps(results, () if is_done else outdated.get(one.id, ())), shown[one.name]
+                self.warnings += [f"{name}: {without_paths(gap, one.name, name)}" for gap in gaps]
         self.files += [FileEntry(one.name, NOT_READ, one.reason) for one in unread]
         self.count = len(self.choices)
         for why, count in left.items():
@@ -166,6 +154,22 @@ class Export:
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
         return export(form, Contents(documents, types, [*attributes], self._has_notes, self._names))
 
+    def _take(self, resource_id: str, results: Sequence[Result], *, every: bool) -> None:
+        choice = current(results)
+        if every:
+            choice = self._library.results.complete_jobs(resource_id) | dict.fromkeys(choice)
+        self.choices[resource_id] = choice
+        self._asked |= entity_types(results)
+        self._has_notes |= any(one.job_type in NOTED and one.current_job for one in results)
+
+    def _gaps(self, results: Sequence[Result], outdated: Sequence[str]) -> list[str]:
+        """Say in what ways a document's results are not all that was asked for."""
+        gaps = [warning.message for one in results for warning in one.said if warning.code in GAPS]
+        gaps += shortfalls(results)
+        if names := [name for name in outdated if not self._types or name.casefold() in self._types]:
+            gaps.append(f"it was edited, and not annotated again for {', '.join(names)}")
+        return [*dict.fromkeys(gaps)]
+
     def _is_wanted(self, result: Result) -> bool:
         return self._types is None or result.job_type != REFERENCES or result.key in (*self._types, "")
 
@@ -173,10 +177,3 @@ class Export:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
             yield with_types(annotated, self._types)
-
-
-def _gaps(results: Sequence[Result], outdated: Sequence[str]) -> list[str]:
-    """Say in what ways a document's results are not all that was asked for."""
-    gaps = [warning.message for one in results for warning in one.said if warning.code in GAPS]
-    edited = [f"it was edited, and not annotated again for {', '.join(outdated)}"] if outdated else []
-    return [*dict.fromkeys([*gaps, *shortfalls(results), *edited])]

@@ -116,6 +116,23 @@ def test_each_projects_jobs_are_listed(site, released):
         assert [one["metadata"]["id"] for one in listed] == expected
 
 
+def test_each_job_of_a_release_has_its_result_and_a_rerun_asks_nothing(site, released, model):
+    rows = {(row["jobId"], row["resourceId"]): row for row in site.cli_json("results", "list")}
+    jobs = [one for one in released["jobs"].values() if one["metadata"]["type"].endswith("-annotation")]
+    for record in (one for one in jobs if one["status"] in ("complete", "failed")):
+        job_id, resource_id = record["metadata"]["id"], record["params"]["resourceId"]
+        row, made = rows[job_id, resource_id], site.library.annotations(resource_id, job=job_id)
+        assert (row["state"], bool(row["type"])) == (record["status"], True)
+        if record["status"] == "complete" and not site.library.reviews.all(resource_id=resource_id):
+            assert [one for one in site.library.reviewed(resource_id) if one in made] == made != []
+    site.configure(answer_cache_mb=0)
+    first = released["jobs"][released["ids"]["finished"]]
+    for _ in ("on record", "expired"):
+        again = site.run(submitted(released, "finished"))
+        assert (again.id, again.result, model.calls) == (first["metadata"]["id"], first["result"], [])
+        site.queue.purge(again.id)
+
+
 def test_unfinished_work_reads_as_it_did(site, unfinished):
     assert_reads_as_it_did(site, unfinished)
 

@@ -83,7 +83,7 @@ def test_the_loop_closes_and_another_model_undoes_no_correction(site, model):
     assert site.cli("export", "--reviewed").stderr == ""
 
 
-def test_export_names_the_types_that_it_leaves_out(site, model):
+def test_export_gives_every_type_or_those_that_are_named(site, model):
     site.file("note.txt", "Ada Lovelace left Turin.")
     site.cli("annotate", "note.txt", "--entities", "Person")
     site.cli("annotate", "note.txt", "--entities", "Location")
@@ -92,12 +92,8 @@ def test_export_names_the_types_that_it_leaves_out(site, model):
         done = site.cli("export", "--format", "jsonl", *options)
         return [one["type"] for one in json.loads(done.stdout)["entities"]], done.stderr
 
-    types, said = export()
-    assert (types, "left out Person" in said, "--entities Person,Location" in said) == (
-        ["Location"],
-        True,
-        True,
-    )
+    assert export() == (["Person", "Location"], "")
+    assert export("--entities", "Location") == (["Location"], "")
     assert export("--entities", "person, Location") == (["Person", "Location"], "")
     assert "no job has looked for Ship" in export("--entities", "Person,Ship")[1]
     model.script = mentions({"Person": []})
