@@ -28,7 +28,7 @@ def list_results(targets: tuple[str, ...], project: str, as_json: bool) -> None:
 
     library = open_library()
     resources, unread = named(library, targets, project)
-    rows = [*listed(resources, results_in(library, project), unread)]
+    rows = [*listed(resources, results_in(library, project, {one.id for one in resources}), unread)]
     if as_json:
         return print_json(rows)
     shown = [[row["name"], row["type"] or "", row["state"], row["model"] or "", _remark(row)] for row in rows]
@@ -47,7 +47,7 @@ def drop(targets: tuple[str, ...], entities: str, project: str) -> None:
     library, types = open_library(), type_names(entities) or {}
     # So that no type comes back with a missing file.
     resources, _ = named(library, targets, project, missing=True)
-    known = results_in(library, project)
+    known = results_in(library, project, {one.id for one in resources})
     asked = {one.type.casefold() for resource in resources for one in known.get(resource.id, ())}
     if unknown := [name for key, name in types.items() if key not in asked]:
         raise InputError(f"no document has a result for {', '.join(unknown)}; `results list` shows the types")

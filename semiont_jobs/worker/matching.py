@@ -104,7 +104,7 @@ def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
     result: JsonObject | None = end.get("result")
     # A document that was declined costs nothing, and another release may be able to read it.
     is_same = result and not result.get("declined") and end.get("identity") == job.identity
-    is_same = is_same and not job.metadata.fresh
+    is_same = is_same and (job.metadata.run_id or not job.metadata.fresh)
     if is_same and (end.get("model") or results.model_of(resource_id, job.id)) in (None, job.ran_with):
         return result
     if job.checkpoint.text_hash is None:

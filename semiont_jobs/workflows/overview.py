@@ -28,7 +28,10 @@ class Overview(NamedTuple):
 
 def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
     library = access.library
-    known, reviewed = results_in(library, access.project), library.reviews.reviewed_resources(access.project)
+    known, reviewed = (
+        results_in(library, access.project, {one.id for one in resources}),
+        library.reviews.reviewed_resources(access.project),
+    )
     found = []
     for one in resources:
         name, results = title_of(one.name), known.get(one.id, [])

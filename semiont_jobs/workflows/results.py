@@ -1,7 +1,7 @@
 """The library's results as users are told them, and bringing them in step with the job records."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from semiont_jobs.documents.results import Result, current
@@ -31,27 +31,36 @@ def named(
     return named_resources(library, targets, project, missing=missing), unread
 
 
-def results_in(library: Library, project: str) -> Mapping[str, list[Result]]:
+def results_in(library: Library, project: str, watched: Collection[str] = ()) -> Mapping[str, list[Result]]:
     """Return the project's results by resource id, once those that seem unfinished have been looked into.
 
-    The library may not have heard of a job's end yet, or one of the two stores may be from a backup.
+    The library may not have heard of a job's end yet, or one of the two stores may be from a backup. On the
+    `watched` resources, jobs that no worker has begun are looked for too.
     """
     results = library.results.in_project(project)
     doubtful = [one for own in results.values() for one in own if one.state == "pending" or not one.type]
-    if not doubtful:
+    if not (doubtful or watched):
         return results
+    from semiont_jobs.jobs.selection import jobs_about
     from semiont_jobs.tasks import app
     from semiont_jobs.worker.events import log_state
 
+    known, has_changed = {one.job_id for one in doubtful if one.type}, False
     # Results are given all the same while the job store is down, or the library takes no write.
     with suppress(JobError):
-        jobs = {job_id: app.records.get(job_id) for job_id in {one.job_id for one in doubtful}}
-        for one in {one.job_id: one for one in doubtful}.values():
-            if (job := jobs[one.job_id]) and not (one.type and job.status in ("pending", "running")):
+        jobs = {job.id: job for job in jobs_about(app.records.store, watched, "pending")} if watched else {}
+        jobs = {job_id: job for job_id, job in jobs.items() if job.unsent_events}
+        for job_id in {one.job_id for one in doubtful} - jobs.keys():
+            if job := app.records.get(job_id):
+                jobs[job_id] = job
+        for job in jobs.values():
+            if job.id not in known or job.status not in ("pending", "running"):
                 log_state(app.runtime, job)
-        if lost := [one for one in doubtful if one.state == "pending" and not jobs[one.job_id]]:
+                has_changed = True
+        if lost := [one for one in doubtful if one.state == "pending" and one.job_id not in jobs]:
             library.results.give_up(lost)
-    return library.results.in_project(project)
+            has_changed = True
+    return library.results.in_project(project) if has_changed else results
 
 
 def remarks(library: Library, results: Sequence[Result]) -> list[str]:

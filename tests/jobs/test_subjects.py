@@ -85,7 +85,7 @@ def test_the_server_reads_only_the_projects_records(any_site, small, opened):
     client = Served(any_site).client("small")
     opened()
     assert [job["metadata"]["id"] for job in client.get("/v1/jobs").json()] == small
-    assert client.get("/").text.count("data-resource=") == 2
+    assert client.get("/").text.count("data-job=") == 2
     assert opened() == {*small}
 
 

@@ -68,6 +68,11 @@ def test_a_row_says_what_was_asked_and_what_came_of_it(site):
     ]
 
 
+def test_a_job_that_no_worker_has_begun_is_pending(site):
+    site.task().delay(site.job(TEXT, ("Person", "Location")))
+    assert states(site) == {("document", "Person"): "pending", ("document", "Location"): "pending"}
+
+
 def test_a_failure_leaves_the_earlier_result_current_and_says_so(site, model):
     site.file("a.txt", TEXT)
     site.cli("annotate", "a.txt", "--entities", "Person")
