@@ -9,7 +9,6 @@ import click
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
 from semiont_jobs.errors import SkippedError
-from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.knowledge.annotated import Annotated
@@ -76,7 +75,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
                 "--html needs the result, which --detach does not wait for. Use `export` later."
             )
         check_pages(Path(html), paths)
-    library, account = open_library(), add_files(paths, project, reading, runner.preview)
+    library, account = runner.library, add_files(paths, project, reading, runner.preview)
     several = len(account.names) > 1 or (html or "").endswith("/")
     if html:
         check_pages(Path(html), several=several)

@@ -9,7 +9,6 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, counted, print_json, print_table
-from semiont_jobs.workflows.documents import open_library
 
 JOB_TYPE = "reference-annotation"
 
@@ -36,7 +35,8 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
     models = given["model"] or (None,)
     # The command's cap is named for its options, in which one model is no list.
     click.get_current_context().params["model"] = models if len(models) > 1 else models[0]
-    runner, library = Runner.taken_from(given), open_library()
+    runner = Runner.taken_from(given)
+    library = runner.library
     labelled = [one for one in read_gold(gold) if one.text.strip()]
     named = given.pop("entities")
     wanted = params_by_job_type(entities=named or "", **given)[JOB_TYPE]

@@ -26,7 +26,7 @@ def add_files(
     """Add the files to the library, or with a `preview`, only to that."""
     if reading["id_field"] and not reading["text_field"]:
         raise click.UsageError("--id-field needs --text-field")
-    library, account = open_library(), Account()
+    library, account = open_library(catching_up=not preview), Account()
     if not preview:
         library.ping()
     for path in paths:

@@ -7,7 +7,6 @@ import click
 
 from semiont_jobs.cli import options
 from semiont_jobs.cli.output import complain, harmless, print_json
-from semiont_jobs.workflows.documents import open_library
 
 FORMATS = {
     "md": "text/markdown",
@@ -60,7 +59,8 @@ def generate(
     from semiont_jobs.exports.writing import check_output, write_file
     from semiont_jobs.workflows.generate import gather_context
 
-    runner, library = Runner.taken_from(given), open_library()
+    runner = Runner.taken_from(given)
+    library = runner.library
     media_type = FORMATS.get(form or (output.suffix[1:].lower() or "md" if output else "md"))
     if media_type is None:
         raise click.UsageError("--output must end in .md, .txt or .pdf; or name the --format")

@@ -30,7 +30,7 @@ def ingest(paths: tuple[str, ...], as_json: bool, project: str, **given: Any) ->
     runner = Runner.taken_from(given)
     params = runner.prepare(JOB_TYPE, {})
     if not runner.preview or runner.preview.has_library:
-        open_library().index.check(project, params["model"])
+        runner.library.index.check(project, params["model"])
     account = add_files(paths, project, options.take_reading(given), runner.preview)
     return max(_index(runner, params, account, as_json), close_account(account))
 
@@ -45,7 +45,8 @@ def reindex(as_json: bool, project: str, **given: Any) -> int:
     from semiont_jobs.workflows.account import Account
     from semiont_jobs.workflows.ingest import begin_reindex
 
-    runner, library = Runner.taken_from(given), open_library()
+    runner = Runner.taken_from(given)
+    library = runner.library
     params = runner.prepare(JOB_TYPE, {})
     names = begin_reindex(runner, library, project, params["model"])
     is_undropped = library.projects.get(project).embedder != params["model"]
@@ -57,7 +58,7 @@ def _index(
 ) -> int:
     from semiont_jobs.workflows.ingest import index_job
 
-    library, names = open_library(), account.names
+    library, names = runner.library, account.names
     new = names if everything or runner.fresh else runner.preview.unstored if runner.preview else ()
     left = [one for one in names if one in new or library.resource(one).status != "Ready"]
     for unchanged in sorted(names.keys() - left, key=names.__getitem__):

@@ -133,7 +133,7 @@ class _Finder:
         # Equal rows have shifted together, so an earlier line may have taken the one at this position.
         free = (one for one in named if one.id not in self._lines)
         resource_id = self._version(chain(free, () if known else self._moved(document), named), document)
-        if named and not resource_id:
+        if not resource_id and (named or any(self._moved(document))):
             raise InputError(
                 f"the text is not that of the project's document {document.id!r:.200}, so its offsets would "
                 "mark other words. Leave the text as it was exported, or give another id for a new document"

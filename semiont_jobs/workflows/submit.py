@@ -14,6 +14,7 @@ from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.library import Library
 from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import check_cap
@@ -50,9 +51,13 @@ class JobOptions:
         return app.settings.broker_url is None and not self.detach
 
     @cached_property
+    def library(self) -> Library:
+        return open_library(catching_up=not self.estimate)
+
+    @cached_property
     def preview(self) -> Preview | None:
         """What takes the documents of an estimate, which adds none."""
-        return open_library().preview() if self.estimate else None
+        return self.library.preview() if self.estimate else None
 
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """Return the params with their model, checked before anything is stored or queued."""

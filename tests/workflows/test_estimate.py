@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,10 @@ for name in "deadline-annotation", "other":
 """
     cost, refusal = site.python(program).splitlines()
     assert (float(cost) > 0, "cannot be estimated" in refusal) == (True, True)
+
+
+def test_an_estimate_purges_no_project(site):
+    site.library.add("Ada Lovelace", name="old", project="past")
+    site.library.projects.set_expiry("past", datetime(2020, 1, 1, tzinfo=UTC))
+    site.cli("annotate", site.file("a.txt", "Ada Lovelace"), "--entities", "Person", "--estimate")
+    assert len(site.library.resources("past")) == 1

@@ -259,3 +259,9 @@ def test_json_min_gives_its_latest_annotation_and_names_what_is_left_out(library
     report = take([row(task, 2, role="poet", **{tag: values[:1]}), row(task, 1, **{tag: values})])
     assert shown(library, note) == [("Lovelace", "Person", "accepted")]
     assert ("several annotations" in report.notes[0], "left out: role" in report.notes[1]) == (True, True)
+
+
+def test_a_changed_text_under_a_files_relative_name_is_refused(library, take):
+    library.add(TEXT, name="/papers/note.txt")
+    with pytest.raises(InputError, match="other words"):
+        take({"id": "note.txt", "text": f"So {TEXT}", "entities": []})
