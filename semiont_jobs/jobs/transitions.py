@@ -82,7 +82,6 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
         job = with_caps(reopened, given).model_copy(update={"retry_model": None, "params": submission.params})
     if isinstance(job, EndedJob):
         return job
-    job = job.model_copy(update={"asked_at": now})
     if submission.params.get(KEEP_CALLS):
         job = job.model_copy(update={"params": submission.params})
     changed = (LIMITS & given.model_fields_set) | ({"shared_max_cost"} if given.shared_cap else set())
@@ -99,7 +98,7 @@ def match(job: Job, submission: Submission, now: datetime) -> Job:
         )
         return deliver(job, task_id=f"{job.id}.{now:%H%M%S%f}", published_at=now, expires_at=None)
     is_begun = isinstance(job, PendingJob) and job.attempts and not job.match
-    return job.model_copy(update={"match": Match()}) if is_begun else job
+    return job.model_copy(update={"asked_at": now} | ({"match": Match()} if is_begun else {}))
 
 
 def confirm(job: Job) -> Job:

@@ -103,7 +103,7 @@ def test_a_second_list_reads_no_annotation_and_a_change_only_its_documents(libra
     expected, statements = library.entities.all("default"), []
 
     def note(_connection, _cursor, statement, parameters, *_):
-        if "annotations.annotation" in statement:
+        if statement.startswith("SELECT") and "annotations.annotation" in statement:
             statements.append(str(parameters))
 
     other = Library(library_url)

@@ -13,6 +13,7 @@ from semiont_jobs.inference import bounded, errors
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import price_of
 from semiont_jobs.money.tokens import Tokens
+from semiont_jobs.settings import Settings
 from semiont_jobs.testing import Answer, Fault, Status
 from tests.inference.test_providers import using
 from tests.inference.test_servers import ask, estimate
@@ -115,12 +116,12 @@ def test_the_window_and_the_price_are_the_underlying_models(model, name, served,
     name = ModelName.parse(name)
     _, profile = ask(name.provider, name=name.name)
     assert (model.calls[0].model, profile.context_tokens) == (served, window)
-    assert price_of(name, None)(Tokens(1000, 1000)) > 0
+    assert price_of(name, Settings())(Tokens(1000, 1000)) > 0
 
 
 def test_a_deployment_has_its_models_family_or_no_price(model):
     ask("azure", name="prod=gpt-6-astra")
-    assert (model.calls[0].level, price_of(ModelName("azure", "prod"), None)) == ("low", None)
+    assert (model.calls[0].level, price_of(ModelName("azure", "prod"), Settings())) == ("low", None)
     with pytest.raises(InputError, match="azure:NAME=MODEL"):
         ModelName.parse("azure:prod=")
 

@@ -50,7 +50,10 @@ def unfinished(request, site, model, tmp_path):
         old, new = (hashlib.sha256(one.encode()).hexdigest()[:12] for one in (url, model.environ[name]))
         for path in folder.rglob("*.json"):
             path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-    yield load(request, site, folder, paid_for.SETTINGS | {"batch_seconds": 0.1})
+    # The changelog's step for a price that was meant for other models than the configured one.
+    prices = "\n".join(f'"{name}" = "1,5"' for name in {one["model"] for one in paid_for.BATCHED.values()})
+    config = site.file("config.toml", f"[prices]\n{prices}")
+    yield load(request, site, folder, paid_for.SETTINGS | {"batch_seconds": 0.1, "config": config})
     site.library.close()
 
 
