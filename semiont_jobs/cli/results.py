@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import counted, one_line, print_json, print_table
-from semiont_jobs.errors import InputError
+from semiont_jobs.cli.output import complain, counted, one_line, print_json, print_table
 from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
@@ -24,15 +23,25 @@ def results() -> None:
 @options.as_json
 def list_results(targets: tuple[str, ...], project: str, as_json: bool) -> None:
     """List the last thing asked of each document, type by type, and the files that were not read."""
-    from semiont_jobs.workflows.results import listed, named, results_in
+    from semiont_jobs.exports.html.names import relative_names
+    from semiont_jobs.workflows.results import edited_since, listed, named, results_in
 
     library = open_library()
     resources, unread = named(library, targets, project)
     rows = [*listed(resources, results_in(library, project, {one.id for one in resources}), unread)]
+    names = relative_names(row["name"] for row in rows)
     if as_json:
-        return print_json(rows)
-    shown = [[row["name"], row["type"] or "", row["state"], row["model"] or "", _remark(row)] for row in rows]
-    return print_table(["Document", "Type", "State", "Model", ""], shown)
+        print_json(rows)
+    else:
+        table = [
+            [names[row["name"]], row["type"] or "", row["state"], row["model"] or "", _remark(row, names)]
+            for row in rows
+        ]
+        print_table(["Document", "Type", "State", "Model", "Notes"], table)
+    outdated = library.results.only_in_earlier_versions(project)
+    for one in resources:
+        if one.id in outdated:
+            complain(f"{names.get(one.name, one.name)}: {edited_since(outdated[one.id])}", "note")
 
 
 @results.command()
@@ -47,14 +56,20 @@ def drop(targets: tuple[str, ...], entities: str, project: str) -> None:
     library, types = open_library(), type_names(entities) or {}
     # So that no type comes back with a missing file.
     resources, _ = named(library, targets, project, missing=True)
-    known = results_in(library, project, {one.id for one in resources})
-    asked = {one.type.casefold() for resource in resources for one in known.get(resource.id, ())}
-    if unknown := [name for key, name in types.items() if key not in asked]:
-        raise InputError(f"no document has a result for {', '.join(unknown)}; `results list` shows the types")
-    documents = {one.resource_id for one in library.results.drop([one.id for one in resources], types)}
-    click.echo(one_line(f"Dropped {', '.join(types.values())} from {counted(len(documents), 'document')}."))
+    # So that no job that is yet to begin brings one back either.
+    results_in(library, project, resource_ids := {one.id for one in resources})
+    count = library.results.drop(sorted(resource_ids), types)
+    click.echo(one_line(f"Dropped {', '.join(types.values())} from {counted(count, 'document')}."))
 
 
-def _remark(row: "JsonObject") -> str:
+def _remark(row: "JsonObject", names: dict[str, str]) -> str:
     earlier = ["an earlier result is current"] if row["currentJobId"] not in (None, row["jobId"]) else []
-    return "; ".join([*(warning["message"].rstrip(".") for warning in row["warnings"]), *earlier])
+    return "; ".join(
+        [
+            *(
+                warning["message"].replace(row["name"], names[row["name"]]).rstrip(".")
+                for warning in row["warnings"]
+            ),
+            *earlier,
+        ]
+    )

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import digest, is_id, matches_id
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.states import CHANGES
 from semiont_jobs.jobs.types.common import DECLINES, LEFT_OUT, warnings_of
 from semiont_jobs.wire import JobWarning, JsonObject
@@ -67,6 +68,8 @@ class Result(NamedTuple):
 _ROWS = sa.select(*_results[Result._fields]).order_by(_results.asked_at, _results.place)
 _OF_RESOURCE = _ROWS.where(_results.resource_id == sa.bindparam("id"))
 _own = tables.resources.alias()
+_IS_VERSION = (_own.c.project == _resources.project) & (_own.c.name_digest == _resources.name_digest)
+_VERSIONS = sa.select(_resources.id).where(_IS_VERSION, _own.c.id == sa.bindparam("id"))
 _ON_COPIES = (
     sa.select(_results.job_id)
     .join_from(tables.results, tables.resources)
@@ -115,9 +118,7 @@ class Results:
         query = (
             sa.select(_own.c.id, _results.type, _results.state)
             .join_from(tables.results, tables.resources)
-            .join(
-                _own, (_own.c.project == _resources.project) & (_own.c.name_digest == _resources.name_digest)
-            )
+            .join(_own, _IS_VERSION)
             .where(_resources.project == project, _resources.superseded_by.is_not(None))
             .where(_own.c.superseded_by.is_(None), _results.job_type != "generation", ~is_asked)
         )
@@ -145,19 +146,28 @@ class Results:
         query = sa.select(_events.job_id).where(_events.job_id.in_(makers), _events.name == "job:complete")
         return dict.fromkeys(row.job_id for row in self._database.rows(query.order_by(_events.arrival)))
 
-    def drop(self, resource_ids: Iterable[str], types: Collection[str]) -> list[Result]:
-        """Take these types, case-folded, out of the current results, and return the rows that they had."""
-        dropped, now = [], datetime.now(UTC)
+    def drop(self, resource_ids: Iterable[str], types: Collection[str]) -> int:
+        """Take these types, case-folded, out of every version, and count the documents that had any.
+
+        If no document has one of the types, this raises and changes nothing.
+        """
+        found, documents, now = set[str](), set[str](), datetime.now(UTC)
         with self._database.writing() as connection:
             for resource_id in resource_ids:
-                for row in _locked_rows(connection, resource_id) or ():
-                    if row.type.casefold() in types and row.state != "dropped":
-                        # The row stays, so that no late event brings the type back.
-                        at = max(now, row.asked_at)
-                        gone = row._replace(state="dropped", asked_at=at, current_job=None, current_at=at)
-                        _store(connection, [gone])
-                        dropped.append(row)
-        return dropped
+                for version in connection.scalars(_VERSIONS, {"id": resource_id}).all():
+                    for row in _locked_rows(connection, version) or ():
+                        if row.type.casefold() in types and row.state != "dropped":
+                            # The row stays, so that no late event brings the type back.
+                            at = max(now, row.asked_at)
+                            gone = row._replace(state="dropped", asked_at=at, current_job=None, current_at=at)
+                            _store(connection, [gone])
+                            found.add(row.type.casefold())
+                            documents.add(resource_id)
+            if unknown := sorted({*types} - found):
+                raise InputError(
+                    f"no document has a result for {', '.join(unknown)}; `results list` shows the types"
+                )
+        return len(documents)
 
     def give_up(self, rows: Iterable[Result]) -> None:
         """Fail pending results whose job has no record. If it ends after all, its end still counts."""
@@ -169,7 +179,8 @@ class Results:
                 connection.execute(tables.results.update().filter_by(**which, state="pending").values(lost))
 
     def model_of(self, resource_id: str, job_id: str) -> str | None:
-        return next((one.model for one in self.of(resource_id) if one.job_id == job_id), None)
+        models = (one.model for one in self.of(resource_id) if one.job_id == job_id)
+        return next((one for one in models if one and not one.startswith("rule:")), None)
 
     def jobs_on_copies(self, resource_id: str, job_type: str, since: datetime) -> list[str]:
         """Return the first jobs of this type on a resource's copies that are pending, or asked since."""
@@ -219,7 +230,7 @@ def dropped_types(connection: sa.Connection, resource_id: str) -> dict[str, date
     """Return when each type was dropped, in any version of the document, unless it was asked for since."""
     query = (
         _ROWS.join_from(tables.results, tables.resources)
-        .join(_own, (_own.c.project == _resources.project) & (_own.c.name_digest == _resources.name_digest))
+        .join(_own, _IS_VERSION)
         .where(matches_id(_own.c.id, resource_id))
     )
     latest = {row.type.casefold(): row for row in connection.execute(query)}
@@ -256,13 +267,17 @@ def _asked(resource_id: str, event: JsonObject) -> list[Result]:
     job_type, job_id = str(event["jobType"]), event["jobId"]
     at = datetime.fromisoformat(event["askedAt"]) if "askedAt" in event else datetime.now(UTC)
     state, warnings = _outcome(event)
-    facts = state, job_id, event.get("model"), at, event.get("number", 0), [one.wire() for one in warnings]
+    facts = at, event.get("number", 0), [one.wire() for one in warnings]
+    rules, model = event.get("rules", {}), event.get("model")
     finished = (job_id, at) if state in ("complete", "partial") else (None, None)
     types: dict[str, str] = {"": LABELS.get(job_type, job_type)}
     if job_type in BY_UNIT:
         names: Sequence[str] = event["types"] if "types" in event else event.get("completedUnits", ())
         types = {name.casefold(): name for name in names}
-    return [Result(resource_id, job_type, key, name, *facts, *finished) for key, name in types.items()]
+    return [
+        Result(resource_id, job_type, key, name, state, job_id, rules.get(name, model), *facts, *finished)
+        for key, name in types.items()
+    ]
 
 
 def _outcome(event: JsonObject) -> tuple[State, list[JobWarning]]:
@@ -284,6 +299,8 @@ def _outcome(event: JsonObject) -> tuple[State, list[JobWarning]]:
 def _merged(old: Result | None, new: Result) -> Result:
     if old is None:
         return new
+    if new.job_id == old.job_id and not new.model:
+        new = new._replace(model=old.model)
     is_later = new.asked_at > old.asked_at or (
         (new.asked_at, new.job_id) == (old.asked_at, old.job_id)
         and new.number >= old.number

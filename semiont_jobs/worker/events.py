@@ -142,8 +142,11 @@ def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
         ),
     }
     with suppress(InputError, ValidationError):
-        if units := params_class(metadata.type).model_validate(job.params).units:
-            about["types"] = [unit for unit in units if unit not in (job.given_units or ())]
+        params = params_class(metadata.type).model_validate(job.params)
+        if params.units:
+            about["types"] = [unit for unit in params.units if unit not in (job.given_units or ())]
+        if rules := params.rules():
+            about["rules"] = rules
     return [
         {
             "id": event_id(job.id, event),

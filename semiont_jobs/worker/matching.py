@@ -7,13 +7,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from semiont_jobs.checkpoint import Checkpoint, hash_of
 from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import DeclinedError, JobError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.operations import rescue_if_abandoned
-from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob, identity_of
+from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob, event_id, identity_of
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import params_class
@@ -21,6 +22,9 @@ from semiont_jobs.knowledge.port import Immutable, text_to_work_on
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.events import log_state
 from semiont_jobs.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from semiont_jobs.library import Library
 
 _LIBRARY_ID = re.compile(r"res-[0-9a-f]{32}")
 
@@ -107,9 +111,15 @@ def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
     is_same = is_same and (job.metadata.run_id or not job.metadata.fresh)
     if is_same and (end.get("model") or results.model_of(resource_id, job.id)) in (None, job.ran_with):
         return result
-    if job.checkpoint.text_hash is None:
+    if job.checkpoint.text_hash is None and (job.attempts > 1 or _has_run_before(runtime.library, job)):
         results.set_aside(resource_id, job.id)
     return None
+
+
+def _has_run_before(library: "Library", job: Job) -> bool:
+    """Return whether the library knows of a start that is not this record's, which has had one."""
+    own = {event_id(job.id, event) for event in job.history}
+    return any(one["name"] == "job:start" and one["id"] not in own for one in library.events(job.id))
 
 
 def _used_model(runtime: Runtime, job: Job) -> str | None:

@@ -16,7 +16,7 @@ from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.parts import Unread
 from semiont_jobs.reviews.comparing import recorded
-from semiont_jobs.workflows.results import entry_of, results_in, shortfalls
+from semiont_jobs.workflows.results import edited_since, entry_of, results_in, shortfalls, unread_files
 
 NOTED = ("comment-annotation", "assessment-annotation")
 
@@ -102,8 +102,9 @@ class Export:
             results = [row for row in known.get(one.id, ()) if self._is_wanted(row)]
             entry, is_done = entry_of(one, results), done.get(one.id, False)
             if one.is_withheld or not (current(known.get(one.id, ())) or one.id in done):
-                left["with no complete job, or in quarantine"] += 1
-                entry = entry._replace(reason=entry.reason or "nothing was asked of it")
+                left["in quarantine" if one.is_withheld else "with no complete job"] += 1
+                unasked = edited_since(outdated[one.id]) if one.id in outdated else "nothing was asked of it"
+                entry = entry._replace(reason=entry.reason or unasked)
             elif only_reviewed and not is_done:
                 left["that nobody has imported or marked as done"] += 1
                 entry = entry._replace(reason="nobody has imported it or marked it as done")
@@ -118,15 +119,17 @@ class Export:
         self.count = len(self.choices)
         for why, count in left.items():
             self.notes.append(f"left out {count:,} document{'s' * (count > 1)} {why}")
-        if count := sum(one.code != "hidden" for one in unread):
+        if count := len(unread_files(resources, unread)):
             self.notes.append(f"files that were not read, which `results list` shows: {count:,}")
 
     def check_any(self, where: str) -> None:
         if not self.choices:
-            has = "has a complete annotation job to export"
-            raise InputError(
-                f"no document {where} {'was imported or marked as done' if self._only_reviewed else has}"
+            has = (
+                "was imported or marked as done"
+                if self._only_reviewed
+                else "has a complete annotation job to export"
             )
+            raise InputError(". ".join([f"no document {where} {has}", *self.warnings[:3]]))
 
     def documents(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         unreviewed, seen = 0, {*self._asked}
@@ -136,7 +139,9 @@ class Export:
             self.warnings += filter(None, [annotated.unmoved_warning])
             yield annotated
         if unknown := [name for key, name in (self._types or {}).items() if key not in seen]:
-            self.warnings.append(f"no job has looked for {', '.join(unknown)} in these documents")
+            self.warnings.append(
+                f"no job has looked for {', '.join(unknown)} in these documents, or it was dropped"
+            )
         if self._only_reviewed and unreviewed:
             self.notes.append(
                 f"marks that nobody has reviewed, since they came after the review: {unreviewed:,}"
@@ -167,7 +172,7 @@ class Export:
         gaps = [warning.message for one in results for warning in one.said if warning.code in GAPS]
         gaps += shortfalls(results)
         if names := [name for name in outdated if not self._types or name.casefold() in self._types]:
-            gaps.append(f"it was edited, and not annotated again for {', '.join(names)}")
+            gaps.append(edited_since(names))
         return [*dict.fromkeys(gaps)]
 
     def _is_wanted(self, result: Result) -> bool:

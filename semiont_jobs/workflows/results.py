@@ -85,6 +85,16 @@ def shortfalls(results: Iterable[Result]) -> list[str]:
     ]
 
 
+def edited_since(types: Iterable[str]) -> str:
+    return f"it was edited, and not annotated again for {', '.join(types)}"
+
+
+def unread_files(resources: Iterable[Resource], unread: Iterable[Unread]) -> list[Unread]:
+    """Leave out what is hidden, and attachments, of which their message's warnings tell."""
+    names = {one.name for one in resources}
+    return [one for one in unread if one.code != "hidden" and one.name.rpartition(SEPARATOR)[0] not in names]
+
+
 def entry_of(resource: Resource, results: Sequence[Result]) -> FileEntry:
     """Return a document's line in the account of an export."""
     warnings = [warning for one in results for warning in one.said]
@@ -117,10 +127,7 @@ def listed(
                 "currentJobId": one.current_job,
                 "warnings": withheld or one.warnings,
             }
-    names = {one.name for one in resources}
-    for file in unread:
-        # A message's own row tells of its attachments.
-        if file.code != "hidden" and file.name.rpartition(SEPARATOR)[0] not in names:
-            row = dict.fromkeys(("resourceId", "type", "jobType", "model", "jobId", "currentJobId"))
-            warning = {"code": file.code or "not-read", "message": file.reason}
-            yield {"name": file.name, **row, "state": "not-read", "warnings": [warning]}
+    for file in unread_files(resources, unread):
+        row = dict.fromkeys(("resourceId", "type", "jobType", "model", "jobId", "currentJobId"))
+        warning = {"code": file.code or "not-read", "message": file.reason}
+        yield {"name": file.name, **row, "state": "not-read", "warnings": [warning]}

@@ -47,7 +47,7 @@ def take(library, tmp_path):
 
 
 def exported(library):
-    return json.loads("".join(Export(library, library.resources(), of_entities=True).parts("w3c")))
+    return json.loads("".join(Export(library, library.resources()).parts("w3c")))
 
 
 def test_each_line_is_a_target_with_its_own_quote_and_agents_have_plain_keys(library, paper):

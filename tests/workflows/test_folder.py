@@ -42,7 +42,7 @@ def test_one_command_finds_the_name_in_every_format(site, model, tesseract):
     rows = [*csv.DictReader(io.StringIO(site.cli("export", "--format", "csv").stdout.lstrip("\ufeff")))]
     site.cli("ingest", "in")
     for name, (_, person) in files.items():
-        own = [row for row in rows if f"/in/{name}" in row["file"] and row["quote"] == person]
+        own = [row for row in rows if row["file"].startswith(name) and row["quote"] == person]
         assert own, name
         assert own[0]["page"] or not name.endswith((".pdf", ".pptx", ".xlsx", ".tiff")), name
         assert any(f"/in/{name}" in hit.name for hit in site.library.search(person, limit=8)), name

@@ -13,6 +13,7 @@ from tests.servers import wait_for
 from tests.texts import failing
 
 TEXT = "Ada Lovelace met Charles Babbage in Turin."
+DROP = ("results", "drop", "--entities")
 PEOPLE = ["Ada Lovelace", "Charles Babbage"]
 
 
@@ -126,7 +127,7 @@ def test_a_dropped_type_leaves_with_its_reviews_and_comes_back_with_them(site, m
         resource.id, "reject", by="x", annotation_id=site.library.reviewed(resource.id)[0]["id"]
     )
     site.cli("reviews", "done", "a.txt")
-    assert "no document has a result for Persons" in site.cli(*DROP, "Persons", status=2).stderr
+    assert "no document has a result for persons" in site.cli(*DROP, "Persons", status=2).stderr
     assert site.cli(*DROP, "person").stdout == "Dropped person from 1 document.\n"
     site.library.record_events(site.library.events(site.queue.list()[0].id))
     assert (exported(site), states(site)) == (["Turin"], {("a.txt", "Location"): "complete"})
@@ -134,9 +135,6 @@ def test_a_dropped_type_leaves_with_its_reviews_and_comes_back_with_them(site, m
     calls = len(model.calls)
     site.cli("annotate", "a.txt", "--entities", "Person,Location")
     assert (exported(site), len(model.calls)) == (["Charles Babbage", "Turin"], calls)
-
-
-DROP = ("results", "drop", "--entities")
 
 
 def test_an_export_names_the_types_that_an_edit_has_left_behind(site):
@@ -147,6 +145,25 @@ def test_an_export_names_the_types_that_an_edit_has_left_behind(site):
     assert "a.txt: it was edited, and not annotated again for Location" in site.cli("export").stderr
     site.cli("annotate", "a.txt", "--entities", "Location")
     assert site.cli("export").stderr == ""
+
+
+def test_a_type_that_is_dropped_after_an_edit_stays_dropped_when_that_is_undone(site):
+    site.file("a.txt", TEXT)
+    site.cli("annotate", "a.txt", "--entities", "Person")
+    site.file("a.txt", f"{TEXT} It rained.")
+    site.cli("add", "a.txt")
+    for said in site.cli("export", status=2).stderr, site.cli("results", "list").stderr:
+        assert "a.txt: it was edited, and not annotated again for Person" in said
+    site.cli(*DROP, "Person")
+    assert site.cli("results", "list").stderr == ""
+    site.file("a.txt", TEXT)
+    site.cli("annotate", "a.txt", "--entities", "Location")
+    assert exported(site) == ["Turin"]
+
+
+def test_a_type_that_a_rule_finds_names_no_model(site):
+    site.run(site.job(TEXT, ["Person", {"name": "Place", "terms": ["Turin"]}]))
+    assert [row["model"] for row in site.cli_json("results", "list")] == ["ollama:scripted", "rule:terms"]
 
 
 def test_an_export_gives_the_account_that_the_command_gave(site, model):

@@ -96,7 +96,7 @@ def annotated(site, model):
     return site
 
 
-def test_csv_has_a_row_a_mention_of_the_latest_job_and_no_formula(annotated):
+def test_csv_has_a_row_a_mention_of_the_current_results_and_no_formula(annotated):
     annotated.cli("export", "--format", "csv", "-o", "out.csv")
     data = (annotated.folder / "out.csv").read_bytes()
     heading, *rows = csv.reader(io.StringIO(data.decode("utf-8-sig")))
@@ -127,9 +127,8 @@ def test_csv_has_a_row_a_mention_of_the_latest_job_and_no_formula(annotated):
         ["2", "Location", "Turin", "13", "18", "In Turin.", "ollama:scripted"],
     ]
     annotated.cli("annotate", "in/b.pdf", "--entities", "Person", "--fresh")
-    assert [
-        len(json.loads(annotated.cli("export", "in/b.pdf", *more).stdout)) for more in ([], ["--all"])
-    ] == [0, 1]
+    for options, count in ([], 1), (["--entities", "Person"], 0), (["--all"], 1):
+        assert len(json.loads(annotated.cli("export", "in/b.pdf", *options).stdout)) == count
 
 
 def test_w3c_html_and_label_studio_have_their_documented_shapes(annotated):

@@ -108,6 +108,10 @@ class ReferenceParams(AnnotationParams):
     def units(self) -> tuple[str, ...]:
         return tuple(one if isinstance(one, str) else one.name for one in self.entity_types)
 
+    def rules(self) -> dict[str, str]:
+        ruled = (one for one in self.definitions if one.has_rule)
+        return {one.name: "rule:pattern" if one.pattern else "rule:terms" for one in ruled}
+
     def entity_types_needed(self) -> tuple[str, ...] | None:
         if self.examples or any(one.attributes for one in self.definitions):
             return None

@@ -94,6 +94,10 @@ class Params(InputModel, WireModel):
         """The entity types or categories that the job asks for, each of which has a result of its own."""
         return ()
 
+    def rules(self) -> dict[str, str]:
+        """Return the units that a rule of the user's finds, each with the generator that its marks name."""
+        return {}
+
     def other_sources(self) -> set[str]:
         """Return the resources, beside `resource_id`, whose text the job holds."""
         return set()
