@@ -41,6 +41,8 @@ class Known(NamedTuple):
     """Whether it is surely gone from its place, if it is not found there."""
     is_new: bool = False
     """Whether no job has been asked of it, so that it may be the next version of one that moved."""
+    is_renumbered: bool = False
+    """Whether it is a row of a table that has been read whole, with options that may give it another name."""
 
 
 @dataclass
@@ -78,6 +80,11 @@ class _Planner:
         homes = {one.key: one.name for one in self._holders.values()}
         self._by_name(homes, lambda one, name: name in settled or self._is_own(one, name))
         self._within_series()
+        self._pair(
+            [one for one in self._free() if one.is_renumbered],
+            lambda one: [(one.name.rpartition("!/")[0], one.digest)],
+            lambda name: (name.rpartition("!/")[0], self._found[name]),
+        )
         # Before other tables are served, so that a table that was copied and then edited keeps its rows.
         self._by_neighbour(homes, lambda name: self._found[name] not in contents)
         self._from_donors([one for one in self._free() if self._has_left(one, contents)])

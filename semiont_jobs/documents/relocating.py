@@ -144,21 +144,19 @@ class Relocation:
 
     def _known(self, key: str, one: _Document) -> Known:
         listing, latest = self._listing, one.latest
-        holds_name = key == digest(latest.name)
+        holds_name, is_renumbered = key == digest(latest.name), False
         if (holds_name and latest.name in listing.settled) or latest.is_missing:
             has_left = False
         elif one.options != set() and listing.is_deleted(latest.name):
             has_left = True
         else:
-            is_alike = listing.opened_with in (one.options or ()) and listing.holds(latest.name)
-            has_left = is_alike and listing.would_have_found(latest.name)
-        earlier, is_new = (
-            [row.digest for row in one.versions[1:]],
-            not any(row.has_jobs for row in one.versions),
-        )
-        return Known(
-            key, latest.name, latest.digest, earlier, holds_name, latest.is_missing, has_left, is_new
-        )
+            is_read = listing.holds(latest.name) and listing.would_have_found(latest.name)
+            has_left = is_read and listing.opened_with in (one.options or ())
+            is_renumbered = is_read and not has_left and listing.table_of(latest.name) is not None
+        earlier = [row.digest for row in one.versions[1:]]
+        is_new = not any(row.has_jobs for row in one.versions)
+        states = holds_name, latest.is_missing, has_left, is_new, is_renumbered
+        return Known(key, latest.name, latest.digest, earlier, *states)
 
     def _decide(self) -> None:
         listing = self._listing

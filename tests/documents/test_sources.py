@@ -129,6 +129,17 @@ def test_a_row_is_missing_only_from_a_table_that_was_read_whole_and_alike(librar
     assert read(library, "t.csv", **options) + read(library, "t.csv", **options) == missing
 
 
+@pytest.mark.parametrize("ids", ["012", "234", "321", "abc"])
+@pytest.mark.parametrize("readings", [(BY_NUMBER, BY_ID), (BY_ID, BY_NUMBER)])
+def test_rows_move_when_other_options_name_them_otherwise(library, ids, readings):
+    write({"t.csv": "id,body\n{},Cy first\n{},Ada here\n{},Bob there\n".format(*ids)})
+    first = library.add_path("t.csv", **readings[0])
+    for options in (*readings, *readings):
+        assert library.add_path("t.csv", **options) == first
+        names = [f"t.csv!/{one}" for one in (ids if options is BY_ID else "123")]
+        assert current(library) == dict(zip(names, first, strict=True))
+
+
 def test_a_damaged_archive_keeps_its_members_and_holds_back_no_other(library):
     write(
         {
