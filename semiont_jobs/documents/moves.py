@@ -1,6 +1,7 @@
 """Which known document each part of a folder or container is. Nothing here reads a disk or a database."""
 
 import functools
+import itertools
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
@@ -76,7 +77,7 @@ class _Planner:
         self._open, self._names, self._at = dict.fromkeys(found), dict[str, str](), dict[str, str]()
 
     def plan(self, settled: Collection[str], is_vacated: Callable[[str], bool]) -> Plan:
-        contents = {one.digest for one in self._known.values()}
+        contents, is_vacated = {one.digest for one in self._known.values()}, functools.cache(is_vacated)
         homes = {one.key: one.name for one in self._holders.values()}
         self._by_name(homes, lambda one, name: name in settled or self._is_own(one, name))
         self._within_series()
@@ -87,8 +88,8 @@ class _Planner:
         )
         # Before other tables are served, so that a table that was copied and then edited keeps its rows.
         self._by_neighbour(homes, lambda name: self._found[name] not in contents)
-        self._from_donors([one for one in self._free() if self._has_left(one, contents)])
-        renamed = self._renamed(functools.cache(is_vacated))
+        self._from_donors([one for one in self._free() if self._has_left(one, contents)], is_vacated)
+        renamed = self._renamed(is_vacated)
         carried = dict(self._carried(renamed))
         self._open |= {
             name: None for name, one in self._holders.items() if one.is_new and self._at.get(name) == one.key
@@ -145,19 +146,31 @@ class _Planner:
         self._pair(numbered, lambda one: [(series(one.name), one.digest)], content)
         self._pair(numbered, lambda one: [(series(one.name), each) for each in one.earlier], content)
 
-    def _from_donors(self, donors: Collection[Known]) -> None:
-        """Match by content. Of equal donors, take the one whose name ends most like the new one."""
-        for steps in 4, 3, 2, 1, 0:
-            self._pair_by_ending(donors, steps)
+    def _from_donors(self, donors: Collection[Known], is_vacated: Callable[[str], bool]) -> None:
+        """Match by content. Of equal donors, take the one that went with its siblings, or the most alike."""
+        if not (donors and self._open):
+            return
+        series, found = self._series, self._found
+        offered, wanted = Counter(one.digest for one in donors), Counter(found[name] for name in self._open)
+        sole = [one for one in donors if offered[one.digest] == wanted[one.digest] == 1]
+        self._pair(sole, lambda one: [one.digest], lambda name: found[name])
+        carried = dict(self._carried(self._renamed(is_vacated)))
+        self._pair(
+            [one for one in donors if one.key in carried],
+            lambda one: [(series(carried[one.key]), one.digest)],
+            lambda name: (series(name), found[name]),
+        )
+        for is_as_deep, steps in itertools.product((True, False), (4, 3, 2, 1, 0)):
+            self._pair_by_ending(donors, steps, is_as_deep=is_as_deep)
 
-    def _pair_by_ending(self, donors: Collection[Known], steps: int) -> None:
-        def ending(name: str) -> list[str]:
-            return self._series(name).split("/")[::-1][:steps]
+    def _pair_by_ending(self, donors: Collection[Known], steps: int, *, is_as_deep: bool) -> None:
+        """Match names whose last steps are the same. `is_as_deep` takes a file only for a file, and so on."""
+
+        def shape(name: str) -> Hashable:
+            return is_as_deep and name.count("!/"), *self._series(name).split("/")[::-1][:steps]
 
         self._pair(
-            donors,
-            lambda one: [(one.digest, *ending(one.name))],
-            lambda name: (self._found[name], *ending(name)),
+            donors, lambda one: [(one.digest, shape(one.name))], lambda name: (self._found[name], shape(name))
         )
 
     def _pair(

@@ -96,6 +96,25 @@ def test_of_equal_files_each_keeps_its_own_name():
     assert planned(before, after).names == expected(before, after)
 
 
+@pytest.mark.parametrize(
+    "renames",
+    [
+        {"m.eml": "n.eml", "z.zip!/m.eml": "y.zip!/m.eml", "z.zip!/other": "y.zip!/other"},
+        {"m.eml": "n.eml", "z.zip!/m.eml": "y.zip!/m.eml"},
+        {"m.eml": "z.eml", "z.zip!/docs/m.eml": "a.zip!/docs/m.eml"},
+        {"a/m.eml": "y/m.eml", "b/m.eml": "x/m.eml", "b/other": "x/other"},
+        {"a.zip!/m.eml": "y.zip!/m.eml", "b.zip!/m.eml": "x/m.eml", "b.zip!/other": "x/other"},
+        {"a.zip!/m.eml": "y/m.eml", "a.zip!/other": "y/other", "b.eml": "x.zip!/m.eml"},
+    ],
+)
+def test_of_equal_contents_each_goes_with_its_siblings_or_else_to_its_own_kind(renames):
+    before, after = (
+        sorted(((old, f"/docs/{name}", old[-3:]) for old, name in pairs), key=lambda one: one[1])
+        for pairs in (zip(renames, renames, strict=True), renames.items())
+    )
+    assert planned(before, after).names == expected(before, after)
+
+
 def test_one_file_out_of_many_is_no_renamed_folder():
     before = [(str(at), f"/disk/{at}.txt", str(at)) for at in range(9)]
     plan = planned(before, [("0", "/here/0.txt", "0")])
