@@ -1,8 +1,8 @@
 """Bringing the library in line with a listing: what has moved, is missing or is back."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.listing import Listing, containers_of
-from semiont_jobs.documents.moves import Known, places_of, plan_moves, unnumbered
+from semiont_jobs.documents.moves import LEAST_SHARE, Known, Plan, places_of, plan_moves, unnumbered
 from semiont_jobs.documents.rows import (
+    IS_CURRENT,
     Row,
     digest,
     name_columns,
@@ -28,12 +29,13 @@ _VERSIONS = sa.select(
     ],
     sa.exists().where(tables.job_events.c.resource_id == _resources.id).label("has_jobs"),
 )
+_TWINS = sa.select(*_resources["name", "digest", "opened_with"]).where(IS_CURRENT)
 
 
 class Change(NamedTuple):
     """What a reading has shown of a document."""
 
-    kind: Literal["moved", "missing", "back", "withheld"]
+    kind: Literal["moved", "joined", "missing", "back", "withheld"]
     id: str
     name: str
     former_name: str
@@ -59,7 +61,8 @@ class Relocation:
         self._connection, self._project, self._listing = connection, project, listing
         self._documents: dict[str, _Document] = {}
         self.changes: list[Change] = []
-        self.vacated = self._load_candidates()
+        self._abandoned = self._load_abandoned()
+        self.vacated = self._load_candidates() | self._abandoned
         self._infer_options()
         self._decide()
 
@@ -76,7 +79,7 @@ class Relocation:
         for rows in updates.values():
             connection.execute(tables.resources.update().where(_resources.id == sa.bindparam("which")), rows)
         for one in changed:
-            # An edited file of a renamed folder has been added as a document of its own.
+            # A twin, or an edited file of a renamed folder, has been added as a document of its own.
             if "name" in one.changed and (newer := self._other_at(one.changed["name_digest"], one.latest.id)):
                 update_resources(connection, _resources.id == one.latest.id, superseded_by=newer.id)
                 withhold_like(connection, newer.id, one.latest.id)
@@ -103,6 +106,28 @@ class Relocation:
         for place in outermost:
             self._load(self._within(place))
         return outermost
+
+    def _load_abandoned(self) -> set[str]:
+        """Load and return the folders that are gone, of which the listed one was added as a copy."""
+        listing, folder = self._listing, self._listing.source.rstrip("/") + "/"
+        if not (listing.is_on_disk and os.path.isdir(folder)):  # noqa: PTH112 (Path raises on a long name)
+            return set()
+        twins, old_twins = Counter[str](), Counter[str]()
+        for some in _in_batches({listing.found[name] for name in listing.settled}):
+            query = _TWINS.where(_resources.project == self._project, _resources.digest.in_(some))
+            for name, content, opened_with in self._connection.execute(query):
+                for place in places_of(name) if not listing.holds(name) else ():
+                    own = folder + name.removeprefix(place)
+                    if own in listing.settled and listing.found[own] == content:
+                        twins[place] += 1
+                        old_twins[place] += opened_with is None
+        # A release that kept no options followed no moves, so the two may have drifted far apart.
+        size = len(listing.settled)
+        alike = (place for place in twins if twins[place] >= size or old_twins[place] >= LEAST_SHARE * size)
+        abandoned = {place for place in alike if not os.path.lexists(place) and listing.is_vacated(place)}
+        for place in abandoned:
+            self._load(self._within(place))
+        return abandoned
 
     def _load(self, rows: Iterable[Row]) -> None:
         groups = defaultdict[str, list[Row]](list)
@@ -161,18 +186,17 @@ class Relocation:
     def _decide(self) -> None:
         listing = self._listing
         known = [self._known(key, one) for key, one in self._documents.items()]
-        plan = plan_moves(
-            known,
-            listing.found,
-            settled=listing.settled,
-            has_ids=listing.has_ids,
-            is_vacated=listing.is_vacated,
-        )
+        plan, joined = self._plan(known, listing.settled), dict[str, str]()
+        for place in self._abandoned:
+            left = [one for one in known if one.name.startswith(place) and one.key not in plan.names]
+            again = self._plan([one._replace(is_new=False) for one in left if one.has_left], ())
+            joined |= again.names
+            plan.lost |= again.lost
         for one in known:
             document, would_be = self._documents[one.key], plan.lost.get(one.key)
-            if one.key in plan.names:
+            if name := plan.names.get(one.key) or joined.get(one.key):
                 self._note_options(document)
-                self._move(document, plan.names[one.key])
+                self._move(document, name, "joined" if one.key in joined else "moved")
             elif would_be and not listing.holds(would_be) and self._is_waiting(would_be):
                 self._move(document, would_be)
             else:
@@ -180,13 +204,19 @@ class Relocation:
                     document, one, is_asked=listing.holds(would_be or one.name) or listing.holds(one.name)
                 )
 
+    def _plan(self, known: Iterable[Known], settled: Collection[str]) -> Plan:
+        listing = self._listing
+        return plan_moves(
+            known, listing.found, settled=settled, has_ids=listing.has_ids, is_vacated=listing.is_vacated
+        )
+
     def _is_waiting(self, name: str) -> bool:
         """Return whether a file that was not read this time is there, and is no older document."""
         other = self._other_at(digest(name), "")
         is_there = any(map(os.path.isfile, containers_of(name)))
         return is_there and not (other and (other.has_jobs or other.is_missing))
 
-    def _move(self, document: _Document, name: str) -> None:
+    def _move(self, document: _Document, name: str, kind: Literal["moved", "joined"] = "moved") -> None:
         latest = document.latest
         if latest.is_missing:
             document.changed["is_missing"] = False
@@ -197,7 +227,7 @@ class Relocation:
             document.changed["former_names"] = sorted({*former, unnumbered(latest.name)})
         has_ids = self._listing.has_ids
         if unnumbered(latest.name, has_ids=has_ids) != unnumbered(name, has_ids=has_ids):
-            self.changes.append(Change("moved", latest.id, name, latest.name))
+            self.changes.append(Change(kind, latest.id, name, latest.name))
         elif latest.is_missing:
             self.changes.append(Change("back", latest.id, name, latest.name))
 

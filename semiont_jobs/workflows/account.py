@@ -15,6 +15,7 @@ from semiont_jobs.workflows.outcomes import Outcome
 
 NEWS = {
     "moved": "moved, with all results and reviews: {}",
+    "joined": "joined as earlier versions, with their reviews, since their folder is gone: {}",
     "missing": "missing, and so left out of all results: {}. Nothing is erased; see `export --missing`",
     "back": "no longer missing: {}",
     "withheld": "withheld until `resources release`, as a copy or a version of a withheld document: {}",
@@ -64,7 +65,8 @@ class Account:
         for kind, sentence in NEWS.items():
             found = [one for one in self._changes.values() if one.kind == kind]
             if names := [
-                f"{one.former_name} to {one.name}" if kind == "moved" else one.name for one in found
+                f"{one.former_name} to {one.name}" if kind in ("moved", "joined") else one.name
+                for one in found
             ]:
                 yield sentence.format(some(names))
 

@@ -1,6 +1,7 @@
 """Documents that move and go, as the commands show them."""
 
 import json
+import shutil
 import signal
 
 import pytest
@@ -83,6 +84,16 @@ def test_a_renamed_folder_keeps_its_ids_and_reviews(site):
     assert "docs/a.txt to papers/a.txt" in site.cli("annotate", "papers", *PEOPLE).stderr
     assert (exported(site), entities(site)) == (["Ada"], [("Ada", 1)])
     assert [one.id for one in site.library.resources()] == ids
+
+
+def test_a_folder_that_was_added_under_two_names_counts_once_and_keeps_its_reviews(site):
+    site.cli("annotate", "docs", *PEOPLE)
+    site.cli("import", without_bob(site))
+    shutil.copytree(site.folder / "docs", site.folder / "papers")
+    site.cli("annotate", "papers", *PEOPLE)
+    shutil.rmtree(site.folder / "docs")
+    assert "joined as earlier versions" in site.cli("annotate", "papers", *PEOPLE).stderr
+    assert (exported(site), entities(site)) == (["Ada"], [("Ada", 1)])
 
 
 @pytest.mark.parametrize("dropped", [(), ("export",)])

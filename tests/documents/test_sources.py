@@ -301,6 +301,46 @@ def test_a_home_of_d8fbf51_loses_a_file_and_a_row_but_not_rows_of_another_field(
         assert read(library, "docs", **BY_ID) == []
 
 
+def doubled(library, changes, *, is_old):
+    """Add a folder and a changed copy of it, and then remove the folder."""
+    files = {"a.txt": "Ada", "sub/b.txt": "Bob", "c.txt": "Cy", "t.csv": "body\nDi\nEd\n"}
+    for folder, some in ("docs", files), ("papers", files | changes):
+        write({f"{folder}/{name}": text for name, text in some.items() if text})
+        read(library, folder, **BY_NUMBER)
+    assert read(library, "papers", **BY_NUMBER) == []
+    if is_old:
+        with library.adder("default").database.writing() as connection:
+            update_resources(connection, opened_with=None)
+    shutil.rmtree("docs")
+    return current(library)
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_the_twins_in_a_folder_that_is_gone_become_earlier_versions(library, is_old):
+    was = doubled(library, {}, is_old=is_old)
+    kept = {name: one for name, one in was.items() if name.startswith("papers")}
+    assert read(library, "papers", **BY_NUMBER) == sorted(f"joined {name}" for name in kept)
+    for name, one in kept.items():
+        twin = library.resource(was[name.replace("papers", "docs")])
+        assert (twin.name, twin.superseded_by) == (library.resource(one).name, one)
+    assert (read(library, "papers", **BY_NUMBER), current(library)) == ([], kept)
+
+
+def test_a_folder_that_an_old_release_doubled_is_joined_though_it_has_changed(library):
+    changes = {"c.txt": None, "d.txt": "New", "t.csv": "body\nFlo\nDi\nEd\n"}
+    was = doubled(library, changes, is_old=True)
+    write({"papers/d.txt": "New, edited"})
+    read(library, "papers", **BY_NUMBER)
+    assert current(library).keys() == {name for name in was if name.startswith("papers")}
+    assert library.resource(was["docs/c.txt"]).is_missing
+    assert library.resource(was["docs/t.csv!/1"]).superseded_by == was["papers/t.csv!/2"]
+
+
+def test_a_folder_that_shares_some_files_with_a_renamed_one_takes_none_of_its_documents(library):
+    was = doubled(library, {"c.txt": "Another"}, is_old=False)
+    assert (read(library, "papers", **BY_NUMBER), current(library)) == ([], was)
+
+
 def test_what_is_withheld_stays_so_under_any_name_until_the_original_is_released(library):
     write({"docs/a.txt": "Ada", "docs/b.txt": "Bob", "docs/twin.txt": "Ada"})
     original, free, _ = library.add_path("docs")
