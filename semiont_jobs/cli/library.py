@@ -87,9 +87,18 @@ def _withholding(verb: str, explanation: str) -> None:
     @options.project
     def change(targets: tuple[str, ...], project: str) -> None:
         library = open_library()
-        for resource in named_resources(library, targets, project, all_versions=True):
-            getattr(library, verb)(resource.id)
-            click.echo(f"{resource.id} is {library.resource(resource.id).status}")
+        named = {one.id: one.project for one in named_resources(library, targets, project, all_versions=True)}
+        within = sorted({*named.values()})
+        before = {one.id: one for each in within for one in library.resources(each)}
+        for resource_id in named:
+            getattr(library, verb)(resource_id)
+        after = {one.id: one for each in within for one in library.resources(each)}
+        for one in (after[each] for each in named if each in after):
+            click.echo(one_line(f"{one.id} is {one.status}: {one.name}"))
+        for one in after.values():
+            was = before.get(one.id, one)
+            if one.id not in named and was.status != one.status and (was.is_withheld or one.is_withheld):
+                click.echo(one_line(f"{one.id} is {one.status}: {one.name} (a copy or a version)"))
 
 
 _withholding("quarantine", "Keep resources from parsers, models and search, until they are released.")

@@ -39,6 +39,8 @@ class Change(NamedTuple):
     id: str
     name: str
     former_name: str
+    is_replaced: bool = False
+    """Whether another document now has the name of this missing one."""
 
 
 @dataclass
@@ -247,7 +249,7 @@ class Relocation:
             self._note_options(document)
         if is_missing:
             document.changed["is_missing"] = True
-            self.changes.append(Change("missing", document.latest.id, one.name, one.name))
+            self.changes.append(Change("missing", document.latest.id, one.name, one.name, is_replaced))
 
 
 def _in_batches(values: Iterable[str]) -> Iterator[list[str]]:

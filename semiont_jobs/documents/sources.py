@@ -188,4 +188,7 @@ def _hold(spool: IO[bytes], opened: _Opened) -> None:
 
 
 def _as_given(name: str, source: str, path: str) -> str:
-    return str(Path(path)) + name.removeprefix(source.rstrip("/")) if is_within(name, source) else name
+    """Return a stored name as one would write it who wrote `path` for the source."""
+    if is_within(name, source):
+        return str(Path(path)) + name.removeprefix(source.rstrip("/"))
+    return name if Path(path).is_absolute() else name.removeprefix(f"{Path.cwd()}/")

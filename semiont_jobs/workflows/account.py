@@ -1,11 +1,13 @@
 """One account of the files that a command was given: each is read, read in part, or not read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from semiont_jobs.documents.adding import Added
+from semiont_jobs.documents.moves import unnumbered
 from semiont_jobs.documents.relocating import Change
 from semiont_jobs.jobs.types.common import LEFT_OUT, warnings_of
 from semiont_jobs.knowledge.annotated import IN_PART, NOT_READ, READ, FileEntry
@@ -64,10 +66,8 @@ class Account:
         """Say which documents have moved, are missing, are back or are withheld."""
         for kind, sentence in NEWS.items():
             found = [one for one in self._changes.values() if one.kind == kind]
-            if names := [
-                f"{one.former_name} to {one.name}" if kind in ("moved", "joined") else one.name
-                for one in found
-            ]:
+            names = [f"what was {one.name}" if one.is_replaced else one.name for one in found]
+            if names := _renames(found) if kind in ("moved", "joined") else names:
                 yield sentence.format(some(names))
 
     def note(self, one: Added | Unread | Change) -> None:
@@ -86,3 +86,21 @@ class Account:
 
 def some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _renames(changes: Iterable[Change]) -> list[str]:
+    """Describe the moves, with those that went from one folder or container to another as one."""
+    groups = defaultdict[tuple[str, str], list[Change]](list)
+    for one in changes:
+        old, new = one.former_name, one.name
+        if unnumbered(old) != unnumbered(new):
+            old, new = unnumbered(old), unnumbered(new)
+            while min(old.rfind("/"), new.rfind("/")) > 0 and old.split("/")[-1] == new.split("/")[-1]:
+                old, new = old.rpartition("/")[0], new.rpartition("/")[0]
+        groups[old, new].append(one)
+    return [
+        " to ".join(re.sub(r"(\.\w+)!$", r"\1", place) for place in places) + f" ({len(moved):,} documents)"
+        if len(moved) > 1
+        else f"{moved[0].former_name} to {moved[0].name}"
+        for places, moved in groups.items()
+    ]

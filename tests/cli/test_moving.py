@@ -81,7 +81,7 @@ def test_a_renamed_folder_keeps_its_ids_and_reviews(site):
     site.cli("import", without_bob(site))
     ids = [one.id for one in site.library.resources()]
     (site.folder / "docs").rename(site.folder / "papers")
-    assert "docs/a.txt to papers/a.txt" in site.cli("annotate", "papers", *PEOPLE).stderr
+    assert "docs to papers (2 documents)" in site.cli("annotate", "papers", *PEOPLE).stderr
     assert (exported(site), entities(site)) == (["Ada"], [("Ada", 1)])
     assert [one.id for one in site.library.resources()] == ids
 
@@ -128,13 +128,19 @@ def test_a_batch_that_was_sent_before_a_move_is_used(site, model, gate):
 
 def test_a_copy_and_an_edit_of_a_quarantined_file_wait_for_its_release(site, model):
     original = site.cli("add", "docs/a.txt").stdout.strip()
-    site.cli("resources", "quarantine", "docs/a.txt")
+    said = site.cli("resources", "quarantine", "docs/a.txt").stdout
+    assert said == f"{original} is Quarantined: {site.folder}/docs/a.txt\n"
     site.file("copy.txt", "Ada wrote.")
     site.file("docs/a.txt", "Ada wrote.\n")
     command = "annotate", "copy.txt", "docs/a.txt", "--entities", "Person"
     assert "withheld until `resources release`" in site.cli(*command, status=1).stderr
     assert not model.calls
-    site.cli("resources", "release", original)
+    said = site.cli("resources", "release", original).stdout.splitlines()
+    assert [line.partition(f": {site.folder}/")[2] for line in said] == [
+        "docs/a.txt",
+        "copy.txt (a copy or a version)",
+        "docs/a.txt (a copy or a version)",
+    ]
     site.cli(*command)
     assert model.calls
 

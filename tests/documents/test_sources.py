@@ -17,6 +17,7 @@ from semiont_jobs.documents.rows import digest, update_resources
 from semiont_jobs.library import Library
 from semiont_jobs.readers.options import OpenOptions
 from semiont_jobs.readers.parts import Part
+from semiont_jobs.workflows.account import Account
 
 BY_ID = {"text_field": "body", "id_field": "id"}
 BY_NUMBER = {"text_field": "body"}
@@ -62,7 +63,7 @@ def test_a_renamed_folder_with_an_edit_and_a_deletion_counts_nothing_twice(libra
     Path("wow!/c.txt").unlink()
     write({"wow!/a.txt": "Ada, edited"})
     assert read(library, "wow!") == [
-        f"missing {Path.cwd()}/docs/c.txt",
+        "missing docs/c.txt",
         "moved wow!/a.txt",
         "moved wow!/b.txt",
     ]
@@ -89,6 +90,31 @@ def test_a_renamed_folder_is_followed_when_its_files_are_named_one_by_one(librar
     ids = {name: library.add_file(f"papers/{name}.txt") for name in order}
     assert current(library) == {"papers/a.txt": was["docs/a.txt"], "papers/b.txt": ids["b"]}
     assert library.resource(was["docs/b.txt"]).superseded_by == ids["b"]
+
+
+def news(library, path, **options):
+    library.add_path(path, report=(account := Account()).note, report_change=account.note, **options)
+    return [line.split(": ")[1].split(". ")[0] for line in account.news()]
+
+
+def test_the_news_names_a_renamed_place_once_and_both_names_alike(library):
+    write({"docs/a.txt": "Ada", "docs/sub/b.txt": "Bob", "docs/z.zip": zipped({"c.txt": "C", "d.txt": "D"})})
+    read(library, "docs")
+    Path("docs").rename("papers")
+    assert news(library, "papers") == ["docs to papers (4 documents)"]
+    Path("papers/z.zip").rename("papers/y.zip")
+    assert news(library, "papers") == ["papers/z.zip to papers/y.zip (2 documents)"]
+    Path("papers/a.txt").rename("a.txt")
+    assert news(library, "a.txt") == ["papers/a.txt to a.txt"]
+    Path("a.txt").rename("b.txt")
+    assert news(library, f"{Path.cwd()}/b.txt") == [f"{Path.cwd()}/a.txt to {Path.cwd()}/b.txt"]
+
+
+def test_the_news_does_not_call_a_present_row_missing(library):
+    for rows in "Ada\nBob\nCy", "Di\nAda\nBob":
+        write({"t.csv": f"body\n{rows}\n"})
+        said = news(library, "t.csv", **BY_NUMBER)
+    assert said == ["what was t.csv!/3"]
 
 
 def test_a_copy_an_edit_and_a_revert_are_no_moves(library):
