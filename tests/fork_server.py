@@ -50,6 +50,9 @@ def start(command, cwd, stdout, stderr):
 
 
 def start_afresh(command, cwd, stdout, stderr):
+    # A shell that runs the tests in the background has them ignore Ctrl-C, and a child would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, cwd=cwd, stdout=stdout, stderr=stderr, start_new_session=True)
 
 

@@ -43,7 +43,7 @@ class Commands:
             exiting = threading.Event()
             (thread := threading.Thread(target=self._stay, args=[name, exiting], daemon=True)).start()
             # In reverse order. From another container, nobody can see that our process is gone.
-            atexit.register(thread.join, SILENCE_SECONDS / 2)
+            atexit.register(thread.join, 1)
             atexit.register(exiting.set)
         return self.own
 

@@ -145,6 +145,12 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_descriptio
         [parameters]
         "path.resourceId" = "{resource}"
         "path.jobId" = "{job_id}"
+
+        # A deletion takes jobs and generated documents along, which the other operations count on.
+        [[operations]]
+        include-name = "DELETE /v1/resources/{{resourceId}}"
+        parameters = {{ "path.resourceId" = "{client.upload(diary(1), "spare.txt")}" }}
+        phases.stateful.enabled = false
         ''',
     )
     # Whether a job is valid depends on more than a schema can say, such as which resources exist.

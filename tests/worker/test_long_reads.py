@@ -12,11 +12,11 @@ PAGES = 4
 # Lets two pages through, and holds the others for as long as the file `hold` is there.
 WRAPPER = """#!/bin/sh
 case "$*" in *--list-langs*|*--version*) exec {real} "$@";; esac
-echo $$ >> {folder}/runs
 if [ -e {folder}/hold ] && ! mkdir {folder}/1 2>/dev/null && ! mkdir {folder}/2 2>/dev/null; then
     echo $$ >> {folder}/held
     exec sleep 600
 fi
+echo $$ >> {folder}/runs
 exec {real} "$@"
 """
 
@@ -61,4 +61,4 @@ def test_a_stopped_read_leaves_no_process_and_repeats_no_page(site, tesseract, m
         site.queue.retry(job_id)
     result = site.ended(job_id).result
     assert (result["totalEmitted"], result["warnings"][0]["code"]) == (PAGES, "ocr-pages")
-    assert len(pids(site.folder / "runs")) - len(pids(held)) == PAGES
+    assert len(pids(site.folder / "runs")) == PAGES

@@ -222,6 +222,7 @@ STEPS = [
 ]
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_every_view_agrees_with_the_model_and_nothing_is_asked_twice(site, model, seed):
     site.configure(embedder="openai:scripted", model="openai:first", lease_seconds=2)
