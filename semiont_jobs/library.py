@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from semiont_jobs.documents import results, sources
+from semiont_jobs.documents import sources
 from semiont_jobs.documents.adding import Added, Adder, encode_text
 from semiont_jobs.documents.annotations import commit, in_reading_order
 from semiont_jobs.documents.database import Database
@@ -20,6 +20,8 @@ from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.documents.projects import Projects
 from semiont_jobs.documents.relocating import Change
+from semiont_jobs.documents.result_events import update_results
+from semiont_jobs.documents.results import Results
 from semiont_jobs.documents.rows import Resource, find_resource, is_id, list_resources, withhold
 from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
@@ -58,7 +60,7 @@ class Library:
         self._database = Database(url)
         self._texts = Texts(self._database)
         self.memory = Memory(self._database)
-        self.results = results.Results(self._database)
+        self.results = Results(self._database)
         self.projects = Projects(self._database, _erase_features)
         self.deletions = Deletions(self._database, _forget_features)
         self.tokens = Tokens(self._database)
@@ -245,7 +247,7 @@ class Library:
         with self._database.writing() as connection:
             events = without_removed(connection, events)
             follow_events(connection, events)
-            results.follow_events(connection, events)
+            update_results(connection, events)
             record(connection, events)
 
     def events(self, job: str) -> list[JsonObject]:

@@ -1,7 +1,4 @@
-"""What was last asked of each document, type by type, and which job's marks are its current result.
-
-Job events fill the rows. They may come late, twice or out of order, so each says when its job was asked for.
-"""
+"""What was last asked of each document, type by type, and which job's marks are its current result."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -14,8 +11,7 @@ from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import digest, is_id, matches_id
 from semiont_jobs.errors import InputError
-from semiont_jobs.jobs.states import CHANGES
-from semiont_jobs.jobs.types.common import DECLINES, LEFT_OUT, warnings_of
+from semiont_jobs.jobs.types.common import LEFT_OUT
 from semiont_jobs.wire import JobWarning, JsonObject
 
 State = Literal["pending", "complete", "partial", "failed", "not-read", "dropped"]
@@ -23,15 +19,6 @@ Choice = dict[str, set[str] | None]
 """Jobs by id, each with the types, case-folded, that are taken from it. None takes all its marks."""
 
 REFERENCES = "reference-annotation"
-BY_UNIT = (REFERENCES, "tag-annotation")
-"""The job types that have a result for each entity type or category. The others have one."""
-LABELS = {
-    "highlight-annotation": "Highlight",
-    "comment-annotation": "Comment",
-    "assessment-annotation": "Assessment",
-    REFERENCES: "",
-}
-"""The type of a job's one result, if that is not its job type. An earlier release's failure may name none."""
 GAPS = (*LEFT_OUT, "under-reported-pieces")
 """The codes of the warnings by which a result is partial."""
 COPIES_LOOKED_AT = 50
@@ -155,12 +142,12 @@ class Results:
         with self._database.writing() as connection:
             for resource_id in resource_ids:
                 for version in connection.scalars(_VERSIONS, {"id": resource_id}).all():
-                    for row in _locked_rows(connection, version) or ():
+                    for row in locked_rows(connection, version) or ():
                         if row.type.casefold() in types and row.state != "dropped":
                             # The row stays, so that no late event brings the type back.
                             at = max(now, row.asked_at)
                             gone = row._replace(state="dropped", asked_at=at, current_job=None, current_at=at)
-                            _store(connection, [gone])
+                            store_rows(connection, [gone])
                             found.add(row.type.casefold())
                             documents.add(resource_id)
             if unknown := sorted({*types} - found):
@@ -199,7 +186,7 @@ class Results:
             return
         earlier = f"job-{digest(job_id, datetime.now(UTC).isoformat())}"
         with self._database.writing() as connection:
-            _locked_rows(connection, resource_id)
+            locked_rows(connection, resource_id)
             connection.execute(tables.annotations.update().where(*own).values(job_id=earlier))
             connection.execute(tables.job_events.update().where(*ends).values(job_id=earlier))
             current = tables.results.update().filter_by(resource_id=resource_id, current_job=job_id)
@@ -237,90 +224,14 @@ def dropped_types(connection: sa.Connection, resource_id: str) -> dict[str, date
     return {name: row.asked_at for name, row in latest.items() if row.state == "dropped"}
 
 
-def follow_events(connection: sa.Connection, events: Sequence[JsonObject]) -> None:
-    """Update the results that these events' jobs were asked for."""
-    latest = {one["jobId"]: one for one in events if one["name"] in CHANGES and "jobType" in one}
-    for event in latest.values():
-        for resource_id in _annotated_by(event):
-            if (rows := _locked_rows(connection, resource_id)) is None:
-                continue
-            known = {row.key: row for row in rows if row.job_type == event["jobType"]}
-            asked = _asked(resource_id, event)
-            if event["jobType"] in BY_UNIT and asked and "" in known:
-                unnamed = {"resource_id": resource_id, "job_type": event["jobType"], "key": ""}
-                connection.execute(tables.results.delete().filter_by(**unnamed))
-            merged = [_merged(known.get(one.key), one) for one in asked]
-            _store(connection, [one for one in merged if one != known.get(one.key)])
-
-
-def _annotated_by(event: JsonObject) -> list[str]:
-    """Return the resources on which the job's marks are. A generation links its source and what it made."""
-    resource_ids = [event.get("resourceId"), event.get("result", {}).get("resourceId")]
-    is_result = (
-        "result" in event if event["jobType"] == "generation" else event["jobType"] != "parse-document"
-    )
-    return [str(one) for one in resource_ids if is_result and is_id(one)]
-
-
-def _asked(resource_id: str, event: JsonObject) -> list[Result]:
-    """Return the rows as they would be if this event were all that is known."""
-    job_type, job_id = str(event["jobType"]), event["jobId"]
-    at = datetime.fromisoformat(event["askedAt"]) if "askedAt" in event else datetime.now(UTC)
-    state, warnings = _outcome(event)
-    facts = at, event.get("number", 0), [one.wire() for one in warnings]
-    rules, model = event.get("rules", {}), event.get("model")
-    finished = (job_id, at) if state in ("complete", "partial") else (None, None)
-    types: dict[str, str] = {"": LABELS.get(job_type, job_type)}
-    if job_type in BY_UNIT:
-        names: Sequence[str] = event["types"] if "types" in event else event.get("completedUnits", ())
-        types = {name.casefold(): name for name in names}
-    return [
-        Result(resource_id, job_type, key, name, state, job_id, rules.get(name, model), *facts, *finished)
-        for key, name in types.items()
-    ]
-
-
-def _outcome(event: JsonObject) -> tuple[State, list[JobWarning]]:
-    match event:
-        case {"name": "job:complete", "result": {"declined": True, "reason": reason} as result}:
-            return "not-read", warnings_of(result) or [JobWarning(code=reason, message=DECLINES[reason])]
-        case {"name": "job:complete"}:
-            warnings = warnings_of(event.get("result", {}))
-            return "partial" if any(one.code in GAPS for one in warnings) else "complete", warnings
-        case {"name": "job:fail", "willRetry": False}:
-            return "failed", [JobWarning(code="failed", message=event["error"])]
-        case {"name": "job:cancel"}:
-            return "failed", [JobWarning(code="cancelled", message="its job was cancelled")]
-        case {"name": "job:skip"}:
-            return "not-read", [JobWarning(code="withheld", message="it was withheld when its job ran")]
-    return "pending", []
-
-
-def _merged(old: Result | None, new: Result) -> Result:
-    if old is None:
-        return new
-    if new.job_id == old.job_id and not new.model:
-        new = new._replace(model=old.model)
-    is_later = new.asked_at > old.asked_at or (
-        (new.asked_at, new.job_id) == (old.asked_at, old.job_id)
-        and new.number >= old.number
-        and old.state != "dropped"
-    )
-    is_current = new.current_at is not None and (old.current_at is None or new.current_at >= old.current_at)
-    finished = new if is_current else old
-    return (new if is_later else old)._replace(
-        current_job=finished.current_job, current_at=finished.current_at
-    )
-
-
-def _locked_rows(connection: sa.Connection, resource_id: str) -> list[Result] | None:
+def locked_rows(connection: sa.Connection, resource_id: str) -> list[Result] | None:
     """Lock the resource against other writers of its results, and return them. None if it is unknown."""
     if not connection.execute(_LOCK, {"id": resource_id}).first():
         return None
     return [Result(*row) for row in connection.execute(_OF_RESOURCE, {"id": resource_id})]
 
 
-def _store(connection: sa.Connection, rows: Sequence[Result]) -> None:
+def store_rows(connection: sa.Connection, rows: Sequence[Result]) -> None:
     for place, row in enumerate(rows):
         which = {"resource_id": row.resource_id, "job_type": row.job_type, "key": row.key}
         if not connection.execute(tables.results.update().filter_by(**which), row._asdict()).rowcount:
