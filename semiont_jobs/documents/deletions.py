@@ -14,11 +14,18 @@ import sqlalchemy as sa
 from semiont_jobs.documents import events, space, tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.packs import drop_unused
-from semiont_jobs.documents.rows import Row, digest, guard, insert_missing, lock_project, update_resources
+from semiont_jobs.documents.rows import (
+    Row,
+    digest,
+    guard,
+    in_batches,
+    insert_missing,
+    lock_project,
+    update_resources,
+)
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.readers.parts import SEPARATOR
 
-IDS_AT_ONCE = 500
 ERASED_AT_ONCE, BYTES_AT_ONCE = 50, 2_000_000
 """What one transaction deletes at most, so that it holds up no writer, and needs little room."""
 REMEMBERED = timedelta(days=1)
@@ -80,7 +87,7 @@ class Deletions:
 
     def erase_jobs(self, jobs: Mapping[str, str | None], now: datetime) -> None:
         """Delete what these jobs, given with their resources, have stored. `now` is their store's time."""
-        for some in _batches(jobs):
+        for some in in_batches(jobs):
             with self._database.writing() as connection:
                 _erase_jobs(connection, some, {jobs[one] for one in some})
                 _write_tombstones(connection, dict.fromkeys(map(events.tombstone_of, some)), "done", now)
@@ -120,7 +127,7 @@ class Deletions:
         return True
 
     def _advance(self, resource_ids: Iterable[str], old: str, new: str) -> None:
-        for some in _batches(resource_ids):
+        for some in in_batches(resource_ids):
             with self._database.writing() as connection:
                 which = tables.deletions.update().where(_tombs.id.in_(some), _tombs.stage == old)
                 connection.execute(which.values(stage=new))
@@ -132,7 +139,7 @@ def entomb(connection: sa.Connection, resource_ids: Collection[str]) -> list[Doo
     doomed = _doomed(connection, resource_ids)
     _write_tombstones(connection, {one.id: one.project for one in doomed}, "rows", datetime.now(UTC))
     maker = sa.select(sa.func.max(_origins.maker)).where(_origins.resource_id == _tombs.id).scalar_subquery()
-    for some in _batches(one.id for one in doomed):
+    for some in in_batches(one.id for one in doomed):
         update_resources(connection, _resources.id.in_(some), withheld="Rejected", withheld_for=None)
         connection.execute(tables.deletions.update().where(_tombs.id.in_(some)).values(maker=maker))
     rows = [*_facts(connection, [one.id for one in doomed])]
@@ -170,7 +177,7 @@ def _doomed(connection: sa.Connection, resource_ids: Collection[str]) -> list[Do
             ]
         found = {one.id: one for one in new} | found
         made = (
-            sa.select(_origins.resource_id).where(_origins.source_id.in_(some)) for some in _batches(found)
+            sa.select(_origins.resource_id).where(_origins.source_id.in_(some)) for some in in_batches(found)
         )
         resource_ids, is_derived = {one for query in made for one in connection.scalars(query)}, True
     return sorted(found.values(), key=lambda one: (one.is_derived, one.name))
@@ -219,7 +226,7 @@ def _erase_jobs(connection: sa.Connection, job_ids: Collection[str], resource_id
 def _write_tombstones(
     connection: sa.Connection, projects: Mapping[str, str | None], stage: str, at: datetime
 ) -> None:
-    for some in _batches(projects):
+    for some in in_batches(projects):
         connection.execute(tables.deletions.delete().where(_tombs.id.in_(some)))
         rows = [{"id": one, "project": projects[one], "stage": stage, "at": at} for one in some]
         insert_missing(connection, tables.deletions, rows)
@@ -230,10 +237,5 @@ def _gone(which: sa.ColumnElement[bool]) -> sa.Select[str]:
 
 
 def _facts(connection: sa.Connection, resource_ids: Iterable[str]) -> Iterator[Row]:
-    for some in _batches(resource_ids):
+    for some in in_batches(resource_ids):
         yield from connection.execute(_FACTS.where(_resources.id.in_(some))).all()
-
-
-def _batches(ids: Iterable[str]) -> list[list[str]]:
-    listed = [*ids]
-    return [listed[at : at + IDS_AT_ONCE] for at in range(0, len(listed), IDS_AT_ONCE)]

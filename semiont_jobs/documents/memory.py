@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import guard, matches_id
+from semiont_jobs.documents.rows import guard, in_batches, matches_id
 from semiont_jobs.knowledge.port import KeptAnswer
 from semiont_jobs.wire import JsonObject
 
 ROW_BYTES = 300
 """What a row takes beside its answer, with its index entries."""
-KEYS_AT_ONCE = 500
 
 _answers, _resources = tables.answers.c, tables.resources.c
 _KEPT = sa.select(
@@ -45,10 +44,9 @@ class Memory:
         if pieces is None:
             rows = self._database.rows(_OF_RESOURCE, id=resource_id)
         else:
-            batches = (pieces[at : at + KEYS_AT_ONCE] for at in range(0, len(pieces), KEYS_AT_ONCE))
             rows = [
                 row
-                for some in batches
+                for some in in_batches(pieces)
                 for row in self._database.rows(_OF_PIECES, id=resource_id, pieces=some)
             ]
         return [

@@ -15,6 +15,7 @@ from semiont_jobs.documents.rows import (
     IS_CURRENT,
     Row,
     digest,
+    in_batches,
     name_columns,
     rows_within,
     update_resources,
@@ -115,7 +116,7 @@ class Relocation:
         if not (listing.is_on_disk and os.path.isdir(folder)):  # noqa: PTH112 (Path raises on a long name)
             return set()
         twins, old_twins = Counter[str](), Counter[str]()
-        for some in _in_batches({listing.found[name] for name in listing.settled}):
+        for some in in_batches({listing.found[name] for name in listing.settled}):
             query = _TWINS.where(_resources.project == self._project, _resources.digest.in_(some))
             for name, content, opened_with in self._connection.execute(query):
                 for place in places_of(name) if not listing.holds(name) else ():
@@ -147,7 +148,7 @@ class Relocation:
         return rows_within(self._connection, _VERSIONS, tables.resources, self._project, source)
 
     def _having(self, column: sa.ColumnElement[str], values: Iterable[str]) -> Iterator[Row]:
-        return (row for some in _in_batches(values) for row in self._rows(column.in_(some)))
+        return (row for some in in_batches(values) for row in self._rows(column.in_(some)))
 
     def _other_at(self, key: str, own_id: str) -> Row | None:
         rows = self._rows(_resources.name_digest == key, _resources.superseded_by.is_(None))
@@ -250,8 +251,3 @@ class Relocation:
         if is_missing:
             document.changed["is_missing"] = True
             self.changes.append(Change("missing", document.latest.id, one.name, one.name, is_replaced))
-
-
-def _in_batches(values: Iterable[str]) -> Iterator[list[str]]:
-    listed = [*values]
-    return (listed[at : at + 500] for at in range(0, len(listed), 500))

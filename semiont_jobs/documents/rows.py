@@ -4,7 +4,7 @@ import functools
 import hashlib
 import importlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +17,7 @@ from semiont_jobs.readers.parts import is_within
 from semiont_jobs.wire import ID_PATTERN, JsonObject
 
 MAX_PROJECT_CHARACTERS = 200
+KEYS_AT_ONCE = 500
 NAME_START_CHARACTERS = 256
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -135,6 +136,12 @@ def rows_within(
     low, high = (f"{source.rstrip('/')}{last}"[:NAME_START_CHARACTERS] for last in ("", "0"))
     rows = connection.execute(query.where(table.c.project == project, table.c.name_start.between(low, high)))
     return [row for row in rows if is_within(row.name, source)]
+
+
+def in_batches(keys: Iterable[str]) -> list[list[str]]:
+    """Split keys into lists that each fit in one statement."""
+    listed = [*keys]
+    return [listed[at : at + KEYS_AT_ONCE] for at in range(0, len(listed), KEYS_AT_ONCE)]
 
 
 def is_id(value: object) -> bool:

@@ -1,6 +1,7 @@
 """The library's results as users are told them, and bringing them in step with the job records."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -73,16 +74,14 @@ def remarks(library: Library, results: Sequence[Result]) -> list[str]:
 
 def shortfalls(results: Iterable[Result]) -> list[str]:
     """Say which types did not get the result that was last asked for, and why."""
-    causes: dict[str, list[str]] = {}
+    causes = defaultdict(list)
     for one in results:
         if one.state in ("pending", "failed", "not-read"):
             why = "; ".join(warning.message.rstrip(".") for warning in one.said) or "its job has not ended"
-            lacks = "has only an earlier result" if one.current_job else "has no result"
-            causes.setdefault(f"{lacks}: {why}", []).append(one.type or "a type")
-    return [
-        f"{', '.join(types)}: {cause}" if types[1:] else f"{types[0]} {cause}"
-        for cause, types in causes.items()
-    ]
+            causes["only an earlier result" if one.current_job else "no result", why].append(
+                one.type or "a type"
+            )
+    return [f"{lack} for {', '.join(types)}: {why}" for (lack, why), types in causes.items()]
 
 
 def edited_since(types: Iterable[str]) -> str:

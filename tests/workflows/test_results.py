@@ -82,7 +82,7 @@ def test_a_failure_leaves_the_earlier_result_current_and_says_so(site, model):
     [row] = site.cli_json("results", "list")
     assert (row["state"], row["model"]) == ("failed", "ollama:other")
     assert exported(site) == PEOPLE
-    assert "Person has only an earlier result" in site.cli("export").stderr
+    assert "a.txt: only an earlier result for Person: " in site.cli("export").stderr
     model.script, calls = script, len(model.calls)
     site.cli("annotate", "a.txt", "--entities", "Person")
     assert (states(site), len(model.calls)) == ({("a.txt", "Person"): "complete"}, calls)
