@@ -7,7 +7,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from semiont_jobs.checkpoint import Checkpoint, hash_of
 from semiont_jobs.coordination.workers import live_workers
@@ -22,9 +21,6 @@ from semiont_jobs.knowledge.port import Immutable, text_to_work_on
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.events import log_state
 from semiont_jobs.worker.runtime import Runtime
-
-if TYPE_CHECKING:
-    from semiont_jobs.library import Library
 
 _LIBRARY_ID = re.compile(r"res-[0-9a-f]{32}")
 
@@ -104,22 +100,19 @@ def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
     if not runtime.library or params_class(job.metadata.type).embeds:
         return None
     results, resource_id = runtime.library.results, job.params.get("resourceId", "")
-    end = results.end_of(job.id) or {}
+    events = runtime.library.events(job.id)
+    end = next((one for one in reversed(events) if one["name"] == "job:complete"), {})
     result: JsonObject | None = end.get("result")
     # A document that was declined costs nothing, and another release may be able to read it.
     is_same = result and not result.get("declined") and end.get("identity") == job.identity
     is_same = is_same and (job.metadata.run_id or not job.metadata.fresh)
     if is_same and (end.get("model") or results.model_of(resource_id, job.id)) in (None, job.ran_with):
         return result
-    if job.checkpoint.text_hash is None and (job.attempts > 1 or _has_run_before(runtime.library, job)):
+    own = {event_id(job.id, event) for event in job.history}
+    has_run = job.attempts > 1 or any(one["name"] == "job:start" and one["id"] not in own for one in events)
+    if has_run and job.checkpoint.text_hash is None:
         results.set_aside(resource_id, job.id)
     return None
-
-
-def _has_run_before(library: "Library", job: Job) -> bool:
-    """Return whether the library knows of a start that is not this record's, which has had one."""
-    own = {event_id(job.id, event) for event in job.history}
-    return any(one["name"] == "job:start" and one["id"] not in own for one in library.events(job.id))
 
 
 def _used_model(runtime: Runtime, job: Job) -> str | None:
