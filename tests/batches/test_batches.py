@@ -281,7 +281,8 @@ def test_an_interrupted_command_says_whether_its_batch_was_sent(site, model, gat
     assert "has not been sent yet" in interrupted(site, command, lambda one: "waiting" in one.output())
     assert "until" not in site.cli("jobs", "list").stdout
     site.configure(batch_seconds=0.1)
-    wait_for(lambda: "is not being sent" in site.cli("status", status=1).stdout)
+    wait_for(lambda: [*overdue(site.app.runtime)])
+    assert "is not being sent" in site.cli("status", status=1).stdout
     assert not model.batches.made
     assert "goes on at its provider, and is billed" in interrupted(site, command, lambda _: was_sent(site))
 
