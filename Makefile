@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 	SEMIONT_JOBS_HOME=.demo $(BIN)/semiont-jobs annotate examples/herschel.md --entities Person,Organization,Location --html .demo/herschel.html
 
 quick: lint
-	$(BIN)/pytest --quick --quiet $(ARGS)
+	$(BIN)/pytest --quick --quiet -n 2 $(ARGS)
 
 # Most tests wait on other processes, so more of them run at once than a small machine has cores.
 test: $(VENV)/.installed-dev

@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -151,10 +152,24 @@ def library_url(request, library_file):
     return f"sqlite:///{library_file}"
 
 
-@pytest.fixture
-def library(library_url):
+@pytest.fixture(scope="session")
+def empty_library_file(tmp_path_factory):
+    """Migrating takes most of a small test's time, so it is done once."""
     from semiont_jobs.library import Library
 
+    library = Library(f"sqlite:///{(file := tmp_path_factory.mktemp('empty') / 'library.db')}")
+    library.ping()
+    library.close()
+    return file
+
+
+@pytest.fixture
+def library(library_url, library_file, empty_library_file):
+    from semiont_jobs.library import Library
+
+    if empty_library_file and library_url == f"sqlite:///{library_file}" and not library_file.exists():
+        library_file.parent.mkdir(exist_ok=True)
+        shutil.copy(empty_library_file, library_file)
     library = Library(library_url)
     yield library
     library.close()

@@ -36,6 +36,11 @@ def upgrade():
 
 
 @pytest.fixture
+def empty_library_file():
+    """These tests make their libraries from nothing."""
+
+
+@pytest.fixture
 def library_url(library_file):
     return f"sqlite:///{library_file}"
 
