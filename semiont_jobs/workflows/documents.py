@@ -61,7 +61,7 @@ def named_resources(
     missing: bool = False,
 ) -> list["Resource"]:
     """Find resources by id, by name, or by the path of an added file or folder. No file is read."""
-    from semiont_jobs.readers.parts import SEPARATOR
+    from semiont_jobs.readers.parts import is_within
 
     known, found = library.resources(project), dict[str, "Resource"]()
     for target in targets:
@@ -69,12 +69,7 @@ def named_resources(
             matches = [library.resource(target.strip())]
         else:
             path = os.path.realpath(target)
-            named = [
-                one
-                for one in known
-                if one.name in (target, path)
-                or one.name.startswith((path.rstrip("/") + "/", path + SEPARATOR))
-            ]
+            named = [one for one in known if one.name == target or is_within(one.name, path)]
             matches = [one for one in named if all_versions or one.is_listed(missing=missing)]
             if named and not matches:
                 raise InputError(

@@ -28,11 +28,8 @@ class Overview(NamedTuple):
 
 def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
     library = access.library
-    known, reviewed = (
-        results_in(library, access.project, {one.id for one in resources}),
-        library.reviews.reviewed_resources(access.project),
-    )
-    found = []
+    known = results_in(library, access.project, {one.id for one in resources})
+    reviewed, found = library.reviews.reviewed_resources(access.project), []
     for one in resources:
         name, results = title_of(one.name), known.get(one.id, [])
         last = next(
@@ -43,7 +40,7 @@ def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
             state, words = "withheld", f"{one.status}. Whoever runs the server can release it."
         elif of_job := last and _unfinished(last, job, name):
             state, words = of_job
-            results = [row for row in results if last and row.job_id != last.job_id] if job else results
+            results = [row for row in results if last and row.job_id != last.job_id]
         elif one.id in reviewed:
             state, words = ("done", "✓ Done") if reviewed[one.id] else ("begun", "Review begun")
         elif current(results):

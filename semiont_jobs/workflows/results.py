@@ -11,7 +11,7 @@ from semiont_jobs.errors import JobError
 from semiont_jobs.jobs.types.common import LEFT_OUT, warnings_of
 from semiont_jobs.knowledge.annotated import IN_PART, NOT_READ, READ, FileEntry
 from semiont_jobs.library import Library
-from semiont_jobs.readers.parts import SEPARATOR, Unread
+from semiont_jobs.readers.parts import SEPARATOR, Unread, is_within
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.documents import named_resources
 
@@ -24,8 +24,7 @@ def named(
     if not targets:
         return [one for one in library.resources(project) if one.is_listed(missing=missing)], unread
     paths = {target: os.path.realpath(target) for target in targets}
-    inside = tuple(start for path in paths.values() for start in (f"{path.rstrip('/')}/", path + SEPARATOR))
-    unread = [one for one in unread if one.name in paths.values() or one.name.startswith(inside)]
+    unread = [one for one in unread if any(is_within(one.name, path) for path in paths.values())]
     known = {one.name for one in library.resources(project)} if unread else ()
     failed = {one.name for one in unread if one.name not in known}
     targets = [target for target, path in paths.items() if path not in failed]
