@@ -28,6 +28,7 @@ class Batch:
     requests: dict[str, JsonObject] = field(repr=False)
     """The bodies of its calls, by their custom ids."""
     metadata: JsonObject | None = None
+    key: str = ""
     id: str = field(default_factory=lambda: f"batch_{secrets.token_hex(8)}")
     created: float = field(default_factory=time.time)
     is_cancelled: bool = False
@@ -54,7 +55,7 @@ class Batches:
         """Where Anthropic's `results_url` points. Behind a gateway, that is another server."""
         self._play = play
 
-    def respond(self, method: str, url: str, content_type: str, data: bytes) -> Response | None:
+    def respond(self, method: str, url: str, content_type: str, data: bytes, key: str) -> Response | None:
         """Answer a request. None if it is for another interface."""
         if not (match := re.match(r"/v1/(files|batches|messages/batches)/?(\w*)/?(\w*)", url)):
             return None
@@ -64,7 +65,9 @@ class Batches:
         provider = "openai" if kind == "batches" else "anthropic"
         known = [one for one in reversed(self.made) if one.provider == provider and not one.is_deleted]
         if not name:
-            return self._create(provider, json.loads(data)) if method == "POST" else self._page(known, url)
+            return (
+                self._create(provider, json.loads(data), key) if method == "POST" else self._page(known, url)
+            )
         if not (batch := next((one for one in known if one.id == name), None)):
             return NOT_FOUND
         batch.is_cancelled |= part == "cancel" and not batch.has_ended
@@ -92,13 +95,13 @@ class Batches:
         page = [_shown(one, self.results_address) for one in known[:PAGE]]
         return {"data": page, "has_more": len(known) > PAGE, "last_id": page[-1]["id"] if page else None}
 
-    def _create(self, provider: str, body: JsonObject) -> Response:
+    def _create(self, provider: str, body: JsonObject, key: str) -> Response:
         if provider == "openai":
             lines = map(json.loads, self.files[body["input_file_id"]][1].splitlines())
             pairs = [(line["custom_id"], line["body"]) for line in lines]
         else:
             pairs = [(one["custom_id"], one["params"]) for one in body["requests"]]
-        batch = Batch(provider, dict(pairs), body.get("metadata"))
+        batch = Batch(provider, dict(pairs), body.get("metadata"), key)
         if len(batch.requests) < len(pairs) or not all(re.fullmatch(r"[\w-]{1,64}", one) for one, _ in pairs):
             return Status(400, body={"error": {"message": "a custom_id is repeated or malformed"}})
         if failure := self.on_create(False):
@@ -118,7 +121,7 @@ class Batches:
         dialect = OpenAI() if is_openai else Anthropic()
         for name, body in reversed(batch.requests.items()):
             call = dialect.read(body)
-            call.batch = batch.id
+            call.batch, call.key = batch.id, batch.key
             outcome = Fault.SILENCE if batch.is_cancelled else self._play(call)
             if isinstance(outcome, Fault) and outcome is not Fault.SILENCE:
                 outcome = dialect.faults.get(outcome, Status(500))

@@ -48,6 +48,12 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_DELETE = do_POST  # noqa: N815
 
+    @property
+    def key(self) -> str:
+        """The key that the request bears, in whichever provider's header."""
+        bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
+        return self.headers.get("x-api-key") or self.headers.get("api-key") or bearer
+
     def play(self, dialect: Dialect, call: Call, outcome: Outcome) -> None:
         match dialect.faults.get(outcome, outcome) if isinstance(outcome, Fault) else outcome:
             case Status(code, retry_after, body):

@@ -46,6 +46,10 @@ class ScriptedModel:
         """Requests that the server did not take. They reach neither the script nor `calls`."""
         self.last_request: tuple[str, dict[str, str]] = ("", {})
         """The path and the headers of the latest chat call."""
+        self.requests: list[tuple[str, str]] = []
+        """The path and the key of every request, lookups and batches too."""
+        self.refused_keys: dict[str, Status] = {}
+        """What every request that bears one of these keys is answered with."""
         self._cached: set[str] = set()
         self.calls: list[Call] = []
         self.batches = Batches(lambda call: self._refusal(call) or self._outcome(call))
@@ -90,8 +94,15 @@ class ScriptedModel:
     @property
     def bill(self) -> float:
         """What the answered calls cost, in dollars. Those in batches cost half."""
+        return self._cost(self.calls)
+
+    def bill_for(self, key: str) -> float:
+        """The part of the bill that was run up with this key."""
+        return self._cost([call for call in self.calls if call.key == key])
+
+    def _cost(self, calls: list[Call]) -> float:
         costs = []
-        for call in self.calls:
+        for call in calls:
             if one := call.tokens:
                 uncached = one.input - one.cache_read - one.cache_write
                 counts = uncached, one.output, one.cache_read, one.cache_write
@@ -159,10 +170,15 @@ class ScriptedModel:
 
     def _respond(self, http: Handler, data: bytes) -> None:
         method, path = http.command, http.path
+        self.requests.append((path, http.key))
+        if refusal := self.refused_keys.get(http.key):
+            wait = {} if refusal.retry_after is None else {"retry-after": str(refusal.retry_after)}
+            http.send(refusal.code, refusal.body or {"error": {"message": f"refused: {http.key}"}}, wait)
+            return
         if not self._quirks.has_batches and path.startswith(("/v1/files", "/v1/batches")):
             http.send(404, NO_ROUTE)
             return
-        response = self.batches.respond(method, path, http.headers.get("content-type", ""), data)
+        response = self.batches.respond(method, path, http.headers.get("content-type", ""), data, http.key)
         if isinstance(response, Status):
             http.send(response.code, response.body or {"error": {"message": "scripted status"}})
         elif response is not None:
@@ -204,11 +220,12 @@ class ScriptedModel:
         self.last_request = http.path, {name.lower(): value for name, value in http.headers.items()}
         dialect = OpenAI(self._quirks.reword) if isinstance(dialect, OpenAI) else dialect
         call = dialect.read({name: value for name, value in body.items() if name not in self._quirks.ignores})
+        call.key = http.key
         with http.watching(call):
             http.play(dialect, call, self._refusal(call) or self._outcome(call))
 
     def _embed(self, http: Handler, body: JsonObject) -> None:
-        call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body)
+        call = Call("openai", body["model"], "", "\n".join(body["input"]), None, None, body, key=http.key)
         with http.watching(call):
             if isinstance(outcome := self._outcome(call), Answer):
                 call.tokens = Tokens(estimate_tokens(call.text), 0)

@@ -35,6 +35,8 @@ class Call:
     """What it was billed, once it has been answered."""
     batch: str | None = None
     """The id of the batch that it came in."""
+    key: str = ""
+    """The key that it, or its batch, was sent with."""
 
     def __post_init__(self) -> None:
         for ending in (guided.COUNT_QUESTION, guided.AFTER_EXAMPLE, guided.AFTER_CONTEXT):
