@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 import anthropic
-import httpx2
 from anthropic.types.messages import MessageBatchIndividualResponse, MessageBatchResult
 
 from semiont_jobs.batches.interface import (
@@ -73,12 +72,12 @@ class Batches:
             if self._batches.retrieve(batch_id).archived_at:
                 raise gone
             # The SDK would take a gateway's key to `results_url`, which is at Anthropic.
-            response = self._sdk.get(
+            lines = self._sdk.get(
                 f"/v1/messages/batches/{batch_id}/results",
-                cast_to=httpx2.Response,
+                cast_to=bytes,
                 options={"headers": {"Accept": "application/binary"}},
             )
-            for line in filter(bytes.strip, response.content.split(b"\n")):
+            for line in filter(bytes.strip, lines.split(b"\n")):
                 one = MessageBatchIndividualResponse.construct(**json.loads(line))
                 yield one.custom_id, _result(one.result)
 

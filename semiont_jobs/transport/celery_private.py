@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote
 
 import kombu
 from celery import Celery
@@ -154,6 +155,12 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         self._messages = MessageFolder(Path(self.data_folder_in))
         make_folder(self.control_folder)
 
+    def get_table(self, exchange: str) -> list[tuple[str, str, str]]:
+        try:
+            return [tuple(binding) for binding in json.loads(self._bindings_file(exchange).read_bytes())]
+        except FileNotFoundError:
+            return []
+
     def _put(self, queue: str, payload: JsonObject, **kwargs: Any) -> None:
         self._messages.put(queue, payload)
 
@@ -180,7 +187,10 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
             fcntl.flock(lock, fcntl.LOCK_EX)
             bindings = set(self.get_table(exchange))
             yield bindings
-            write_atomically(self._exchange_file(exchange), dumps(sorted(bindings)).encode())
+            write_atomically(self._bindings_file(exchange), dumps(sorted(bindings)).encode())
+
+    def _bindings_file(self, exchange: str) -> Path:
+        return Path(self.control_folder, f"{quote(exchange, safe='')}.exchange")
 
 
 class EmbeddedTransport(filesystem.Transport):  # type: ignore[misc]

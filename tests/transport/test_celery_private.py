@@ -24,7 +24,6 @@ PARAMETERS = [
     (filesystem.Channel._get, "self queue"),
     (filesystem.Channel._get_and_deliver, "self queue callback"),
     (filesystem.Channel._queue_bind, "self exchange routing_key pattern queue"),
-    (filesystem.Channel._exchange_file, "self exchange"),
     (kombu.transport.virtual.Channel._delete, "self queue"),
     (redis.Channel._get_client, "self"),
     (redis.Channel._receive, "self"),

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import anthropic
+import httpx
 import httpx2
 from anthropic.types import RawMessageStreamEvent, TextBlockParam
 
@@ -128,7 +129,7 @@ def translating(model: ModelName) -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         raise error_for(model, error.status_code, error.body, error.response.headers) from None
-    except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
+    except (anthropic.APIError, httpx.HTTPError, httpx2.HTTPError, ValueError) as error:
         raise connection_error(model, error) from None
 
 

@@ -1,10 +1,12 @@
 """Chat Completions, through OpenAI's SDK. Many other servers speak it too, each in its own way."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import httpx
 import httpx2
 import openai
 from openai.types.chat import ChatCompletionChunk
@@ -132,7 +134,7 @@ class Client(ChatClient[ChatCompletionChunk]):
         """The JSON at a path that a server need not have, and a key need not be allowed to read."""
         with translating(self._model):
             try:
-                return (await self._sdk.get(path, cast_to=httpx2.Response)).json()
+                return json.loads(await self._sdk.get(path, cast_to=bytes))
             except openai.RateLimitError:
                 raise
             except (openai.APIStatusError, ValueError):
@@ -145,7 +147,7 @@ def translating(model: ModelName) -> Iterator[None]:
         yield
     except openai.APIStatusError as error:
         raise error_for(model, error.status_code, error.body, error.response.headers) from None
-    except (openai.APIConnectionError, httpx2.HTTPError, ValueError) as error:
+    except (openai.APIConnectionError, httpx.HTTPError, httpx2.HTTPError, ValueError) as error:
         raise connection_error(model, error) from None
     except openai.APIError as error:
         raise error_for(model, MID_STREAM, error.body) from None

@@ -98,7 +98,7 @@ def no_batches(model: ModelName) -> RejectedError:
 
 
 def connection_error(model: ModelName, cause: BaseException) -> UnavailableError:
-    """Our error for a network failure. The SDKs use their own fork of httpx, so it is told by name."""
+    """Our error for a network failure. An SDK uses httpx or its fork httpx2, so it is told by name."""
     kind = type(cause.__cause__ if type(cause).__name__.startswith("API") else cause).__name__
     if kind in ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL", "ProxyError"):
         return UnavailableError(f"cannot connect to the server of {model} ({kind})")
