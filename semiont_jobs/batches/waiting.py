@@ -60,7 +60,7 @@ def record_cost(records: Records, job_id: str, round_id: str) -> Job | None:
     """Add an ended round's cost to its job, and free what it had reserved. Repeating is harmless."""
     own = round_of(records.store, job_id).read()
     usage = (own.id == round_id and own.usage) or NOTHING
-    job = records.update(job_id, lambda job, now: transitions.end_round(job, round_id, usage))
+    job = records.update(job_id, lambda job, now: transitions.end_round(job, round_id, usage, now))
     if job and not isinstance(job, RunningJob) and (cap := records.shared_cap_of(job.metadata)):
         cap.release_round(job_id, round_id, job.usage.at_most)
     return job

@@ -280,7 +280,9 @@ def _event_details(data: dict[str, Any]) -> dict[str, object]:
     """Return an event's data, less what `jobs show` prints above the history."""
     if "progress" in data:
         return {"percentage": data["progress"]["percentage"]}
-    return {name: value for name, value in data.items() if name not in ("result", "usage", "identity")}
+    return {
+        name: value for name, value in data.items() if name not in ("result", "usage", "newUsage", "identity")
+    }
 
 
 def _pairs(fields: dict[str, object]) -> str:

@@ -1,6 +1,5 @@
 """Job events in the library, and the audit trail that is made of them."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.rows import insert_missing, is_id, matches_id
+from semiont_jobs.jobs.states import is_personal
 from semiont_jobs.wire import JsonObject
 
 AUDITED = {
@@ -22,13 +22,12 @@ AUDITED = {
 
 KEPT = {
     *("id", "number", "name", "action", "at", "jobId", "jobType", "resourceId", "project"),
-    *("userId", "model", "attempt", "worker", "usage", "failureClass", "willRetry"),
+    *("tenant", "userId", "model", "attempt", "worker", "usage", "newUsage", "failureClass", "willRetry"),
 }
 """The fields that an event keeps when its document is deleted."""
 
 _events, _tombs = tables.job_events.c, tables.deletions.c
 _REMOVED = sa.select(_tombs.id, _tombs.at).where(_tombs.id.in_(sa.bindparam("ids", expanding=True)))
-_PERSONAL = re.compile("@|%40|^did:semiont:users:")
 
 
 def action_of(event: JsonObject) -> str:
@@ -107,8 +106,9 @@ def scrub_sourceless(connection: sa.Connection, project: str) -> None:
 def scrubbed_row(event: JsonObject) -> JsonObject:
     """Return a row with what was done and when: nothing of the document, and no user's name or address."""
     kept = {name: value for name, value in event.items() if name in KEPT}
-    if _PERSONAL.search(kept.get("userId", "")):
-        del kept["userId"]
+    for name in "userId", "tenant":
+        if is_personal(kept.get(name, ""), event.get("userName")):
+            del kept[name]
     if event["name"] in AUDITED and (action := action_of(event)) != action_of(kept):
         kept["action"] = action
     # The document may be added again, and its new job have the same id.

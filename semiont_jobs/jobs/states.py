@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from datetime import UTC
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, StringConstraints
@@ -12,7 +14,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import Holder
 from semiont_jobs.errors import FailureClass, InputError
 from semiont_jobs.jobs.types.common import KEEP_CALLS, MAX_UNITS, Name, identifying
-from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.usage import NOTHING, Expense, Usage
 from semiont_jobs.wire import ID_PATTERN, InputModel, JsonObject, Time, WireModel
 
 FORMAT_VERSION = 1
@@ -26,6 +28,11 @@ CHANGES = ("job:queued", "job:start", "job:fail", "job:complete", "job:cancel", 
 JobId = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 Tenant = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 UserField = Annotated[str, StringConstraints(max_length=1000)]
+
+
+def is_personal(name: str, user_name: str | None) -> bool:
+    """Return whether a job's user id or tenant is an address, a login or its user's name."""
+    return bool(name) and (name == user_name or bool(re.search("@|%40|^did:semiont:users:", name)))
 
 
 class SubmittedMetadata(InputModel, WireModel):
@@ -164,6 +171,14 @@ class Match(WireModel):
     """If it was complete, the fields of that state, to which it returns if they are."""
 
 
+class Earlier(WireModel):
+    """What a job used before its latest attempt. Unlike `usage`, it lasts when the job starts again."""
+
+    expenses: tuple[Expense, ...] = ()
+    counted: Usage = NOTHING
+    """The part of the job's `usage` that is among them."""
+
+
 def identity_of(job_type: str, params: JsonObject) -> str:
     """Return a digest of a job's type and params, since an id that a submitter chose may be used again."""
     said = json.dumps([job_type, identifying(params)], sort_keys=True)
@@ -179,6 +194,9 @@ class JobRecord(WireModel):
     checkpoint: Checkpoint = Field(Checkpoint(), repr=False)
     last_failure: Failure | None = None
     usage: Usage = NOTHING
+    reported: Usage | None = Field(None, repr=False)
+    """The part of `usage` that its events have told of."""
+    earlier: Earlier | None = Field(None, repr=False)
     attempts: int = 0
     rescues: int = 0
     """Rescues since the job last made progress."""
@@ -221,6 +239,15 @@ class JobRecord(WireModel):
         """The model that its answers are from, if the record tells. Those of earlier releases may not."""
         worst_case = self.checkpoint.worst_case
         return self.ran_with or self.model or (worst_case.model if worst_case else None)
+
+    @property
+    def expenses(self) -> tuple[Expense, ...]:
+        """All that it has used. Calls in flight are not yet among them."""
+        earlier = self.earlier or Earlier()
+        if (rest := self.usage - earlier.counted) == NOTHING:
+            return earlier.expenses
+        day = (self.history[-1].at if self.history else self.metadata.created).astimezone(UTC).date()
+        return (*earlier.expenses, Expense(day=day, model=self.used_model, usage=rest))
 
     @property
     def is_commands(self) -> bool:

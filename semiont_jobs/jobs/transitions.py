@@ -23,6 +23,7 @@ from semiont_jobs.jobs.states import (
     Command,
     CompleteJob,
     Delivery,
+    Earlier,
     EndedJob,
     Event,
     FailedJob,
@@ -42,7 +43,7 @@ from semiont_jobs.jobs.states import (
 from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.common import KEEP_CALLS
 from semiont_jobs.money.meter import CostCapError
-from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.usage import NOTHING, Expense, Usage
 from semiont_jobs.wire import JsonObject
 
 MAX_HISTORY = 100
@@ -93,6 +94,7 @@ def match(job: Job, submission: Submission, now: datetime) -> Job:
     job = resubmit(job, submission, now)
     if isinstance(job, CompleteJob):
         end = job.model_dump(mode="json", include={"result", "started_at", "completed_at"})
+        job = job.model_copy(update={"reported": job.usage})
         job = with_caps(
             _to(PendingJob, job, match=Match(end=end), asked_at=now, command=None), submission.metadata
         )
@@ -114,7 +116,8 @@ def restart(job: PendingJob, now: datetime, checkpoint: Checkpoint) -> Job:
     restarted = _to(PendingJob, job, checkpoint=checkpoint, rescues=0, waiting=job.waiting)
     if job.match and job.match.end:
         # Its end has been reported, with what it had cost.
-        return _noted(restarted.model_copy(update={"usage": NOTHING}), now, "job:queued")
+        anew = {"usage": NOTHING, "reported": None, "earlier": Earlier(expenses=restarted.expenses)}
+        return _noted(restarted.model_copy(update=anew), now, "job:queued")
     return restarted
 
 
@@ -174,8 +177,10 @@ def adopt(job: Job, claimed: SubmittedMetadata, now: datetime) -> Job:
         # Unsent events of an earlier attempt are dropped, since the KS would take them for this one's.
         job = reopen(deliver(mark_sent(job, job.history[-1].number, ()), sending_until=None), now)
     job = _with_metadata(job, retry_count=claimed.retry_count, max_retries=claimed.max_retries)
-    job = _noted(job.model_copy(update={"from_ks": True}), now, "job:claim")
-    return _noted(job, now, "job:complete", result=job.result) if isinstance(job, CompleteJob) else job
+    job = _noted(job.model_copy(update={"from_ks": True, "earlier": _earlier(job)}), now, "job:claim")
+    if not isinstance(job, CompleteJob):
+        return job
+    return _billed(job.model_copy(update={"reported": job.usage}), now, "job:complete", result=job.result)
 
 
 def deliver(job: J, **changes: Any) -> J:
@@ -201,12 +206,22 @@ def postpone(job: Job, waiting: Waiting | None) -> Job:
     return job.model_copy(update={"waiting": waiting}) if isinstance(job, PendingJob) else job
 
 
-def end_round(job: Job, round_id: str, usage: Usage) -> Job:
+def end_round(job: Job, round_id: str, usage: Usage, now: datetime) -> Job:
     """Count what a batch has cost the job, once. Not while it runs, since the attempt would undo that."""
     if isinstance(job, RunningJob) or not (awaited := job.checkpoint.awaited) or awaited.round != round_id:
         return job
     checkpoint = job.checkpoint.model_copy(update={"awaited": None})
-    return postpone(job.model_copy(update={"checkpoint": checkpoint, "usage": job.usage + usage}), None)
+    total, cost = job.usage + usage, Expense(day=now.date(), model=job.used_model, usage=usage)
+    earlier = Earlier(expenses=(*job.expenses, cost), counted=total)
+    changes = {"checkpoint": checkpoint, "usage": total, "earlier": earlier}
+    return postpone(job.model_copy(update=changes), None)
+
+
+def add_expense(job: Job, expense: Expense) -> Job:
+    """Count what an attempt used after its last write, since it lost its lease and cannot write `usage`."""
+    earlier = job.earlier or Earlier()
+    added = Earlier(expenses=(*earlier.expenses, expense), counted=earlier.counted)
+    return job.model_copy(update={"earlier": added})
 
 
 def claim(job: Job, lease: Lease, now: datetime, model: str | None = None) -> Job:
@@ -257,7 +272,7 @@ def keep(job: RunningJob, checkpoint: Checkpoint, now: datetime) -> RunningJob:
 
 def complete(job: RunningJob, result: JsonObject, now: datetime) -> CompleteJob:
     done = _to(CompleteJob, job, started_at=job.started_at, completed_at=now, result=result)
-    return _noted(done, now, "job:complete", result=result, usage=done.usage.wire(), identity=done.identity)
+    return _billed(done, now, "job:complete", result=result, identity=done.identity)
 
 
 def fail(
@@ -273,7 +288,7 @@ def fail(
         completed_units=metadata.completed_units,
         code="cost-cap" if isinstance(error, CostCapError) else None,
     )
-    job = _noted(job.model_copy(update={"last_failure": failure}), now, "job:fail", **failure.wire())
+    job = _billed(job.model_copy(update={"last_failure": failure}), now, "job:fail", **failure.wire())
     if failure.will_retry and not job.from_ks:
         waiting = Waiting(reason="retry", until=now + timedelta(seconds=delay), code="retry")
         return _with_metadata(_to(PendingJob, job, waiting=waiting), retry_count=metadata.retry_count + 1)
@@ -301,17 +316,24 @@ def rescue(job: RunningJob, now: datetime) -> PendingJob | FailedJob:
 
 
 def skip(job: RunningJob, reason: str, now: datetime) -> SkippedJob:
-    return _noted(_ended(SkippedJob, job, now, reason=reason), now, "job:skip", reason=reason)
+    return _billed(_ended(SkippedJob, job, now, reason=reason), now, "job:skip", reason=reason)
 
 
 def cancel(job: Job, now: datetime) -> Job:
-    return job if isinstance(job, EndedJob) else _noted(_ended(CancelledJob, job, now), now, "job:cancel")
+    return job if isinstance(job, EndedJob) else _billed(_ended(CancelledJob, job, now), now, "job:cancel")
 
 
 def _to(state: type[J], job: JobRecord, **fields: Any) -> J:
     if isinstance(job, RunningJob):
         fields["usage"] = job.usage + job.in_flight
+    else:
+        fields["earlier"] = _earlier(job)
     return state(**{name: getattr(job, name) for name in JobRecord.model_fields} | fields)
+
+
+def _earlier(job: JobRecord) -> Earlier | None:
+    """Fix the day and the model of what the job has used, before a later event or attempt changes them."""
+    return Earlier(expenses=expenses, counted=job.usage) if (expenses := job.expenses) else None
 
 
 def _ended(state: type[J], job: PendingJob | RunningJob, now: datetime, **fields: Any) -> J:
@@ -324,6 +346,13 @@ def _noted(job: J, now: datetime, name: str, /, **data: Any) -> J:
     # Events that have not been passed on are kept for much longer, but a record must not grow for ever.
     kept = min(max(MAX_HISTORY, event.number - job.delivery.sent), 10 * MAX_HISTORY)
     return job.model_copy(update={"history": (*job.history, event)[-kept:]})
+
+
+def _billed(job: J, now: datetime, name: str, /, **data: Any) -> J:
+    """Add an event that ends an attempt or the job, with its usage and the part of that which is news."""
+    usage = job.usage + job.in_flight if isinstance(job, RunningJob) else job.usage
+    data |= {"usage": usage.wire(), "newUsage": (usage - (job.reported or NOTHING)).wire()}
+    return _noted(job.model_copy(update={"reported": usage if usage.calls else None}), now, name, **data)
 
 
 def _superseding(job: J, now: datetime, name: str, /, **data: Any) -> J:

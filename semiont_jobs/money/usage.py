@@ -1,5 +1,6 @@
 """What a job's calls have used, over all its attempts."""
 
+from datetime import date
 from typing import Self
 
 from semiont_jobs.money.tokens import Tokens
@@ -44,6 +45,11 @@ class Usage(WireModel):
         cost, most = _sum(self.cost, other.cost), _sum(self.at_most, other.at_most)
         return Usage(**counts, cost=cost, cost_ceiling=None if most == cost else most)
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        """What was used since `other`. If that had no price and this has, all of the cost is new."""
+        negated = {name: -(value or 0) for name, value in other} | {"cost_ceiling": -(other.at_most or 0)}
+        return NOTHING if self == other else self + Usage(**negated)
+
     @property
     def amounts(self) -> str:
         calls = f"{self.calls:,} call{'' if self.calls == 1 else 's'}"
@@ -56,6 +62,14 @@ class Usage(WireModel):
 
 
 NOTHING = Usage(cost=0)
+
+
+class Expense(WireModel):
+    """What a job used of one model on one day, in UTC."""
+
+    day: date
+    model: str | None = None
+    usage: Usage
 
 
 def _sum(one: float | None, other: float | None) -> float | None:

@@ -133,6 +133,7 @@ def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
     about = {
         "jobId": job.id,
         "jobType": metadata.type,
+        "tenant": metadata.share,
         "resourceId": job.params.get("resourceId"),
         **({"project": job.params.get("project", "default")} if not job.params.get("resourceId") else {}),
         "askedAt": (job.asked_at or metadata.created).isoformat(),
