@@ -117,7 +117,7 @@ class Settings(InputModel):
     types_per_call: PositiveInt = 4
     """Entity types in one call. With more, the text is read less often, but in smaller pieces."""
     answer_cache_mb: NonNegativeFloat = 500
-    """Room for answers that the library keeps for reuse. With 0, an edited document is paid for in full."""
+    """Room for the answers that are kept for reuse. With 0, an edited document is paid for in full."""
     inference_timeout: PositiveFloat = 600
     """Seconds that one call may take in all. Shorter also means smaller pieces."""
     price: PerMillion | None = None

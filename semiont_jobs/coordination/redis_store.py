@@ -140,7 +140,7 @@ class SharedRedis:
 
     def shortage(self, promised: int) -> str | None:
         advice = "Redis is nearly at its maxmemory. Raise that"
-        if (facts := self._info("memory")) is None:
+        if (memory := self._memory()) is None:
             # A Redis that does not say still refuses this empty write when it is full.
             with reaching_redis():
                 try:
@@ -148,8 +148,16 @@ class SharedRedis:
                 except redis.OutOfMemoryError:
                     return advice
             return None
-        used = facts.get("used_memory", 0) - facts.get("mem_not_counted_for_evict", 0)
-        return advice if 0 < facts.get("maxmemory", 0) * USABLE < used + promised else None
+        used, most = memory
+        return advice if 0 < most * USABLE < used + promised else None
+
+    def _memory(self) -> tuple[int, int] | None:
+        """Return the bytes in use and `maxmemory`, if the server says."""
+        if (facts := self._info("memory")) is None:
+            return None
+        return facts.get("used_memory", 0) - facts.get("mem_not_counted_for_evict", 0), facts.get(
+            "maxmemory", 0
+        )
 
     def shared_key(self, name: str) -> str:
         return f"{PREFIX}shared:{name}"

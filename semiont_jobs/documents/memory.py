@@ -10,19 +10,19 @@ from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import guard, in_batches, matches_id
+from semiont_jobs.jobs.stores.answers import ROW_BYTES, Payer
 from semiont_jobs.knowledge.port import KeptAnswer
 from semiont_jobs.wire import JsonObject
 
-ROW_BYTES = 300
-"""What a row takes beside its answer, with its index entries."""
-
 _answers, _resources = tables.answers.c, tables.resources.c
-_KEPT = sa.select(
-    _answers.question, _answers.piece, _answers.span_start, _answers.span_end, _answers.answer
-).order_by(_answers.id.desc())
+_KEPT = (
+    sa.select(tables.answers, _resources.project)
+    .join_from(tables.answers, tables.resources)
+    .order_by(_answers.id.desc())
+)
 _OF_RESOURCE = _KEPT.where(_answers.resource_id == sa.bindparam("id"))
 _OWN_PROJECT = sa.select(_resources.project).filter_by(id=sa.bindparam("id")).correlate(None)
-_OF_PIECES = _KEPT.join_from(tables.answers, tables.resources).where(
+_OF_PIECES = _KEPT.where(
     _answers.piece.in_(sa.bindparam("pieces", expanding=True)),
     _resources.withheld.is_(None),
     _resources.project == _OWN_PROJECT.scalar_subquery(),
@@ -39,7 +39,7 @@ class Memory:
         self._database = database
 
     def recall(
-        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
+        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None, payer: Payer
     ) -> list[KeptAnswer]:
         if pieces is None:
             rows = self._database.rows(_OF_RESOURCE, id=resource_id)
@@ -50,25 +50,35 @@ class Memory:
                 for row in self._database.rows(_OF_PIECES, id=resource_id, pieces=some)
             ]
         return [
-            KeptAnswer(question, piece, start, end, json.loads(text))
-            for question, piece, start, end, text in rows
-            if question in questions
+            KeptAnswer(
+                row.question, row.piece, row.span_start, row.span_end, json.loads(row.answer), row.user_id
+            )
+            for row in rows
+            if row.question in questions
+            and (row.tenant is None or payer.shares_with(row.tenant, row.project))
         ]
 
-    def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None:
+    def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float, payer: Payer) -> None:
         """Store answers, and evict the oldest. Each row notes the bytes up to it, so nothing is counted."""
         with self._database.writing() as connection:
             guard(connection, resource_id, writing=True)
             rows, written = [], connection.scalar(_WRITTEN) or 0
             for one in answers:
-                text = json.dumps(one.answer, separators=(",", ":"))
+                text = one.encoded
                 written += ROW_BYTES + len(text)
                 key = {"resource_id": resource_id, "question": one.question, "piece": one.piece}
                 span = {"span_start": one.start, "span_end": one.end}
-                rows.append({**key, **span, "answer": text, "written": written})
+                paid = {"tenant": payer.tenant, "user_id": one.user}
+                rows.append({**key, **span, **paid, "answer": text, "written": written})
             connection.execute(_INSERT, rows)
             if written > limit_bytes:
                 connection.execute(_EVICT, {"written": int(written - limit_bytes)})
+
+    def forget(self, share: str | None, user: str | None) -> int:
+        shares = sa.func.coalesce(sa.func.nullif(_answers.tenant, ""), _answers.user_id)
+        theirs = [column == one for column, one in ((shares, share), (_answers.user_id, user)) if one]
+        with self._database.writing() as connection:
+            return connection.execute(tables.answers.delete().where(sa.or_(sa.false(), *theirs))).rowcount
 
 
 def store_call(

@@ -16,6 +16,7 @@ from semiont_jobs.documents.memory import Memory
 from semiont_jobs.documents.rows import Row, check_project_name, digest
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.errors import DeclinedError, InputError, SkippedError
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.knowledge.port import KeptAnswer
 from semiont_jobs.readers.media_types import TEXTS
 from semiont_jobs.readers.opening import files_under, open_file
@@ -96,13 +97,13 @@ class Preview(Memory):
         return self._texts.peek(resource_id)
 
     def recall(
-        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
+        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None, payer: Payer
     ) -> list[KeptAnswer]:
         if project := self.unstored.get(resource_id):
             # Answers about pieces are the project's, so any of its resources finds them.
             others = self._rows(_IN_PROJECT.limit(1), project=project) if pieces else ()
-            return super().recall(others[0].id, questions, pieces) if others else []
-        return super().recall(resource_id, questions, pieces)
+            return super().recall(others[0].id, questions, pieces, payer) if others else []
+        return super().recall(resource_id, questions, pieces, payer)
 
     def _known(self, project: str, name: str, content: str) -> Row | None:
         """Return the resource with this content that has the name, or that would move to it."""

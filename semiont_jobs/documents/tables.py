@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0010"
+REVISION = "0011"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -211,6 +211,9 @@ answers = sa.Table(
     sa.Column("span_end", sa.Integer, nullable=False),
     sa.Column("answer", sa.Text, nullable=False),
     sa.Column("written", sa.BigInteger, nullable=False, index=True),
+    # Digests of whose job paid. An answer from before they were noted has none, and serves its whole project.
+    sa.Column("tenant", sa.Text),
+    sa.Column("user_id", sa.Text),
 )
 
 kept_calls = sa.Table(

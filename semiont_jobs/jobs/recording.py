@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Protocol
 
 from semiont_jobs import telemetry
@@ -101,7 +102,11 @@ def check_room(records: Records, settings: Settings, tenant: str) -> None:
     if everyones >= (limit := settings.max_pending):
         setting = variable("max_pending")
         raise QueueFullError(f"the queue is at its limit of {limit:,} pending jobs ({setting})", "total")
-    if shortage := store.shortage(everyones * GROWTH_BYTES):
+    is_short = partial(store.shortage, everyones * GROWTH_BYTES)
+    if not is_short():
+        return
+    store.answers.make_room(is_short)
+    if shortage := is_short():
         raise QueueFullError(
             f"{shortage}, or delete ended jobs with `semiont-jobs jobs purge --all`", "store"
         )

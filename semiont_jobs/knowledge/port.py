@@ -1,11 +1,13 @@
 """What a job needs from a knowledge base."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from semiont_jobs.errors import DeclinedError, UnknownError
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject
 
@@ -192,17 +194,28 @@ class KeptAnswer(NamedTuple):
     start: int
     end: int
     answer: JsonObject
+    user: str | None
+    """The digest of the user whose job paid for it, if that is known."""
+
+    @property
+    def encoded(self) -> str:
+        return json.dumps(self.answer, separators=(",", ":"))
 
 
 class Memory(Protocol):
     """Kept answers, which outlast the jobs' records."""
 
     def recall(
-        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None
+        self, resource_id: str, questions: Sequence[str], pieces: Sequence[str] | None, payer: Payer
     ) -> list[KeptAnswer]:
-        """Return answers, newest first: on these pieces anywhere in the project, or else on the resource."""
+        """Return what the payer may use, newest first: on these pieces, or else on the resource."""
 
-    def keep(self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float) -> None: ...
+    def keep(
+        self, resource_id: str, answers: Sequence[KeptAnswer], limit_bytes: float, payer: Payer
+    ) -> None: ...
+
+    def forget(self, share: str | None, user: str | None) -> int:
+        """Delete the answers of the tenant and of the user with these digests, and return how many."""
 
 
 @runtime_checkable

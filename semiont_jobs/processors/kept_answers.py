@@ -10,13 +10,18 @@ from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally, Value
 from semiont_jobs.detection.attributes import widened
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.knowledge.port import KeptAnswer, Memory
 from semiont_jobs.wire import JsonObject
+
+VERSION = 3
+"""The newest version of an answer that this release reads."""
 
 
 @dataclass
 class KeptAnswers:
     memory: Memory
+    payer: Payer
     resource_id: str
     text: str
     question: Question
@@ -38,11 +43,13 @@ class KeptAnswers:
             for unit in asked.units
         }
         self._units = {key: unit for unit, key in self._keys.items()}
+        self._users: dict[tuple[str, str], str] = {}
+        """Who paid for each answer that was found. It stays theirs when it is kept again."""
 
     def about_resource(self, checkpoint: Checkpoint) -> list[PieceAnswer]:
         """Earlier answers about this resource that fill a gap, however it was cut then."""
         found: defaultdict[tuple[int, int], list[KeptAnswer]] = defaultdict(list)
-        for kept in self.memory.recall(self.resource_id, [*self._units], None):
+        for kept in self._recall(None):
             if "located" not in kept.answer and any(
                 start <= kept.start and kept.end <= end
                 for start, end in checkpoint.gaps(self._units[kept.question])
@@ -52,16 +59,14 @@ class KeptAnswers:
         return [self._answer(parts, start, end) for (start, end), parts in sorted(found.items())]
 
     def about_pieces(self, calls: Sequence[Call]) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
-        """Answers about pieces with the same text anywhere in the project, and the calls left.
+        """Answers about pieces with the same text in any resource, and the calls left.
 
         An answer that economy spared its count comes as a call that has it, since this job may check it.
         """
         digests = [self._piece_keys(call.piece, call.units) for call in calls]
         pieces = [*dict.fromkeys(digest for own in digests for digest in own.values())]
-        known = {
-            (kept.question, kept.piece): kept
-            for kept in reversed(self.memory.recall(self.resource_id, [*self._units], pieces))
-        }
+        known = {(kept.question, kept.piece): kept for kept in reversed(self._recall(pieces))}
+        self._users |= {key: one.user for key, one in known.items() if one.user is not None}
         answers, left = [], []
         for call, own in zip(calls, digests, strict=True):
             keys = {unit: (self._keys[unit], digest) for unit, digest in own.items()}
@@ -79,27 +84,45 @@ class KeptAnswers:
     def keep(self, answers: Iterable[tuple[PieceAnswer, Piece]], limit_bytes: float) -> None:
         """Store the verified answers, and those that economy spared."""
         kept = [
-            KeptAnswer(self._keys[unit], digest, piece.start, piece.end, self._stored(answer, unit, piece))
+            KeptAnswer(
+                self._keys[unit],
+                digest,
+                piece.start,
+                piece.end,
+                self._stored(answer, unit, piece),
+                self._users.get((self._keys[unit], digest), self.payer.user),
+            )
             for answer, piece in answers
             if answer.model == self.model and all(one.is_worth_keeping for one in answer.tallies.values())
             for unit, digest in self._piece_keys(piece, answer.tallies).items()
         ]
         if kept:
-            self.memory.keep(self.resource_id, kept, limit_bytes)
+            self.memory.keep(self.resource_id, kept, limit_bytes, self.payer)
+
+    def _recall(self, pieces: Sequence[str] | None) -> list[KeptAnswer]:
+        found = self.memory.recall(self.resource_id, [*self._units], pieces, self.payer)
+        return [one for one in found if one.answer.get("version", 1) <= VERSION]
 
     def _stored(self, answer: PieceAnswer, unit: str, piece: Piece) -> JsonObject:
         """One unit's part of an answer. Offsets count from the start of the piece, which an edit may move.
 
-        In version 2, a mark's note is followed by its attributes. Only a type that has some uses it.
+        In version 2, a mark's note is followed by its attributes. In version 3, a value that the text
+        has is left out. Only a type with attributes needs either.
         """
 
+        def stored(value: Value) -> JsonObject:
+            is_quote = value.start is not None and self.text[value.start : value.end] == value.value
+            return value.moved(-piece.start).model_dump(
+                exclude_none=True, exclude={"value"} if is_quote else None
+            )
+
         def row(mark: Mark) -> list[object]:
-            values = (value.moved(-piece.start).wire() for value in mark.attributes or ())
+            values = map(stored, mark.attributes or ())
             return [mark.start - piece.start, mark.end - piece.start, mark.note, *values]
 
         left_out = {"unchecked"} if answer.located else None
         return {
-            "version": 2 if unit in self.question.attributes else 1,
+            "version": VERSION if unit in self.question.attributes else 1,
             "tally": answer.tallies[unit].model_dump(exclude_defaults=True, exclude=left_out),
             **({"located": answer.located[unit]} if answer.located else {}),
             "marks": [row(mark) for mark in answer.marks if mark.unit == unit],
@@ -116,13 +139,18 @@ class KeptAnswers:
         return _digest(piece.shown(self.text), piece.start - piece.shown_start, piece.end - piece.start, most)
 
     def _answer(self, parts: Sequence[KeptAnswer], start: int, end: int) -> PieceAnswer:
+        def value(stored: JsonObject) -> Value:
+            if "value" not in stored:
+                stored = stored | {"value": self.text[start + stored["start"] : start + stored["end"]]}
+            return Value.model_validate(stored).moved(start)
+
         marks = [
             Mark(
                 unit=self._units[kept.question],
                 start=start + first,
                 end=start + last,
                 note=note,
-                attributes=tuple(Value.model_validate(one).moved(start) for one in values) or None,
+                attributes=tuple(map(value, values)) or None,
             )
             for kept in parts
             for first, last, note, *values in kept.answer["marks"]

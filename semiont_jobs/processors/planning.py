@@ -79,7 +79,9 @@ class Plan:
         self._model = setup.model_name
         self.kept = None
         if memory:
-            self.kept = KeptAnswers(memory, resource_id, text, self.question, str(self._model), options)
+            self.kept = KeptAnswers(
+                memory, setup.payer, resource_id, text, self.question, str(self._model), options
+            )
         self._reused = None if setup.is_fresh else self.kept
         self._text = text
         self._settings = settings

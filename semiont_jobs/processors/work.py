@@ -7,6 +7,7 @@ from semiont_jobs.detection.keeper import Attempt
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.jobs.states import Progress
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.jobs.types.common import Result
 from semiont_jobs.knowledge.port import Memory
 from semiont_jobs.model_name import ModelName
@@ -23,6 +24,7 @@ class Setup(Protocol):
     settings: Settings
     model_name: ModelName
     reasoning: str
+    payer: Payer
     is_fresh: bool
     """Whether the model is to be asked even where there is a kept answer."""
 

@@ -8,6 +8,7 @@ from semiont_jobs.errors import JobError, WaitError
 from semiont_jobs.jobs.operations import rescue_if_abandoned
 from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import CompleteJob, Job, PendingJob, RunningJob, identity_of
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.jobs.stores.contract import read_jobs
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import params_class
@@ -77,7 +78,7 @@ def take_marks(
 
 
 def _copies(runtime: Runtime, job: PendingJob | RunningJob) -> Iterator[Job]:
-    """Yield the jobs that ask the same of a copy of the text, and had not ended when this one was made."""
+    """Yield its tenant's jobs that ask the same of a copy of the text, and had not ended before it."""
     job_type, created, library = job.metadata.type, job.metadata.created, runtime.library
     if not (library and runtime.settings.answer_cache_mb) or job.checkpoint.text_hash or job.given_units:
         return
@@ -88,6 +89,7 @@ def _copies(runtime: Runtime, job: PendingJob | RunningJob) -> Iterator[Job]:
         return
     try:
         job_ids = library.results.jobs_on_copies(params.resource_id, job_type, created - ONE_RUN)
+        project = library.resource(params.resource_id).project if job_ids else ""
     except JobError:
         return  # the attempt meets the same trouble, and classifies it
     for other in (one for job_id in job_ids for one in read_jobs(runtime.records.store, [job_id])):
@@ -95,7 +97,8 @@ def _copies(runtime: Runtime, job: PendingJob | RunningJob) -> Iterator[Job]:
         is_alike = other.used_model in (None, str(model)) and other.metadata.fresh >= job.metadata.fresh
         is_of_run = job.metadata.run_id and job.metadata.run_id == other.metadata.run_id
         is_earlier = isinstance(other, CompleteJob) and other.completed_at < created and not is_of_run
-        if is_same and is_alike and not (is_earlier or other.given_units):
+        may_share = Payer.of(job.metadata).shares_with(Payer.of(other.metadata).tenant, project)
+        if is_same and is_alike and may_share and not (is_earlier or other.given_units):
             yield other
 
 

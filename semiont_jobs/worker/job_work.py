@@ -14,6 +14,7 @@ from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.kept_call import KeptCall
 from semiont_jobs.jobs.states import Progress, RunningJob
 from semiont_jobs.jobs.stored_lists import names_a_list, with_long_lists
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.jobs.types.common import NO_CALLS, params_class, warnings_of
 from semiont_jobs.knowledge import port
 from semiont_jobs.knowledge.annotations import agent_of
@@ -42,6 +43,7 @@ class JobWork:
         self.settings = runtime.settings
         self.creator = agent_of(job.metadata.user_id) if job.metadata.user_id else None
         self.model_name = self.settings.model_for(job.metadata.type, job.model)
+        self.payer = Payer.of(job.metadata)
         self.is_fresh = job.metadata.fresh
         self.params = params_class(job.metadata.type).model_validate(job.params)
         self.reasoning = self.params.reasoning or self.settings.reasoning

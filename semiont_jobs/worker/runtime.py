@@ -12,8 +12,10 @@ from semiont_jobs.errors import OutageError, classify
 from semiont_jobs.jobs.operations import JobOperations
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import FailedJob, Follower, Job
+from semiont_jobs.jobs.stores.answers import name_digest
 from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.port import KnowledgeBase, Memory, Pingable, Remembering
+from semiont_jobs.knowledge.store_memory import StoreMemory
 from semiont_jobs.settings import Settings
 from semiont_jobs.threads import Flag
 from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
@@ -79,8 +81,17 @@ class Runtime:
         return cast(P, self.bounded) if self._implements(protocol) else None
 
     @property
-    def memory(self) -> Memory | None:
-        return remembering.memory if (remembering := self.port(Remembering)) else None
+    def memory(self) -> Memory:
+        remembering = self.port(Remembering)
+        return remembering.memory if remembering else StoreMemory(self.records.store.answers)
+
+    def forget_answers(self, *, tenant: str | None = None, user: str | None = None) -> int:
+        """Delete the kept answers that this tenant's or this user's jobs paid for, and return how many."""
+        digests = name_digest(tenant) or None, name_digest(user) or None
+        # The store may have some from a time when the settings named another knowledge base.
+        count = self.records.store.answers.forget(*digests)
+        remembering = None if names_job_source(self.settings) else self.port(Remembering)
+        return count + (remembering.memory.forget(*digests) if remembering else 0)
 
     @property
     def library(self) -> "Library | None":

@@ -17,6 +17,7 @@ from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, identity_of
 from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
+from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.jobs.submission import Submission, derived_id
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams
@@ -65,7 +66,8 @@ class Estimator:
         if isinstance(job, CompleteJob) or not makes_calls or self._has_result(submission, model):
             return Estimate()
         memory = (self._preview or runtime.memory) if settings.answer_cache_mb else None
-        setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, is_fresh)
+        payer = Payer.of(submission.metadata)
+        setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, payer, is_fresh)
         price, profile = price_of(model, settings), self._profile(model, params.embeds, setup.reasoning)
         checkpoint = job.checkpoint if job else Checkpoint()
         calls = (
@@ -121,9 +123,11 @@ class Estimator:
                 yield embedding_request(whole, batch), True
         elif params.resource_id and (marking := marking_of(params, checkpoint)):
             plan = Plan(params.resource_id, whole := text(), marking, setup)
-            # Copies of one text are paid for once.
-            asked = derived_id([submission.job_type, submission.params | {"resourceId": whole}])
-            if setup.memory and asked in self._asked:
+            # In the library, a tenant's copies of one text are paid for once.
+            asked = derived_id(
+                [submission.job_type, setup.payer.tenant, submission.params | {"resourceId": whole}]
+            )
+            if setup.memory and self._preview and asked in self._asked:
                 return
             self._asked.add(asked)
             checkpoint = functools.reduce(Checkpoint.finish, checkpoint.saved, checkpoint.begin(whole, ()))
@@ -168,6 +172,7 @@ class _Setup:
     model_name: ModelName
     reasoning: str
     memory: Memory | None
+    payer: Payer
     is_fresh: bool
 
 

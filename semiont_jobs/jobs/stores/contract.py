@@ -9,6 +9,7 @@ from typing import Protocol
 from semiont_jobs.coordination.store import DurableStore
 from semiont_jobs.jobs.encoding import decode
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob, Status, UnreadableRecordError
+from semiont_jobs.jobs.stores.answers import Answers
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.subjects import Subjects
 
@@ -29,6 +30,7 @@ class Due(StrEnum):
 class JobStore(DurableStore, Protocol):
     """Where job records are kept. Every method may raise `StoreUnavailableError`."""
 
+    answers: Answers
     backlog: Backlog
     subjects: Subjects
 

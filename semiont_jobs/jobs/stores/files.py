@@ -21,8 +21,10 @@ from semiont_jobs.coordination.file_store import SharedFiles
 from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs.encoding import Heading, encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
+from semiont_jobs.jobs.stores.answers import Answers
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import Due, next_duty, readable
+from semiont_jobs.jobs.stores.file_answers import FileAnswers
 from semiont_jobs.jobs.stores.file_backlog import FileBacklog
 from semiont_jobs.jobs.stores.file_subjects import FileSubjects
 from semiont_jobs.jobs.stores.subjects import Subjects
@@ -42,6 +44,7 @@ class FileStore(SharedFiles):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
+        self.answers: Answers = FileAnswers(folder, partial(self._holding, "answers"), self.shortage)
         self.backlog: Backlog = FileBacklog(folder, partial(self._holding, "backlog"))
         self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), self._all_ids)
 

@@ -15,8 +15,10 @@ from semiont_jobs.coordination.redis_store import (
 )
 from semiont_jobs.jobs.encoding import encode
 from semiont_jobs.jobs.states import STATUSES, Job, Status
+from semiont_jobs.jobs.stores.answers import Answers
 from semiont_jobs.jobs.stores.backlog import Backlog
 from semiont_jobs.jobs.stores.contract import Due, next_duty, read_jobs
+from semiont_jobs.jobs.stores.redis_answers import RedisAnswers
 from semiont_jobs.jobs.stores.redis_backlog import FUNCTIONS, RedisBacklog, encoded_entry
 from semiont_jobs.jobs.stores.redis_subjects import PUT_SUBJECTS, RedisSubjects, encoded_subjects
 from semiont_jobs.jobs.stores.subjects import Subjects
@@ -41,6 +43,7 @@ class RedisStore(SharedRedis):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._swap_job = self._scripts.register(f"{SWAP_JOB} return 1")
+        self.answers: Answers = RedisAnswers(self._redis, self._scripts, self._memory)
         self.backlog: Backlog = RedisBacklog(self._redis, self._scripts)
         self.subjects: Subjects = RedisSubjects(self._redis, self._scripts)
 
