@@ -19,18 +19,39 @@ NAMES = {
     "Person": ["Elizabeth", "Darcy", "Bennet", "Bingley", "Jane", "Wickham", "Collins", "Lydia"],
     "Location": ["Longbourn", "London"],
 }
+OWN_KB = "python:benchmarks.scaling:OneDocument"
+OWN_JOB = {
+    "metadata": {"type": "reference-annotation"},
+    "params": {"resourceId": "book", "entityTypes": TYPES},
+}
 EDITS = 20
 CALL_SECONDS = 2
 JOBS_A_SLOT = 5
 
 
-def edits(model, text, economy):
-    def tokens(version):
-        job = site.job(version, TYPES)
-        usage = site.run(job | {"params": job["params"] | {"economy": economy}}).usage
-        return usage.input_tokens + usage.output_tokens
+class OneDocument:
+    """A user's own knowledge base, whose text changes under its id."""
 
-    with installation(model, model="openai:scripted", verify_yield=True) as site:
+    text = ""
+
+    def content(self, resource_id):
+        return self.text
+
+    def commit(self, resource_id, annotations, *, job_id):
+        pass
+
+
+def edits(model, text, economy, kb=None):
+    def tokens(version):
+        """As the model server counts them."""
+        job = OWN_JOB if kb else site.job(version, TYPES)
+        if kb:
+            site.app.runtime.knowledge_base.text = version
+        model.calls.clear()
+        assert site.run(job | {"params": job["params"] | {"economy": economy}}).status == "complete"
+        return sum(call.tokens.input + call.tokens.output for call in model.calls)
+
+    with installation(model, model="openai:scripted", verify_yield=True, kb=kb) as site:
         first, shares = tokens(text), []
         for at in random.Random(1).sample([match.end() for match in re.finditer(r"\n\n", text)], EDITS):
             shares.append(
@@ -38,8 +59,8 @@ def edits(model, text, economy):
                 / first
             )
     print(
-        f"One paragraph edited, in {EDITS} places{', with economy' * economy}: median "
-        f"{statistics.median(shares):.1%} of the first run's tokens, worst {max(shares):.1%}"
+        f"One paragraph edited, in {EDITS} places{', with economy' * economy}{', own knowledge base' * bool(kb)}: "
+        f"median {statistics.median(shares):.1%} of the first run's tokens, worst {max(shares):.1%}"
     )
 
 
@@ -116,4 +137,5 @@ if __name__ == "__main__":
         with ScriptedModel(mentions(NAMES)) as server:
             for economy in (False, True):
                 edits(server, path.read_text(), economy)
+            edits(server, path.read_text(), False, OWN_KB)
             growth(server, path.read_text())

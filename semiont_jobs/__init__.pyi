@@ -43,3 +43,7 @@ from .knowledge.port import KnowledgeBase as KnowledgeBase
 from .library import Library as Library
 from .tasks import app as app
 from .transport.app import JobQueue as JobQueue
+from .workflows.annotating import AnnotateResult as AnnotateResult
+from .workflows.annotating import Mention as Mention
+from .workflows.annotating import annotate as annotate
+from .workflows.annotating import annotate_async as annotate_async

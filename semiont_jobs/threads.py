@@ -7,13 +7,16 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from semiont_jobs.errors import classify
+
+STOP_SECONDS = 2
+"""How long an interrupted caller waits for its work to close its calls."""
 
 T = TypeVar("T")
 
@@ -53,6 +56,48 @@ async def abandonable(work: Callable[[], T]) -> T:
     outcome.add_done_callback(wake)
     await ended
     return cast(T, outcome.result())
+
+
+def run_blocking(main: Coroutine[Any, Any, T]) -> T:
+    """Do what `asyncio.run` does, in another thread if this one has a running loop, as a notebook's has."""
+    if not _running_loop():
+        return asyncio.run(main)
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def run() -> T:
+        started.set_result(task := asyncio.create_task(main))
+        return await task
+
+    def cancel() -> None:
+        with suppress(RuntimeError):  # the loop has just closed
+            (task := started.result()).get_loop().call_soon_threadsafe(task.cancel)
+
+    thread = ThreadPoolExecutor(1)
+    outcome = thread.submit(contextvars.copy_context().run, lambda: asyncio.run(run()))
+    thread.shutdown(wait=False)
+    return wait_or_stop(outcome, cancel)
+
+
+def wait_or_stop(outcome: Future[T], stop: Callable[[], None]) -> T:
+    """Return the outcome of another thread's work. If the wait is interrupted, stop the work first."""
+    task = asyncio.current_task() if _running_loop() else None
+    cancellations = task.cancelling() if task else 0
+    try:
+        while not wait([outcome], 0.1).done:
+            # Under `asyncio.run`, Ctrl-C only cancels the task that is blocked here.
+            if task and task.cancelling() > cancellations:
+                raise KeyboardInterrupt
+    except BaseException:
+        stop()
+        wait([outcome], STOP_SECONDS)
+        raise
+    return outcome.result()
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop()
+    return None
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

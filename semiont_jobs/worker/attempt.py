@@ -13,6 +13,7 @@ from semiont_jobs.jobs.states import CompleteJob, Job, RunningJob
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types.common import DeclinedResult
 from semiont_jobs.processors.work import Processor
+from semiont_jobs.threads import run_blocking
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.job_work import JobWork
 from semiont_jobs.worker.lease_keeper import LeaseKeeper
@@ -58,7 +59,7 @@ class Attempt:
     def _run(self, processor: Processor) -> Job:
         jobs, lease = self._runtime.jobs, self._job.lease
         try:
-            result = asyncio.run(self._process(processor))
+            result = run_blocking(self._process(processor))
         except asyncio.CancelledError as error:
             if self._runtime.stopping.is_set():
                 return self._end(partial(jobs.hand_back, lease))

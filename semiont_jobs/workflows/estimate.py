@@ -33,6 +33,7 @@ from semiont_jobs.processors.generation_prompt import gathered_source, plan_gene
 from semiont_jobs.processors.planning import Plan, marking_of
 from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
 from semiont_jobs.settings import LEAST, Settings
+from semiont_jobs.threads import run_blocking
 from semiont_jobs.worker.matching import current_end
 from semiont_jobs.worker.runtime import Runtime
 
@@ -154,7 +155,7 @@ class Estimator:
 
         if (name, reasoning) not in self._profiles:
             try:
-                self._profiles[name, reasoning] = asyncio.run(read())
+                self._profiles[name, reasoning] = run_blocking(read())
             except (JobError, TimeoutError):
                 self._profiles[name, reasoning] = ASSUMED_PROFILE if embeds else _assumed(name, reasoning)
         return self._profiles[name, reasoning].overridden(self._runtime.settings)

@@ -17,7 +17,7 @@ from tests.texts import diary, failing, nth_extraction, perfect
 def test_the_readme_example_runs_against_a_worker_in_another_process(any_site):
     any_site.worker()
     readme = (Path(__file__).parents[2] / "README.md").read_text()
-    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    example = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[1]
     result, *quotes = any_site.python(example).splitlines()
     assert "'totalFound': 2, 'totalEmitted': 2, 'errors': 0" in result
     assert quotes == ["Ada Lovelace", "Charles Babbage"]
