@@ -59,7 +59,7 @@ def edits(model, text, economy, kb=None):
                 / first
             )
     print(
-        f"One paragraph edited, in {EDITS} places{', with economy' * economy}{', own knowledge base' * bool(kb)}: "
+        f"One paragraph edited, in {EDITS} places{', with economy' * economy}{', own KB' * bool(kb)}: "
         f"median {statistics.median(shares):.1%} of the first run's tokens, worst {max(shares):.1%}"
     )
 

@@ -1,7 +1,7 @@
 """Running a job on a string in the caller's process, with no broker, library or stored record."""
 
-import functools
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
@@ -37,6 +37,9 @@ REFUSED = {
 _ADDRESSES = {*map(variable, SCHEMES), *FALLBACKS.values()}
 """The variables that name servers. None is used, so one that is wrong does no harm."""
 
+_limits: dict[int, InProcess] = {}
+"""What the calls of one process share, by its id: each model's rate limits, and what it has refused."""
+
 
 class _OneText:
     """A knowledge base of one text."""
@@ -66,7 +69,7 @@ class _NoBroker:
 def run_directly(
     text: str, keywords: Mapping[str, object], stopping: Flag
 ) -> tuple[CompleteJob, list[Marked]]:
-    """Run a reference job with its retries, and return it with its marks. Raises where a worker would wait."""
+    """Run a reference job with its retries, and return it and its marks. Raises where a job would wait."""
     submission, knowledge_base = _submission(text, keywords), _OneText(text)
     runtime = _runtime(knowledge_base, stopping)
     job = record(runtime.records, submission)
@@ -88,6 +91,8 @@ def run_directly(
 def _submission(text: object, keywords: Mapping[str, object]) -> Submission:
     if not isinstance(text, str):
         raise InputError(f"annotate takes a str, not {type(text).__name__}")
+    if half := re.search("[\ud800-\udfff]", text):
+        raise InputError(f"character {half.start()} is half of a surrogate pair. Decode the text again")
     params: dict[str, object] = {}
     for keyword, value in keywords.items():
         if value is not None:
@@ -107,16 +112,10 @@ def _submission(text: object, keywords: Mapping[str, object]) -> Submission:
 def _runtime(knowledge_base: _OneText, stopping: Flag) -> Runtime:
     settings = load_settings({name: value for name, value in os.environ.items() if name not in _ADDRESSES})
     settings = settings.model_copy(update={"kb": "python:", "answer_cache_mb": 0})
-    records = Records(cast(JobStore, TransientStore(_limits(os.getpid()))))
+    records = Records(cast(JobStore, TransientStore(_limits.setdefault(os.getpid(), InProcess()))))
     runtime = Runtime(settings, records, cast(Transport, _NoBroker()))
     runtime.knowledge_base = runtime.bounded = knowledge_base
     runtime.stopping = stopping
     # One call's failure pauses no other.
     runtime.pauses = Pauses(InProcess(), settings.probe_seconds)
     return runtime
-
-
-@functools.cache
-def _limits(process_id: int) -> InProcess:
-    """Return what the calls of one process share: each model's rate limits, and what it has refused."""
-    return InProcess()
