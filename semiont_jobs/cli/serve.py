@@ -1,7 +1,7 @@
 """The command `serve`, and those under `tokens`."""
 
 import ipaddress
-import os
+import runpy
 import socket
 import sys
 
@@ -38,9 +38,8 @@ def serve(host: str, port: int, verbose: bool) -> None:
     else:
         click.echo("To sign in, make a token: semiont-jobs tokens create --project default")
     # The server is a program of its own, which takes this process over. Until it is up, connections wait.
-    listener.set_inheritable(True)
-    arguments = [str(listener.fileno()), "INFO" if verbose else "WARNING"]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "semiont_jobs.server", *arguments])
+    sys.argv[1:] = [str(listener.detach()), "INFO" if verbose else "WARNING"]
+    runpy.run_module("semiont_jobs.server", run_name="__main__")
 
 
 def _listen(host: str, port: int) -> socket.socket:
