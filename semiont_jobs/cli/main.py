@@ -67,8 +67,8 @@ def _job_types() -> list[str]:
 
 def main() -> None:
     # The commands say what went wrong from the job records; the log would say it again.
-    logging.getLogger().addHandler(logging.NullHandler())
-    logging.getLogger(catch_up.__module__).addHandler(notes := logging.StreamHandler())
+    logging.getLogger().addHandler(notes := logging.StreamHandler())
+    notes.addFilter(logging.Filter(catch_up.__module__))
     notes.setFormatter(logging.Formatter("note: %(message)s"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -76,12 +76,22 @@ def main() -> None:
     sys.exit(_run())
 
 
+def _bare_group_help(words: list[str]) -> str | None:
+    """The help of the group that the words name, if they name no command in it."""
+    context = click.Context(program, info_name="semiont-jobs", **program.context_settings)
+    for word in words:
+        if not isinstance(group := program.commands.get(word), click.Group) or context.parent:
+            return None
+        context = click.Context(group, context, word)
+    return context.get_help()
+
+
 def _run() -> int:
+    if usage := _bare_group_help(sys.argv[1:]):
+        click.echo(usage, err=True)
+        return 2
     try:
         return int(program(standalone_mode=False) or 0)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return 2
     except click.ClickException as error:
         complain(error.format_message())
         return 2
