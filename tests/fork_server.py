@@ -10,24 +10,27 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import types
 from contextlib import suppress
 
 # A module that reads the environment or starts a thread when it is imported does not belong here.
 PRELOADED = """
-    alembic.command alembic.config anthropic anthropic.resources.messages anyio._backends._asyncio
+    alembic.command alembic.config alembic.migration anthropic.resources.messages anyio._backends._asyncio
     celery.apps.worker celery.backends.redis celery.bin.celery celery.concurrency.thread
-    celery.worker.components celery.worker.consumer genai_prices.data httpcore httpx jinja2
-    kombu.transport.pyamqp kombu.transport.redis openai openai.resources.chat psycopg
-    rich.progress rich.table sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
-    semiont_jobs.cli.main semiont_jobs.library semiont_jobs.tasks
+    celery.worker.components celery.worker.consumer genai_prices.data httpcore httpcore2 jinja2
+    kombu.transport.pyamqp kombu.transport.redis numpy openai.resources.chat openai.resources.embeddings
+    psycopg rich.progress rich.table sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
+    uvicorn.lifespan.on uvicorn.loops.auto semiont_jobs.library semiont_jobs.tasks
 """
+PRELOADED_PACKAGES = "batches cli entities exports inference jobs money reviews search server workflows"
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
 OUTSIDE_SETTINGS += ("AZURE_", "AWS_", "GOOGLE_", "CLOUD_ML_")
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
@@ -105,7 +108,7 @@ def _server():
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", __file__],
-            env=_first_environ,
+            env=_first_environ | {"OPENBLAS_NUM_THREADS": "1"},
             stdin=theirs,
             stdout=subprocess.DEVNULL,
             start_new_session=True,
@@ -117,8 +120,7 @@ def _server():
 def _serve():
     """Returns only in a new process, with that process's request."""
     gc.disable()
-    for name in PRELOADED.split():
-        importlib.import_module(name)
+    _preload()
     # The collector would otherwise visit, and so copy, every inherited page.
     gc.freeze()
     gc.enable()
@@ -132,6 +134,30 @@ def _serve():
         for descriptor in descriptors:
             os.close(descriptor)
     os._exit(0)
+
+
+def _preload():
+    """Do once what every program would: import, build the models, and load what a migration needs."""
+    for name in PRELOADED.split():
+        importlib.import_module(name)
+    for name in PRELOADED_PACKAGES.split():
+        package = importlib.import_module(f"semiont_jobs.{name}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if not module.name.endswith("__main__") and "migrations" not in module.name:
+                importlib.import_module(module.name)
+
+    from semiont_jobs.library import Library
+    from semiont_jobs.settings import Settings
+    from semiont_jobs.wire import WireModel
+
+    models = [Settings, WireModel]
+    for model in models:
+        model.model_rebuild(raise_errors=False)
+        models += model.__subclasses__()
+    with tempfile.TemporaryDirectory() as folder:
+        library = Library(f"sqlite:///{folder}/library.db")
+        library.ping()
+        library.close()
 
 
 def _fork_and_report(channel, stdout, stderr):
@@ -169,5 +195,26 @@ def _run(command, cwd, environ):
         runpy.run_path(command[0], run_name="__main__")
 
 
+def _main():
+    statuses = []
+
+    # Registered first, so it runs last. Freeing the modules would copy every page that was inherited.
+    @atexit.register
+    def exit_without_freeing():
+        for status in statuses:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
+
+    request = _serve()
+    try:
+        _run(*request)
+    except SystemExit as ending:
+        if isinstance(ending.code, int | None):
+            statuses.append(ending.code or 0)
+        raise
+    statuses.append(0)
+
+
 if __name__ == "__main__":
-    _run(*_serve())
+    _main()
