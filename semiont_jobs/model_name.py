@@ -1,8 +1,9 @@
 """How a model is named, as `PROVIDER:NAME`, and the table of providers."""
 
+import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -89,6 +90,8 @@ PROVIDERS = {
 class ModelName:
     provider: str
     name: str
+    key: str = field(default="", repr=False, compare=False)
+    """A tenant's own key, or "" for the configured one."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -114,6 +117,16 @@ class ModelName:
     def address(self) -> str:
         """The address of its server. Empty for the provider's own."""
         return os.environ.get(PROVIDERS[self.provider].address_variable, "").strip()
+
+    @property
+    def account(self) -> str:
+        """What stands for a tenant's key in records and messages. Empty for the configured key."""
+        return self.key and hashlib.sha256(self.key.encode()).hexdigest()[:12]
+
+    @property
+    def at_account(self) -> str:
+        """Its name in the records that each account has for itself."""
+        return f"{self}@{self.account}" if self.key else str(self)
 
     @property
     def served(self) -> str:

@@ -130,6 +130,8 @@ class Settings(InputModel):
     """The most tokens a minute, likewise. Until a call ends, it counts with its longest possible answer."""
     throttle_wait: PositiveFloat = 1800
     """Seconds for which a model may throttle every call before attempts fail."""
+    credentials: str | None = Field(None, repr=False)
+    """`python:MODULE:FUNCTION`, which gives each tenant's key. Without it, all use the configured one."""
     probe_seconds: PositiveFloat = 30
     """How often one job tries a paused model. Shorter resumes sooner, and sends more calls in vain."""
     batch_seconds: PositiveFloat = 5

@@ -19,7 +19,7 @@ from semiont_jobs.errors import NotFoundError
 from semiont_jobs.inference.providers.anthropic import DISCARDED, read_tokens, translating
 from semiont_jobs.inference.providers.statuses import no_batches, not_found_as
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, stop_of, tls_context
-from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.registry import api_key, key_headers
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
@@ -31,6 +31,7 @@ class Batches:
         self._model = model
         self._sdk = anthropic.Anthropic(
             api_key=api_key(model),
+            default_headers=key_headers(model, "ANTHROPIC_CUSTOM_HEADERS"),
             max_retries=0,
             timeout=anthropic.Timeout(REQUEST_SECONDS, connect=CONNECT_SECONDS),
             http_client=anthropic.DefaultHttpxClient(verify=tls_context()),

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from semiont_jobs.batches.interface import BatchCall
 from semiont_jobs.batches.model import BatchedModel
 from semiont_jobs.batches.records import account_of, most_bytes
-from semiont_jobs.batches.rounds import Round, address_digest, round_of
+from semiont_jobs.batches.rounds import Round, address_digest, owner_digest, round_of
 from semiont_jobs.batches.waiting import Host, wait_for_round
 from semiont_jobs.checkpoint import Awaited, Checkpoint
 from semiont_jobs.errors import JobError, WaitError
@@ -34,7 +34,8 @@ class _Work(Protocol):
 
 
 class BatchAttempt:
-    def __init__(self, host: Host, work: _Work) -> None:
+    def __init__(self, host: Host, work: _Work, tenant: str) -> None:
+        self._tenant = tenant
         self._host = host
         self._work = work
         self._stored = round_of(host.records.store, work.job_id)
@@ -48,15 +49,18 @@ class BatchAttempt:
             raise self._wait_for(awaited)
         check_batches(self._work.model_name)
 
-    def make_model(self, *parts: Any) -> BatchedModel:
+    def make_model(self, name: ModelName, *parts: Any) -> BatchedModel:
         """Make a model from the arguments of `Model`, with what earlier rounds on it have left."""
         if (earlier := self._stored.read()).model == self._round.model:
             self._round = earlier
         else:
             self._round.address = address_digest(self._work.model_name)
+        if self._round.owner != (owner := owner_digest(name, self._tenant)):
+            # It was another key that was refused.
+            self._round.owner, self._round.refusal = owner, None
         if self._round.refusal:
             raise self._round.refusal.error()
-        self._model = BatchedModel(*parts, answers=self._round.answers, failures=self._round.failures)
+        self._model = BatchedModel(name, *parts, answers=self._round.answers, failures=self._round.failures)
         return self._model
 
     async def run(self, processing: Awaitable[T]) -> T:

@@ -10,10 +10,10 @@ from openai.types import Batch
 from semiont_jobs.batches.interface import CLOCK_SECONDS, REQUEST_SECONDS, Answered, NotTakenError, Unanswered
 from semiont_jobs.errors import JobError, NotFoundError
 from semiont_jobs.inference.errors import QuotaError, RejectedError
-from semiont_jobs.inference.providers.openai import read_tokens, translating
+from semiont_jobs.inference.providers.openai import drop_configured_account, read_tokens, translating
 from semiont_jobs.inference.providers.statuses import error_for, no_batches, not_found_as
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, stop_of, tls_context
-from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.registry import api_key, key_headers
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
@@ -27,10 +27,12 @@ class Batches:
         self._model = model
         self._sdk = openai.OpenAI(
             api_key=api_key(model),
+            default_headers=key_headers(model, "OPENAI_CUSTOM_HEADERS"),
             max_retries=0,
             timeout=openai.Timeout(REQUEST_SECONDS, connect=CONNECT_SECONDS),
             http_client=openai.DefaultHttpxClient(verify=tls_context()),
         )
+        drop_configured_account(model, self._sdk)
 
     def create(self, tag: str, bodies: Mapping[str, JsonObject]) -> str:
         lines = (

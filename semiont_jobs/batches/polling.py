@@ -21,6 +21,7 @@ from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.coordination.store import retry_until_stored
 from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
 from semiont_jobs.inference.errors import QuotaError, RejectedError, ThrottledError
+from semiont_jobs.inference.keys import BRIEF_SECONDS, SETTING, with_key
 from semiont_jobs.inference.registry import api_key
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, PendingJob, RunningJob
@@ -46,15 +47,24 @@ FULL_SECONDS = 48 * 3600
 Publish = Callable[[Job], object]
 
 log = logging.getLogger(__name__)
+_tenants: dict[str, str] = {}
+"""Whose key each batch needs. Only its jobs' records say that, and they may be deleted before it is."""
 
 
 class _TakenOverError(Exception):
     """Another process has taken the batch over."""
 
 
+class _KeyGoneError(NotFoundError):
+    """The batch is a tenant's, and there is no key of theirs to ask about it with."""
+
+
 def poll_batches(host: Host, publish: Publish | None = None, *, at_once: bool = False) -> None:
     """Take the next step with each batch that is due for one. `publish` wakes a worker for a job."""
-    for name in batch_list(host.records.store).read().names:
+    names = batch_list(host.records.store).read().names
+    for gone in _tenants.copy().keys() - names:
+        _tenants.pop(gone, None)
+    for name in names:
         if not host.stopping.is_set() and (batch := _take(host, name, at_once=at_once)):
             with suppress(_TakenOverError), closing(_Steps(host, name, batch, publish)) as steps:
                 steps.run()
@@ -64,11 +74,17 @@ def _take(host: Host, name: str, *, at_once: bool) -> Batch | None:
     """Become the batch's holder and return it, if it is due and nobody else holds it."""
     seconds = host.settings.batch_seconds
     for batch, now in batch_named(host.records.store, name).editing():
+        if (
+            batch.owner
+            and name not in _tenants
+            and (job := next(filter(None, map(host.records.get, batch.members)), None))
+        ):
+            _tenants[name] = job.metadata.share
         is_free = batch.look_at <= now or (has_died(batch.holder) if batch.holder else at_once)
         closes = min(batch.since + seconds, batch.began + LONGEST_GATHERING * seconds)
         if not is_free or (batch.state == "gathering" and now < closes):
             return None
-        if cause := batch.model and why_out_of_reach(batch):
+        if cause := batch.model and why_out_of_reach(host, batch):
             _warn_once(name, cause)
             return None
         if is_anothers(host, batch):
@@ -86,10 +102,14 @@ def is_anothers(host: Host, batch: Batch) -> bool:
     return first is not None and not any(map(host.records.may_run, itertools.chain([first], jobs)))
 
 
-def why_out_of_reach(batch: Batch) -> str | None:
+def why_out_of_reach(host: Host, batch: Batch) -> str | None:
     """Say why this process cannot ask the provider about the batch. Another one may."""
+    if batch.owner and not host.settings.credentials:
+        return f"it needs its tenant's key, and {SETTING} is not set"
     try:
-        api_key(model := ModelName.parse(batch.model))
+        model = ModelName.parse(batch.model)
+        if not batch.owner:
+            api_key(model)
     except InputError as error:
         return str(error)
     if address_digest(model) != batch.address:
@@ -115,7 +135,13 @@ class _Steps:
 
     @cached_property
     def _provider(self) -> Batches:
-        return open_batches(ModelName.parse(self._batch.model))
+        model = ModelName.parse(self._batch.model)
+        if self._batch.owner:
+            if (tenant := _tenants.get(self._name)) is None:
+                raise _KeyGoneError("its jobs have been deleted, so whose key it needs is not known")
+            if not (model := with_key(model, tenant, self._host.settings, BRIEF_SECONDS)).key:
+                raise _KeyGoneError("its tenant no longer has a key of their own")
+        return open_batches(model)
 
     def close(self) -> None:
         if "_provider" in vars(self):
@@ -131,11 +157,22 @@ class _Steps:
         except _TakenOverError:
             raise
         except Exception as error:
+            if isinstance(error, _KeyGoneError):
+                is_over = self._give_up()
             if (trouble := str(classify(error))) != self._batch.trouble:
                 log.warning("Batch %s is held up: %s", self._name, trouble)
         finally:
             if not is_over:
                 self._release(trouble)
+
+    def _give_up(self) -> bool:
+        """End a batch that has no key, if it is unsent or the key has had time to come back."""
+        if not self._batch.is_unsent and self._now() - self._batch.since < LOST_SECONDS:
+            return False
+        if self._batch.state != "collected":
+            self._collect({})
+        self._note(tag="")
+        return self._finish()
 
     def _release(self, trouble: str | None) -> None:
         is_news = trouble != self._batch.trouble

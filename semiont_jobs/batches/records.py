@@ -22,6 +22,7 @@ class Batch(Editable):
     state: Literal["gathering", "sealed", "creating", "running", "collected"] = "gathering"
     model: str = ""
     address: str = ""
+    owner: str = ""
     members: dict[str, str] = {}
     """Each job's round."""
     calls: int = 0
@@ -67,7 +68,7 @@ class BatchList(Editable):
 
 
 def account_of(held: Batch | Round) -> str:
-    return f"{held.model}@{held.address}"
+    return f"{held.model}@{held.address}" + (held.owner and f"@{held.owner}")
 
 
 def batch_list(store: JobStore) -> Shared[BatchList]:
@@ -134,7 +135,7 @@ def _joined(store: JobStore, job_id: str, own: Round, name: str) -> Batch | None
             batch.state = "sealed"
         else:
             batch.members[job_id] = own.id
-            batch.model, batch.address = own.model, own.address
+            batch.model, batch.address, batch.owner = own.model, own.address, own.owner
             batch.calls, batch.size = calls, size
             batch.began, batch.since = batch.began or now, now
     if batch.members.get(job_id) != own.id:

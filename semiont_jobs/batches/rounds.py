@@ -46,6 +46,8 @@ class Round(Editable):
     model: str = ""
     address: str = ""
     """A digest of the server's address."""
+    owner: str = ""
+    """A digest of the tenant and their own key. Empty for the configured key."""
     batch: str | None = None
     """The batch that it has joined, or is about to."""
     calls: dict[str, BatchCall] = {}
@@ -87,6 +89,10 @@ def round_of(store: JobStore, job_id: str) -> Shared[Round]:
 def forget_round(store: JobStore, job: JobRecord) -> None:
     if job.params.get("batch"):
         delete_shared(store, round_of(store, job.id).name)
+
+
+def owner_digest(model: ModelName, tenant: str) -> str:
+    return model.key and hashlib.sha256(repr((model.key, tenant)).encode()).hexdigest()[:24]
 
 
 def address_digest(model: ModelName) -> str:

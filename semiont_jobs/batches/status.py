@@ -29,7 +29,7 @@ def left_behind(host: Host) -> list[str]:
 def report_out_of_reach(host: Host, job_ids: Collection[str], report: Callable[[str], object]) -> None:
     """Say why this process cannot ask the provider about the batches of these jobs."""
     for batch in all_batches(host.records.store):
-        if any(one in job_ids for one in batch.members) and (cause := why_out_of_reach(batch)):
+        if any(one in job_ids for one in batch.members) and (cause := why_out_of_reach(host, batch)):
             report(f"its batch cannot be reached: {cause}")
 
 
@@ -58,5 +58,5 @@ def _fate(host: Host, batch: Batch) -> str:
         return f"{name} has not been sent yet. It waits for {_who(host, batch)}"
     if batch.is_cancelled or batch.state == "collected":
         return f"{name} is still stored at its provider. A worker, or a command that runs jobs, deletes it"
-    cause = why_out_of_reach(batch) or batch.trouble
+    cause = why_out_of_reach(host, batch) or batch.trouble
     return f"{name} goes on at its provider, and is billed" + (f" ({cause})" if cause else "")

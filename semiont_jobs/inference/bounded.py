@@ -42,7 +42,7 @@ MORE_THINKING_TOKENS = 8192
 T = TypeVar("T")
 Wanted = Callable[[], bool]
 
-_profiles: dict[tuple[ModelName, str, str], tuple[float, Profile]] = {}
+_profiles: dict[tuple[str, str, str], tuple[float, Profile]] = {}
 _proven: set[ModelName] = set()
 """Models that have answered this process. Their SDK is warm, so a rejection comes sooner."""
 
@@ -74,7 +74,7 @@ class Model:
     async def open(self) -> None:
         """Read the model's profile, unless this process has lately, and set its limits by it."""
         settings = self.settings
-        key = (self.name, self.name.address, settings.reasoning)
+        key = (self.name.at_account, self.name.address, settings.reasoning)
         if key not in _profiles or _profiles[key][0] < time.monotonic():
             _profiles[key] = (time.monotonic() + PROFILE_SECONDS, await self._retry(self._read_profile))
         self.profile = _profiles[key][1].overridden(settings)

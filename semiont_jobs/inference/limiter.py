@@ -1,8 +1,10 @@
 """An attempt's turns at a model, under the limits that all workers share."""
 
 import asyncio
+import math
 import secrets
 import threading
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -21,6 +23,8 @@ from semiont_jobs.threads import abandonable, in_background
 
 LONGEST_WAIT_IN_PLACE = 60
 """The seconds of Retry-After past which a job is handed back, so that it holds no worker's slot."""
+LONGEST_WAIT_AMONG_KEYS = 0.5
+"""The same for a job that gets no answers, where tenants with other keys could use its slot."""
 POLL_SECONDS = (0.005, 0.1)
 
 T = TypeVar("T")
@@ -41,7 +45,7 @@ class Limiter:
 
     def __init__(self, model: ModelName, store: SharedStore, settings: Settings) -> None:
         self.allowance = Allowance(1)
-        self._name = f"limits:{model}:1"
+        self._name = f"limits:{model.at_account}:1"
         self._store = _this_process if model.is_local else store
         self._settings = settings
         self._id = secrets.token_hex(8)
@@ -50,6 +54,7 @@ class Limiter:
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
         self._writing = threading.RLock()
+        self._answered_at = -math.inf
 
     @asynccontextmanager
     async def turn(self, tokens: int) -> AsyncIterator[Turn]:
@@ -67,6 +72,7 @@ class Limiter:
         try:
             await self._acquire(turn)
             yield turn
+            self._answered_at = time.monotonic() if tokens else self._answered_at
         except BaseException as raised:
             error = raised
             raise
@@ -136,9 +142,15 @@ class Limiter:
                 turn.second = int(now) if admitted else None
         except StoreUnavailableError:
             return False
-        if not admitted and (seconds := limits.throttled_for(now)) > LONGEST_WAIT_IN_PLACE:
+        if not admitted and (seconds := limits.throttled_for(now)) > self._longest_wait():
             raise WaitError("the provider's rate limit", seconds)
         return admitted
+
+    def _longest_wait(self) -> float:
+        is_served = self._running() or time.monotonic() - self._answered_at < LONGEST_WAIT_IN_PLACE
+        return (
+            LONGEST_WAIT_AMONG_KEYS if self._settings.credentials and not is_served else LONGEST_WAIT_IN_PLACE
+        )
 
     def _update(self, last: Change = lambda limits, now: limits) -> tuple[Limits, float]:
         """Change the limits. Each write states our whole share, so the next makes good a lost one."""

@@ -25,7 +25,7 @@ class _Record(WireModel):
 class Refusals:
     def __init__(self, model: ModelName, address: str, store: SharedStore) -> None:
         server = re.sub(r"(?<=//)[^/]*@|^[^/]*@|[?#].*", "", address).rstrip("/")
-        self._name = f"refusals:{model}:{hashlib.sha256(server.encode()).hexdigest()[:16]}:1"
+        self._name = f"refusals:{model.at_account}:{hashlib.sha256(server.encode()).hexdigest()[:16]}:1"
         self._store = store
         self._refused: set[str] = set()
         self._is_read = False

@@ -31,9 +31,13 @@ def require_extra(model: ModelName, module: str) -> None:
 def api_key(model: ModelName) -> str:
     """The model's key, or "" if it needs none. Raises if anything that a call needs is missing."""
     provider = PROVIDERS[model.provider]
-    key = variable(provider.key_variable or "")
+    key = model.key or variable(provider.key_variable or "")
     if cloud := provider.cloud:
-        if unset := [need for need in cloud.needs if not any(map(variable, need.split(" or ")))]:
+
+        def is_given(name: str) -> bool:
+            return bool(key if name == provider.key_variable else variable(name))
+
+        if unset := [need for need in cloud.needs if not any(map(is_given, need.split(" or ")))]:
             raise InputError(f"{model} needs a setting: set {', and '.join(unset)}")
         if cloud.library:
             require_extra(model, cloud.library)
@@ -42,6 +46,13 @@ def api_key(model: ModelName) -> str:
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{provider.key_variable} holds a character that no key has. Copy the key again")
     return key
+
+
+def key_headers(model: ModelName, custom_headers: str) -> dict[str, str]:
+    """Put a tenant's key in place of any that the SDK's variable of custom headers would send instead."""
+    forms = {"authorization": f"Bearer {model.key}", "x-api-key": model.key, "api-key": model.key}
+    names = (line.partition(":")[0].strip() for line in variable(custom_headers).splitlines())
+    return {name: forms[name.lower()] for name in names if model.key and name.lower() in forms}
 
 
 def check_language_model(model: ModelName) -> None:

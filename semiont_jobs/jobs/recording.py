@@ -27,6 +27,9 @@ class Foresight(Protocol):
     def model_for(self, submission: Submission) -> str | None:
         """Return the model that would run the job, if that is certain."""
 
+    def has_plain_result(self, submission: Submission) -> bool:
+        """Return whether the tenant certainly has a result under the plain id, from an earlier release."""
+
     def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
         """Return whether the job's result certainly answers the submission. If so, make it current."""
 
@@ -47,7 +50,11 @@ def record(
     With `command`, the job is that command's own, unless a worker or a running command has it already.
     """
     is_derived = not (submission.metadata.id or submission.is_always_new)
-    job_id = _fresh_id(records, submission, follower) if submission.is_always_new else submission.job_id
+    job_id = (
+        _fresh_id(records, submission, follower)
+        if submission.is_always_new
+        else id_of(records, submission, foresight)
+    )
     if is_derived and foresight and (known := records.get(job_id)) and known.used_model:
         model = foresight.model_for(submission)
         job_id = job_id if model in (None, known.used_model) else derived_id([job_id, model])
@@ -73,6 +80,19 @@ def record(
         return transitions.follow(job, follower) if follower else job
 
     return records.swap(job_id, change)
+
+
+def id_of(records: Records, submission: Submission, foresight: Foresight | None = None) -> str:
+    """Return the id of the submission's job. Unless the submitter chose it, it is no other tenant's."""
+    plain, own = submission.plain_id, submission.tenants_id
+    if submission.metadata.id:
+        return plain
+    if held := records.get(plain):
+        is_own = held.metadata.share == submission.metadata.share
+        return plain if is_own and (submission.job_id == plain or not records.get(own)) else own
+    if submission.job_id != plain and foresight and foresight.has_plain_result(submission):
+        return own if records.get(own) else plain
+    return submission.job_id
 
 
 def record_invalid(records: Records, job_type: str, error: InputError, follower: Follower) -> Job:
@@ -137,6 +157,8 @@ def _fresh_id(records: Records, submission: Submission, follower: Follower | Non
 
 
 def _check_match(job: Job, job_id: str, submission: Submission) -> None:
+    if job.metadata.share != submission.metadata.share:
+        raise InputError(f"job {job_id} already exists for another tenant; use another id")
     is_same = identifying(job.params) == identifying(submission.params)
     if not is_same or (job.id, job.metadata.type) != (job_id, submission.job_type):
         raise InputError(f"job {job_id} already exists with other params; use another id")

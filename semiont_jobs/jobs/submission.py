@@ -42,6 +42,19 @@ class Submission:
 
     @property
     def job_id(self) -> str:
+        """The id of a new job. `recording.id_of` also knows the jobs on record."""
+        metadata = self.metadata
+        return (
+            self.plain_id if metadata.id or metadata.tenant in (None, metadata.user_id) else self.tenants_id
+        )
+
+    @property
+    def tenants_id(self) -> str:
+        return derived_id([self.plain_id, {"tenant": self.metadata.share}])
+
+    @property
+    def plain_id(self) -> str:
+        """The id without the tenant, under which earlier releases recorded every tenant's job."""
         metadata, params = self.metadata, identifying(self.params)
         identity = [self.job_type, metadata.user_id, params, sorted(metadata.completed_units)]
         return metadata.id or derived_id([*identity, metadata.run_id] if metadata.run_id else identity)

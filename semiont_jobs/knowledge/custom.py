@@ -1,16 +1,10 @@
 """A user's own knowledge base, named as `python:module:factory`, and the time limit on calls to it."""
 
-import importlib
-import re
-import sys
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 from semiont_jobs.errors import InputError, OutageError, TransientError
@@ -18,6 +12,7 @@ from semiont_jobs.knowledge.port import KnowledgeBase
 from semiont_jobs.readers.monitor import MONITOR
 from semiont_jobs.settings import Settings, variable
 from semiont_jobs.threads import in_background
+from semiont_jobs.user_code import ADDRESS, import_module, is_missing, place_of
 
 T = TypeVar("T")
 
@@ -64,25 +59,25 @@ class Bounded:
 
 
 def make_knowledge_base(address: str) -> KnowledgeBase:
-    if not (match := re.fullmatch(r"python:\s*(\w[\w.]*)\s*:\s*(\w+)", address)):
+    if not (match := ADDRESS.fullmatch(address)):
         raise FactoryError(
             "SEMIONT_JOBS_KB must have the form python:MODULE:FACTORY, such as python:myapp.kb:create"
         )
     name, factory = match.groups()
     try:
-        module = _import(name)
+        module = import_module(name)
         if not callable(getattr(module, factory, None)):
             raise FactoryError(f"SEMIONT_JOBS_KB: {module.__file__} has no function or class {factory!r}")
         made = getattr(module, factory)()
     except FactoryError:
         raise
     except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+        if is_missing(error, name):
             raise FactoryError(
                 f"SEMIONT_JOBS_KB: there is no module {name!r} in this folder or on PYTHONPATH"
             ) from None
         raise FactoryError(
-            f"SEMIONT_JOBS_KB: {address} raised {type(error).__name__}{_place(error, name)}",
+            f"SEMIONT_JOBS_KB: {address} raised {type(error).__name__}{place_of(error, name)}",
             detail=str(error),
         ) from None
     if missing := [method for method in ("content", "commit") if not callable(getattr(made, method, None))]:
@@ -91,23 +86,3 @@ def make_knowledge_base(address: str) -> KnowledgeBase:
         )
     knowledge_base: KnowledgeBase = made
     return knowledge_base
-
-
-def _import(name: str) -> ModuleType:
-    """Import a module, from the current folder too, as `celery -A` does."""
-    sys.path.insert(0, here := str(Path.cwd()))
-    try:
-        return importlib.import_module(name)
-    finally:
-        sys.path.remove(here)
-
-
-def _place(error: BaseException, module: str) -> str:
-    if isinstance(error, SyntaxError):
-        return f" at {error.filename}, line {error.lineno}"
-    frames = [
-        (frame, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__") == module
-    ]
-    return f" at {frames[-1][0].f_code.co_filename}, line {frames[-1][1]}" if frames else ""

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from semiont_jobs.coordination.store import InProcess, open_shared_store
 from semiont_jobs.errors import TransientError, WaitError
 from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.keys import with_key
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 
@@ -14,7 +15,8 @@ EMBEDDED_CHARACTERS = 1000
 """How much of a query is embedded. The rest counts as keywords only."""
 
 
-def embed_query(query: str, embedder: ModelName, settings: Settings) -> Sequence[float]:
+def embed_query(query: str, embedder: ModelName, project: str, settings: Settings) -> Sequence[float]:
+    embedder = with_key(embedder, project, settings)
     store = InProcess() if embedder.is_local else open_shared_store(settings)
 
     async def embed() -> Sequence[float]:

@@ -40,7 +40,7 @@ class Searcher:
         embedder = settings.model_for("parse-document")
         if not self._index.check(project, str(embedder)):
             return []
-        vector = embed_query(query, embedder, settings)
+        vector = embed_query(query, embedder, project, settings)
         if is_activity:
             self._projects.note_activity(project)
         with self._database.reading() as connection:

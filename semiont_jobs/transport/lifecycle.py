@@ -12,6 +12,7 @@ from celery.worker import WorkController, state
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.errors import InputError, JobError
+from semiont_jobs.inference.keys import check_credentials
 from semiont_jobs.jobs.survey import report_gauges
 from semiont_jobs.jobs.types.common import job_types
 from semiont_jobs.settings import unknown_variables
@@ -36,6 +37,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         try:
             self._runtime.knowledge_base  # noqa: B018 (a wrong factory stops the worker here, in one line)
             settings = self._runtime.settings
+            check_credentials(settings)
             for url in {settings.broker_url, settings.result_backend}:
                 refuse_redis_mode(url, settings)
         except InputError as error:

@@ -9,12 +9,14 @@ from functools import partial
 from semiont_jobs import errors, telemetry
 from semiont_jobs.batches.rounds import forget_round
 from semiont_jobs.inference.errors import CallError, QuotaError, UnauthorizedError, UnavailableError
+from semiont_jobs.inference.keys import NoKeyError
 from semiont_jobs.jobs.states import CompleteJob, Job, RunningJob
 from semiont_jobs.jobs.transitions import LeaseLostError
 from semiont_jobs.jobs.types.common import DeclinedResult
 from semiont_jobs.processors.work import Processor
 from semiont_jobs.threads import run_blocking
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.job_model import wait_for_key
 from semiont_jobs.worker.job_work import JobWork
 from semiont_jobs.worker.lease_keeper import LeaseKeeper
 from semiont_jobs.worker.runtime import Runtime
@@ -94,15 +96,18 @@ class Attempt:
 
     def _wait_after(self, error: BaseException) -> errors.WaitError | None:
         """Return the wait that an error calls for, and tell the fleet of its cause. None if the job fails."""
-        pauses, settings, model = self._runtime.pauses, self._runtime.settings, self._work.model_name
+        pauses, settings, model = self._runtime.pauses, self._runtime.settings, self._work.job_model.name
         if isinstance(error, errors.WaitError):
             return error
+        if isinstance(error, NoKeyError):
+            return wait_for_key(self._runtime, self._job, error)
         if isinstance(error, QuotaError):
-            self._saver.retry_until_stored(partial(pauses.out_of_quota, model, str(error)))
+            self._saver.retry_until_stored(partial(pauses.out_of_quota, model, self._job.id, str(error)))
             return errors.WaitError(str(error), settings.probe_seconds, "probe")
         if isinstance(error, UnauthorizedError | UnavailableError):
-            pause = self._saver.retry_until_stored(partial(pauses.failed, model, self._job.id, str(error)))
-            if pause:
+            is_key = isinstance(error, UnauthorizedError)
+            note = partial(pauses.failed, model, self._job.id, str(error), is_key=is_key)
+            if pause := self._saver.retry_until_stored(note):
                 return errors.WaitError(pause.reason, settings.probe_seconds, pause.code)
         if isinstance(error, errors.OutageError):
             self._runtime.outage = str(error)

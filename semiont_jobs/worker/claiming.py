@@ -5,13 +5,15 @@ Tenants take turns, whichever job's message woke the worker.
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 
 from pydantic import ValidationError
 
 from semiont_jobs.batches.waiting import wait_for_batch
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
-from semiont_jobs.errors import WaitError
+from semiont_jobs.errors import InputError, WaitError
+from semiont_jobs.inference.keys import BRIEF_SECONDS, NoKeyError, with_key
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Lane, entry_of
@@ -19,6 +21,7 @@ from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.wire import describe
 from semiont_jobs.worker.attempt import OUTAGE_SECONDS
 from semiont_jobs.worker.copies import wait_for_copy
+from semiont_jobs.worker.job_model import wait_for_key
 from semiont_jobs.worker.knowledge_base import names_job_source
 from semiont_jobs.worker.matching import check_match
 from semiont_jobs.worker.runtime import Runtime
@@ -82,7 +85,13 @@ def _reason_to_wait(runtime: Runtime, job: PendingJob, outage: str | None) -> Wa
         return Waiting.of(WaitError(reason, OUTAGE_SECONDS), runtime.records.now())
     if wait := wait_for_batch(runtime, job) or wait_for_copy(runtime, job):
         return Waiting.of(wait, runtime.records.now())
-    return runtime.pauses.wait_for(runtime.settings.model_for(job.metadata.type, job.model))
+    model = runtime.settings.model_for(job.metadata.type, job.model)
+    try:
+        with suppress(InputError):  # the attempt meets the same trouble, and fails with it
+            model = with_key(model, job.metadata.share, runtime.settings, BRIEF_SECONDS)
+    except NoKeyError as error:
+        return Waiting.of(wait_for_key(runtime, job, error), runtime.records.now())
+    return runtime.pauses.wait_for(model)
 
 
 def _unreadable_params(job: Job) -> str | None:

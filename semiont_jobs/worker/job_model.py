@@ -5,8 +5,9 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 
 from semiont_jobs.batches.waiting import wait_for_cap
-from semiont_jobs.errors import StoreUnavailableError
+from semiont_jobs.errors import StoreUnavailableError, WaitError
 from semiont_jobs.inference.bounded import Model
+from semiont_jobs.inference.keys import NoKeyError, with_key
 from semiont_jobs.inference.limiter import Limiter
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.model_name import ModelName
@@ -15,13 +16,20 @@ from semiont_jobs.worker.runtime import Runtime
 from semiont_jobs.worker.saver import Saver
 
 
+def wait_for_key(runtime: Runtime, job: Job, error: NoKeyError) -> WaitError:
+    """Return the wait of a job whose key is not known. It grows with the job's age."""
+    waited = runtime.records.now() - (job.asked_at or job.metadata.created)
+    return WaitError(str(error), min(max(waited.total_seconds() / 4, 1), runtime.settings.probe_seconds))
+
+
 class JobModel:
     def __init__(self, runtime: Runtime, saver: Saver, name: ModelName) -> None:
         self.closing = AsyncExitStack()
         self._runtime = runtime
         self._saver = saver
         self._state = saver.state
-        self._name = name
+        self.name = name
+        """It has the tenant's key once the model has been asked for."""
         self._model: Model | None = None
         self._limiter: Limiter | None = None
         self._has_answered = False
@@ -50,7 +58,7 @@ class JobModel:
         """End the model's pause, if it has answered."""
         if self._model and self._model.answers and not self._has_answered:
             with suppress(StoreUnavailableError):
-                self._runtime.pauses.answered(self._name)
+                self._runtime.pauses.answered(self.name)
                 self._has_answered = True
 
     def release_grant(self, job: Job) -> None:
@@ -59,7 +67,8 @@ class JobModel:
             self._shared_cap.release(job.id, job.usage.at_most, job.checkpoint.awaited)
 
     def _make(self, make: Callable[..., Model], reasoning: str, embeds: bool) -> Model:
-        name, meter, store = self._name, self._state.meter, self._runtime.records.store
+        self.name = with_key(self.name, self._saver.latest.metadata.share, self._runtime.settings)
+        name, meter, store = self.name, self._state.meter, self._runtime.records.store
         settings = self._runtime.settings.model_copy(update={"reasoning": reasoning})
         model = make(name, settings, store, meter, self._state, embeds)
         self.closing.push_async_callback(model.close)

@@ -53,7 +53,7 @@ class JobWork:
         self.job_model = JobModel(runtime, self.saver, self.model_name)
         self._runtime = runtime
         self._job = job
-        self._batch = BatchAttempt(runtime, self) if self.params.batch else None
+        self._batch = BatchAttempt(runtime, self, job.metadata.share) if self.params.batch else None
         self._check_text_at: float | None = None
 
     @property

@@ -37,6 +37,18 @@ class Foresight:
         models = {one.models.get(submission.job_type) for one in live_workers(self.runtime.records.store)}
         return models.pop() if len(models) == 1 else None
 
+    def has_plain_result(self, submission: Submission) -> bool:
+        resource_id = submission.params.get("resourceId") or ""
+        with suppress(JobError):
+            if _LIBRARY_ID.fullmatch(resource_id) and (library := self.runtime.library):
+                end = library.results.end_of(submission.plain_id)
+                # An earlier release's event names no tenant. On the command line it was the project.
+                if end:
+                    return bool(
+                        end.get("tenant", library.resource(resource_id).project) == submission.metadata.share
+                    )
+        return False
+
     def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
         runtime, model = self.runtime, self.model_for(submission)
         if not (model or live_workers(runtime.records.store)):
@@ -105,6 +117,7 @@ def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
     result: JsonObject | None = end.get("result")
     # A document that was declined costs nothing, and another release may be able to read it.
     is_same = result and not result.get("declined") and end.get("identity") == job.identity
+    is_same = is_same and end.get("tenant", job.metadata.share) == job.metadata.share
     is_same = is_same and (job.metadata.run_id or not job.metadata.fresh)
     if is_same and (end.get("model") or results.model_of(resource_id, job.id)) in (None, job.ran_with):
         return result

@@ -58,7 +58,7 @@ class Runtime:
         self.records = records
         self.transport = transport
         self.jobs = JobOperations(settings, records, transport.publish, self.forget)
-        self.pauses = Pauses(records.store, settings.probe_seconds)
+        self.pauses = Pauses(records.store, settings.probe_seconds, by_key=bool(settings.credentials))
         self.stopping = Flag()
         """Set at SIGTERM or Ctrl-C: attempts hand their jobs back, and none starts."""
         self.outage: str | None = None

@@ -13,8 +13,10 @@ from semiont_jobs.documents.preview import Preview
 from semiont_jobs.errors import DeclinedError, InputError, JobError, SkippedError
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.inference.families import family_of
+from semiont_jobs.inference.keys import with_key
 from semiont_jobs.inference.registry import open_client
 from semiont_jobs.inference.thinking import OFF, with_thinking
+from semiont_jobs.jobs.recording import id_of
 from semiont_jobs.jobs.states import CompleteJob, EndedJob, identity_of
 from semiont_jobs.jobs.stored_lists import store_lists, with_long_lists
 from semiont_jobs.jobs.stores.answers import Payer
@@ -34,7 +36,7 @@ from semiont_jobs.processors.planning import Plan, marking_of
 from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
 from semiont_jobs.settings import LEAST, Settings
 from semiont_jobs.threads import run_blocking
-from semiont_jobs.worker.matching import current_end
+from semiont_jobs.worker.matching import Foresight, current_end
 from semiont_jobs.worker.runtime import Runtime
 
 ASSUMED_PROFILE = Profile(128_000, 16_384, 8)
@@ -56,7 +58,7 @@ class Estimator:
         """Estimate one job: only what is left of it, if it is already on record."""
         runtime, settings, is_fresh = self._runtime, self._runtime.settings, submission.metadata.fresh
         store_lists(self._store, submission.lists)
-        job = None if submission.is_always_new else runtime.records.get(submission.job_id)
+        job = None if submission.is_always_new else runtime.records.get(id_of(runtime.records, submission))
         params = params_class(submission.job_type).model_validate(
             with_long_lists(submission.params, self._store)
         )
@@ -69,7 +71,8 @@ class Estimator:
         memory = (self._preview or runtime.memory) if settings.answer_cache_mb else None
         payer = Payer.of(submission.metadata)
         setup = _Setup(settings, model, params.reasoning or settings.reasoning, memory, payer, is_fresh)
-        price, profile = price_of(model, settings), self._profile(model, params.embeds, setup.reasoning)
+        price = price_of(model, settings)
+        profile = self._profile(model, submission.metadata.share, params.embeds, setup.reasoning)
         checkpoint = job.checkpoint if job else Checkpoint()
         calls = (
             Planned(self._forecast(model, request, profile, is_likely), is_likely, request.about[0])
@@ -87,7 +90,8 @@ class Estimator:
         library = self._runtime.library
         if not (library and self._preview and self._preview.has_library):
             return False
-        end = {} if submission.metadata.fresh else library.results.end_of(submission.job_id) or {}
+        job_id = id_of(self._runtime.records, submission, Foresight(self._runtime))
+        end = {} if submission.metadata.fresh else library.results.end_of(job_id) or {}
         is_same = end.get("identity") == identity_of(submission.job_type, submission.params)
         is_same &= end.get("model") in (None, str(model)) and not end.get("result", {}).get("declined")
         is_kept = is_same and not params_class(submission.job_type).embeds
@@ -145,9 +149,10 @@ class Estimator:
             raise DeclinedError("empty", "the document is empty")
         return text
 
-    def _profile(self, name: ModelName, embeds: bool, reasoning: str) -> Profile:
+    def _profile(self, name: ModelName, tenant: str, embeds: bool, reasoning: str) -> Profile:
         async def read() -> Profile:
-            client = open_client(name, embeds=embeds, reasoning=reasoning, store=self._store)
+            own = with_key(name, tenant, self._runtime.settings)
+            client = open_client(own, embeds=embeds, reasoning=reasoning, store=self._store)
             try:
                 return await asyncio.wait_for(client.profile(), PROFILE_SECONDS)
             finally:

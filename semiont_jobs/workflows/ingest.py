@@ -1,6 +1,7 @@
 """The parse-document jobs that bring a project's index up to date."""
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.recording import id_of
 from semiont_jobs.jobs.states import CompleteJob
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.ingest import ParseParams
@@ -16,7 +17,7 @@ JOB_TYPE = ParseParams.job_type
 
 def index_job(options: JobOptions, library: Library, params: JsonObject, resource_id: str) -> JsonObject:
     params = params | {"resourceId": resource_id}
-    earlier = app.records.get(read_submission(options.job(JOB_TYPE, params)).job_id)
+    earlier = app.records.get(id_of(app.records, read_submission(options.job(JOB_TYPE, params))))
     # A job that once succeeded no longer counts if its chunks have been dropped since.
     is_stale = isinstance(earlier, CompleteJob) and "chunks" in earlier.result
     if is_stale and options.fresh_run:
@@ -32,7 +33,7 @@ def begin_reindex(options: JobOptions, library: Library, project: str, embedder:
     if not options.estimate:
         # The old index is dropped only for an embedder that works.
         if options.runs_here:
-            embed_query("A first trial.", ModelName.parse(embedder), app.settings)
+            embed_query("A first trial.", ModelName.parse(embedder), project, app.settings)
         is_fresh = options.fresh_run is not None and not options.fresh_run.is_resumed
         library.index.reset(project, embedder, always=is_fresh)
     return {

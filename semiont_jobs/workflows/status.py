@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from semiont_jobs.batches.status import overdue
 from semiont_jobs.coordination.commands import STOPPED
-from semiont_jobs.coordination.pauses import EVERYTHING
+from semiont_jobs.coordination.pauses import EVERYTHING, Pause, is_a_keys
 from semiont_jobs.coordination.store import refuse_redis_mode
 from semiont_jobs.coordination.workers import WorkerEntry, live_workers
 from semiont_jobs.errors import JobError
@@ -95,9 +95,16 @@ def _jobs(listed: list[WorkerEntry], killed: int) -> JsonObject:
         "waiting": dict(found.waiting.most_common()),
         "backlog": [{"tenant": name or None, "pending": size} for name, size in found.tenants.most_common()],
         "queues": queues,
-        "pauses": {scope: pause.reason for scope, pause in app.runtime.pauses.current().items()},
+        "pauses": {scope: _explained(scope, pause) for scope, pause in app.runtime.pauses.current().items()},
         "warnings": warnings,
     }
+
+
+def _explained(scope: str, pause: Pause) -> str:
+    """Return the pause's reason. For a key's, add the tenant whose job last met it."""
+    jobs = read_jobs(app.records.store, [pause.job_id]) if pause.job_id and is_a_keys(scope) else ()
+    tenant = next((job.metadata.share for job in jobs), "")
+    return f"{pause.reason} (last for the tenant {tenant!r})" if tenant else pause.reason
 
 
 def _workers(expected: int) -> dict[str, bool]:

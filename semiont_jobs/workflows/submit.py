@@ -7,9 +7,11 @@ from functools import cached_property
 
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.errors import OutageError
+from semiont_jobs.inference.keys import BRIEF_SECONDS, NoKeyError, with_key
 from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.fresh_runs import FreshRun
+from semiont_jobs.jobs.recording import id_of
 from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
@@ -72,7 +74,8 @@ class JobOptions:
             params = {name: value for name, value in checked.params.items() if name != "resourceId"}
         check_model(model, wanted := params_class(job_type).model_validate(checked.params))
         if self.runs_here and not self.estimate and wanted.needs_model(finds_spans=model.finds_spans):
-            api_key(model)
+            with suppress(NoKeyError):  # its jobs wait, and say why
+                api_key(with_key(model, self.project, app.settings, BRIEF_SECONDS))
             if self.max_cost is not None:
                 check_cap(model, app.settings)
         return params
@@ -95,7 +98,9 @@ class JobOptions:
         if self.max_cost is not None:
             requests = [*requests]
             submissions = (read_submission(job) for job, _ in requests)
-            earlier = (app.records.get(one.job_id) for one in submissions if not one.is_always_new)
+            earlier = (
+                app.records.get(id_of(app.records, one)) for one in submissions if not one.is_always_new
+            )
             app.records.shared_cap(self.cap_name, self.max_cost).count_in(
                 sum(job.usage.at_most or 0 for job in earlier if job)
             )

@@ -14,7 +14,7 @@ from semiont_jobs.inference.providers.chat import ChatClient, Stream
 from semiont_jobs.inference.providers.options import Choice, Chosen, reasoning_choice, temperature_choice
 from semiont_jobs.inference.providers.statuses import connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.registry import api_key, key_headers
 from semiont_jobs.inference.thinking import OFF
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.tokens import Tokens
@@ -43,6 +43,7 @@ class Client(ChatClient[RawMessageStreamEvent]):
     def _open(self) -> Callable[[], Awaitable[None]]:
         self._sdk = self._connect(
             api_key=api_key(self._model),
+            default_headers=key_headers(self._model, "ANTHROPIC_CUSTOM_HEADERS"),
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
             http_client=anthropic.DefaultAsyncHttpxClient(verify=tls_context()),

@@ -17,7 +17,7 @@ SCOPE = "https://cognitiveservices.azure.com/.default"
 class Client(openai.Client):
     def _connect(self, api_key: str, **options: Any) -> AsyncOpenAI:
         endpoint = self._model.address.rstrip("/").removesuffix("/v1").removesuffix("/openai")
-        token = variable("AZURE_OPENAI_AD_TOKEN")
+        token = "" if self._model.key else variable("AZURE_OPENAI_AD_TOKEN")
         if not (token or api_key):
             require_extra(self._model, "azure.identity")
             fetch = _tokens(variable("AZURE_TOKEN_CREDENTIALS"))
@@ -28,7 +28,11 @@ class Client(openai.Client):
         uses_key = api_key and not token
         if version := variable("OPENAI_API_VERSION"):
             options |= {"api_key": api_key} if uses_key else {"azure_ad_token_provider": entra}
-            return AsyncAzureOpenAI(azure_endpoint=endpoint, api_version=version, **options)
+            sdk = AsyncAzureOpenAI(azure_endpoint=endpoint, api_version=version, **options)
+            if self._model.key:
+                # openai 2 reads AZURE_OPENAI_AD_TOKEN itself, and prefers it to a key that it is given.
+                sdk._azure_ad_token = None  # noqa: SLF001
+            return sdk
         return AsyncOpenAI(
             base_url=f"{endpoint}/openai/v1", api_key=api_key if uses_key else entra, **options
         )

@@ -19,7 +19,7 @@ from semiont_jobs.inference.providers.compatible import SERVERS, Server
 from semiont_jobs.inference.providers.options import Choice, Chosen, reasoning_choice, temperature_choice
 from semiont_jobs.inference.providers.statuses import MID_STREAM, connection_error, error_for
 from semiont_jobs.inference.providers.streams import CONNECT_SECONDS, Collected, tls_context
-from semiont_jobs.inference.registry import api_key
+from semiont_jobs.inference.registry import api_key, key_headers
 from semiont_jobs.inference.thinking import LEAST_LEVELS
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.money.prices import catalogued_window
@@ -35,10 +35,12 @@ class Client(ChatClient[ChatCompletionChunk]):
     def _open(self) -> Callable[[], Awaitable[None]]:
         self._sdk = self._connect(
             api_key=api_key(self._model),
+            default_headers=key_headers(self._model, "OPENAI_CUSTOM_HEADERS"),
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
         )
+        drop_configured_account(self._model, self._sdk)
         return self._sdk.close
 
     async def profile(self) -> Profile:
@@ -139,6 +141,12 @@ class Client(ChatClient[ChatCompletionChunk]):
                 raise
             except (openai.APIStatusError, ValueError):
                 return None
+
+
+def drop_configured_account(model: ModelName, sdk: openai.OpenAI | openai.AsyncOpenAI) -> None:
+    """Send a tenant's key without what the SDK has read from its variables, which is another account's."""
+    if model.key:
+        sdk.organization = sdk.project = None
 
 
 @contextmanager

@@ -43,10 +43,10 @@ def error_for(
     model: ModelName, status: int, body: object, headers: Mapping[str, str] | None = None
 ) -> JobError:
     """Our error for the one that a provider sent as `body`. Inside a stream, its status is `MID_STREAM`."""
-    key = api_key(model)
-    said = re.sub(
-        rf"(?<![\w-]){re.escape(key)}(?![\w-])|{_SECRET}" if key else _SECRET, "[key]", _words(body)
-    )
+    key, words = api_key(model), _words(body)
+    # The configured key may be any word, for a server that needs none.
+    words = words.replace(model.key, "[key]") if model.key else words
+    said = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])|{_SECRET}" if key else _SECRET, "[key]", words)
     where = "in mid-answer" if status == MID_STREAM else f"HTTP {status}"
     error: CallError
     if status == 402 or (status in (MID_STREAM, 400, 403, 429) and _QUOTA.search(said)):
