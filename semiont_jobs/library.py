@@ -14,6 +14,7 @@ from semiont_jobs.documents.adding import Added, Adder, encode_text
 from semiont_jobs.documents.annotations import commit, in_reading_order
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.deletions import Deletions, note_origin
+from semiont_jobs.documents.erasures import Erasures
 from semiont_jobs.documents.events import audit_trail, events_of, record, without_removed
 from semiont_jobs.documents.listing import stored_name
 from semiont_jobs.documents.memory import Memory, read_calls, store_call
@@ -29,6 +30,7 @@ from semiont_jobs.documents.tokens import Tokens
 from semiont_jobs.documents.unread import list_unread
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.knowledge.parties import Party
 from semiont_jobs.knowledge.port import NewResource
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.options import Ocr, OpenOptions, ReadOptions
@@ -63,6 +65,7 @@ class Library:
         self.results = Results(self._database)
         self.projects = Projects(self._database, _erase_features)
         self.deletions = Deletions(self._database, _forget_features)
+        self.erasures = Erasures(self._database, _erase_reviewers)
         self.tokens = Tokens(self._database)
         self.index = Index(self._database)
         self.searcher = Searcher(self._database, self.projects)
@@ -301,6 +304,12 @@ def _erase_features(connection: "Connection", project: str) -> None:
 
     for erase in search.erase_project, reviews.erase_project, entities.erase_project:
         erase(connection, project)
+
+
+def _erase_reviewers(database: Database, party: Party) -> int:
+    from semiont_jobs.reviews import erase_names
+
+    return erase_names(database, party)
 
 
 def _validated(model: type[M], fields: JsonObject) -> M:

@@ -22,6 +22,7 @@ from semiont_jobs.cli.results import results
 from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.cli.serve import serve, tokens
+from semiont_jobs.cli.tenants import erase, usage
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 from semiont_jobs.workflows.documents import catch_up
 
@@ -32,6 +33,8 @@ UPKEEP = (
     reviews,
     projects,
     tokens,
+    usage,
+    erase,
     status,
     probe,
     check,

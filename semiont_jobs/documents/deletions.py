@@ -90,7 +90,7 @@ class Deletions:
         for some in in_batches(jobs):
             with self._database.writing() as connection:
                 _erase_jobs(connection, some, {jobs[one] for one in some})
-                _write_tombstones(connection, dict.fromkeys(map(events.tombstone_of, some)), "done", now)
+                entomb_jobs(connection, some, now)
 
     def reclaim(self) -> bool:
         """Give the freed space back. Return False if a reader still keeps deleted bytes in the files."""
@@ -147,6 +147,11 @@ def entomb(connection: sa.Connection, resource_ids: Collection[str]) -> list[Doo
         names = {row.name for row in rows if row.project == project and row.name_digest == digest(row.name)}
         _forget_unread(connection, project, names)
     return doomed
+
+
+def entomb_jobs(connection: sa.Connection, job_ids: Collection[str], now: datetime) -> None:
+    """Refuse from now on the events that these jobs have had so far."""
+    _write_tombstones(connection, dict.fromkeys(map(events.tombstone_of, job_ids)), "done", now)
 
 
 def note_origin(connection: sa.Connection, made: str, maker: str, sources: Collection[str]) -> None:

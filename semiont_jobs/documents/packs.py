@@ -7,7 +7,7 @@ has `[version, the pack's id, the line]`. A row of an earlier release has the an
 import functools
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -46,6 +46,26 @@ def drop_unused(connection: sa.Connection, resource_id: str) -> None:
     used = {place[1] for place in places if isinstance(place, list)}
     own = tables.annotation_packs.delete().filter_by(resource_id=resource_id)
     connection.execute(own.where(_packs.id.not_in(used)))
+
+
+def read(connection: sa.Connection, resource_id: str, pack_id: str) -> list[JsonObject]:
+    data = connection.scalar(sa.select(_packs.data).filter_by(resource_id=resource_id, id=pack_id))
+    return [*map(json.loads, zlib.decompress(data).splitlines())] if data else []
+
+
+def replace(connection: sa.Connection, resource_id: str, pack_id: str, lines: Sequence[JsonObject]) -> None:
+    """Change what a pack's annotations say. It keeps its id, so that their rows need no change."""
+    [data] = pack(lines)[1].values()
+    own = tables.annotation_packs.update().filter_by(resource_id=resource_id, id=pack_id)
+    connection.execute(own.values(data=data))
+
+
+def resources_with(connection: sa.Connection, agent_ids: Collection[str]) -> set[str]:
+    """Return the resources in whose packs any of these agents is named."""
+    wanted = [f'"@id":{_encode(one)}'.encode() for one in agent_ids]
+    query = sa.select(_packs.resource_id, _packs.data).execution_options(yield_per=LINES)
+    with connection.execute(query) as rows:
+        return {one for one, data in rows if any(map(zlib.decompress(data).__contains__, wanted))}
 
 
 class Unpacker:

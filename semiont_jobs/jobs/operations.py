@@ -4,7 +4,7 @@ import itertools
 import random
 import secrets
 from collections.abc import Callable, Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import TypeVar
 
 from semiont_jobs.checkpoint import Checkpoint
@@ -12,6 +12,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.errors import InputError, WaitCode, WaitError, classify
 from semiont_jobs.jobs import transitions
+from semiont_jobs.jobs.bills import Bill, bill_of
 from semiont_jobs.jobs.recording import Foresight, check_room, record
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import (
@@ -214,12 +215,15 @@ class JobOperations:
 
     def purge(self, job_id: str) -> bool:
         """Delete the record of an ended job. What it committed stays."""
-        if (found := self.get(job_id)) is None or self._records.update(
-            job_id, lambda job, now: None if isinstance(job, EndedJob) else job
-        ):
-            return False
-        self._forget(found)
-        return True
+        if deleted := self._records.delete(job_id):
+            self._forget(deleted)
+        return deleted is not None
+
+    def usage(
+        self, *, tenant: str | None = None, since: date | str | None = None, before: date | str | None = None
+    ) -> Bill:
+        """Sum what jobs have used, by tenant and model, whether or not they are still on record."""
+        return bill_of(self._records.ledger.lines(), tenant, since, before)
 
     def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:
         return self._records.swap(lease.job_id, lambda job, now: change(transitions.held(job, lease), now))

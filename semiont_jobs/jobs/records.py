@@ -11,6 +11,7 @@ from semiont_jobs.coordination.commands import Commands
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.encoding import decode
+from semiont_jobs.jobs.ledger import Ledger, Payer, own_tenant
 from semiont_jobs.jobs.states import EndedJob, Job, RunningJob, SubmittedMetadata, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import NEVER, Due, JobStore, next_duty, readable
 from semiont_jobs.jobs.transitions import LeaseLostError, take_over
@@ -39,6 +40,7 @@ class Records:
     def __init__(self, store: JobStore) -> None:
         self.store = store
         self.commands = Commands(store)
+        self.ledger = Ledger(store)
         self._seen: dict[str, _Seen] = {}
 
     def now(self) -> datetime:
@@ -68,8 +70,8 @@ class Records:
         seen = self._seen.get(job_id)
         return seen.job if seen and time.monotonic() - seen.at < TRUSTED_SECONDS else None
 
-    def update(self, job_id: str, change: Callable[[Job, datetime], Job | None]) -> Job | None:
-        """Change the job if it exists. A change to None deletes it."""
+    def update(self, job_id: str, change: Callable[[Job, datetime], Job]) -> Job | None:
+        """Change the job if it exists."""
         return self.swap(job_id, lambda job, now: job and change(job, now)) if is_job_id(job_id) else None
 
     def change_due(
@@ -100,8 +102,18 @@ class Records:
             stored, now = self.store.read(job_id)
             for job in readable([(job_id, stored)]):
                 is_old = _is_due(job, Due.EXPIRE, now - timedelta(seconds=seconds))
-                if is_old and self.store.swap(job_id, stored, None) is not None:
+                if is_old and stored and self.ledger.delete(job, stored):
                     yield job
+
+    def delete(self, job_id: str, payer: Payer = own_tenant) -> Job | None:
+        """Delete the record if its job has ended, and return it. What the job used goes to the ledger."""
+        while is_job_id(job_id) and (stored := self.store.read(job_id)[0]):
+            if not isinstance(job := decode(stored, job_id), EndedJob):
+                break
+            if self.ledger.delete(job, stored, payer):
+                self._seen.pop(job_id, None)
+                return job
+        return None
 
     def swap(self, job_id: str, change: Callable[[Job | None, datetime], J]) -> J:
         # A record that we have just seen is seldom stale. Only a swap that succeeds proves that it was not.

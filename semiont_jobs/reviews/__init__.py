@@ -1,9 +1,19 @@
 """People's decisions on annotations and entities: making, importing, storing and applying them."""
 
 from semiont_jobs.reviews.decisions import Decision, decide
+from semiont_jobs.reviews.erasing import erase_names
 from semiont_jobs.reviews.listing import listed
 from semiont_jobs.reviews.review import Review, ReviewConflictError
 from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.reviews.tables import erase_project
 
-__all__ = ["Decision", "Review", "ReviewConflictError", "Reviews", "decide", "erase_project", "listed"]
+__all__ = [
+    "Decision",
+    "Review",
+    "ReviewConflictError",
+    "Reviews",
+    "decide",
+    "erase_names",
+    "erase_project",
+    "listed",
+]

@@ -18,6 +18,7 @@ from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContained
 from semiont_jobs.transport.handle import JobHandle
 from semiont_jobs.transport.queues import NAME, queues_named
 from semiont_jobs.transport.sending import Sender
+from semiont_jobs.worker.erasing import Erased, erase
 from semiont_jobs.worker.matching import Foresight
 from semiont_jobs.worker.runtime import Runtime
 
@@ -170,3 +171,8 @@ class JobQueue(JobOperations):
 
     def __init__(self, *, app: JobsApp = app) -> None:
         super().__init__(app.settings, app.records, app.sender.publish, app.runtime.forget, app.foresight)
+        self._runtime = app.runtime
+
+    def erase(self, *, tenant: str | None = None, user: str | None = None, dry_run: bool = False) -> Erased:
+        """Remove a tenant's or a user's jobs, kept answers and names from every store."""
+        return erase(self._runtime, tenant, user, dry_run=dry_run)

@@ -1,8 +1,9 @@
 """What a worker sends through Celery: wake-ups, results for followers, and notices of failed jobs."""
 
+import json
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from semiont_jobs.jobs.states import EndedJob, FailedJob, Follower, Job, event_i
 from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.transport.handle import outcome
 from semiont_jobs.transport.queues import END, NAME, PURPOSE, WAKE_UP, dead_letter, declarations, task_name
-from semiont_jobs.wire import JsonObject
+from semiont_jobs.wire import JsonObject, camel
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +88,15 @@ class Sender:
             with suppress(Exception):
                 self._app.backend.forget(task_id)
 
-    def discard(self, resource_ids: Collection[str], job_ids: Collection[str]) -> None:
+    def discard(
+        self,
+        resource_ids: Collection[str],
+        job_ids: Collection[str],
+        is_erased: Callable[[JsonObject], bool] | None = None,
+    ) -> None:
         def is_about(queue: str, headers: JsonObject, body: str) -> bool:
+            if is_erased and is_erased(_metadata_in(body)):
+                return True
             words = {*re.findall(r"[\w-]+", body)}
             # A job's id may be any word, and another program's message may be the only copy of another job.
             is_ours = PURPOSE in headers or ".celeryev." in queue
@@ -102,6 +110,15 @@ class Sender:
 
     def runs(self, job_type: str) -> bool:
         return task_name(job_type) in self._app.tasks
+
+
+def _metadata_in(body: str) -> JsonObject:
+    """Return the metadata of the job that a message holds, with its names as a record spells them."""
+    with suppress(ValueError):
+        match json.loads(body):
+            case [[*_, {"metadata": dict(given)}], *_] | [_, {"job": {"metadata": dict(given)}}, *_]:
+                return camel(given)
+    return {}
 
 
 def _notice(job: FailedJob) -> JsonObject:

@@ -47,6 +47,7 @@ class Attempt:
             ):
                 job = self._run(processor)
         except LeaseLostError:
+            self._saver.count_unsaved()
             # If its document was deleted, it may have saved a round of calls since.
             if self._runtime.records.get(self._job.id) is None:
                 forget_round(self._runtime.records.store, self._job)

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import cast
 
 from semiont_jobs.atomic import remove_drafts
+from semiont_jobs.jobs.ledger import Payer, impersonal_tenant
 from semiont_jobs.jobs.selection import jobs_about
 from semiont_jobs.jobs.states import Job
 from semiont_jobs.jobs.stored_lists import expire_lists
@@ -65,29 +66,48 @@ def _erase(runtime: Runtime, project: str | None) -> list[str]:
         _remove(runtime, jobs)
         removed.update(job.id for job in jobs)
     deletions.erase()
-    runtime.transport.discard({one for one in searched if not pending.get(one, True)}, removed)
-    expire_lists(store, runtime.records.now().timestamp(), unused_seconds=0)
-    if folder := runtime.settings.store_folder:
-        remove_drafts(folder)
+    remove_leftovers(runtime, {one for one in searched if not pending.get(one, True)}, removed)
     return [*searched]
 
 
 def _remove(runtime: Runtime, jobs: Collection[Job]) -> None:
-    deletions = cast(Purgeable, runtime.bounded).deletions
-    for job in jobs:
-        runtime.jobs.cancel(job.id)
-    ended = [*filter(None, (runtime.records.get(job.id) for job in jobs))]
-    for job in ended:
-        send_events(runtime, job)
+    deletions, ended = cast(Purgeable, runtime.bounded).deletions, stop_jobs(runtime, jobs)
     # Of a document that an earlier release generated, only the record knows every source.
     drafts = (job.checkpoint.draft for job in ended if job.checkpoint.draft)
     deletions.begin({draft.resource_id for draft in drafts if draft.resource_id} - deletions.pending().keys())
     deletions.erase()
     deletions.erase_jobs({job.id: job.params.get("resourceId") for job in ended}, runtime.records.now())
+    remove_records(runtime, ended, impersonal_tenant)
+
+
+def stop_jobs(runtime: Runtime, jobs: Collection[Job]) -> list[Job]:
+    """Cancel the jobs, pass on their last events, and return them as they then are."""
+    for job in jobs:
+        runtime.jobs.cancel(job.id)
+    ended = [*filter(None, (runtime.records.get(job.id) for job in jobs))]
     for job in ended:
+        send_events(runtime, job)
+    return ended
+
+
+def remove_records(runtime: Runtime, jobs: Collection[Job], payer: Payer) -> int:
+    """Delete the records of ended jobs with what lies beside them, and return how many went."""
+    count = 0
+    for job in jobs:
         # Before the record too, which alone leads to it.
         runtime.forget(job)
-        runtime.jobs.purge(job.id)
+        if deleted := runtime.records.delete(job.id, payer):
+            runtime.forget(deleted)
+            count += 1
+    return count
+
+
+def remove_leftovers(runtime: Runtime, resource_ids: Collection[str], job_ids: Collection[str]) -> None:
+    """Drop the messages about these resources and jobs, the lists that no job names, and unfinished files."""
+    runtime.transport.discard(resource_ids, job_ids)
+    expire_lists(runtime.records.store, runtime.records.now().timestamp(), unused_seconds=0)
+    if folder := runtime.settings.store_folder:
+        remove_drafts(folder)
 
 
 def _is_stale(job: Job, made: str | None, pending: Mapping[str, datetime | None]) -> bool:

@@ -18,6 +18,7 @@ from semiont_jobs.knowledge.port import KnowledgeBase, Memory, Pingable, Remembe
 from semiont_jobs.knowledge.store_memory import StoreMemory
 from semiont_jobs.settings import Settings
 from semiont_jobs.threads import Flag
+from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
 
 if TYPE_CHECKING:
@@ -43,8 +44,16 @@ class Transport(Protocol):
     def forget(self, job: Job) -> None:
         """Drop the copies of the result of a job whose record is deleted."""
 
-    def discard(self, resource_ids: Collection[str], job_ids: Collection[str]) -> None:
-        """Drop the messages about these deleted resources and jobs, if the broker is one that can."""
+    def discard(
+        self,
+        resource_ids: Collection[str],
+        job_ids: Collection[str],
+        is_erased: Callable[[JsonObject], bool] | None = None,
+    ) -> None:
+        """Drop the messages about these deleted resources and jobs, if the broker is one that can.
+
+        `is_erased` picks more of them, by the metadata of the job that they hold.
+        """
 
     def queues(self) -> tuple[str, ...]:
         """Return the queues that this process consumes."""

@@ -3,14 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from typing import Protocol, TypeVar
 
 from semiont_jobs.checkpoint import Checkpoint
 from semiont_jobs.coordination.store import retry_until_stored
+from semiont_jobs.errors import StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import Job, Progress, RunningJob
 from semiont_jobs.money.meter import Meter, Reservation
-from semiont_jobs.money.usage import NOTHING, Usage
+from semiont_jobs.money.usage import NOTHING, Expense, Usage
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.runtime import Runtime
 
@@ -62,6 +65,18 @@ class Saver:
         return self._runtime.jobs.complete(
             self._lease, result, self.state.checkpoint, self.state.progress, usage
         )
+
+    def count_unsaved(self) -> None:
+        """After the lease is lost, put right what the job was taken to have used at its last write."""
+        job, (usage, calls) = self.latest, self.state.meter.state
+        rest = sum((call.if_lost for call in calls), usage) - (job.usage + job.in_flight)
+
+        def change(latest: Job, now: datetime) -> Job:
+            return transitions.add_expense(latest, Expense(day=now.date(), model=job.used_model, usage=rest))
+
+        if rest != NOTHING:
+            with suppress(StoreUnavailableError):
+                self._runtime.records.update(job.id, change)
 
     def retry_until_stored(self, write: Callable[[], T]) -> T:
         """Wait out an outage of the store: what we hold is paid for, and nobody can claim meanwhile."""

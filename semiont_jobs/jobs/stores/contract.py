@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from itertools import islice
 from typing import Protocol
 
 from semiont_jobs.coordination.store import DurableStore
@@ -16,6 +17,7 @@ from semiont_jobs.jobs.stores.subjects import Subjects
 HEAD_START = timedelta(seconds=5)
 """How long upkeep leaves a message or an event to whoever should be sending it."""
 NEVER = datetime(2200, 1, 1, tzinfo=UTC)
+READ_AT_ONCE = 50
 
 
 class Due(StrEnum):
@@ -54,6 +56,9 @@ class JobStore(DurableStore, Protocol):
     def due_times(self, duty: Due) -> dict[str, float]:
         """Return when the duty falls due for each job that has it next, by id."""
 
+    def job_ids(self) -> set[str]:
+        """Return the id of every record. None is missed because others come and go."""
+
     def stored_jobs(self) -> Iterator[bytes]:
         """Yield every record as it is stored, in any order. None is missed because others come and go."""
 
@@ -86,6 +91,13 @@ def next_duty(job: Job) -> tuple[Due, datetime]:
 
 def read_jobs(store: JobStore, job_ids: Sequence[str]) -> Iterator[Job]:
     return readable(zip(job_ids, store.read_many(job_ids), strict=True))
+
+
+def every_job(store: JobStore, job_ids: Iterable[str] | None = None) -> Iterator[Job]:
+    """Yield every job, or every one of these, in any order and a few at a time."""
+    waiting = iter(store.job_ids() if job_ids is None else job_ids)
+    while some := [*islice(waiting, READ_AT_ONCE)]:
+        yield from read_jobs(store, some)
 
 
 def readable(records: Iterable[tuple[str, bytes | None]]) -> Iterator[Job]:

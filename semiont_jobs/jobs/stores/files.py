@@ -46,7 +46,7 @@ class FileStore(SharedFiles):
         super().__init__(folder)
         self.answers: Answers = FileAnswers(folder, partial(self._holding, "answers"), self.shortage)
         self.backlog: Backlog = FileBacklog(folder, partial(self._holding, "backlog"))
-        self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), self._all_ids)
+        self.subjects: Subjects = FileSubjects(folder, partial(self._holding, "subjects"), self.job_ids)
 
     def read(self, job_id: str) -> tuple[bytes | None, datetime]:
         with self._reachable(lays_out=False):
@@ -108,12 +108,12 @@ class FileStore(SharedFiles):
         return dict.fromkeys(self._ids(FOLDERS[duty]), 0.0) | times
 
     def stored_jobs(self) -> Iterator[bytes]:
-        return filter(None, (self.read(job_id)[0] for job_id in self._all_ids()))
+        return filter(None, (self.read(job_id)[0] for job_id in self.job_ids()))
 
     def copy_records(self, folder: Path) -> int:
         """Copy the records byte for byte to a new store, which indexes them. Return how many they are."""
         copy, count = FileStore(folder), 0
-        for job_id in self._all_ids():
+        for job_id in self.job_ids():
             with self._reachable(), copy._reachable():
                 with self._locked(job_id):
                     found = self._find(job_id)
@@ -168,7 +168,7 @@ class FileStore(SharedFiles):
                 return path, path.read_bytes()
         return None
 
-    def _all_ids(self) -> set[str]:
+    def job_ids(self) -> set[str]:
         """List the records while none moves, since one could go to a folder that has been listed already."""
         with self._holding("moving"):
             return self._ids(STATUSES)

@@ -92,6 +92,10 @@ class RedisStore(SharedRedis):
             times = self._redis.zrange(f"{PREFIX}due:{duty}", 0, -1, withscores=True)
         return {job_id.decode(): due for job_id, due in times}
 
+    def job_ids(self) -> set[str]:
+        with reaching_redis():
+            return {job_id.decode() for job_id, _ in self._redis.zscan_iter(f"{PREFIX}all", count=1000)}
+
     def stored_jobs(self) -> Iterator[bytes]:
         with reaching_redis():
             ids = (job_id.decode() for job_id, _ in self._redis.zscan_iter(f"{PREFIX}all", count=PAGE))
