@@ -21,6 +21,7 @@ from semiont_jobs.documents.memory import Memory, read_calls, store_call
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.documents.projects import Projects
 from semiont_jobs.documents.relocating import Change
+from semiont_jobs.documents.request_keys import RequestKeys
 from semiont_jobs.documents.result_events import update_results
 from semiont_jobs.documents.results import Results
 from semiont_jobs.documents.rows import Resource, find_resource, is_id, list_resources, withhold
@@ -28,6 +29,7 @@ from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.documents.tokens import Tokens
 from semiont_jobs.documents.unread import list_unread
+from semiont_jobs.documents.webhooks import Webhooks
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.parties import Party
@@ -67,6 +69,8 @@ class Library:
         self.deletions = Deletions(self._database, _forget_features)
         self.erasures = Erasures(self._database, _erase_reviewers)
         self.tokens = Tokens(self._database)
+        self.webhooks = Webhooks(self._database)
+        self.request_keys = RequestKeys(self._database)
         self.index = Index(self._database)
         self.searcher = Searcher(self._database, self.projects)
 

@@ -155,6 +155,10 @@ class Settings(InputModel):
     stall_seconds: Annotated[float, Field(ge=0.1, le=3600)] = 20
     """How long the server waits for a header, or for more of a body. Too short, and a poor link is cut."""
 
+    webhook_seconds: Annotated[float, Field(ge=0.1, le=300)] = 15
+    """How long a webhook's receiver has to answer. The waits between tries scale with it: with too little,
+    a notice is given up during a short outage."""
+
     retention_seconds: Annotated[int, Field(ge=1, le=10**9)] = 7 * 24 * 3600
     """How long the record of an ended job is kept. After it, a failed job cannot be retried by its id."""
     purge_seconds: PositiveFloat = 300

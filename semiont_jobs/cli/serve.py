@@ -62,16 +62,22 @@ def tokens() -> None:
 @click.option(
     "--max-cost", type=click.FloatRange(0), metavar="USD", help="All that the token may ever spend."
 )
-def create(project: str, user: str | None, max_cost: float | None) -> None:
-    """Print a new token. It cannot be shown again."""
-    click.echo(open_library().tokens.create(project, user=user, max_cost=max_cost))
+@click.option("--webhook", "url", metavar="URL", help="Gets a signed POST at each end of the token's jobs.")
+def create(project: str, user: str | None, max_cost: float | None, url: str | None) -> None:
+    """Print a new token, and on standard error its webhook's secret. Neither can be shown again."""
+    from semiont_jobs.documents.webhooks import Webhook
+
+    webhook = None if url is None else Webhook.at(url)
+    click.echo(open_library().tokens.create(project, user=user, max_cost=max_cost, webhook=webhook))
+    if webhook:
+        click.echo(f"The webhook's signing secret: {webhook.secret}", err=True)
 
 
 @tokens.command("list")
 @click.option("--project", help="Only this project's.")
 @options.as_json
 def list_tokens(project: str | None, as_json: bool) -> None:
-    """List the tokens, with what those that have a cap have spent."""
+    """List the tokens, with what those that have a cap have spent, and their undelivered notices."""
     from dataclasses import asdict
 
     from semiont_jobs.money.shared_cap import LostCapError
@@ -80,14 +86,17 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     from semiont_jobs.workflows.access import cap_of
 
     found = [one for one in open_library().tokens.all() if project in (None, one.project)]
-    spent = dict[str, float | None]()
+    spent, webhooks = dict[str, float | None](), open_library().webhooks.standings()
     for one in found:
         try:
             spent[one.id] = cap_of(one).spent()
         except LostCapError as error:
             complain(str(error), "warning")
     if as_json:
-        return print_json([camel(asdict(one)) | {"spent": spent.get(one.id)} for one in found])
+        hooks = {token_id: {"webhook": camel(asdict(one))} for token_id, one in webhooks.items()}
+        return print_json(
+            [camel(asdict(one)) | {"spent": spent.get(one.id)} | hooks.get(one.id, {}) for one in found]
+        )
     rows = [
         (
             one.id,
@@ -95,16 +104,28 @@ def list_tokens(project: str | None, as_json: bool) -> None:
             one.user,
             f"{one.created.astimezone():%F %T}",
             "" if one.max_cost is None else f"{dollars(spent.get(one.id))} of {dollars(one.max_cost)}",
+            str(webhooks.get(one.id, "")),
             "revoked" if one.revoked else "",
         )
         for one in found
     ]
-    return print_table(["Token", "Project", "User", "Created", "Spent", ""], rows)
+    return print_table(["Token", "Project", "User", "Created", "Spent", "Webhook", ""], rows)
 
 
 @tokens.command()
 @click.argument("named", nargs=-1, required=True, metavar="ID|TOKEN...")
 def revoke(named: tuple[str, ...]) -> None:
-    """Revoke tokens, on every server at once. Their jobs go on."""
+    """Revoke tokens, on every server at once. Their jobs go on, and their webhooks stop."""
+    library = open_library()
+    webhooks = library.webhooks.standings()
     for one in named:
-        click.echo(f"Revoked {open_library().tokens.revoke(one.strip()).id}.")
+        click.echo(f"Revoked {(token_id := library.tokens.revoke(one.strip()).id)}.")
+        if (hook := webhooks.get(token_id)) and (left := hook.waiting + hook.given_up):
+            complain(f"its webhook's undelivered notices are dropped: {left:,}", "warning")
+
+
+@tokens.command()
+@click.argument("token_id", metavar="ID")
+def resend(token_id: str) -> None:
+    """Have a webhook's undelivered notices sent now, those that were given up too."""
+    click.echo(f"Notices to be sent again: {open_library().webhooks.resend(token_id.strip()):,}.")

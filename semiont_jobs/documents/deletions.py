@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import events, space, tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.packs import drop_unused
+from semiont_jobs.documents.request_keys import erase_replies
 from semiont_jobs.documents.rows import (
     Row,
     digest,
@@ -120,6 +121,8 @@ class Deletions:
             made = connection.execute(sa.select(tables.origins).where(_origins.resource_id.in_(some))).all()
             _erase_jobs(connection, {row.maker for row in made}, {row.source_id for row in made})
             events.scrub(connection, tables.job_events.c.resource_id.in_(some))
+            # An entity's names may be from any document.
+            erase_replies(connection, [*some, "/v1/entities/"], project)
             with space.unwiped(connection):
                 for table in tables.contents, tables.parsed:
                     connection.execute(table.delete().where(table.c.resource_id.in_(some)))

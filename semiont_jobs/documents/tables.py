@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0011"
+REVISION = "0012"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -271,4 +271,50 @@ tokens = sa.Table(
     sa.Column("created", UtcTime, nullable=False),
     sa.Column("revoked", UtcTime),
     sa.Column("first_used", UtcTime),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("token_id", sa.Text, sa.ForeignKey("tokens.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("secret", sa.Text, nullable=False),
+)
+
+# The jobs that each token with a webhook has submitted.
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("token_id", sa.Text, sa.ForeignKey("webhooks.token_id", ondelete="CASCADE"), primary_key=True),
+    # The time of the last end that has had its notice.
+    sa.Column("heard", UtcTime, nullable=False),
+    # Whether it was submitted after its end, and that submission has had no notice.
+    sa.Column("is_owed", sa.Boolean, nullable=False, index=True),
+)
+
+notices = sa.Table(
+    "notices",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("token_id", sa.Text, sa.ForeignKey("webhooks.token_id", ondelete="CASCADE"), nullable=False),
+    sa.Column("payload", sa.JSON, nullable=False),
+    sa.Column("tries", sa.Integer, nullable=False),
+    # Null once it is given up.
+    sa.Column("due", UtcTime),
+    sa.Column("error", sa.Text),
+    sa.Index(None, "token_id", "due"),
+)
+
+request_keys = sa.Table(
+    "request_keys",
+    metadata,
+    sa.Column("token_id", sa.Text, sa.ForeignKey("tokens.id", ondelete="CASCADE"), primary_key=True),
+    # This and `request` are digests.
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("created", UtcTime, nullable=False, index=True),
+    sa.Column("held_until", UtcTime, nullable=False),
+    sa.Column("reply", sa.Text),
 )

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import secrets
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -12,6 +12,7 @@ from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import check_name, check_project_name, matches_id
+from semiont_jobs.documents.webhooks import Webhook
 from semiont_jobs.errors import InputError, NotFoundError
 
 MAX_USER_CHARACTERS = 80
@@ -44,11 +45,18 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, project: str, *, user: str | None = None, max_cost: float | None = None) -> str:
+    def create(
+        self,
+        project: str,
+        *,
+        user: str | None = None,
+        max_cost: float | None = None,
+        webhook: Webhook | None = None,
+    ) -> str:
         """Return the secret, which cannot be had again. Without a user, the token is one of its own."""
         if max_cost is not None and not 0 <= max_cost < math.inf:
             raise InputError("a token's cap must be a number of dollars, 0 or more")
-        return self._insert(_MADE, project, user, max_cost)
+        return self._insert(_MADE, project, user, max_cost, webhook)
 
     def link_code(self, project: str, user: str) -> str | None:
         """Return a code that `redeem` takes once, or None if anybody has made a token."""
@@ -83,7 +91,7 @@ class Tokens:
             connection.execute(first.values(first_used=datetime.now(UTC)))
 
     def revoke(self, id_or_secret: str) -> Token:
-        """Revoke a token, and return it. Repeating is harmless."""
+        """Revoke a token, delete its webhook, and return it. Repeating is harmless."""
         named = matches_id(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
         with self._database.writing() as connection:
             connection.execute(
@@ -92,10 +100,18 @@ class Tokens:
                 .values(revoked=datetime.now(UTC))
             )
             if row := connection.execute(_USABLE.where(named)).first():
+                connection.execute(tables.webhooks.delete().filter_by(token_id=row.id))
                 return Token(*row)
         raise NotFoundError("there is no such token; `semiont-jobs tokens list` shows their ids")
 
-    def _insert(self, kind: str, project: str, user: str | None, max_cost: float | None) -> str:
+    def _insert(
+        self,
+        kind: str,
+        project: str,
+        user: str | None,
+        max_cost: float | None,
+        webhook: Webhook | None = None,
+    ) -> str:
         token_id, secret = f"tok-{secrets.token_hex(6)}", _new_secret()
         user = token_id if user is None else user.strip()
         check_project_name(project)
@@ -106,6 +122,8 @@ class Tokens:
             connection.execute(
                 tables.tokens.insert(), row | {"max_cost": max_cost, "created": datetime.now(UTC)}
             )
+            if webhook:
+                connection.execute(tables.webhooks.insert(), {"token_id": token_id, **asdict(webhook)})
         return secret
 
 

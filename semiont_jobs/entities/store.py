@@ -14,6 +14,7 @@ from semiont_jobs.entities.grouping import Span, Usage
 from semiont_jobs.entities.lists import EntityList, EntityLists
 from semiont_jobs.entities.names import fold, read_name
 from semiont_jobs.entities.register import Entity
+from semiont_jobs.entities.corrections import usage_of
 from semiont_jobs.errors import InputError, NotFoundError
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews
@@ -135,8 +136,15 @@ class Entities:
         companions.sort(key=lambda one: (-one.documents, -one.nearby, -one.entity.mentions, one.entity.name))
         return Shown(entity, documents, mentions, companions[:COMPANIONS])
 
-    def merge(self, project: str, names_or_ids: Sequence[str], *, by: str) -> Corrected:
-        """Make one entity of several, of any types. It is a review, and can be undone."""
+    def merge(
+        self, project: str, names_or_ids: Sequence[str], *, by: str, review_id: str | None = None
+    ) -> Corrected:
+        """Make one entity of several, of any types. It is a review, and can be undone.
+
+        With a `review_id`, a repeat changes nothing.
+        """
+        if made := self._made(project, review_id):
+            return made
         if isinstance(names_or_ids, str) or len(names_or_ids) < 2:
             raise InputError("a merge takes two or more names or ids")
         listing = self._lists.current(project)
@@ -144,13 +152,26 @@ class Entities:
         if len(entities) == 1:
             raise InputError(f"those are already one entity, {_described(entities[0])}")
         parts = [listing.usages(one) for one in entities]
-        return self._correct(listing, _review("merge", by, [one.name for one in entities], parts), entities)
+        return self._correct(
+            listing, _review("merge", by, [one.name for one in entities], parts, review_id), entities
+        )
 
-    def split(self, project: str, name_or_id: str, *, by: str, entity: str | None = None) -> Corrected:
+    def split(
+        self,
+        project: str,
+        name_or_id: str,
+        *,
+        by: str,
+        entity: str | None = None,
+        review_id: str | None = None,
+    ) -> Corrected:
         """Take an alias out of its entity. Given the entity's own name or id, take all its parts apart.
 
         `entity` says which is meant, where several have the alias. It is a review, and can be undone.
+        With a `review_id`, a repeat changes nothing.
         """
+        if made := self._made(project, review_id):
+            return made
         listing = self._lists.current(project)
         whole = _find(listing, entity or name_or_id)
         usages, wanted = listing.usages(whole), " ".join(name_or_id.split())
@@ -162,7 +183,17 @@ class Entities:
         if not (parts := parts_to_split(usages, whole.aliases, None if is_whole else alias)):
             raise InputError(f"{_described(whole)} has no alias {wanted[:200]!r}")
         return self._correct(
-            listing, _review("split", by, [whole.name if is_whole else alias], parts), [whole]
+            listing, _review("split", by, [whole.name if is_whole else alias], parts, review_id), [whole]
+        )
+
+    def _made(self, project: str, review_id: str | None) -> Corrected | None:
+        """Return the merge or split of this id, if there is one, with the entities that have its parts."""
+        if not (review_id and (review := self._reviews.get(review_id, project))):
+            return None
+        usages = {usage_of(one) for part in (review.details or {}).get("parts", ()) for one in part}
+        listing = self._lists.current(project)
+        return Corrected(
+            review, [one for one in listing.entities if usages.intersection(listing.usages(one))]
         )
 
     def _correct(self, before: EntityList, review: Review, entities: list[Entity]) -> Corrected:
@@ -175,9 +206,12 @@ class Entities:
         return Corrected(review, sorted(made, key=lambda one: (-one.mentions, one.name)))
 
 
-def _review(action: Action, by: str, names: list[str], parts: list[list[Usage]]) -> Review:
+def _review(
+    action: Action, by: str, names: list[str], parts: list[list[Usage]], review_id: str | None
+) -> Review:
     # Through JSON, so that the review is the same before it is stored as after.
-    return new_review(action, by, details={"names": names, "parts": json.loads(json.dumps(parts))})
+    review = new_review(action, by, details={"names": names, "parts": json.loads(json.dumps(parts))})
+    return review.model_copy(update={"id": review_id or review.id})
 
 
 def _find(listing: EntityList, name_or_id: str) -> Entity:

@@ -31,7 +31,7 @@ def caller(
         )
     if not (token := tokens_of(request).find(secret)):
         raise Problem(401, "the token is unknown, or was revoked")
-    request.state.secret = secret
+    request.state.secret, request.state.token_id = secret, token.id
     return Access(request.app.state.library, token)
 
 

@@ -15,7 +15,8 @@ from semiont_jobs.server import jobs, pages, resources, results, reviews
 from semiont_jobs.server.access import caller
 from semiont_jobs.server.description import add_bodies
 from semiont_jobs.server.events import Watcher
-from semiont_jobs.server.problems import documented, problem_of
+from semiont_jobs.server.idempotency import Idempotent
+from semiont_jobs.server.problems import Problem, documented, problem_of
 from semiont_jobs.tasks import app as jobs_app
 
 HEADERS = {
@@ -46,8 +47,13 @@ def create_app(library: Library) -> FastAPI:
         exception_handlers=dict.fromkeys([HTTPException, RequestValidationError], _answer),
     )
     app.state.library, app.state.watcher = library, Watcher(jobs_app.records)
+    app.add_middleware(Idempotent, library.request_keys, jobs_app.settings.lease_seconds)
     app.add_middleware(_Frame)
-    api = APIRouter(prefix="/v1", dependencies=[Depends(caller)], responses=documented(401, 404, 422, 503))
+    api = APIRouter(
+        prefix="/v1",
+        dependencies=[Depends(caller), Depends(_known_query)],
+        responses=documented(401, 404, 422, 503),
+    )
     for module in resources, reviews, jobs, results:
         api.include_router(module.router, tags=[module.__name__.rpartition(".")[2]])
     app.include_router(api)
@@ -62,6 +68,15 @@ def create_app(library: Library) -> FastAPI:
 
     add_bodies(app)
     return app
+
+
+async def _known_query(request: Request) -> None:
+    """Refuse a query parameter that the route would ignore."""
+    known = [one.alias for one in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise Problem(422, f"{name[:40]}: there is no such query parameter. This route takes {takes}")
 
 
 async def _answer(request: Request, error: Exception) -> Response:

@@ -21,6 +21,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The `Link` header has the next page.")]
+LimitOrAll = Annotated[int | None, Query(ge=1, le=10**9, description="By default, all of them.")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -55,11 +56,15 @@ async def chunks_within(request: Request, limit: int) -> AsyncIterator[bytes]:
         raise HTTPException(400, "the body was cut short") from None
 
 
+async def whole_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in chunks_within(request, MAX_JOB_BYTES)])
+
+
 def json_body(model: type[M]) -> Any:
     """Make a dependency that reads a body. FastAPI's own are read whole, and before the token is checked."""
 
     async def read(request: Request) -> M:
-        data = b"".join([chunk async for chunk in chunks_within(request, MAX_JOB_BYTES)])
+        data = await whole_body(request)
         try:
             fields = from_json(data.removeprefix(b"\xef\xbb\xbf") or b"{}", allow_inf_nan=False)
         except ValueError as error:

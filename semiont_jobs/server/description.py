@@ -1,4 +1,4 @@
-"""The schemas of the bodies that routes read themselves, for the OpenAPI description."""
+"""What the OpenAPI description cannot learn from the routes: their bodies, the key, and the webhook."""
 
 from typing import Any, Literal
 
@@ -8,13 +8,37 @@ from pydantic.json_schema import models_json_schema
 
 from semiont_jobs.jobs.types.common import job_types, params_class
 from semiont_jobs.reviews import Decision
+from semiont_jobs.server import idempotency
+from semiont_jobs.server.bodies import takes
 from semiont_jobs.server.jobs import Estimated, Retry
-from semiont_jobs.server.problems import ProblemDetails
+from semiont_jobs.server.problems import ProblemDetails, documented
 from semiont_jobs.server.results import Merge, Split
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.notices import JobNotice
 from semiont_jobs.workflows.project_jobs import CallerMetadata
 
 _PLACE = "#/components/schemas/"
+_KEY = {
+    "name": idempotency.HEADER,
+    "in": "header",
+    "description": "For 24 hours, the same key and request get the first reply, and do nothing again.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": idempotency.MAX_KEY_CHARACTERS},
+}
+_WEBHOOK = {
+    "operationId": "job_ended",
+    "summary": "A job that the token submitted has ended",
+    "description": "Sent at least once, as a Standard Webhook, to the address of `tokens create --webhook`.",
+    "parameters": [
+        {"name": f"webhook-{name}", "in": "header", "required": True, "schema": {"type": "string"}}
+        for name in ("id", "timestamp", "signature")
+    ],
+    **takes("JobNotice"),
+    "responses": {
+        "2XX": {"description": "Delivered."},
+        "410": {"description": "The notice is given up."},
+        "default": {"description": "The notice is sent again."},
+    },
+}
 
 
 def add_bodies(app: FastAPI) -> None:
@@ -23,7 +47,16 @@ def add_bodies(app: FastAPI) -> None:
     def whole() -> JsonObject:
         if app.openapi_schema is None:
             jobs = [*map(_job_model, job_types())]
-            models: list[type[BaseModel]] = [ProblemDetails, Decision, Retry, Merge, Split, Estimated, *jobs]
+            models: list[type[BaseModel]] = [
+                ProblemDetails,
+                Decision,
+                Retry,
+                Merge,
+                Split,
+                Estimated,
+                JobNotice,
+                *jobs,
+            ]
             _, found = models_json_schema(
                 [(one, "validation") for one in models], ref_template=_PLACE + "{model}"
             )
@@ -32,6 +65,11 @@ def add_bodies(app: FastAPI) -> None:
             any_job = {"oneOf": [{"$ref": _PLACE + one.__name__} for one in jobs]}
             components = of_routes()["components"]
             components["schemas"] = found["$defs"] | components["schemas"] | {"CallerJob": any_job}
+            of_routes()["webhooks"] = {"jobEnded": {"post": _WEBHOOK}}
+            for methods in of_routes()["paths"].values():
+                if post := methods.get("post"):
+                    post.setdefault("parameters", []).append(_KEY)
+                    post["responses"] |= {str(status): one for status, one in documented(409, 410).items()}
         return of_routes()
 
     app.openapi = whole  # type: ignore[method-assign]

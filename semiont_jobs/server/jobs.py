@@ -9,8 +9,9 @@ from pydantic import ConfigDict, Field
 from semiont_jobs.jobs.states import CancelledJob, Job, Status
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.server.access import Caller, tokens_of
-from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
+from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes, whole_body
 from semiont_jobs.server.events import stream
+from semiont_jobs.server.idempotency import TurnId
 from semiont_jobs.server.problems import Problem, documented
 from semiont_jobs.settings import ModelSetting
 from semiont_jobs.tasks import app
@@ -61,9 +62,9 @@ OwnJob = Annotated[Job, Depends(_own)]
     responses=documented(400, 403, 413, 429),
     openapi_extra=takes("CallerJob"),
 )
-def submit_job(access: Caller, given: Annotated[CallerJob, json_body(CallerJob)]) -> Json:
+def submit_job(access: Caller, given: Annotated[CallerJob, json_body(CallerJob)], turn_id: TurnId) -> Json:
     """Submitting the same job again gives the same record, and resumes it if it had failed."""
-    job = project_jobs.submit(access, given)
+    job = project_jobs.submit(access, given, turn_id)
     return Json(job.wire(), 202, {"Location": f"/v1/jobs/{job.id}"})
 
 
@@ -84,12 +85,17 @@ def list_jobs(
     access: Caller,
     status: Status | None = None,
     job_type: Annotated[str | None, Query(alias="type")] = None,
+    resource_id: Annotated[str | None, Query(alias="resourceId")] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Json:
     """Newest first."""
     return paged(
-        request, access.jobs(status=status, job_type=job_type), offset, limit, lambda job: job.wire()
+        request,
+        access.jobs(resource_id, status=status, job_type=job_type),
+        offset,
+        limit,
+        lambda job: job.wire(),
     )
 
 
@@ -98,7 +104,13 @@ def get_job(job: OwnJob) -> Json:
     return Json(job.wire())
 
 
-@router.post("/jobs/{jobId}/cancel", response_model=Job, responses=documented(409))
+# An idempotency key is taken when the body has been read.
+@router.post(
+    "/jobs/{jobId}/cancel",
+    response_model=Job,
+    responses=documented(400, 409, 413),
+    dependencies=[Depends(whole_body)],
+)
 def cancel_job(access: Caller, job: OwnJob) -> Json:
     """What the job has committed stays. Repeating is harmless."""
     app.job_queue.cancel(job.id)
@@ -114,9 +126,14 @@ def cancel_job(access: Caller, job: OwnJob) -> Json:
     responses=documented(400, 403, 409, 413, 429),
     openapi_extra=takes("Retry", required=False),
 )
-def retry_job(access: Caller, job: OwnJob, given: Annotated[Retry, json_body(Retry)]) -> Json:
+def retry_job(
+    access: Caller, job: OwnJob, given: Annotated[Retry, json_body(Retry)], turn_id: TurnId
+) -> Json:
     """Resume a failed or cancelled job from its checkpoint."""
-    if not (retried := project_jobs.retry(access, job.id, model=given.model, max_cost=given.max_cost)):
+    retried = project_jobs.retry(
+        access, job.id, model=given.model, max_cost=given.max_cost, request_id=turn_id
+    )
+    if not retried:
         raise Problem(409, f"only a failed or cancelled job can be retried, and this one is {job.status}")
     return Json(retried.wire(), 202)
 

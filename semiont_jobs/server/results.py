@@ -17,7 +17,8 @@ from semiont_jobs.exports.writing import write_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.search import MAX_HITS, Hit
 from semiont_jobs.server.access import Caller
-from semiont_jobs.server.bodies import Json, Offset, json_body, paged, response_model, takes
+from semiont_jobs.server.bodies import Json, LimitOrAll, Offset, json_body, paged, response_model, takes
+from semiont_jobs.server.idempotency import TurnId
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject, WireModel, camel
 from semiont_jobs.workflows.export import Export, type_names
@@ -52,7 +53,7 @@ def list_entities(
     request: Request,
     access: Caller,
     entity_type: Annotated[str | None, Query(alias="type")] = None,
-    limit: Annotated[int | None, Query(ge=1, le=10**9, description="By default, all of them.")] = None,
+    limit: LimitOrAll = None,
     offset: Offset = 0,
 ) -> Json:
     """The most mentioned first."""
@@ -63,15 +64,20 @@ def list_entities(
 @router.post(
     "/entities/merge", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Merge")
 )
-def merge_entities(access: Caller, given: Annotated[Merge, json_body(Merge)]) -> Json:
-    return Json(access.library.entities.merge(access.project, given.names, by=access.user).wire())
+def merge_entities(access: Caller, given: Annotated[Merge, json_body(Merge)], turn_id: TurnId) -> Json:
+    review_id = turn_id and f"rev-{turn_id}"
+    made = access.library.entities.merge(access.project, given.names, by=access.user, review_id=review_id)
+    return Json(made.wire())
 
 
 @router.post(
     "/entities/split", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Split")
 )
-def split_entity(access: Caller, given: Annotated[Split, json_body(Split)]) -> Json:
-    made = access.library.entities.split(access.project, given.name, by=access.user, entity=given.entity)
+def split_entity(access: Caller, given: Annotated[Split, json_body(Split)], turn_id: TurnId) -> Json:
+    review_id = turn_id and f"rev-{turn_id}"
+    made = access.library.entities.split(
+        access.project, given.name, by=access.user, entity=given.entity, review_id=review_id
+    )
     return Json(made.wire())
 
 

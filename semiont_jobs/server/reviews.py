@@ -3,17 +3,17 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import Field
 
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.reviews import Decision, decide, listed
 from semiont_jobs.reviews.listing import Decided, ListedReview
 from semiont_jobs.server.access import Caller, Own
-from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes
+from semiont_jobs.server.annotation_schema import Annotation
+from semiont_jobs.server.bodies import Json, Limit, LimitOrAll, Offset, json_body, paged, takes
 from semiont_jobs.server.offsets import Utf16
 from semiont_jobs.server.problems import documented
-from semiont_jobs.wire import JsonObject, WireModel
+from semiont_jobs.wire import JsonObject
 
 router = APIRouter()
 
@@ -23,21 +23,18 @@ Offsets = Annotated[
 ReviewId = Annotated[str, Path(alias="reviewId")]
 
 
-class Annotation(WireModel, extra="allow"):
-    """A W3C Web Annotation."""
-
-    id: str
-    motivation: str
-    target: JsonObject | str
-    body: list[JsonObject] | JsonObject | None = None
-    review: JsonObject | None = Field(None, description="The last review's id, state, by and at.")
-
-
 @router.get(
     "/resources/{resourceId}/annotations", response_model=list[Annotation], responses=documented(409, 413)
 )
 def list_annotations(
-    access: Caller, resource: Own, job: str | None = None, offsets: Offsets = "codepoints"
+    request: Request,
+    access: Caller,
+    resource: Own,
+    job: str | None = None,
+    label: Annotated[str | None, Query(alias="type", description="An entity type or a category.")] = None,
+    offsets: Offsets = "codepoints",
+    limit: LimitOrAll = None,
+    offset: Offset = 0,
 ) -> Json:
     """As reviewed, in reading order: the latest result of each kind, or one job's."""
     library = access.library
@@ -49,10 +46,14 @@ def list_annotations(
             access.job(job)
         reviewed = library.reviews.apply(resource.id, {job: None})
         marks = [one for one in reviewed.marks if reviewed.makers[one.id] == job]
-    annotations = [*map(_positioned, marks)]
-    if offsets == "utf16":
-        return Json(Utf16(library.content(resource.id).text).in_units(annotations))
-    return Json(annotations)
+    utf16 = Utf16(library.content(resource.id).text) if offsets == "utf16" else None
+    return paged(
+        request,
+        (one for one in marks if label is None or one.label.casefold() == label.casefold()),
+        offset,
+        limit or len(marks),
+        lambda one: utf16.in_units(_positioned(one)) if utf16 else _positioned(one),
+    )
 
 
 @router.post(

@@ -17,6 +17,7 @@ from semiont_jobs.jobs.states import CHANGES, EndedJob, Event, FailedJob, Follow
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.worker.notices import note_ends
 from semiont_jobs.worker.runtime import Runtime
 
 RESULTS = {
@@ -93,6 +94,7 @@ def log_events(runtime: Runtime, job: Job) -> None:
     """Give the knowledge base the events that it may not have yet."""
     if (event_log := runtime.port(EventLog)) and (events := job.unsent_events):
         event_log.record_events(_as_logged(job, events))
+        note_ends(runtime, job, events)
 
 
 def log_state(runtime: Runtime, job: Job) -> None:

@@ -24,6 +24,7 @@ from semiont_jobs.jobs.types.common import job_types
 from semiont_jobs.money.shared_cap import expire_caps
 from semiont_jobs.threads import in_background
 from semiont_jobs.worker.events import send_events
+from semiont_jobs.worker.notices import expire_watches, note_matches
 from semiont_jobs.worker.purging import purge_expired
 from semiont_jobs.worker.rescuer import Rescuer
 from semiont_jobs.worker.runtime import Runtime
@@ -57,6 +58,10 @@ def duties(runtime: Runtime, publish: Publish | None = None) -> list[Duty]:
         Duty(partial(_expire_caps, runtime), min(600, retention), "at-exit"),
         Duty(partial(_expire_lists, runtime), min(600, retention), "at-exit"),
         Duty(partial(purge_expired, runtime), min(5, settings.purge_seconds)),
+        Duty(partial(note_matches, runtime), TICK_SECONDS),
+        Duty(_notice_sender(runtime), min(TICK_SECONDS, settings.webhook_seconds / 5)),
+        Duty(partial(expire_watches, runtime), min(600, retention)),
+        Duty(partial(_expire_request_keys, runtime), 600),
         # So that an idle worker does not report for ever that its knowledge base is down.
         Duty(runtime.lasting_outage, 5),
     ]
@@ -178,6 +183,21 @@ def send_overdue_events(runtime: Runtime) -> None:
             break
 
 
+def _notice_sender(runtime: Runtime) -> Callable[[], None]:
+    sender = None
+
+    def send() -> None:
+        nonlocal sender
+        if runtime.library and (due := runtime.library.webhooks.due()):
+            # Few workers have a webhook to serve, and the others start sooner without its imports.
+            from semiont_jobs.worker.webhooks import Sender
+
+            sender = sender or Sender(runtime, runtime.library.webhooks)
+            sender.start(due)
+
+    return send
+
+
 def _expire_jobs(runtime: Runtime) -> None:
     for job in runtime.records.expire(runtime.settings.retention_seconds):
         runtime.forget(job)
@@ -186,6 +206,11 @@ def _expire_jobs(runtime: Runtime) -> None:
 def _expire_caps(runtime: Runtime) -> None:
     store, now = runtime.records.store, runtime.records.now().timestamp()
     expire_caps(store, store.stored_jobs, now - runtime.settings.retention_seconds)
+
+
+def _expire_request_keys(runtime: Runtime) -> None:
+    if runtime.library:
+        runtime.library.request_keys.expire()
 
 
 def _expire_lists(runtime: Runtime) -> None:

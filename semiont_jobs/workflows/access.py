@@ -57,8 +57,11 @@ class Access:
                     return with_end_logged(job)
         raise NotFoundError("this project has no such job")
 
-    def jobs(self, **filters: Any) -> Iterator[Job]:
-        """Yield the project's jobs, newest first, by the fields of a `Selection`."""
+    def jobs(self, resource_id: str | None = None, **filters: Any) -> Iterator[Job]:
+        """Yield the jobs of the project or of one resource, newest first, by the fields of a `Selection`."""
+        if resource_id is not None:
+            found = Selection(**filters).jobs(app.records, {self.resource(resource_id).id})
+            return (with_end_logged(job) for job in found if job.params.get("resourceId") == resource_id)
         return map(with_end_logged, jobs_of(self.library, self.project, Selection(**filters)))
 
     def open_cap(self) -> TokenCap:

@@ -1,13 +1,14 @@
 """Submitting, estimating and retrying jobs for a token: in its project, as its user, under its cap."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from semiont_jobs.errors import ForbiddenError, InputError
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import CancelledJob, FailedJob, Job, SubmittedMetadata
+from semiont_jobs.jobs.states import CancelledJob, FailedJob, Follower, Job, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import names_a_list
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, job_types, params_class
@@ -17,6 +18,7 @@ from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
 from semiont_jobs.transport.queues import task_name
 from semiont_jobs.wire import InputModel, JsonObject, WireModel, check_types
+from semiont_jobs.worker.notices import watch
 from semiont_jobs.workflows.access import Access, cap_of
 from semiont_jobs.workflows.estimate import Estimate, not_estimable
 from semiont_jobs.workflows.submit import check_model, estimate_all, note_asked, with_model
@@ -42,11 +44,25 @@ class CallerJob(WireModel):
     metadata: CallerMetadata
     params: JsonObject
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_address(cls, given: object) -> object:
+        parts = [given, given.get("metadata"), given.get("params")] if isinstance(given, dict) else []
+        names = (name for part in parts if isinstance(part, dict) for name in part)
+        if name := next(filter(re.compile("(?i)(callback|webhook)(_?url)?").fullmatch, names), None):
+            raise ValueError(
+                f"{name}: a caller cannot set a webhook. The server's operator gives your token one, with "
+                "`semiont-jobs tokens create --webhook URL`"
+            )
+        return given
 
-def submit(access: Access, given: CallerJob) -> Job:
+
+def submit(access: Access, given: CallerJob, request_id: str | None = None) -> Job:
+    """Submit a job. The record notes the `request_id`, with which a repeat changes nothing."""
     job = _job(access, given)
     access.open_cap()
-    return access.job(note_asked(app.tasks[task_name(given.metadata.type)].delay(job).id))
+    began, task = app.records.now(), app.tasks[task_name(given.metadata.type)]
+    return _asked(access, task.apply_async([job], task_id=request_id).id, began)
 
 
 def estimate(access: Access, jobs: Sequence[CallerJob]) -> Estimate:
@@ -55,9 +71,14 @@ def estimate(access: Access, jobs: Sequence[CallerJob]) -> Estimate:
     return estimate_all(_job(access, one) for one in jobs)
 
 
-def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | None) -> Job | None:
+def retry(
+    access: Access, job_id: str, *, model: str | None, max_cost: float | None, request_id: str | None = None
+) -> Job | None:
     """Resume a job at this token's cost, whoever submitted it. None unless it has failed or was cancelled."""
-    job = access.job(job_id)
+    began, job = app.records.now(), access.job(job_id)
+    follower = Follower(task_id=request_id) if request_id else None
+    if follower and job.has_follower(follower):
+        return _asked(access, job_id, began)
     if not isinstance(job, FailedJob | CancelledJob):
         return None
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
@@ -66,9 +87,18 @@ def retry(access: Access, job_id: str, *, model: str | None, max_cost: float | N
 
     def change(latest: Job, now: datetime) -> Job:
         reopened = transitions.retry(latest, now, model and str(chosen), None)
-        return latest if reopened is latest else transitions.with_caps(reopened, SubmittedMetadata(**caps))
+        if reopened is latest:
+            return latest
+        reopened = transitions.with_caps(reopened, SubmittedMetadata(**caps))
+        return transitions.follow(reopened, follower) if follower else reopened
 
     app.job_queue.reopen(job, change)
+    return _asked(access, job_id, began)
+
+
+def _asked(access: Access, job_id: str, began: datetime) -> Job:
+    if access.library.webhooks.has(access.token.id):
+        watch(app.runtime, access.token.id, job_id, began)
     return access.job(note_asked(job_id))
 
 

@@ -52,6 +52,7 @@ def status_of() -> JsonObject:
     if not store:
         problems += _missing_workers(jobs, killed, are_any=bool(workers))
         problems += [] if library else _lost_caps()
+        jobs.get("warnings", []).extend([] if library else _undelivered())
         if no_room := _trouble(lambda: check_room(app.records, app.settings, ""), "it does not answer"):
             problems.append(f"new jobs are refused: {no_room}")
     for scope, reason in jobs.get("pauses", {}).items():
@@ -129,6 +130,16 @@ def _lost_caps() -> list[str]:
     library = app.runtime.library
     tokens = [one for one in library.tokens.all() if not one.revoked] if library else []
     return [*filter(None, (_trouble(cap_of(one).check, "a cap cannot be read") for one in tokens))]
+
+
+def _undelivered() -> list[str]:
+    library = app.runtime.library
+    return [
+        f"the webhook of {token_id} has notices: {one}"
+        + f"; `semiont-jobs tokens resend {token_id}` sends them now" * bool(one.last_error)
+        for token_id, one in (library.webhooks.standings() if library else {}).items()
+        if one.waiting or one.given_up
+    ]
 
 
 def _check_library() -> None:

@@ -56,6 +56,7 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
         return [
             *(("post", "/v1/jobs", one) for one in jobs),
             *(("post", "/v1/estimate", {"jobs": [one]}) for one in jobs),
+            ("get", f"/v1/jobs?resourceId={resource_id}", None),
             ("get", f"/v1/export?resource={resource_id}", None),
             ("get", f"/v1/resources/{own}/annotations?job={job_id}", None),
             ("delete", f"/v1/resources/{own}/reviews/{review_id}", None),
@@ -77,7 +78,7 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
             assert answered(method, path.format(**ids), body) == missing
             assert missing[0] == 404, path
         elif method == "get":
-            query = {"q": "Ada Lovelace"}
+            query = {"q": "Ada Lovelace"} if path == "/v1/search" else {}
             assert "Ada" in (ours := owner.get(path, params=query).text) or resource in ours
             assert not re.search(f"Ada|secret|{resource}|{job}", other.get(path, params=query).text)
     real, absent = attempts(resource, job, review, entities), attempts("none", "none", "none", ["a", "b"])
