@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import find_resource
-from semiont_jobs.entities.corrections import parts_to_split
+from semiont_jobs.entities.corrections import parts_to_split, usage_of
 from semiont_jobs.entities.grouping import Span, Usage
 from semiont_jobs.entities.lists import EntityList, EntityLists
 from semiont_jobs.entities.names import fold, read_name
 from semiont_jobs.entities.register import Entity
-from semiont_jobs.entities.corrections import usage_of
 from semiont_jobs.errors import InputError, NotFoundError
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews

@@ -80,5 +80,5 @@ def test_a_key_gives_the_first_reply_and_does_nothing_twice(site, model):
     )
     change("UPDATE request_keys SET created = '2020-01-01 00:00:00'")
     assert post(uploading, "upload", content="Another text.").status_code == 201
-    site.cli("projects", "purge", "default", "--yes")
+    site.cli("projects", "purge", "default")
     assert site.rows("SELECT * FROM request_keys") == []
