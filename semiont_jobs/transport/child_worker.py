@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 RESTART_SECONDS = 2
 
@@ -22,9 +22,13 @@ def child_worker() -> Iterator[None]:
     def keep() -> None:
         while True:
             # In a session of its own: Ctrl-C and then our SIGTERM would count as a demand to stop at once.
-            status = subprocess.call(
+            worker = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__], stdin=reading, start_new_session=True
             )
+            status = worker.wait()
+            # A worker that was killed leaves its scheduler's process behind.
+            with suppress(OSError):
+                os.killpg(worker.pid, signal.SIGKILL)
             if stopped.wait(RESTART_SECONDS):
                 return
             log.warning("The worker ended with status %s, and is started again", status)

@@ -106,10 +106,11 @@ def test_the_worker_is_replaced_if_it_dies_and_ends_with_a_killed_server(served,
     client, server = served.client(), psutil.Process(served.process.pid)
     job_id = id_of(client.submit(client.upload(diary(1))))
     wait_for(lambda: model.calls)
+    first = server.children(recursive=True)
     server.children()[0].kill()
     assert [*client.events(job_id)][-1]["status"] == "complete"
 
-    started = server.children(recursive=True)
+    started = first + server.children(recursive=True)
     os.kill(server.pid, signal.SIGKILL)
     wait_for(lambda: not any(map(is_alive, started)))
 
