@@ -93,11 +93,11 @@ def gate():
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch, model):
+def site(tmp_path, monkeypatch, model, empty_library_file):
     """An embedded installation, on the scripted model."""
     from tests.site import Site
 
-    site = Site(tmp_path, monkeypatch)
+    site = Site(tmp_path, monkeypatch, empty_library_file)
     yield site
     site.close()
 
@@ -147,20 +147,31 @@ def library_file(tmp_path):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def library_url(request, library_file):
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgresql").new_database()
-    return f"sqlite:///{library_file}"
+    if request.param == "sqlite":
+        return f"sqlite:///{library_file}"
+    originals = [request.getfixturevalue("_empty_database")] if "library" in request.fixturenames else []
+    return request.getfixturevalue("postgresql").new_database(*originals)
+
+
+@pytest.fixture(scope="session")
+def _empty_database(postgresql):
+    return _migrated(postgresql.new_database())
 
 
 @pytest.fixture(scope="session")
 def empty_library_file(tmp_path_factory):
     """Migrating takes most of a small test's time, so it is done once."""
+    _migrated(f"sqlite:///{(file := tmp_path_factory.mktemp('empty') / 'library.db')}")
+    return file
+
+
+def _migrated(url):
     from semiont_jobs.library import Library
 
-    library = Library(f"sqlite:///{(file := tmp_path_factory.mktemp('empty') / 'library.db')}")
+    library = Library(url)
     library.ping()
     library.close()
-    return file
+    return url
 
 
 @pytest.fixture

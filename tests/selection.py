@@ -34,9 +34,15 @@ def pytest_collection_modifyitems(config, items):
         items.sort(key=lambda item: (not item.get_closest_marker("timeout"), _is_quick(item)))
 
 
-def pytest_collection_finish():
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
     # The collector need not walk the imported libraries again and again.
-    gc.freeze()
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _is_quick(item):

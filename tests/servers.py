@@ -217,7 +217,9 @@ class PostgreSQL:
         ).wait()
 
     def start(self):
-        self.process = self._run("postgres", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F")
+        # Autovacuum would visit the database of every earlier test, each minute.
+        options = ["-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F", "-c", "autovacuum=off"]
+        self.process = self._run("postgres", *options)
         wait_for(lambda: self._execute("SELECT 1"))
         return self
 
@@ -229,9 +231,9 @@ class PostgreSQL:
         self.stop()
         shutil.rmtree(self._folder)
 
-    def new_database(self):
+    def new_database(self, copy_of="/template1"):
         name = f"library{next(self._databases)}"
-        assert self._execute(f"CREATE DATABASE {name}")
+        assert self._execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return f"postgresql://test@127.0.0.1:{self._port}/{name}"
 
     def _run(self, program, *arguments):

@@ -13,6 +13,7 @@ from subprocess import CompletedProcess
 from semiont_jobs import tasks
 from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.library import Library
+from semiont_jobs.private import make_folder, opener
 from semiont_jobs.settings import load_settings, variable
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.task import JobTask
@@ -24,10 +25,10 @@ BIN = Path(sys.executable).parent
 
 class Site:
     forks = True
-    """Whether programs come from the fork server. Turn it off to see their real start-up or memory."""
+    """Whether programs come from the fork server. Turn it off to see their real start-up, memory or new files."""
 
-    def __init__(self, folder, monkeypatch):
-        self.folder = folder
+    def __init__(self, folder, monkeypatch, empty_library=None):
+        self.folder, self._empty_library = folder, empty_library
         self._monkeypatch = monkeypatch
         self._processes = []
         self.configure(
@@ -61,7 +62,14 @@ class Site:
 
     @functools.cached_property
     def library(self):
-        return Library(load_settings().library_url)
+        settings = load_settings()
+        file = settings.home / "library.db"
+        # Copying is quicker than migrating. But a program that is running may be making the file.
+        if self._empty_library and self.forks and not self._processes and not settings.kb:
+            make_folder(settings.home)
+            with suppress(FileExistsError), open(file, "xb", opener=opener) as copy:
+                copy.write(self._empty_library.read_bytes())
+        return Library(settings.library_url)
 
     def task(self, job_type="reference-annotation"):
         return self.app.tasks[f"semiont_jobs.{job_type}"]
