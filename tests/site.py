@@ -25,7 +25,7 @@ BIN = Path(sys.executable).parent
 
 class Site:
     forks = True
-    """Whether programs come from the fork server. Turn it off to see their real start-up, memory or new files."""
+    """Whether programs come from the fork server. Off, they show their real start-up and memory."""
 
     def __init__(self, folder, monkeypatch, empty_library=None):
         self.folder, self._empty_library = folder, empty_library
