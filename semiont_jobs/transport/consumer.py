@@ -32,7 +32,17 @@ STUCK_SECONDS = 10
 log = logging.getLogger(__name__)
 
 # At each lost connection, Celery would advise on late acknowledgements, which we do not use.
-warnings.filterwarnings("ignore", r"\s*In Celery 5\.1", module=re.escape(__name__))
+warnings.filterwarnings("ignore", r"\s*In Celery 5\.1")
+
+
+def _in_one_line(record: logging.LogRecord) -> bool:
+    """Give a lost connection's cause in place of its traceback."""
+    if record.msg == consumer.consumer.CONNECTION_RETRY and record.exc_info:
+        record.msg, record.args, record.exc_info = "%s (%r)", (record.msg, record.exc_info[1]), None
+    return True
+
+
+logging.getLogger(consumer.Consumer.__module__).addFilter(_in_one_line)
 
 
 class Listening(bootsteps.StartStopStep):  # type: ignore[misc]

@@ -35,7 +35,7 @@ def test_a_worker_lives_through_a_redis_that_refuses_writes(site, own_redis):
     site.configure(broker_url=own_redis.url)
     worker = site.worker()
     own_redis.client.config_set("min-replicas-to-write", 1)
-    wait_for(lambda: worker.poll() is not None or worker.output().count("Trying to reconnect") > 1)
+    wait_for(lambda: worker.poll() is not None or worker.output().count("Trying to re") > 2)
     own_redis.client.config_set("min-replicas-to-write", 0)
     assert worker.poll() is None
     assert site.task().delay(site.job("Ada Lovelace")).get(timeout=60)["totalEmitted"] == 1
