@@ -6,8 +6,8 @@ from semiont_jobs.processors.ingest import process_document
 from semiont_jobs.processors.passages import process_assessments, process_comments, process_highlights
 from semiont_jobs.processors.references import process_references
 from semiont_jobs.processors.tags import process_tags
-from semiont_jobs.transport.app import PURGE_TASK
 from semiont_jobs.transport.app import app as app
+from semiont_jobs.transport.configuration import PURGE_TASK
 from semiont_jobs.transport.task import JobTask
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.purging import purge_expired

@@ -66,7 +66,8 @@ class JobOperations:
         )
 
     def get(self, job_id: str) -> Job | None:
-        return self._records.get(job_id)
+        """Return the job with this id, or that was sent under this Celery task id."""
+        return self._records.find(job_id)
 
     def list(self, status: Status | None = None, *, limit: int | None = 100, offset: int = 0) -> list[Job]:
         """Return the records, newest first."""
@@ -162,7 +163,7 @@ class JobOperations:
         before = self.get(job_id)
         if before is None or isinstance(before, EndedJob):
             return False
-        return isinstance(self._records.update(job_id, transitions.cancel), CancelledJob)
+        return isinstance(self._records.update(before.id, transitions.cancel), CancelledJob)
 
     def retry(
         self,
@@ -215,7 +216,7 @@ class JobOperations:
 
     def purge(self, job_id: str) -> bool:
         """Delete the record of an ended job. What it committed stays."""
-        if deleted := self._records.delete(job_id):
+        if deleted := (found := self.get(job_id)) and self._records.delete(found.id):
             self._forget(deleted)
         return deleted is not None
 

@@ -14,6 +14,7 @@ from semiont_jobs.jobs.encoding import decode
 from semiont_jobs.jobs.ledger import Ledger, Payer, own_tenant
 from semiont_jobs.jobs.states import EndedJob, Job, RunningJob, SubmittedMetadata, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import NEVER, Due, JobStore, next_duty, readable
+from semiont_jobs.jobs.stores.subjects import task_subject
 from semiont_jobs.jobs.transitions import LeaseLostError, take_over
 from semiont_jobs.money.shared_cap import SharedCap, Spending
 from semiont_jobs.wire import ID_PATTERN
@@ -49,6 +50,13 @@ class Records:
 
     def get(self, job_id: str) -> Job | None:
         return self.update(job_id, lambda job, now: job)
+
+    def find(self, any_id: str) -> Job | None:
+        """Return the job with this id, or else the newest that a Celery task of this id has followed."""
+        if job := self.get(any_id):
+            return job
+        job_ids = self.store.subjects.job_ids([task_subject(any_id)], None) if any_id.isascii() else []
+        return self.get(job_ids[0]) if job_ids else None
 
     def may_run(self, job: Job) -> bool:
         """Return whether this process may send the job's text anywhere."""

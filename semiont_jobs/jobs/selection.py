@@ -68,7 +68,7 @@ def _pages(job_ids: list[str]) -> Iterator[list[str]]:
 
 
 def _named(records: Records, job_id: str) -> Job:
-    if job := records.get(job_id.strip()):
+    if job := records.find(job_id.strip()):
         return job
     raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")
 

@@ -142,6 +142,8 @@ class Delivery(WireModel):
     priority: int | None = None
     expires_at: Time | None = None
     """Celery's `expires`: the job is cancelled if its turn comes later."""
+    time_limit: float | None = None
+    """Celery's `time_limit` or `soft_time_limit`: the seconds after which an attempt fails."""
     published_at: Time
     trace: str | None = None
     """The W3C traceparent of the submission."""

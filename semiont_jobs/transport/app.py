@@ -1,13 +1,12 @@
 """The Celery app that producers and workers share, and the `JobQueue` on it."""
 
 import functools
-import ssl
-import sys
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
 import click
+from celery.app.control import Control
+from celery.utils.functional import maybe_list
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.operations import JobOperations
@@ -15,14 +14,19 @@ from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.stores import open_store
 from semiont_jobs.settings import Settings, load_settings
 from semiont_jobs.transport.celery_private import EmbeddedBackend, SelfContainedApp, redis_backend
+from semiont_jobs.transport.configuration import configuration, ignored_settings
 from semiont_jobs.transport.handle import JobHandle
-from semiont_jobs.transport.queues import NAME, queues_named
+from semiont_jobs.transport.host import HostTasks, checking_header
+from semiont_jobs.transport.queues import NAME, is_ours
 from semiont_jobs.transport.sending import Sender
 from semiont_jobs.worker.erasing import Erased, erase
 from semiont_jobs.worker.matching import Foresight
 from semiont_jobs.worker.runtime import Runtime
 
-PURGE_TASK = f"{NAME}.purge-expired-projects"
+NO_PURGE = (
+    "a purge would stop no job, since jobs wait in their records and not in the broker. "
+    "Use `semiont-jobs jobs cancel --status pending`"
+)
 
 
 class SettingsError(InputError, click.ClickException):
@@ -35,13 +39,28 @@ class SettingsError(InputError, click.ClickException):
         self.detail = ""
 
 
+class JobsControl(Control):  # type: ignore[misc]
+    def revoke(self, task_id: str | list[str], *args: Any, **options: Any) -> Any:
+        """Cancel the jobs here, so that it holds while no worker is alive. The workers hear of it too."""
+        for one in maybe_list(task_id):
+            self.app.job_queue.cancel(one)
+        return super().revoke(task_id, *args, **options)
+
+    def purge(self, connection: Any = None) -> int:
+        raise SettingsError(NO_PURGE)
+
+    discard_all = purge
+
+
 class JobsApp(SelfContainedApp):
     """An app that can live beside a host's own: it shares no tasks, queues or settings with it."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        super().__init__(NAME, set_as_current=False, include=[f"{NAME}.tasks"])
+        super().__init__(NAME, set_as_current=False, include=[f"{NAME}.tasks"], control=JobsControl)
         self._given_settings = settings
-        self.add_defaults(lambda: _configuration(self.settings))
+        self.ignored_settings: list[str] = []
+        self.host_tasks = HostTasks(self)
+        self.add_defaults(self._configure)
 
     @functools.cached_property
     def settings(self) -> Settings:
@@ -79,88 +98,29 @@ class JobsApp(SelfContainedApp):
         # Celery's default would add our tasks to every other app in the process.
         return super().task(*args, **{"shared": False, **options})  # type: ignore[no-any-return]
 
+    def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
+        """Send a task. Celery's own code calls this too, for a host's tasks in a chord or a group."""
+        if is_ours(name) or (name in self.tasks and options.get("queue") in (None, *self.amqp.queues)):
+            return super().send_task(name, args, kwargs, **options)
+        return self.host_tasks.send(super().send_task, name, args, kwargs, options)
+
     def open_backend(self) -> Any:
         if folder := self.settings.store_folder:
-            return EmbeddedBackend(f"file://{folder / 'celery'}", app=self)
-        return redis_backend(self, self.settings.store_url)
+            backend: Any = EmbeddedBackend(f"file://{folder / 'celery'}", app=self)
+        else:
+            backend = redis_backend(self, self.settings.store_url)
+        backend.apply_chord = checking_header(backend.apply_chord, self.settings)
+        return backend
 
-
-def _configuration(settings: Settings) -> dict[str, Any]:
-    return {
-        **_broker(settings),
-        "result_backend": settings.store_url,
-        "task_queues": [queue for name in settings.queue_names for queue in queues_named(name, settings)],
-        "task_default_queue": NAME,
-        "control_exchange": NAME,
-        "event_exchange": f"{NAME}.celeryev",
-        "event_queue_prefix": f"{NAME}.celeryev",
-        "accept_content": ["json"],
-        "task_serializer": "json",
-        # A job that could not be published is on record all the same, so `.delay()` need not wait long.
-        "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0},
-        "broker_connection_retry_on_startup": True,
-        "broker_connection_max_retries": None,
-        # RabbitMQ closes the channel of a worker that was frozen, and Redis refuses writes during a failover.
-        "broker_channel_error_retry": True,
-        # Jobs wait on sockets, and only threads can hand their jobs back at SIGTERM.
-        "worker_pool": "prefork" if _asks_for_prefork() else "threads",
-        "worker_concurrency": 4,
-        "worker_prefetch_multiplier": 1,
-        "worker_send_task_events": True,
-        "worker_consumer": f"{NAME}.transport.consumer:Consumer",
-        # Both guard unacknowledged messages, and we hold none.
-        "worker_cancel_long_running_tasks_on_connection_loss": False,
-        "worker_enable_prefetch_count_reduction": False,
-        # A purge may be repeated or missed, so the scheduler needs no file.
-        "beat_scheduler": "celery.beat:Scheduler",
-        "beat_schedule": {
-            "purge": {
-                "task": PURGE_TASK,
-                "schedule": settings.purge_seconds,
-                "options": {"expires": max(60, settings.purge_seconds)},
-            }
-        },
-        "result_expires": settings.retention_seconds,
-        # Upkeep tells followers again, so a backend that is down need not hold a thread.
-        "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},
-        "redis_socket_timeout": 5,
-        "redis_socket_connect_timeout": 5,
-    }
-
-
-def _asks_for_prefork() -> bool:
-    """Look for `--pool prefork` in the command line, since Celery cannot tell it from its own default."""
-    return any(word.removeprefix("--pool=").removeprefix("-P") == "prefork" for word in sys.argv)
-
-
-def _broker(settings: Settings) -> dict[str, Any]:
-    if settings.broker_url and settings.broker_url.startswith("amqps://"):
-        tls = {
-            "cert_reqs": ssl.CERT_REQUIRED,
-            "ca_certs": settings.tls_ca_file and str(settings.tls_ca_file.absolute()),
-            # Without it, py-amqp takes a certificate for any name.
-            "server_hostname": urlsplit(settings.broker_url.partition(";")[0]).hostname,
-        }
-        return {"broker_url": settings.broker_url, "broker_use_ssl": tls}
-    if settings.is_rabbitmq:
-        return {"broker_url": settings.broker_url}
-    if settings.broker_url:
-        # With kombu's own keys, our short timeout would redeliver the running tasks of a host's app.
-        keys = {f"{name}_key": f"{NAME}:{name}" for name in ("unacked", "unacked_index", "unacked_mutex")}
-        # The last is for the connections that only listen, on which no timeout can run.
-        seconds = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_interval": 4}
-        options = {**keys, "visibility_timeout": 60, **seconds}
-        return {"broker_url": settings.broker_url, "broker_transport_options": options}
-    messages = str(settings.home / "broker" / "messages")
-    return {
-        "broker_url": "filesystem://",
-        "broker_transport": f"{NAME}.transport.celery_private:EmbeddedTransport",
-        "broker_transport_options": {
-            "data_folder_in": messages,
-            "data_folder_out": messages,
-            "control_folder": str(settings.home / "broker" / "bindings"),
-        },
-    }
+    def _configure(self) -> dict[str, Any]:
+        # The `celery` program has no hook for a command, but it loads the settings before it acts.
+        context = click.get_current_context(silent=True)
+        command = context and context.find_root().invoked_subcommand
+        if context and command == "purge" and getattr(context.obj, "app", None) is self:
+            raise SettingsError(NO_PURGE)
+        ours = configuration(self.settings, self.conf)
+        self.ignored_settings = ignored_settings(self.conf, ours)
+        return ours
 
 
 app = JobsApp()

@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -16,13 +16,15 @@ import kombu
 from celery import Celery
 from celery.app.amqp import AMQP
 from celery.backends.filesystem import FilesystemBackend
-from celery.result import AsyncResult
+from celery.exceptions import ChordError, TaskRevokedError
+from celery.result import AsyncResult, allow_join_result
 from kombu.connection import ConnectionPool
 from kombu.transport import filesystem, virtual
 from kombu.utils.encoding import ensure_bytes
 from kombu.utils.json import dumps
 
 from semiont_jobs.atomic import write_atomically
+from semiont_jobs.errors import JobError
 from semiont_jobs.private import make_folder, opener
 from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.wire import JsonObject
@@ -54,6 +56,11 @@ class _Connection(kombu.Connection):  # type: ignore[misc]
 
 class _Messaging(AMQP):  # type: ignore[misc]
     Connection = _Connection
+
+
+def is_own_connection(connection: Any) -> bool:
+    """Return whether our app opened the connection. Those in a pool are copies, of kombu's own class."""
+    return isinstance(connection, _Connection) or "create_transport" in vars(connection)
 
 
 @functools.cache
@@ -204,7 +211,7 @@ class EmbeddedTransport(filesystem.Transport):  # type: ignore[misc]
 
 
 class EmbeddedBackend(FilesystemBackend):  # type: ignore[misc]
-    """Celery's own lets a reader see half a result."""
+    """Celery's own lets a reader see half a result, and ends a chord by a message that a kill loses."""
 
     def __init__(self, url: str, **kwargs: Any) -> None:
         make_folder(Path(self._find_path(url)))
@@ -212,3 +219,27 @@ class EmbeddedBackend(FilesystemBackend):  # type: ignore[misc]
 
     def set(self, key: bytes, value: str | bytes) -> None:
         write_atomically(Path(os.fsdecode(self._filename(key))), ensure_bytes(value))
+
+    def delete(self, key: bytes) -> None:
+        Path(os.fsdecode(self._filename(key))).unlink(missing_ok=True)
+
+    def apply_chord(self, header_result_args: Sequence[Any], body: Any, **_: Any) -> None:
+        self.app.GroupResult(*header_result_args).save(backend=self)
+
+    def on_chord_part_return(self, request: Any, *_: Any, **__: Any) -> None:
+        """Start the chord's callback if every part has ended. A part may be reported twice."""
+        with open(Path(os.fsdecode(self.path), "chords.lock"), "ab", opener=opener) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            stored = self.get_group_meta(request.group, cache=False)
+            # The last parts are the likeliest to be unfinished.
+            if not (stored and all(part.ready() for part in reversed(stored["result"].results))):
+                return
+            callback = self.app.signature(request.chord)
+            try:
+                with allow_join_result():
+                    results = stored["result"].join(timeout=self.app.conf.result_chord_join_timeout)
+            except (JobError, TaskRevokedError) as error:
+                self.chord_error_from_stack(callback, ChordError(f"a part of the chord raised {error!r}"))
+            else:
+                callback.delay(results)
+            self.delete_group(request.group)

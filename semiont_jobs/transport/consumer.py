@@ -84,6 +84,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         default_steps = [
             *(step for step in consumer.Consumer.Blueprint.default_steps if "Delayed" not in step),
             f"{__name__}:Listening",
+            f"{NAME}.transport.revoking:HostRevokes",
         ]
 
     def __init__(self, *args: Any, **options: Any) -> None:

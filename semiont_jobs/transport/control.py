@@ -1,20 +1,22 @@
-"""Remote control: `inspect jobs`, and a `revoke` that cancels."""
+"""Remote control: `inspect jobs`, and Celery's commands as they apply to jobs."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from celery.utils.functional import maybe_list
 from celery.worker import control
 from celery.worker import state as worker_state
-from celery.worker.request import Request
 
-from semiont_jobs.errors import JobError
-from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import RunningJob
 from semiont_jobs.transport.app import JobsApp
 from semiont_jobs.transport.celery_private import control_commands
+from semiont_jobs.transport.configuration import USE_RATE_LIMIT
 from semiont_jobs.transport.ping import identity_of
+from semiont_jobs.transport.queues import queues_named
+from semiont_jobs.transport.revoking import job_of, revoke, revoke_stamped
 from semiont_jobs.wire import JsonObject
+
+NEEDS_PREFORK = "needs `--pool prefork`, since the default pool has a fixed number of threads in one process"
 
 _celery_revoke = control_commands()["revoke"]
 
@@ -22,7 +24,7 @@ _celery_revoke = control_commands()["revoke"]
 @control.inspect_command(name="jobs")  # type: ignore[untyped-decorator]
 def running_jobs(state: Any, **_: Any) -> list[JsonObject]:
     """The running semiont-jobs jobs, with their progress, units and cost."""
-    job_ids = dict.fromkeys(_job_of(request) for request in [*worker_state.active_requests])
+    job_ids = dict.fromkeys(job_of(request) for request in [*worker_state.active_requests])
     jobs = map(state.app.records.get, job_ids) if isinstance(state.app, JobsApp) else ()
     return [
         {
@@ -41,27 +43,45 @@ def running_jobs(state: Any, **_: Any) -> list[JsonObject]:
 
 
 def take_over_commands() -> None:
-    """Install our `revoke` and store check. They apply to the whole process, so only our worker may."""
-    control_commands()["revoke"] = _revoke
-    control_commands()["semiont_jobs_store"] = lambda state: identity_of(state.app)
-
-
-def cancel_revoked(sender: Any, request: Request, **_: Any) -> None:
-    """Cancel the job of a message that has expired, or whose id was revoked before it came."""
-    with suppress(JobError):
-        sender.app.records.update(
-            _job_of(request),
-            lambda job, now: transitions.cancel(job, now) if job.delivery.task_id == request.id else job,
-        )
+    """Install our commands over Celery's. They apply to the whole process, so only our worker may."""
+    commands = control_commands()
+    commands.update(
+        revoke=_revoke,
+        terminate=_revoke,
+        revoke_by_stamped_headers=_revoke_stamped,
+        rate_limit=lambda state, **_: control.nok(f"tasks have no rate limits here: {USE_RATE_LIMIT}"),
+        semiont_jobs_store=lambda state: identity_of(state.app),
+        **{name: partial(_for_each_queue, commands[name]) for name in ("add_consumer", "cancel_consumer")},
+        **{
+            name: partial(_in_prefork, commands[name])
+            for name in ("pool_grow", "pool_shrink", "pool_restart")
+        },
+    )
 
 
 def _revoke(state: Any, task_id: str | list[str], **_: Any) -> Any:
     """Cancel the job. No signal is sent: the attempt sees its record change, and closes its calls."""
-    for one in maybe_list(task_id) or ():
-        request = worker_state.requests.get(one)
-        state.app.job_queue.cancel(_job_of(request) if request else one.partition(".")[0])
+    revoke(state.app, task_id)
     return _celery_revoke(state, task_id)
 
 
-def _job_of(request: Request) -> str:
-    return str(request.args[0]) if request.args else ""
+def _revoke_stamped(state: Any, headers: JsonObject | list[str], **_: Any) -> Any:
+    revoke_stamped(state.app, headers)
+    return control.ok("the jobs with these stamps are cancelled")
+
+
+def _for_each_queue(command: Callable[..., Any], state: Any, queue: str, **_: Any) -> Any:
+    """Run a command for each of the broker's queues that one of our names stands for."""
+    pair = queues_named(queue, state.app.settings)
+    replies = [command(state, state.app.amqp.queues.select_add(one).name) for one in pair]
+    return replies[0]
+
+
+def _in_prefork(command: Callable[..., Any], state: Any, **arguments: Any) -> Any:
+    if not is_prefork(state.consumer.controller):
+        return control.nok(f"this {NEEDS_PREFORK}")
+    return command(state, **arguments)
+
+
+def is_prefork(worker: Any) -> bool:
+    return bool(worker.pool_cls.__module__.endswith(".prefork"))

@@ -1,5 +1,6 @@
 """What `.delay()` returns: a Celery result that follows the job's record."""
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,15 +8,20 @@ from typing import Any
 
 from celery import exceptions, states
 
+from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import InputError, StoreUnavailableError, error_of
 from semiont_jobs.jobs.polling import poll
+from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, Job, PendingJob, RunningJob
 from semiont_jobs.transport.celery_private import ResultWithOwnState
 from semiont_jobs.transport.ping import ANSWER_SECONDS, OTHER_STORE, all_use_another_store, workers_of
+from semiont_jobs.transport.queues import NAME
 from semiont_jobs.wire import JsonObject
 
 CHECK_SECONDS = 4.0
 """How long a job is pending before we ask whether any worker could ever run it."""
+
+log = logging.getLogger(__name__)
 
 
 def outcome(job: Job) -> tuple[str, Any]:
@@ -35,9 +41,10 @@ def outcome(job: Job) -> tuple[str, Any]:
 
 
 class JobHandle(ResultWithOwnState):
-    """An id with no record, such as a task id in a chain, falls back on Celery's own result."""
+    """Its id is a job's, or a follower's, such as a task id in a chain."""
 
     was_on_record = False
+    _has_warned = False
 
     def get(
         self,
@@ -46,16 +53,24 @@ class JobHandle(ResultWithOwnState):
         interval: float = 0.2,
         callback: Callable[[str, Any], object] | None = None,
         on_interval: Callable[[], object] | None = None,
+        on_message: Callable[[JsonObject], object] | None = None,
         **_: Any,
     ) -> Any:
         """Wait for the job's end, through retries, rescues and outages of the store."""
         started, check_at = time.monotonic(), CHECK_SECONDS
+        meta: JsonObject = {}
         for found in poll(self.app.records.store, lambda: [self.id]):
-            if found and (meta := self._state_of(found[self.id]))["status"] in states.READY_STATES:
+            earlier, meta = meta, self._state_of(found[self.id]) if found else meta
+            if on_message and meta != earlier:
+                on_message(meta)
+            if meta.get("status") in states.READY_STATES:
                 break
+            if propagate and self.parent:
+                self._raise_for_parents()
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
-                raise exceptions.TimeoutError(f"job {self.id} has not ended after {timeout:g} s")
+                cause = f": {reason}" if (reason := self._why_unserved()) else ""
+                raise exceptions.TimeoutError(f"job {self.id} has not ended after {timeout:g} s{cause}")
             if waited >= check_at and (timeout is None or timeout - waited > ANSWER_SECONDS):
                 self._check_workers()
                 check_at = 2 * waited
@@ -71,7 +86,7 @@ class JobHandle(ResultWithOwnState):
     wait = get
 
     def revoke(self, *args: Any, **kwargs: Any) -> None:
-        if self.app.job_queue.get(self.id):
+        if self.app.records.get(self.id):
             self.app.job_queue.cancel(self.id)
         else:
             super().revoke(*args, **kwargs)
@@ -83,18 +98,46 @@ class JobHandle(ResultWithOwnState):
     def read_state(self) -> JsonObject:
         return self._state_of(self.app.records.get(self.id))
 
+    def _raise_for_parents(self) -> None:
+        """Raise the failure of an earlier step of the chain, which may be in a host's own backend."""
+        step = self.parent
+        while step:
+            with suppress(AttributeError):  # a host's app with no result backend
+                step.maybe_throw()
+            step = step.parent
+
     def _check_workers(self) -> None:
         with suppress(StoreUnavailableError):
-            is_pending = isinstance(self.app.records.get(self.id), PendingJob)
+            is_pending = isinstance(self.app.records.find(self.id), PendingJob)
             if is_pending and all_use_another_store(workers_of(self.app)):
                 raise InputError(f"job {self.id} cannot start: {OTHER_STORE}")
+        if not self._has_warned and (reason := self._why_unserved()):
+            self._has_warned = True
+            log.warning("Job %s waits: %s", self.id, reason)
+
+    def _why_unserved(self) -> str | None:
+        with suppress(StoreUnavailableError):
+            job = self.app.records.find(self.id)
+            if isinstance(job, PendingJob) and not job.is_commands:
+                queue, job_type = queue_of(job, self.app.settings), job.metadata.type
+                takers = [one for one in live_workers(self.app.records.store) if queue in one.queues]
+                if not takers:
+                    option = "" if queue in self.app.settings.queue_names else f" -Q {queue}"
+                    return f"no worker takes the queue {queue}. Start one: celery -A {NAME} worker{option}"
+                if all(one.models and job_type not in one.models for one in takers):
+                    return f"no worker knows {job_type} jobs. Start one with --include MODULE"
+        return None
 
     def _state_of(self, job: Job | None) -> JsonObject:
         if job is None and self.was_on_record:
             gone = InputError(f"the record of job {self.id} is gone: it has expired, or was purged or lost")
             return {"task_id": self.id, "status": states.FAILURE, "result": gone}
-        if job is None:
-            return super().read_state()
-        self.was_on_record = True
+        if job:
+            self.was_on_record = True
+        # What a follower was told stands, though its job may have been submitted again since.
+        elif (told := super().read_state())["status"] in states.READY_STATES or not (
+            job := self.app.records.find(self.id)
+        ):
+            return told
         state, result = outcome(job)
         return {"task_id": self.id, "status": state, "result": result}

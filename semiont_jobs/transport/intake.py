@@ -22,10 +22,12 @@ from semiont_jobs.transport.celery_private import replace_payload
 from semiont_jobs.transport.consumer import Consumer
 from semiont_jobs.transport.messages import TASK_ID, Received
 from semiont_jobs.transport.queues import job_type_of, task_name
+from semiont_jobs.transport.revoking import cancel_if_revoked
 from semiont_jobs.worker.claiming import next_job
 
 LONGEST_HOLD = 60
 """A job that waits for longer is left to upkeep, so that a worker holds no more than a minute's messages."""
+KILL_SECONDS = 30
 SHOWN_PARAMS = ("resourceId", "categories", "density", "tone", "outputMediaType")
 
 
@@ -53,9 +55,14 @@ def _dispatch(consumer: Consumer, message: Message, own: Received, callbacks: An
     if chosen is None or seconds > LONGEST_HOLD:
         consumer.acknowledge(message)
         return
+    if isinstance(chosen.job, PendingJob):
+        chosen = chosen._replace(job=cancel_if_revoked(consumer.app, chosen.job))
     if chosen.job and (own.job is None or chosen.job_id != own.job_id):
         _readdress(message, chosen.job)
     _strip(message, chosen, seconds)
+    # An attempt keeps its own time limit. The prefork pool's, which kills, is for one that does not stop.
+    limit = consumer.app.tasks[message.headers["task"]].seconds_for(chosen.job)
+    message.headers["timelimit"] = [limit and limit + KILL_SECONDS] * 2
     consumer.acknowledge(message, starting=not seconds)
     handle = consumer.handlers[job_type_of(message.headers["task"])]
     handle(message, None, _nothing, _nothing, callbacks)

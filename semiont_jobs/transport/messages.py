@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, cast
 
+from celery.utils.functional import maybe_list
 from celery.utils.time import maybe_iso8601, maybe_make_aware
 from kombu import Message
 from kombu.exceptions import ContentDisallowed, DecodeError
@@ -17,6 +18,7 @@ from semiont_jobs.jobs.records import is_job_id
 from semiont_jobs.jobs.states import Follower, Job, PendingJob, UnreadableRecordError
 from semiont_jobs.jobs.submission import MAX_JOB_BYTES, read_submission
 from semiont_jobs.transport.app import JobsApp
+from semiont_jobs.transport.options import scheduled, shortest, without_blanks
 from semiont_jobs.transport.queues import END, PURPOSE, copy_to_dead_letters, task_name
 from semiont_jobs.wire import JsonObject
 
@@ -42,7 +44,7 @@ def read_message(app: JobsApp, job_type: str, message: Message, queue: str) -> R
     with suppress(UnreadableRecordError):
         job = app.records.get(job_id)
     # The message may start another job, so its own job must remember this.
-    if isinstance(job, PendingJob) and (expiry := _expiry(message)):
+    if isinstance(job, PendingJob) and (expiry := _time(message, "expires")):
         job = app.records.update(job_id, lambda job, now: transitions.deliver(job, expires_at=expiry))
     return Received(job_id, job, asks_for_end)
 
@@ -53,8 +55,8 @@ def _record(app: JobsApp, job_type: str, message: Message, queue: str) -> tuple[
     follower = Follower(task_id=headers["id"])
     try:
         given, canvas = _unpack(app, message)
-        group = {"group": headers.get("group"), "group_index": headers.get("group_index")}
-        follower = Follower(task_id=follower.task_id, canvas=without_blanks(canvas | group))
+        place = {name: headers.get(name) for name in ("group", "group_index", "root_id", "stamps")}
+        follower = Follower(task_id=follower.task_id, canvas=without_blanks(canvas | place))
         if is_job_id(given):
             # A release that sets no such header names its tasks after their jobs.
             if PURPOSE in headers or f"{follower.task_id}.".startswith(f"{given}."):
@@ -67,8 +69,14 @@ def _record(app: JobsApp, job_type: str, message: Message, queue: str) -> tuple[
             "trace": str(headers.get("traceparent") or "")[:100] or None,
             "queue": app.settings.queues.get(job_type) or queue,
             "priority": priority if isinstance(priority, int) and priority else None,
+            "time_limit": shortest(*maybe_list(headers.get("timelimit")) or ()),
         }
-        job = record(app.records, submission, follower, lambda job, now: transitions.deliver(job, **delivery))
+        wait = scheduled(_time(message, "eta"))
+
+        def prepare(job: Job, now: datetime) -> Job:
+            return transitions.postpone(transitions.deliver(job, **delivery), wait)
+
+        job = record(app.records, submission, follower, prepare)
     except InputError as error:
         job = record_invalid(app.records, job_type, error, follower)
         log.warning("Message %s is recorded as the failed job %s: %s", follower.task_id, job.id, error)
@@ -96,13 +104,8 @@ def _unpack(app: JobsApp, message: Message) -> tuple[object, JsonObject]:
     raise InputError("invalid job: the task takes one argument, the job, as JSON")
 
 
-def _expiry(message: Message) -> datetime | None:
+def _time(message: Message, header: str) -> datetime | None:
     with suppress(AttributeError, TypeError, ValueError):
-        if given := message.headers.get("expires"):
+        if given := message.headers.get(header):
             return cast(datetime, maybe_make_aware(maybe_iso8601(given)))
     return None
-
-
-def without_blanks(canvas: JsonObject) -> JsonObject:
-    names = ("callbacks", "errbacks", "chain", "chord", "group", "group_index")
-    return {name: canvas[name] for name in names if canvas.get(name) not in (None, [])}

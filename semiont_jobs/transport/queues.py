@@ -36,6 +36,10 @@ def job_type_of(task: str) -> str:
     return task.removeprefix(f"{NAME}.")
 
 
+def is_ours(task: str) -> bool:
+    return task.startswith(f"{NAME}.")
+
+
 def queues_named(name: str, settings: Settings) -> list[Queue]:
     """Return the queues that a worker consumes for this name. We publish to the last."""
     plain = Queue(name, Exchange(name), routing_key=name)

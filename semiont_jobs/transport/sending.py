@@ -9,7 +9,6 @@ from pathlib import Path
 
 from celery import Celery, states
 from celery.app.task import Context
-from kombu import Exchange, Queue
 
 from semiont_jobs import telemetry
 from semiont_jobs.errors import error_of
@@ -17,7 +16,15 @@ from semiont_jobs.jobs.recording import queue_of
 from semiont_jobs.jobs.states import EndedJob, FailedJob, Follower, Job, event_id
 from semiont_jobs.transport.embedded import MessageFolder
 from semiont_jobs.transport.handle import outcome
-from semiont_jobs.transport.queues import END, NAME, PURPOSE, WAKE_UP, dead_letter, declarations, task_name
+from semiont_jobs.transport.queues import (
+    END,
+    PURPOSE,
+    WAKE_UP,
+    dead_letter,
+    declarations,
+    is_ours,
+    task_name,
+)
 from semiont_jobs.wire import JsonObject, camel
 
 log = logging.getLogger(__name__)
@@ -61,6 +68,7 @@ class Sender:
     def notify(self, job: Job, follower: Follower) -> None:
         app, task_id = self._app, follower.task_id
         request = Context({**follower.canvas, "id": task_id})
+        lineage = {"parent_id": task_id, "root_id": request.root_id or task_id}
         state, result = outcome(job)
         if state != states.SUCCESS:
             if isinstance(job, FailedJob) and job.last_failure:
@@ -68,12 +76,12 @@ class Sender:
             app.backend.mark_as_failure(task_id, result, request=request, state=state, call_errbacks=False)
             known_id = job.id if follower.canvas.get("knows_job_id") else task_id
             for errback in request.errbacks or ():
-                _send(app, errback, known_id, parent_id=task_id)
+                _send(app, errback, known_id, **lineage)
             return
         for callback in request.callbacks or ():
-            _send(app, callback, result, parent_id=task_id)
+            _send(app, callback, result, **lineage)
         if request.chain:
-            _send(app, request.chain[-1], result, chain=request.chain[:-1], parent_id=task_id)
+            _send(app, request.chain[-1], result, chain=request.chain[:-1], **lineage)
         app.backend.mark_as_done(task_id, result, request=request)
 
     def send_failure_notice(self, job: FailedJob) -> bool:
@@ -134,9 +142,9 @@ def _notice(job: FailedJob) -> JsonObject:
 
 
 def _send(app: Celery, fields: JsonObject, argument: object, **options: object) -> None:
-    """Start a linked task. A host's goes to the host's queue, which is not ours to declare."""
+    """Start a linked task, or a group or chain of them."""
     signature = app.signature(fields)
-    if not signature.task.startswith((f"{NAME}.", "celery.")):
-        name = signature.options.get("queue") or "celery"
-        options["queue"] = Queue(name, Exchange(name), routing_key=name, no_declare=True)
+    if not (is_ours(signature.task) or signature.task.startswith("celery.") or "queue" in signature.options):
+        # A shared task of the host's is registered here too, and would otherwise run in our worker.
+        options["queue"] = app.host_tasks.queue_of(signature.task)
     signature.apply_async((argument,), **options)

@@ -1,43 +1,40 @@
 """`JobTask`: how a Celery task submits a job, runs an attempt, and retries."""
 
+import asyncio
 import logging
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from typing import Any, cast
+from functools import partial
+from typing import Any, NoReturn, cast
 
 from celery import Task
 from celery.canvas import Signature
 from celery.exceptions import Ignore
-from celery.utils.functional import maybe_list
-from kombu.utils.json import dumps, loads
-from pydantic import TypeAdapter
 
 from semiont_jobs import telemetry
 from semiont_jobs.coordination.pauses import Waiting
-from semiont_jobs.errors import InputError, JobError, StoreUnavailableError, error_of
-from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.recording import record
+from semiont_jobs.errors import DeterministicError, InputError, JobError, StoreUnavailableError, error_of
+from semiont_jobs.jobs.recording import record, record_invalid
 from semiont_jobs.jobs.records import is_job_id
 from semiont_jobs.jobs.states import Follower, Job, PendingJob, RunningJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import Due, next_duty
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.transitions import LeaseLostError
+from semiont_jobs.jobs.types.common import Result
 from semiont_jobs.knowledge.port import ONLY_CLAIMED
-from semiont_jobs.processors.work import Processor
+from semiont_jobs.processors.work import Processor, Work
 from semiont_jobs.transport import lifecycle  # noqa: F401 (it hooks into the worker when imported)
-from semiont_jobs.transport.celery_private import check_arguments, routing_options
+from semiont_jobs.transport.celery_private import check_arguments
 from semiont_jobs.transport.handle import outcome
-from semiont_jobs.transport.messages import without_blanks
-from semiont_jobs.transport.queues import NAME, job_type_of
-from semiont_jobs.wire import JsonObject, Time
+from semiont_jobs.transport.options import as_json, follower_of, named, preparation, shortest
+from semiont_jobs.transport.queues import job_type_of
+from semiont_jobs.transport.routing import route_when_published
+from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.attempt import Attempt
 from semiont_jobs.worker.claiming import try_claim
 from semiont_jobs.worker.events import send_events
 from semiont_jobs.worker.knowledge_base import names_job_source
-
-_TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 
 log = logging.getLogger(__name__)
 
@@ -55,35 +52,18 @@ class JobTask(Task):  # type: ignore[misc]
         self, args: Sequence[Any] | None = None, kwargs: JsonObject | None = None, **options: Any
     ) -> Any:
         """Record the job, then publish its id. Raises only if the job was not recorded."""
-        check_arguments(self, args or (), kwargs or {})
-        [given] = [*(args or ()), *(kwargs or {}).values()]
-        if options.get("retries") and is_job_id(given):
+        if options.get("retries") and args and is_job_id(args[0]):
             # Celery's retry. The wait is in the record, where no timeout of the broker can reach it.
             self.app.sender.publish(self.request.job)
-            return self.AsyncResult(given)
-
-        submission = read_submission(given, job_type_of(self.name))
-        if names_job_source(self.app.settings):
-            raise InputError(ONLY_CLAIMED)
-        follower, priority = _follower(options), _priority(options.get("priority"))
-        start, expiry = _time(options.get("countdown") or options.get("eta")), _time(options.get("expires"))
-        queue = getattr(options.get("queue"), "name", options.get("queue"))
-
-        def prepare(job: Job, now: datetime) -> Job:
-            job = transitions.deliver(
-                job,
-                queue=queue or self.app.settings.queues.get(submission.job_type),
-                priority=priority,
-                expires_at=expiry,
-            )
-            return transitions.postpone(job, Waiting(reason="scheduled", until=start) if start else None)
-
-        # A link, or a later step of a chain, has no caller who could try again.
-        limits = None if options.get("parent_id") else self.app.settings
-        with telemetry.span(f"submit {submission.job_type}", {}):
-            job = record(
-                self.app.records, submission, follower, prepare, limits=limits, foresight=self.app.foresight
-            )
+            return self.AsyncResult(args[0])
+        try:
+            job = self._submit(args or (), kwargs or {}, options)
+        except (InputError, TypeError) as error:
+            # A link, or a later step of a chain, has no caller to raise to.
+            if not options.get("parent_id"):
+                raise
+            follower = follower_of(options, self.app) or Follower(task_id=str(uuid.uuid4()))
+            job = record_invalid(self.app.records, job_type_of(self.name), InputError(str(error)), follower)
         if self.app.conf.task_always_eager:
             self.apply([job.id])
         elif next_duty(job)[0] in (Due.PUBLISH, Due.SEND_EVENTS):
@@ -91,6 +71,37 @@ class JobTask(Task):  # type: ignore[misc]
         handle = self.AsyncResult(job.id)
         handle.was_on_record = True
         return handle
+
+    def apply_async_on_commit(self, *args: Any, **options: Any) -> None:
+        """Submit the job once Django's transaction has committed, as Celery's `DjangoTask` does."""
+        from django.db import transaction
+
+        transaction.on_commit(partial(self.apply_async, *args, **options))
+
+    def delay_on_commit(self, *args: Any, **kwargs: Any) -> None:
+        self.apply_async_on_commit(args, kwargs)
+
+    def signature(self, args: Sequence[Any] | None = None, *more: Any, **options: Any) -> Signature:
+        """Return a signature that a host's worker can send too, though its app knows nothing of us."""
+        signature = super().signature([*map(as_json, args or ())], *more, **options)
+        signature["kwargs"] = {name: as_json(value) for name, value in signature.kwargs.items()}
+        queue = self.app.settings.queue_for(job_type_of(self.name))
+        signature["options"] = {"queue": queue, "serializer": "json", **signature.options}
+        route_when_published(self.app)
+        return signature
+
+    subtask = signature
+
+    def starmap(self, *_: object) -> NoReturn:
+        raise InputError(
+            "map, starmap and chunks would run jobs inside one task, with no retries. Use a group of the jobs"
+        )
+
+    map = chunks = starmap
+
+    def seconds_for(self, job: Job | None) -> float | None:
+        """Return the time limit of an attempt: the job's own, or else this worker's."""
+        return (job and job.delivery.time_limit) or shortest(self.time_limit, self.soft_time_limit)
 
     def attempt(self, job: JsonObject | str, processor: Processor) -> JsonObject:
         """Run the job once, if it is due and nobody else has it. A worker is given only the job's id."""
@@ -118,6 +129,21 @@ class JobTask(Task):  # type: ignore[misc]
             self.app.runtime.stopping.wait(seconds)
         return super().retry(args=[job.id], kwargs={}, exc=exc, countdown=seconds)
 
+    def _submit(self, args: Sequence[Any], kwargs: JsonObject, options: JsonObject) -> Job:
+        check_arguments(self, args, kwargs)
+        [given], settings = [*args, *kwargs.values()], self.app.settings
+        submission = named(read_submission(given, job_type_of(self.name)), options)
+        if names_job_source(settings):
+            raise InputError(ONLY_CLAIMED)
+        prepare = preparation(options, settings, submission.job_type)
+        follower = follower_of(options, self.app)
+        # A link, or a later step of a chain, has no caller who could try again.
+        limits = None if options.get("parent_id") else settings
+        with telemetry.span(f"submit {submission.job_type}", {}):
+            return record(
+                self.app.records, submission, follower, prepare, limits=limits, foresight=self.app.foresight
+            )
+
     def _attempt(self, job_id: str, processor: Processor) -> JsonObject:
         runtime, records = self.app.runtime, self.app.records
         job = records.just_seen(job_id)
@@ -137,7 +163,7 @@ class JobTask(Task):  # type: ignore[misc]
         if isinstance(claimed, Waiting):
             self._show("task-retried", exception=f"waiting: {claimed.reason}", traceback="")
         if isinstance(claimed, RunningJob):
-            job = Attempt(runtime, claimed).run(processor)
+            job = Attempt(runtime, claimed).run(_limited(processor, self.seconds_for(claimed)))
         elif isinstance(job, PendingJob | RunningJob):
             if isinstance(job, PendingJob) and runtime.stopping.is_set() and not self.request.is_eager:
                 self.app.sender.publish(job)
@@ -171,35 +197,14 @@ class JobTask(Task):  # type: ignore[misc]
         return cast(Exception, Ignore())
 
 
-def _follower(options: JsonObject) -> Follower | None:
-    given = {"callbacks": "link", "errbacks": "link_error", "chain": "chain"}
-    links = {name: [*map(_routed, maybe_list(options.get(option)) or ())] for name, option in given.items()}
-    canvas = without_blanks({**options, **links, "group": options.get("group_id")})
-    if not canvas and not options.get("task_id"):
-        return None
-    canvas["knows_job_id"] = not options.get("task_id")
-    return Follower(task_id=options.get("task_id") or str(uuid.uuid4()), canvas=loads(dumps(canvas)))
+def _limited(processor: Processor, seconds: float | None) -> Processor:
+    async def process(params: Any, work: Work) -> Result:
+        try:
+            async with asyncio.timeout(seconds) as limit:
+                return await processor(params, work)
+        except TimeoutError:
+            if not limit.expired():
+                raise
+        raise DeterministicError(f"it passed its time limit of {seconds:g} s; submitting it again resumes it")
 
-
-def _routed(signature: Any) -> Any:
-    """Return the signature with its queue filled in, since only the producer knows the host's routing."""
-    if not isinstance(signature, Signature) or signature.task.startswith((f"{NAME}.", "celery.")):
-        return signature
-    options = routing_options(signature.type) if signature.task in signature.app.tasks else {}
-    queue = signature.app.amqp.router.route(
-        options | signature.options, signature.task, signature.args, signature.kwargs
-    )["queue"]
-    return {**signature, "options": signature.options | {"queue": queue.name}}
-
-
-def _priority(given: object) -> int | None:
-    if given is None or isinstance(given, int):
-        return given
-    raise InputError("priority must be a whole number, from 0 (first) to 9 (last)")
-
-
-def _time(given: float | str | datetime | None) -> datetime | None:
-    """Read one of Celery's times, which may be given as the seconds until then."""
-    if isinstance(given, int | float):
-        return datetime.now(UTC) + timedelta(seconds=given) if given else None
-    return _TIME.validate_python(given) if given else None
+    return process if seconds else processor

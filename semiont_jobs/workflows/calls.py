@@ -11,7 +11,8 @@ AGAIN = "To make the calls again and keep them, add --keep-calls --fresh to its 
 
 def kept_calls(job_id: str) -> tuple[list[JsonObject], str | None]:
     """Return the job's kept calls, which outlast its record, and a note on any that are missing."""
-    library, job = open_library(), app.records.get(job_id)
+    library, job = open_library(), app.records.find(job_id)
+    job_id = job.id if job else job_id
     calls = library.calls(job_id)
     if not (job or calls or library.events(job_id)):
         raise InputError(f"there is no job {job_id!r}; `semiont-jobs jobs list` shows the ids")

@@ -25,24 +25,54 @@ class Listing(Files):
 """
 
 
+def start_django_example(site, monkeypatch):
+    """Return the example's own worker, and a function that posts texts and gives their address."""
+    shutil.copytree(Path(__file__).parents[2] / "examples/django_app", site.folder, dirs_exist_ok=True)
+    monkeypatch.setenv("CELERY_BROKER_URL", site.app.settings.broker_url)
+    site.configure(kb="python:notes.knowledge:Notes", max_output_tokens=1000, lease_seconds=2)
+    assert site.start("python", "manage.py", "migrate", "--run-syncdb").wait(60) == 0
+    site.start("python", "manage.py", "runserver", "--noreload", address := f"127.0.0.1:{free_port()}")
+
+    def upload(text, path="notes/"):
+        with suppress(httpx.ConnectError):
+            made = httpx.post(f"http://{address}/{path}", data={"text": text}, timeout=60).json()
+            return f"http://{address}/{path.partition('/')[0]}/{made['id']}/"
+
+    return site.start("celery", "-A", "notes", "worker", "--pool=solo", "--loglevel=INFO"), upload
+
+
+def test_the_django_example_ends_a_chord_and_a_chain_though_our_worker_is_killed(
+    fleet, model, gate, monkeypatch
+):
+    fleet.configure(model="openai:scripted")
+    host, upload = start_django_example(fleet, monkeypatch)
+    doomed, model.script = fleet.worker(), held(gate, lambda _, call: "Somerville" in call.text)
+    folder = wait_for(lambda: upload(["Ada Lovelace", "Ada Lovelace met Charles Babbage"], "folders/"))
+    note = upload("Charles   Babbage wrote", "notes/untidy/")
+    wait_for(lambda: (counts := fleet.queue.stats())["complete"] == 1 and counts["running"] == 2)
+    doomed.kill()
+    doomed.wait()
+    gate.set()
+    fleet.worker()
+    assert wait_for(lambda: get(folder).json()["mentions"]) == 3
+    wait_for(lambda: get(note).json()["outcome"])
+    assert get(note).json() == {"percentage": 100, "outcome": "annotated", "mentions": ["Charles Babbage"]}
+    assert sum(call.text == "Ada Lovelace" for call in extractions(model)) == 1
+
+    upload("Ada Lovelace wrote", f"notes/{note.split('/')[-2]}/edit/")
+    assert wait_for(lambda: get(note).json()["mentions"]) == ["Ada Lovelace"]
+    assert host.output().count("notes.tasks.counted[") == 2  # it was received, and it succeeded
+
+
 def test_the_django_example_has_progress_its_own_tables_and_callbacks_after_a_rescue(
     site, model, gate, redis_url, monkeypatch
 ):
-    shutil.copytree(Path(__file__).parents[2] / "examples/django_app", site.folder, dirs_exist_ok=True)
-    monkeypatch.setenv("CELERY_BROKER_URL", redis_url)
-    site.configure(kb="python:notes.knowledge:Notes", max_output_tokens=1000, lease_seconds=2)
-    assert site.start("python", "manage.py", "migrate", "--run-syncdb").wait(60) == 0
+    site.configure(broker_url=redis_url)
+    host, upload = start_django_example(site, monkeypatch)
+    site.configure(broker_url=None)
     contract = site.start("python", "-m", "pytest", "-p", "no:celery", "check_contract.py")
     assert (contract.wait(120), "6 passed" in contract.output()) == (0, True)
-    site.start("python", "manage.py", "runserver", "--noreload", address := f"127.0.0.1:{free_port()}")
-    host = site.start("celery", "-A", "notes", "worker", "--pool=solo", "--loglevel=INFO")
     doomed, model.script = site.worker(), held(gate, nth_extraction(4))
-
-    def upload(text):
-        with suppress(httpx.ConnectError):
-            made = httpx.post(f"http://{address}/notes/", data={"text": text}, timeout=60).json()
-            return f"http://{address}/notes/{made['id']}/"
-
     note = wait_for(lambda: upload(diary(30)))
     wait_for(lambda: len(extractions(model)) == 4 and 0 < get(note).json()["percentage"] < 100)
     doomed.kill()

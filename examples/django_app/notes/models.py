@@ -1,6 +1,10 @@
 from django.db import models
 
 
+class Folder(models.Model):
+    mentions = models.IntegerField(null=True)
+
+
 class Note(models.Model):
     text = models.TextField()
     job_id = models.CharField(max_length=128, blank=True)

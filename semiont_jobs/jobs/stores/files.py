@@ -81,7 +81,7 @@ class FileStore(SharedFiles):
                 # The record is written, and whoever next reads it mends the index.
                 with suppress(StoreUnavailableError):
                     self.backlog.put(job_id, new)
-            if not (new and path):
+            if not (new and path) or not all(one.is_notified for one in new.delivery.followers):
                 with suppress(StoreUnavailableError):
                     self.subjects.put([(job_id, new)])
             return encoded

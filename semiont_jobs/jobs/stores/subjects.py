@@ -31,10 +31,15 @@ def project_subject(project: object) -> str:
     return f"project {project}"
 
 
+def task_subject(task_id: str) -> str:
+    return f"task {task_id}"
+
+
 def subjects_of(job: Job) -> set[str]:
-    """Return the ids of the resources whose text the job holds, and its project if it names no resource."""
-    own = str(job.params.get("resourceId") or project_subject(job.params.get("project", "default")))
+    """Return the resources whose text the job holds, its project if it names none, and its followers."""
+    own = {str(job.params.get("resourceId") or project_subject(job.params.get("project", "default")))}
+    own |= {task_subject(follower.task_id) for follower in job.delivery.followers}
     with suppress(InputError, ValidationError):
         if (kind := params_class(job.metadata.type)).other_sources is not Params.other_sources:
-            return {own, *kind.model_validate(job.params).other_sources()}
-    return {own}
+            return {*own, *kind.model_validate(job.params).other_sources()}
+    return own
