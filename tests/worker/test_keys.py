@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 import sys
 import threading
 import types
@@ -202,6 +204,18 @@ def test_tenants_never_share_a_job(site):
     assert [site.queue.create(sent_by(one)).id == old.plain_id for one in ("ada", "bob", None)] == [1, 0, 0]
 
 
+def test_a_result_that_outlasts_its_record_is_still_its_tenants(site, model, keys):
+    job = job_of(site, "ada")
+    plain_id = read_submission(job).plain_id
+    named = job | {"metadata": job["metadata"] | {"id": plain_id}}
+    others = named | {"metadata": named["metadata"] | {"tenant": "bob"}}
+    site.configure(answer_cache_mb=0)
+    for submitted, used in ((named, {A}), (job, set()), (others, {B})):
+        done = site.run(submitted)
+        assert (done.id, done.status, keys_seen(model)) == (plain_id, "complete", used)
+        site.app.runtime.jobs.purge(done.id)
+
+
 @pytest.mark.parametrize(
     ("setting", "said"),
     [
@@ -240,6 +254,9 @@ def test_a_worker_leaves_no_key_anywhere(site, model, redis_url, monkeypatch):
         assert "Ended 1 pause" in site.cli("resume", "openai:scripted").stdout
         redis.Redis.from_url(redis_url).echo("the end")
         commands = [*iter(lambda: monitor.next_command()["command"], "ECHO the end")]
+    bodies = re.findall(r'"body\W+([\w+/]{8,}=*)', "".join(commands))
+    assert bodies
+    commands += [base64.b64decode(one).decode() for one in bodies]
     files = [one.read_bytes().decode("latin-1") for one in (site.folder / "home").rglob("*") if one.is_file()]
     assert not [one for one in (*commands, *files, worker.output()) if A in one or B in one]
     assert keys_seen(model) == {A, B}
