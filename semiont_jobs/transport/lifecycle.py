@@ -102,6 +102,8 @@ def _check_options(worker: WorkController, options: JsonObject) -> None:
     for name, value in of_processes.items():
         if value and not control.is_prefork(worker):
             raise InputError(f"{name} {control.NEEDS_PREFORK}")
+    if options.get("autoscale") and not worker.use_eventloop:
+        raise InputError("--autoscale needs Redis or RabbitMQ: on files, Celery's pool can crash as it grows")
 
 
 app.steps["worker"].add(Lifecycle)

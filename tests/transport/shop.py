@@ -218,7 +218,7 @@ def revoke_by_the_host_while_it_runs():
 @habit
 def revoke_by_the_host_before_it_comes():
     app.control.revoke(task_id := str(uuid.uuid4()))
-    until(lambda: app.AsyncResult(task_id).state == "REVOKED")
+    until(lambda: task_id in str(ra.app.control.inspect(limit=1).revoked()))
     send(job("Never"), task_id=task_id)
     until(lambda: status(task_id) == "cancelled")
 

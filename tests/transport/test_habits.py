@@ -194,7 +194,9 @@ def test_a_green_pool_is_refused(site):
     assert "gevent and eventlet" in done.stderr
 
 
-def test_a_prefork_worker_scales_and_keeps_its_time_limit(site, moody):
+def test_a_prefork_worker_scales_and_keeps_its_time_limit(site, moody, redis_url):
+    assert "Redis or RabbitMQ" in site.celery("worker", "--pool=prefork", "--autoscale=3,1", status=2).stderr
+    site.configure(broker_url=redis_url)
     worker = site.worker("--pool=prefork", "--autoscale=3,1", "--max-tasks-per-child=1", "--time-limit=2")
     slow, quick = (site.task().delay(site.job(text)) for text in ("Slow", "Ada Lovelace"))
     assert "time limit of 2 s" in site.ended(slow.id).error
