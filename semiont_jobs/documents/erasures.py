@@ -16,6 +16,7 @@ from semiont_jobs.wire import JsonObject
 READ_AT_ONCE = 1000
 
 _events, _marks, _tokens = tables.job_events.c, tables.annotations.c, tables.tokens.c
+_answers = tables.answers.c
 _EVENTS = sa.select(
     _events.arrival, _events.job_id, _events.event, tables.resources.c.project
 ).outerjoin_from(tables.job_events, tables.resources, _events.resource_id == tables.resources.c.id)
@@ -36,6 +37,15 @@ class Erasures:
         rows = self._database.rows(sa.select(*_tokens["id", "user_name", "project"]))
         theirs = [row.id for row in rows if party.has(row.user_name, row.project)]
         return self._delete(tables.tokens, _tokens.id, theirs)
+
+    def earlier_answers(self, party: Party) -> int:
+        """Delete the kept answers that name no payer, of the documents on which only their jobs ran."""
+        unowned = _answers.tenant.is_(None) & _answers.user_id.is_(None)
+        with_some = _events.resource_id.in_(sa.select(_answers.resource_id).where(unowned))
+        rows = self._database.rows(sa.select(_events.resource_id, _events.job_id).where(with_some).distinct())
+        shared = {row.resource_id for row in rows if row.job_id not in party.job_ids}
+        theirs = {row.resource_id for row in rows} - shared
+        return self._delete(tables.answers, _answers.resource_id, theirs)
 
     def calls(self, party: Party) -> int:
         return self._delete(tables.kept_calls, tables.kept_calls.c.job_id, party.job_ids)

@@ -79,6 +79,7 @@ def _erase_once(
     records.ledger.forget_names(party.tenants)
     if erasures:
         counts["calls"], counts["annotations"] = erasures.calls(party), erasures.annotations(party)
+        counts["answers"] += erasures.earlier_answers(party)
         counts["reviews"] = erasures.reviews(party)
         counts["events"] = erasures.events(party, tenants, job_ids, records.now())
     counts["jobs"] = remove_records(

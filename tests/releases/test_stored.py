@@ -9,6 +9,7 @@ import pytest
 from semiont_jobs.documents.results import current, entity_types
 from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.testing import mentions
 from semiont_jobs.testing.batches import Batch
 from tests.releases import paid_for, stores
@@ -347,3 +348,22 @@ def test_a_text_of_an_older_reader_stays_until_it_is_reread(site, released):
 def test_a_scan_that_was_declined_is_read_when_it_is_submitted_again(site, released, tesseract):
     ended = site.run(submitted(released, "scan.pdf"))
     assert (ended.id, ended.result["chunks"]) == (released["ids"]["scan.pdf"], 1)
+
+
+def test_usage_counts_the_jobs_on_record_and_outlasts_the_erasure_of_their_user(released, site):
+    user, jobs = "did:web:example.org:users:reader", site.queue.list(limit=None)
+    resource_ids = [one.id for one in site.library.resources() if site.library.marks(one.id)]
+
+    def stored():
+        return repr([site.library.audit(), *map(site.library.reviewed, resource_ids)])
+
+    assert site.queue.usage().calls == sum(one.usage.calls for one in jobs) > 0
+    assert user in stored()
+    marks, answers = stored().count("'motivation'"), len(site.rows("SELECT id FROM answers"))
+    assert site.queue.erase(user=user).jobs == sum(one.metadata.user_id == user for one in jobs)
+    assert user not in stored()
+    assert len(site.rows("SELECT id FROM answers")) < max(answers, 1)
+    assert stored().count("'motivation'") == marks
+    assert site.queue.usage().calls == sum(
+        (one.usage + getattr(one, "in_flight", NOTHING)).calls for one in jobs
+    )

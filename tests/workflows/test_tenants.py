@@ -1,11 +1,14 @@
 """Billing and erasing the tenants of a service."""
 
+import itertools
 import json
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 import redis
+import sqlalchemy as sa
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.testing import Status
@@ -192,3 +195,25 @@ def test_erasing_a_tenant_spares_what_its_users_did_for_another(site, model):
     for given in {}, {"tenant": " "}, {"tenant": "a", "user": "b"}:
         with pytest.raises(InputError, match="either a tenant or a user"):
             site.queue.erase(**given)
+
+
+def test_an_erasure_that_is_cut_short_at_any_write_is_finished_by_a_repeat(site):
+    def die(connection):
+        if next(writes) == limit:
+            raise KeyboardInterrupt
+
+    job = site.run(job_of(site, "own", params={"keepCalls": True}, **ZEB))
+    site.run(job_of(site, "bare", f"{TEXT} Again.", userId=ZEB["userId"]))
+    site.library.review(job.params["resourceId"], "done", by=ZEB["userName"])
+    calls, erased, limit = site.queue.usage().calls, None, 0
+    sa.event.listen(sa.Engine, "commit", die)
+    try:
+        while not erased:
+            writes, limit = itertools.count(1), limit + 1
+            with suppress(KeyboardInterrupt):
+                erased = site.queue.erase(user=ZEB["userEmail"])
+    finally:
+        sa.event.remove(sa.Engine, "commit", die)
+    assert limit > 5
+    assert traces(site) == []
+    assert site.queue.usage().calls == calls
