@@ -23,7 +23,7 @@ test: $(VENV)/.installed-dev
 ON_LOWEST := tests/transport tests/test_library.py tests/documents tests/workflows/test_web_app.py \
 	tests/worker/test_attempts.py tests/worker/bridge tests/inference/test_providers.py
 
-test-lowest: $(LOWEST)/.installed
+test-lowest: $(LOWEST)/.installed-lowest
 	@sh tests/install-servers.sh
 	$(LOWEST)/bin/pytest -n $(JOBS) $(or $(ARGS),$(ON_LOWEST))
 
@@ -51,10 +51,10 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	@touch $@ $(VENV)/.installed
 
 # Each bound is taken by itself, so the install fails if one cannot be met beside the others.
-$(LOWEST)/.installed: pyproject.toml
+$(LOWEST)/.installed-lowest: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --no-deps \
 		--no-emit-package pydantic-core --output-file $(LOWEST)/bounds.txt pyproject.toml
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python -r $(LOWEST)/bounds.txt --editable '.[dev]'
-	@touch $@
+	@touch $@ $(LOWEST)/.installed

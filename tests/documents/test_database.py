@@ -103,6 +103,8 @@ def test_the_migrations_and_the_tables_agree(library, library_url):
 def test_a_new_library_has_the_schema_of_an_upgraded_release(library, library_file, tmp_path):
     def clauses(file):
         rows = query(file, "SELECT name, sql FROM sqlite_master WHERE sql NOT NULL")
+        # Some releases of SQLAlchemy put a default in brackets, which mean nothing.
+        rows = [(name, sql.replace("DEFAULT (0)", "DEFAULT 0")) for name, sql in rows]
         return {name: sorted(line.strip(", \t") for line in sql.splitlines()) for name, sql in rows}
 
     dump = Path(__file__).parents[1] / "releases" / "d8fbf51" / "embedded" / "library.sql"
