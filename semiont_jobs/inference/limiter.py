@@ -25,6 +25,7 @@ LONGEST_WAIT_IN_PLACE = 60
 """The seconds of Retry-After past which a job is handed back, so that it holds no worker's slot."""
 LONGEST_WAIT_AMONG_KEYS = 0.5
 """The same for a job that gets no answers, where tenants with other keys could use its slot."""
+THROTTLED = "the provider's rate limit"
 POLL_SECONDS = (0.005, 0.1)
 
 T = TypeVar("T")
@@ -40,12 +41,25 @@ class Turn:
     """When it was admitted. None while it waits."""
 
 
+def wait_for_account(model: ModelName, store: SharedStore, settings: Settings) -> WaitError | None:
+    """Return the wait of a job whose key is throttled, if tenants with other keys could use its slot."""
+    if not settings.credentials or model.is_local:
+        return None
+    limits, now = Shared(store, _record_name(model), Limits).read_with_time()
+    seconds = limits.throttled_for(now)
+    return WaitError(THROTTLED, seconds) if seconds > LONGEST_WAIT_AMONG_KEYS else None
+
+
+def _record_name(model: ModelName) -> str:
+    return f"limits:{model.at_account}:1"
+
+
 class Limiter:
     """Admits an attempt's calls. It writes from threads, so that a slow store holds up no call's deadline."""
 
     def __init__(self, model: ModelName, store: SharedStore, settings: Settings) -> None:
         self.allowance = Allowance(1)
-        self._name = f"limits:{model.at_account}:1"
+        self._name = _record_name(model)
         self._store = _this_process if model.is_local else store
         self._settings = settings
         self._id = secrets.token_hex(8)
@@ -143,7 +157,7 @@ class Limiter:
         except StoreUnavailableError:
             return False
         if not admitted and (seconds := limits.throttled_for(now)) > self._longest_wait():
-            raise WaitError("the provider's rate limit", seconds)
+            raise WaitError(THROTTLED, seconds)
         return admitted
 
     def _longest_wait(self) -> float:

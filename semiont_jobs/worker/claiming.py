@@ -14,6 +14,7 @@ from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, WaitError
 from semiont_jobs.inference.keys import BRIEF_SECONDS, NoKeyError, with_key
+from semiont_jobs.inference.limiter import wait_for_account
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.states import EndedJob, Job, PendingJob, RunningJob, UnreadableRecordError
 from semiont_jobs.jobs.stores.backlog import Lane, entry_of
@@ -91,6 +92,8 @@ def _reason_to_wait(runtime: Runtime, job: PendingJob, outage: str | None) -> Wa
             model = with_key(model, job.metadata.share, runtime.settings, BRIEF_SECONDS)
     except NoKeyError as error:
         return Waiting.of(wait_for_key(runtime, job, error), runtime.records.now())
+    if wait := wait_for_account(model, runtime.records.store, runtime.settings):
+        return Waiting.of(wait, runtime.records.now())
     return runtime.pauses.wait_for(model)
 
 

@@ -19,7 +19,7 @@ from semiont_jobs.worker.saver import Saver
 def wait_for_key(runtime: Runtime, job: Job, error: NoKeyError) -> WaitError:
     """Return the wait of a job whose key is not known. It grows with the job's age."""
     waited = runtime.records.now() - (job.asked_at or job.metadata.created)
-    return WaitError(str(error), min(max(waited.total_seconds() / 4, 1), runtime.settings.probe_seconds))
+    return WaitError(str(error), min(max(waited.total_seconds(), 1), runtime.settings.probe_seconds))
 
 
 class JobModel:

@@ -136,7 +136,7 @@ def test_a_keys_trouble_holds_only_those_who_use_it(site, model, keys, refusal, 
         assert attempt(site, job_of(site, other)).status == "complete"
     model.requests.clear()
     held = attempt(site, job_of(site, users[1]))
-    assert (held.status, model.requests) == ("pending", [])
+    assert (held.status, held.attempts, model.requests) == ("pending", 0, [])
     keys[users[1]] = "a.new.key"
     assert attempt(site, held).status == "complete"
     assert len(site.app.runtime.pauses.resume("openai")) == (not refusal.retry_after)
