@@ -47,7 +47,7 @@ def create_app(library: Library) -> FastAPI:
         exception_handlers=dict.fromkeys([HTTPException, RequestValidationError], _answer),
     )
     app.state.library, app.state.watcher = library, Watcher(jobs_app.records)
-    app.add_middleware(Idempotent, library.request_keys, jobs_app.settings.lease_seconds)
+    app.add_middleware(Idempotent, keys=library.request_keys, lease_seconds=jobs_app.settings.lease_seconds)
     app.add_middleware(_Frame)
     api = APIRouter(
         prefix="/v1",
