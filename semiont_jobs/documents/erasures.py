@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import packs, tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.deletions import entomb_jobs
+from semiont_jobs.documents.request_keys import erase_replies_naming
 from semiont_jobs.documents.rows import in_batches
 from semiont_jobs.knowledge.parties import USER_FIELDS, Asker, Party, without_creator
 from semiont_jobs.wire import JsonObject
@@ -34,6 +35,7 @@ class Erasures:
         return {asker for _, _, asker in self._events(tenants)}
 
     def tokens(self, party: Party) -> int:
+        erase_replies_naming(self._database, party)
         rows = self._database.rows(sa.select(*_tokens["id", "user_name", "project"]))
         theirs = [row.id for row in rows if party.has(row.user_name, row.project)]
         return self._delete(tables.tokens, _tokens.id, theirs)

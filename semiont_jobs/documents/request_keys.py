@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
-from semiont_jobs.documents.rows import digest, insert_missing
+from semiont_jobs.documents.rows import digest, in_batches, insert_missing
 from semiont_jobs.errors import InputError
+from semiont_jobs.knowledge.parties import Party
 from semiont_jobs.wire import JsonObject
 
 KEPT = timedelta(hours=24)
@@ -65,12 +66,27 @@ class RequestKeys:
                 connection.execute(tables.request_keys.delete().where(is_old))
 
 
-def erase_replies(connection: sa.Connection, words: Collection[str], project: str | None = None) -> None:
-    """Erase the replies that have any of these words in them, or in their request's path."""
-    tokens = sa.select(_tokens.id) if project is None else sa.select(_tokens.id).filter_by(project=project)
+def erase_replies(connection: sa.Connection, words: Collection[str], project: str) -> None:
+    """Erase the project's replies that have any of these words in them, or in their request's path."""
+    tokens = sa.select(_tokens.id).filter_by(project=project)
     has_any = sa.or_(*(_keys.reply.contains(json.dumps(one)[1:-1], autoescape=True) for one in words))
     which = tables.request_keys.update().where(_keys.token_id.in_(tokens), has_any)
     connection.execute(which.values(reply=ERASED))
+
+
+def erase_replies_naming(database: Database, party: Party) -> None:
+    """Erase the replies, to anybody, that show a job or a review of theirs."""
+    query = sa.select(_keys.id, _keys.reply, _tokens.project).join_from(tables.request_keys, tables.tokens)
+    with database.reading() as connection:
+        theirs = [
+            row.id
+            for row in connection.execute(query.where(_keys.reply != ERASED))
+            if (body := json.loads(row.reply)["body"]).get("metadata", {}).get("id") in party.job_ids
+            or any(party.has(one["by"], row.project) for one in body.get("reviews", ()))
+        ]
+    for some in in_batches(theirs):
+        with database.writing() as connection:
+            connection.execute(tables.request_keys.update().where(_keys.id.in_(some)).values(reply=ERASED))
 
 
 def _change(turn_id: str) -> sa.Update:

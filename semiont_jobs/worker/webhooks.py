@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import functools
 import hmac
 import logging
 import random
@@ -24,6 +25,8 @@ FIRST_WAIT, LONGEST_WAIT = 0.2, 240
 """As multiples of `webhook_seconds`: by default 3 seconds and an hour."""
 
 log = logging.getLogger(__name__)
+# Reading the certificates takes longer than sending a notice.
+_tls = functools.cache(httpx.create_ssl_context)
 
 
 def next_wait(tries: int, status: int | None, asked: float, unit: float, chance: float) -> float | None:
@@ -118,4 +121,4 @@ def _transport(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     """Make a bare transport, since a client logs each address."""
     proxies = {} if proxy_bypass(url.host) else getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    return httpx.AsyncHTTPTransport(proxy=proxy, limits=httpx.Limits(max_keepalive_connections=0))
+    return httpx.AsyncHTTPTransport(_tls(), proxy=proxy, limits=httpx.Limits(max_keepalive_connections=0))

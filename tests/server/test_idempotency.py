@@ -14,7 +14,7 @@ def test_a_key_gives_the_first_reply_and_does_nothing_twice(site, model):
     client = Served(site).client()
     twin, other = (
         Client(Served(site).url, client.token),
-        Client(str(client.base_url), site.library.tokens.create("default")),
+        Client(str(client.base_url), site.library.tokens.create("default", user="Grace")),
     )
 
     def post(path, key, by=client, **options):
@@ -35,7 +35,8 @@ def test_a_key_gives_the_first_reply_and_does_nothing_twice(site, model):
         return replies[0]
 
     def after_a_kill(path, key, **options):
-        change("UPDATE request_keys SET reply = NULL WHERE created = (SELECT max(created) FROM request_keys)")
+        left = "reply = NULL, held_until = strftime('%Y-%m-%d %H:%M:%f000', 'now', '+0.2 seconds')"
+        change(f"UPDATE request_keys SET {left} WHERE created = (SELECT max(created) FROM request_keys)")
         reply = post(path, key, twin, **options)
         assert reply.is_success, reply.text
         return reply
@@ -71,6 +72,13 @@ def test_a_key_gives_the_first_reply_and_does_nothing_twice(site, model):
             == after_a_kill(path, path, json=body).json()["review"]
         )
     assert post("/jobs", "k" * 256, json=job).status_code == 422
+
+    model.script = lambda call: Status(400)
+    site.ended(hers := id_of(other.submit(resource, ["Thing"], maxRetries=0)))
+    assert "Grace" in post(f"/jobs/{hers}/retry", "hers").text
+    site.ended(hers)
+    site.cli("erase", "--user", "Grace")
+    assert "Grace" not in str(site.rows("SELECT * FROM request_keys"))
 
     assert client.delete(f"/v1/resources/{resource}").status_code == 204
     assert post(uploading, "upload", content=text).status_code == 410
