@@ -62,7 +62,9 @@ def submit(access: Access, given: CallerJob, request_id: str | None = None) -> J
     job = _job(access, given)
     access.open_cap()
     began, task = app.records.now(), app.tasks[task_name(given.metadata.type)]
-    return _asked(access, task.apply_async([job], task_id=request_id).id, began)
+    # With `reply_to`, as in a canvas, the task id is a follower's and not the job's.
+    options = {"task_id": request_id, "reply_to": app.thread_oid} if request_id else {}
+    return _asked(access, task.apply_async([job], **options).id, began)
 
 
 def estimate(access: Access, jobs: Sequence[CallerJob]) -> Estimate:

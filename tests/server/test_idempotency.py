@@ -75,6 +75,8 @@ def test_a_key_gives_the_first_reply_and_does_nothing_twice(site, model):
 
     model.script = lambda call: Status(400)
     site.ended(hers := id_of(other.submit(resource, ["Thing"], maxRetries=0)))
+    same = {"metadata": {"type": "reference-annotation"}, "params": params | {"entityTypes": ["Thing"]}}
+    assert site.ended(id_of(post("/jobs", "same", other, json=same))).id == hers
     assert "Grace" in post(f"/jobs/{hers}/retry", "hers").text
     site.ended(hers)
     site.cli("erase", "--user", "Grace")
