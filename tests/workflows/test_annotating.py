@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -149,3 +150,16 @@ def test_the_readme_example_runs_in_a_notebook_kernel(site, monkeypatch):
         kernel.shutdown_kernel(now=True)
     printed = "".join(one["content"]["text"] for one in messages if one["msg_type"] == "stream")
     assert printed.splitlines() == ["Person Ada Lovelace 0 12", "Location Turin 24 29", "1", "set()"]
+
+
+def test_a_tenant_calls_with_its_own_key_and_a_lookup_that_fails_raises(site, model, monkeypatch):
+    site.file("vault.py", "def key(tenant, provider): return {'acme': 'key-of-acme'}[tenant]")
+    monkeypatch.chdir(site.folder)
+    site.configure(model="openai:scripted", credentials="python:vault:key")
+    try:
+        assert annotate(TEXT, ["Person"], tenant="acme").mentions == [ADA]
+        assert "key-of-acme" in str(model.last_request)
+        with pytest.raises(TransientError, match="KeyError"):
+            annotate(TEXT, ["Person"], tenant="nobody")
+    finally:
+        sys.modules.pop("vault", None)
