@@ -8,7 +8,7 @@ import itertools
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property, lru_cache
 
@@ -64,6 +64,17 @@ def poll_batches(host: Host, publish: Publish | None = None, *, at_once: bool = 
     names = batch_list(host.records.store).read().names
     for gone in _tenants.copy().keys() - names:
         _tenants.pop(gone, None)
+    _step(host, names, publish, at_once=at_once)
+
+
+def poll_tenants_batches(host: Host, job_ids: Collection[str]) -> None:
+    """Cancel the batches that these ended jobs leave, while their records still say whose key that takes."""
+    store = host.records.store
+    batches = ((name, batch_named(store, name).read()) for name in batch_list(store).read().names)
+    _step(host, [name for name, one in batches if one.owner and one.members.keys() & job_ids], at_once=True)
+
+
+def _step(host: Host, names: Iterable[str], publish: Publish | None = None, *, at_once: bool) -> None:
     for name in names:
         if not host.stopping.is_set() and (batch := _take(host, name, at_once=at_once)):
             with suppress(_TakenOverError), closing(_Steps(host, name, batch, publish)) as steps:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import cast
 
 from semiont_jobs.atomic import remove_drafts
+from semiont_jobs.batches.polling import poll_tenants_batches
 from semiont_jobs.jobs.ledger import Payer, impersonal_tenant
 from semiont_jobs.jobs.selection import jobs_about
 from semiont_jobs.jobs.states import Job
@@ -87,6 +88,8 @@ def stop_jobs(runtime: Runtime, jobs: Collection[Job]) -> list[Job]:
     ended = [*filter(None, (runtime.records.get(job.id) for job in jobs))]
     for job in ended:
         send_events(runtime, job)
+    if runtime.settings.credentials:
+        poll_tenants_batches(runtime, {job.id for job in ended})
     return ended
 
 

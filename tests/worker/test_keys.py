@@ -171,9 +171,8 @@ def test_each_key_has_its_own_batches(site, model, keys, gate, provider, monkeyp
     made = {one.key: one for one in model.batches.made}
     assert {*made} == {A, B, "key.of.eve", f"scripted-{provider}-key"}
     assert len(made[A].requests) == 2 * len(made[B].requests)
-    site.queue.cancel((deleted := jobs.pop()).id)
-    site.app.runtime.jobs.purge(deleted.id)
-    polled(lambda: made["key.of.eve"].is_cancelled)
+    site.queue.erase(tenant=jobs.pop().metadata.tenant)
+    assert made["key.of.eve"].is_cancelled
     del keys["bob"]
     polled(lambda: any("no longer" in (one.trouble or "") for one in all_batches(site.app.records.store)))
     keys["bob"] = B
