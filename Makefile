@@ -21,7 +21,8 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n $(JOBS) $(ARGS)
 
 ON_LOWEST := tests/transport tests/test_library.py tests/documents tests/workflows/test_web_app.py \
-	tests/worker/test_attempts.py tests/worker/bridge tests/inference/test_providers.py
+	tests/worker/test_attempts.py tests/worker/bridge tests/inference/test_providers.py \
+	tests/readers/test_markup.py tests/server/test_lists.py
 
 test-lowest: $(LOWEST)/.installed-lowest
 	@sh tests/install-servers.sh

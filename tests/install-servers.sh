@@ -13,6 +13,18 @@ need() {
     echo "$program is not on PATH and could not be installed with micromamba or conda: its tests are skipped."
 }
 
+from_debian() {
+    [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null &&
+        (apt-get update && apt-get install --yes --no-install-recommends "$@") >/dev/null 2>&1
+}
+
+# conda-forge has neither Chromium nor PgBouncer.
+{
+    command -v chromium >/dev/null || from_debian chromium fonts-dejavu-core
+    command -v chromium >/dev/null || echo "chromium is not on PATH: its tests are skipped."
+    [ -x /usr/sbin/pgbouncer ] || from_debian pgbouncer
+} &
+
 # By a name that is never on PATH, since a system's PostgreSQL may lack pgvector.
 need pgvector postgresql pgvector
 need redis-server redis-server
@@ -31,13 +43,4 @@ if [ ! -d "$tools/spacy-pipelines/conda-meta" ]; then
         echo "spaCy's pipelines could not be installed with micromamba or conda: their tests are skipped."
 fi
 
-# conda-forge has no Chromium.
-if ! command -v chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
-    (apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core) >/dev/null 2>&1
-fi
-command -v chromium >/dev/null || echo "chromium is not on PATH: its tests are skipped."
-
-# Nor PgBouncer.
-if [ ! -x /usr/sbin/pgbouncer ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
-    (apt-get update && apt-get install --yes --no-install-recommends pgbouncer) >/dev/null 2>&1
-fi
+wait
