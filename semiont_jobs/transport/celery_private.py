@@ -164,9 +164,10 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
 
     def get_table(self, exchange: str) -> list[tuple[str, str, str]]:
         try:
-            return [tuple(binding) for binding in json.loads(self._bindings_file(exchange).read_bytes())]
+            bindings = json.loads(self._bindings_file(exchange).read_bytes())
         except FileNotFoundError:
             return []
+        return [filesystem.exchange_queue_t(*binding) for binding in bindings]
 
     def _put(self, queue: str, payload: JsonObject, **kwargs: Any) -> None:
         self._messages.put(queue, payload)
