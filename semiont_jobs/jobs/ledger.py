@@ -46,12 +46,8 @@ class _Page(Editable):
 
 
 def stand_in(tenant: str) -> str:
-    """Return what a tenant that is a person is called once the documents of its jobs are deleted."""
+    """Return what a tenant that is a person is called in the ledger, which outlasts any purge."""
     return f"sha256:{hashlib.sha256(tenant.encode(errors='replace')).hexdigest()[:16]}"
-
-
-def own_tenant(job: Job) -> str:
-    return job.metadata.share
 
 
 def impersonal_tenant(job: Job) -> str:
@@ -63,7 +59,7 @@ class Ledger:
     def __init__(self, store: JobStore) -> None:
         self._store = store
 
-    def delete(self, job: Job, stored: bytes, payer: Payer = own_tenant) -> bool:
+    def delete(self, job: Job, stored: bytes, payer: Payer = impersonal_tenant) -> bool:
         """Delete a record if it is still `stored`, keep what it used, and return whether it was deleted."""
         if not job.expenses:
             return self._store.swap(job.id, stored, None) is not None

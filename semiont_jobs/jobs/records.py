@@ -11,7 +11,7 @@ from semiont_jobs.coordination.commands import Commands
 from semiont_jobs.coordination.processes import has_died
 from semiont_jobs.errors import InputError, QueueFullError
 from semiont_jobs.jobs.encoding import decode
-from semiont_jobs.jobs.ledger import Ledger, Payer, own_tenant
+from semiont_jobs.jobs.ledger import Ledger, Payer, impersonal_tenant
 from semiont_jobs.jobs.states import EndedJob, Job, RunningJob, SubmittedMetadata, UnreadableRecordError
 from semiont_jobs.jobs.stores.contract import NEVER, Due, JobStore, next_duty, readable
 from semiont_jobs.jobs.stores.subjects import task_subject
@@ -113,7 +113,7 @@ class Records:
                 if is_old and stored and self.ledger.delete(job, stored):
                     yield job
 
-    def delete(self, job_id: str, payer: Payer = own_tenant) -> Job | None:
+    def delete(self, job_id: str, payer: Payer = impersonal_tenant) -> Job | None:
         """Delete the record if its job has ended, and return it. What the job used goes to the ledger."""
         while is_job_id(job_id) and (stored := self.store.read(job_id)[0]):
             if not isinstance(job := decode(stored, job_id), EndedJob):

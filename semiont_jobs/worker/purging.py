@@ -78,7 +78,7 @@ def _remove(runtime: Runtime, jobs: Collection[Job]) -> None:
     deletions.begin({draft.resource_id for draft in drafts if draft.resource_id} - deletions.pending().keys())
     deletions.erase()
     deletions.erase_jobs({job.id: job.params.get("resourceId") for job in ended}, runtime.records.now())
-    remove_records(runtime, ended, impersonal_tenant)
+    remove_records(runtime, ended)
 
 
 def stop_jobs(runtime: Runtime, jobs: Collection[Job]) -> list[Job]:
@@ -93,7 +93,7 @@ def stop_jobs(runtime: Runtime, jobs: Collection[Job]) -> list[Job]:
     return ended
 
 
-def remove_records(runtime: Runtime, jobs: Collection[Job], payer: Payer) -> int:
+def remove_records(runtime: Runtime, jobs: Collection[Job], payer: Payer = impersonal_tenant) -> int:
     """Delete the records of ended jobs with what lies beside them, and return how many went."""
     count = 0
     for job in jobs:
