@@ -224,6 +224,8 @@ class JobOperations:
         self, *, tenant: str | None = None, since: date | str | None = None, before: date | str | None = None
     ) -> Bill:
         """Sum what jobs have used, by tenant and model, whether or not they are still on record."""
+        if not isinstance(tenant, str | None):
+            raise InputError("name the tenant as a string")
         return bill_of(self._records.ledger.lines(), tenant, since, before)
 
     def _fenced(self, lease: Lease, change: Callable[[RunningJob, datetime], J]) -> J:

@@ -35,8 +35,9 @@ class Asker(NamedTuple):
 
 class Party:
     def __init__(self, tenant: str | None, user: str | None, askers: Collection[Asker] = ()) -> None:
-        if (tenant is None) == (user is None) or not (tenant or user or "").strip():
-            raise InputError("name either a tenant or a user to erase")
+        name = tenant or user
+        if (tenant is None) == (user is None) or not (isinstance(name, str) and name.strip()):
+            raise InputError("name either a tenant or a user to erase, as a string")
         self.tenant, self._user = tenant, user or ""
         given = {user, _login(user)} if user else set()
         self.user_ids = given | {*map(user_id_of, given)}

@@ -13,6 +13,8 @@ from semiont_jobs.money.usage import NOTHING, Usage, dollars
 
 Confirm = Callable[[], Awaitable[None]]
 
+RESUMABLE = "The work is kept, and a higher cap resumes it"
+
 
 class CostCapError(DeterministicError):
     """The next call could pass the cap."""
@@ -92,10 +94,7 @@ class Meter:
         self._call_ended.set()
 
     def stop(self, cause: str) -> CostCapError:
-        return CostCapError(
-            f"stopped at its cost cap of {dollars(self.cap or 0)}: {cause}. "
-            "The work is kept, and a higher cap resumes it"
-        )
+        return CostCapError(f"stopped at its cost cap of {dollars(self.cap or 0)}: {cause}. {RESUMABLE}")
 
     async def _extend(self, ceiling: float, least: float) -> None:
         async with self._asking:

@@ -12,7 +12,15 @@ from semiont_jobs.coordination.workers import live_workers
 from semiont_jobs.errors import InputError, StoreUnavailableError, error_of
 from semiont_jobs.jobs.polling import poll
 from semiont_jobs.jobs.recording import queue_of
-from semiont_jobs.jobs.states import CancelledJob, CompleteJob, FailedJob, Job, PendingJob, RunningJob
+from semiont_jobs.jobs.states import (
+    CancelledJob,
+    CompleteJob,
+    EndedJob,
+    FailedJob,
+    Job,
+    PendingJob,
+    RunningJob,
+)
 from semiont_jobs.transport.celery_private import ResultWithOwnState
 from semiont_jobs.transport.ping import ANSWER_SECONDS, OTHER_STORE, all_use_another_store, workers_of
 from semiont_jobs.transport.queues import NAME
@@ -140,4 +148,5 @@ class JobHandle(ResultWithOwnState):
         ):
             return told
         state, result = outcome(job)
-        return {"task_id": self.id, "status": state, "result": result}
+        ended = job.completed_at if isinstance(job, EndedJob) else None
+        return {"task_id": self.id, "status": state, "result": result, "date_done": ended}

@@ -121,7 +121,7 @@ def host_mailbox() -> Mailbox:
     return Mailbox("celery", type="fanout", accept=["json"], serializer="json", queue_expires=10)
 
 
-def check_broker(host: Celery, app: Celery) -> None:
+def check_broker(host: Celery, app: Celery, priority: int | None) -> None:
     """Refuse a host that our worker could certainly not send a task to."""
     if app.conf.task_always_eager:
         return
@@ -132,14 +132,32 @@ def check_broker(host: Celery, app: Celery) -> None:
         )
     if not {"json", "application/json"} & {*host.conf.accept_content}:
         raise InputError("a linked task is sent as JSON, so add 'json' to the `accept_content` of its app")
+    # These options rename the lists in which Redis keeps a queue.
+    naming = {} if app.settings.is_rabbitmq else host.conf.broker_transport_options or {}
+    if naming.get("global_keyprefix"):
+        raise InputError(
+            "a linked task would be lost, since its app has a `global_keyprefix` and the jobs have none. "
+            "In place of the prefix, give the two apps one Redis database that no other app uses"
+        )
+    if priority and naming.keys() & {"sep", "priority_steps"}:
+        raise InputError(
+            "a linked task with a `priority` would be lost, since its app sets `sep` or `priority_steps`. "
+            "Give it a queue of its own in place of the priority"
+        )
 
 
 def check_backend(host: Celery, settings: Settings) -> None:
     """Refuse a chord whose parts would be counted in two places."""
-    if settings.store_folder or _differ(str(host.conf.result_backend or ""), settings.store_url):
+    has_prefix = (host.conf.result_backend_transport_options or {}).get("global_keyprefix")
+    if (
+        settings.store_folder
+        or has_prefix
+        or _differ(str(host.conf.result_backend or ""), settings.store_url)
+    ):
         raise InputError(
             "a chord's header can hold both jobs and other tasks only if they share one Redis result "
-            "backend. Give your app's `result_backend` and SEMIONT_JOBS_RESULT_BACKEND the same address"
+            "backend. Give your app's `result_backend` and SEMIONT_JOBS_RESULT_BACKEND the same address, "
+            "with no `global_keyprefix`"
         )
 
 

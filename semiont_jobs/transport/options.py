@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -68,10 +69,10 @@ def preparation(options: JsonObject, settings: Settings, job_type: str) -> Calla
         # Every signature names its queue. Unless somebody chose that, the workers' settings decide.
         "queue": settings.queues.get(job_type) if queue in (None, settings.queue_for(job_type)) else queue,
         "priority": priority,
-        "expires_at": _time(options.get("expires")),
+        "expires_at": _time(options, "expires"),
         "time_limit": shortest(options.get("time_limit"), options.get("soft_time_limit")),
     }
-    wait = scheduled(_time(options.get("countdown") or options.get("eta")))
+    wait = scheduled(_time(options, "countdown") or _time(options, "eta"))
     return lambda job, now: transitions.postpone(transitions.deliver(job, **delivery), wait)
 
 
@@ -107,8 +108,13 @@ def _canvas_id(options: JsonObject) -> str | None:
     return options.get("task_id") if options.keys() & {"reply_to", "parent_id"} else None
 
 
-def _time(given: float | str | datetime | None) -> datetime | None:
+def _time(options: JsonObject, name: str) -> datetime | None:
     """Read one of Celery's times, which may be given as the seconds until then."""
-    if isinstance(given, int | float):
-        return datetime.now(UTC) + timedelta(seconds=given) if given else None
-    return _TIME.validate_python(given) if given else None
+    if not (given := options.get(name)):
+        return None
+    with suppress(ValueError, OverflowError):
+        if isinstance(given, int | float):
+            return datetime.now(UTC) + timedelta(seconds=given)
+        # Pydantic would read "600" as a time in 1970.
+        return _TIME.validate_python(datetime.fromisoformat(str(given)))
+    raise InputError(f"`{name}` must be a number of seconds or a datetime, not {given!r:.50}")

@@ -54,7 +54,7 @@ class Router:
                 is_one = isinstance(kwargs[part], dict)
                 kwargs[part] = inner(kwargs[part]) if is_one else [*map(inner, kwargs[part])]
         elif not is_ours(name) and (host := self._host_of(given)):
-            check_broker(host, self._app)
+            check_broker(host, self._app, options.get("priority"))
             if is_counted or options.get("chord"):
                 check_backend(host, self._app.settings)
             task, args = host.tasks.get(name), given.get("args") or ()

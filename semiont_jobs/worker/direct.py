@@ -20,6 +20,7 @@ from semiont_jobs.jobs.stores.transient import TransientStore
 from semiont_jobs.jobs.submission import Submission, read_submission
 from semiont_jobs.jobs.types.annotation import ReferenceParams
 from semiont_jobs.knowledge.annotated import Marked, reading_order
+from semiont_jobs.money.meter import RESUMABLE
 from semiont_jobs.processors.references import process_references
 from semiont_jobs.settings import FALLBACKS, SCHEMES, load_settings, variable
 from semiont_jobs.threads import Flag
@@ -82,7 +83,8 @@ def run_directly(
             return job, reading_order(knowledge_base.marks.values())
         if job.history[-1].name == "job:fail" and (failure := job.last_failure):
             if not failure.will_retry:
-                raise error_of(failure.failure_class, failure.error, detail=failure.detail or "")
+                error = failure.error.replace(RESUMABLE, "Nothing is kept; call again with a higher cap")
+                raise error_of(failure.failure_class, error, detail=failure.detail or "")
         elif isinstance(job, PendingJob) and job.waiting:
             raise TransientError(job.waiting.reason)
     raise TransientError("the call was stopped")

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -87,6 +88,10 @@ def test_a_task_id_is_the_jobs_id(site):
         ({"serializer": "pickle"}, "JSON"),
         ({"shadow": "other"}, "task_id"),
         ({"time_limit": "soon"}, "number of seconds"),
+        ({"countdown": "600"}, "`countdown` must be a number of seconds"),
+        ({"countdown": 1e15}, "`countdown` must be"),
+        ({"eta": "tomorrow"}, "`eta` must be"),
+        ({"expires": timedelta(hours=1)}, "`expires` must be"),
         ({"link": print}, "must be a signature"),
     ],
 )
@@ -107,6 +112,7 @@ def test_options_about_the_message_are_not_needed(site):
         handle = site.task().apply_async([site.job("Ada Lovelace")], connection=connection, **options)
     site.task().apply([handle.id])
     assert handle.get(timeout=60)["totalEmitted"] == 1
+    assert handle.date_done == site.queue.get(handle.id).completed_at
 
 
 def test_map_starmap_and_chunks_are_refused(site):
@@ -122,14 +128,27 @@ def test_a_link_or_chord_that_could_never_arrive_is_refused_before_any_job_is_ma
         ({"broker": "amqp://127.0.0.1"}, "another broker"),
         ({"broker": f"{redis_url.rpartition('/')[0]}/5"}, "another broker"),
         ({"broker": redis_url, "accept_content": ["pickle"]}, "accept_content"),
+        (
+            {"broker": redis_url, "broker_transport_options": {"global_keyprefix": "shop:"}},
+            "global_keyprefix",
+        ),
+        ({"broker": redis_url, "broker_transport_options": {"sep": ":"}}, "in place of the priority"),
     ]:
         with pytest.raises(InputError, match=advice):
-            task.apply_async([job], link=host(**settings).s())
+            task.apply_async([job], link=host(**settings).s().set(priority=5))
     note = host(broker=redis_url, backend="cache+memory://")
     for canvas in (chord([task.s(job), note.s(1)], note.s()), task.s(job) | chord([note.s()] * 2, note.s())):
         with pytest.raises(InputError, match="share one Redis"):
             canvas.delay()
     assert site.queue.list() == []
+
+
+def test_a_mixed_chord_is_refused_if_the_host_counts_it_under_a_prefix(site, host, redis_url):
+    site.configure(broker_url=redis_url, result_backend=redis_url)
+    options = {"global_keyprefix": "shop:"}
+    note = host(broker=redis_url, backend=redis_url, result_backend_transport_options=options)
+    with pytest.raises(InputError, match="global_keyprefix"):
+        chord([site.task().s(site.job("Ada Lovelace")), note.s(1)], note.s()).delay()
 
 
 def test_an_eager_job_runs_its_links_in_place(site):

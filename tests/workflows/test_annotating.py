@@ -62,7 +62,7 @@ def test_wrong_arguments_and_a_model_that_cannot_answer_raise(site, model, monke
         with pytest.raises(InputError):
             annotate(*arguments)
     site.configure(model="openai:scripted", price="1,5")
-    with pytest.raises(DeterministicError, match="cap"):
+    with pytest.raises(DeterministicError, match=r"cost cap.*Nothing is kept"):
         annotate(TEXT, ["Person"], max_cost=1e-9)
     for fault, error in [(Status(401), DeterministicError)] * 4 + [
         (Status(503), TransientError),

@@ -192,9 +192,11 @@ def test_erasing_a_tenant_spares_what_its_users_did_for_another(site, model):
         ("globex", there.usage.calls),
         (None, own.usage.calls + here.usage.calls),
     ]
-    for given in {}, {"tenant": " "}, {"tenant": "a", "user": "b"}:
+    for given in {}, {"tenant": " "}, {"tenant": "a", "user": "b"}, {"user": 5}:
         with pytest.raises(InputError, match="either a tenant or a user"):
             site.queue.erase(**given)
+    with pytest.raises(InputError, match="as a string"):
+        site.queue.usage(tenant=5)
 
 
 def test_an_erasure_that_is_cut_short_at_any_write_is_finished_by_a_repeat(site):
