@@ -1,16 +1,19 @@
 """Who is calling: a bearer token, or the review page's cookie."""
 
 from typing import Annotated
+from urllib.parse import quote, unquote
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from semiont_jobs.documents.rows import Resource
-from semiont_jobs.documents.tokens import Tokens
+from semiont_jobs.documents.tokens import Token, Tokens
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
 COOKIE = "semiont_jobs_token"
+ACTING_AS = "Acting-As"
+"""The header by which a caller says whom it takes itself for. A page's links and forms have `?as=`."""
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token", description="From `semiont-jobs tokens create`.")
 
@@ -31,8 +34,24 @@ def caller(
         )
     if not (token := tokens_of(request).find(secret)):
         raise Problem(401, "the token is unknown, or was revoked")
+    check_acting_as(request, token)
     request.state.secret, request.state.token_id = secret, token.id
     return Access(request.app.state.library, token)
+
+
+def acting_as(token: Token) -> str:
+    return "/".join(quote(name, safe="", errors="replace") for name in (token.project, token.user))
+
+
+def check_acting_as(request: Request, token: Token) -> None:
+    """Refuse a request that was meant for another project or user, as after a sign-in in another tab."""
+    if not (given := request.headers.get(ACTING_AS) or request.query_params.get("as")):
+        return
+    meant, own = ([*map(unquote, one.split("/", 1))] for one in (given, acting_as(token)))
+    if meant != own[: len(meant)]:
+        shown, now = (" as ".join(name[:200] for name in names) for names in (meant, own))
+        detail = f"Nothing was done: this was meant for the project {shown}, but you are now in {now}."
+        raise Problem(409, detail, code="other-project")
 
 
 Caller = Annotated[Access, Depends(caller)]

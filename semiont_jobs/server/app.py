@@ -52,7 +52,7 @@ def create_app(library: Library) -> FastAPI:
     api = APIRouter(
         prefix="/v1",
         dependencies=[Depends(caller), Depends(_known_query)],
-        responses=documented(401, 404, 422, 503),
+        responses=documented(401, 404, 409, 422, 503),
     )
     for module in resources, reviews, jobs, results:
         api.include_router(module.router, tags=[module.__name__.rpartition(".")[2]])

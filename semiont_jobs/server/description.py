@@ -9,6 +9,7 @@ from pydantic.json_schema import models_json_schema
 from semiont_jobs.jobs.types.common import job_types, params_class
 from semiont_jobs.reviews import Decision
 from semiont_jobs.server import idempotency
+from semiont_jobs.server.access import ACTING_AS
 from semiont_jobs.server.bodies import takes
 from semiont_jobs.server.jobs import Estimated, Retry
 from semiont_jobs.server.problems import ProblemDetails, documented
@@ -23,6 +24,13 @@ _KEY = {
     "in": "header",
     "description": "For 24 hours, the same key and request get the first reply, and do nothing again.",
     "schema": {"type": "string", "minLength": 1, "maxLength": idempotency.MAX_KEY_CHARACTERS},
+}
+_ACTING_AS = {
+    "name": ACTING_AS,
+    "in": "header",
+    "description": "`PROJECT` or `PROJECT/USER`, each percent-encoded. If the token is another's, the answer "
+    "is 409, with the `code` other-project.",
+    "schema": {"type": "string"},
 }
 _WEBHOOK = {
     "operationId": "job_ended",
@@ -67,6 +75,9 @@ def add_bodies(app: FastAPI) -> None:
             components["schemas"] = found["$defs"] | components["schemas"] | {"CallerJob": any_job}
             of_routes()["webhooks"] = {"jobEnded": {"post": _WEBHOOK}}
             for methods in of_routes()["paths"].values():
+                for operation in methods.values():
+                    if "security" in operation:
+                        operation.setdefault("parameters", []).append(_ACTING_AS)
                 if post := methods.get("post"):
                     post.setdefault("parameters", []).append(_KEY)
                     post["responses"] |= {str(status): one for status, one in documented(409, 410).items()}

@@ -8,6 +8,7 @@ from semiont_jobs.documents.results import Result, current, entity_types
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.jobs.states import CompleteJob, FailedJob, Job
+from semiont_jobs.library import Library
 from semiont_jobs.tasks import app
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
@@ -24,6 +25,31 @@ class Overview(NamedTuple):
     """The job that was last asked for, unless the record has expired."""
     types: list[str]
     warnings: list[str]
+
+
+class Neighbours(NamedTuple):
+    previous: Resource | None
+    next: Resource | None
+    next_to_review: Resource | None
+    """The next that is not done. After the list's end, the search goes on from its start."""
+    left: int
+    """How many of the other documents are still to be reviewed."""
+
+
+def neighbours(library: Library, resource: Resource) -> Neighbours:
+    """Return the documents around this one in the list, which has the newest first."""
+    listed = [
+        one
+        for one in reversed(library.resources(resource.project))
+        if one.id == resource.id or (one.is_current and not one.is_withheld)
+    ]
+    at = [one.id for one in listed].index(resource.id)
+    before, after = listed[:at], listed[at + 1 :]
+    reviewed = library.reviews.reviewed_resources(resource.project)
+    results = library.results.in_project(resource.project)
+    left = [one for one in (*after, *before) if not reviewed.get(one.id, not current(results[one.id]))]
+    firsts = (next(iter(some), None) for some in (before[::-1], after, left))
+    return Neighbours(next(firsts), next(firsts), next(firsts), len(left))
 
 
 def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:

@@ -15,6 +15,7 @@ from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
 from semiont_jobs.exports.html.page import environment, showable
+from semiont_jobs.server.access import acting_as
 from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
@@ -32,7 +33,7 @@ class Paged(Generic[T]):
     size = 50
 
     def __init__(self, request: Request, items: Sequence[T], number: int) -> None:
-        self._url, self.total = request.url, len(items)
+        self._url, self.total = request.url.remove_query_params("as"), len(items)
         self.count = max(1, -(-self.total // self.size))
         self.number = min(max(number, 1), self.count)
         self.items = items[(self.number - 1) * self.size : self.number * self.size]
@@ -80,6 +81,7 @@ def _environment() -> jinja2.Environment:
     made = environment().overlay(loader=jinja2.ChoiceLoader(loaders))
     made.globals = made.globals | {"formats": sorted((*one.menu, name) for name, one in FORMATS.items())}
     made.filters = made.filters | {
+        "acting_as": acting_as,
         "title_of": title_of,
         "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",
     }

@@ -12,13 +12,19 @@ export const $$ = (selector, within = document) => [...within.querySelectorAll(s
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** The project and the user that this page shows. The server refuses a request once they are another's. */
+export const actingAs = document.body.dataset.as ?? "";
+
 export async function request(address, options) {
-  const response = await fetch(address, options).catch(() => {
+  const headers = { ...options?.headers, "Acting-As": actingAs };
+  const response = await fetch(address, { ...options, headers }).catch(() => {
     throw new Problem("The server does not answer. Check that it is running, and try again.");
   });
   if (response.status === 401) throw new Problem("You are signed out. Reload the page to sign in again.", 401);
+  const body = response.ok ? {} : await response.json().catch(() => ({}));
+  $("#other-project").hidden = body.code !== "other-project";
   if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
+  if (body.code === "other-project") $("#other-project span").textContent = body.detail;
   throw new Problem(body.detail ?? `The server answered ${response.status}. Try again.`, response.status, body);
 }
 
@@ -39,4 +45,35 @@ export function swap(page, ...ids) {
   const focused = document.activeElement?.id;
   for (const id of ids) document.getElementById(id).replaceWith(page.getElementById(id));
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+// A link or a form can send no header, so it says the same in its address, from which the next page takes it out.
+function withActingAs(address) {
+  const url = new URL(address);
+  url.searchParams.set("as", actingAs);
+  return url;
+}
+
+if (actingAs) {
+  const tell = ({ target }) => {
+    const link = target.closest?.('a:is([href^="/"], [href^="?"]):not([href^="/v1/"], #other-project a)');
+    if (!link) return;
+    const plain = link.getAttribute("href");
+    link.href = withActingAs(link.href);
+    setTimeout(() => link.setAttribute("href", plain));
+  };
+  for (const type of ["click", "auxclick"]) addEventListener(type, tell, true);
+  addEventListener("submit", ({ target: form }) => {
+    if (!form.matches('[action^="/"]:not([action^="/v1/"])')) return;
+    if (form.method === "post") return void (form.action = withActingAs(form.action));
+    const field = Object.assign(document.createElement("input"), { type: "hidden", name: "as", value: actingAs });
+    form.append(field);
+    setTimeout(() => field.remove());
+  }, true);
+}
+
+const here = new URL(location.href);
+if (actingAs && here.searchParams.has("as")) {
+  here.searchParams.delete("as");
+  history.replaceState(null, "", here);
 }

@@ -46,7 +46,7 @@ function listen(one) {
     if (stream.readyState !== EventSource.CLOSED) return;
     close();
     const later = () => setTimeout(() => (waiting.push(one), begin()), 3000);
-    api("GET", `/v1/jobs/${one.id}`).then(later, (error) => ([401, 404].includes(error.status) ? one.reject(error) : later()));
+    api("GET", `/v1/jobs/${one.id}`).then(later, (error) => ([401, 404, 409].includes(error.status) ? one.reject(error) : later()));
   };
 }
 

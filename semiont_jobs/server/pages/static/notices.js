@@ -28,7 +28,7 @@ export function guarded(act) {
     try {
       return await act(...given);
     } catch (error) {
-      complain(error.message);
+      if (error.body?.code !== "other-project") complain(error.message);
     }
   };
 }
