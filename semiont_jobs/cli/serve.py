@@ -26,6 +26,7 @@ def serve(host: str, port: int, verbose: bool) -> None:
     address = f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
     try:
         library.ping()
+        library.tokens.end_links()
         # Anywhere but on a terminal, the link would end up in a log.
         if sys.stdout.isatty() and ipaddress.ip_address(bound).is_loopback:
             code = library.tokens.link_code("default", options.login_name())
@@ -77,7 +78,7 @@ def create(project: str, user: str | None, max_cost: float | None, url: str | No
 @click.option("--project", help="Only this project's.")
 @options.as_json
 def list_tokens(project: str | None, as_json: bool) -> None:
-    """List the tokens, with what those that have a cap have spent, and their undelivered notices."""
+    """List the tokens and unused sign-in links, with what was spent of a cap, and undelivered notices."""
     from dataclasses import asdict
 
     from semiont_jobs.money.shared_cap import LostCapError
@@ -85,7 +86,8 @@ def list_tokens(project: str | None, as_json: bool) -> None:
     from semiont_jobs.wire import camel
     from semiont_jobs.workflows.access import cap_of
 
-    found = [one for one in open_library().tokens.all() if project in (None, one.project)]
+    links = open_library().tokens.links()
+    found = [one for one in (*open_library().tokens.all(), *links) if project in (None, one.project)]
     spent, webhooks = dict[str, float | None](), open_library().webhooks.standings()
     for one in found:
         try:
@@ -93,9 +95,12 @@ def list_tokens(project: str | None, as_json: bool) -> None:
         except LostCapError as error:
             complain(str(error), "warning")
     if as_json:
-        hooks = {token_id: {"webhook": camel(asdict(one))} for token_id, one in webhooks.items()}
+        extras: dict[str, dict[str, object]] = {
+            token_id: {"webhook": camel(asdict(one))} for token_id, one in webhooks.items()
+        }
+        extras |= {one.id: {"isUnusedLink": True} for one in links}
         return print_json(
-            [camel(asdict(one)) | {"spent": spent.get(one.id)} | hooks.get(one.id, {}) for one in found]
+            [camel(asdict(one)) | {"spent": spent.get(one.id)} | extras.get(one.id, {}) for one in found]
         )
     rows = [
         (
@@ -105,7 +110,7 @@ def list_tokens(project: str | None, as_json: bool) -> None:
             f"{one.created.astimezone():%F %T}",
             "" if one.max_cost is None else f"{dollars(spent.get(one.id))} of {dollars(one.max_cost)}",
             str(webhooks.get(one.id, "")),
-            "revoked" if one.revoked else "",
+            "revoked" if one.revoked else "unused link" if one in links else "",
         )
         for one in found
     ]
@@ -115,7 +120,7 @@ def list_tokens(project: str | None, as_json: bool) -> None:
 @tokens.command()
 @click.argument("named", nargs=-1, required=True, metavar="ID|TOKEN...")
 def revoke(named: tuple[str, ...]) -> None:
-    """Revoke tokens, on every server at once. Their jobs go on, and their webhooks stop."""
+    """Revoke tokens, on every server at once. Their jobs go on; their sign-ins and webhooks end."""
     library = open_library()
     webhooks = library.webhooks.standings()
     for one in named:

@@ -273,6 +273,15 @@ tokens = sa.Table(
     sa.Column("first_used", UtcTime),
 )
 
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    # Of the secret in a browser's cookie.
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("token_id", sa.Text, sa.ForeignKey("tokens.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("expires", UtcTime, nullable=False),
+)
+
 webhooks = sa.Table(
     "webhooks",
     metadata,

@@ -1,4 +1,4 @@
-"""The tokens that open a project over HTTP. Only a hash of each secret is stored."""
+"""The tokens that open a project over HTTP, and the browsers' sign-ins. Only hashes of secrets are stored."""
 
 import hashlib
 import math
@@ -18,14 +18,21 @@ from semiont_jobs.errors import InputError, NotFoundError
 MAX_USER_CHARACTERS = 80
 """The longest user name. It must fit a job's `userId` once it is percent-encoded."""
 LINK_LIFETIME = timedelta(hours=12)
+SIGN_IN_LIFETIME = timedelta(days=30)
 
 _MADE, _LINK, _SIGNED_IN = "made", "link", "signed-in"
 """A token's kind: made by a command, a sign-in link's code, or what a browser got for that code."""
 
-_tokens = tables.tokens.c
+_tokens, _sign_ins = tables.tokens.c, tables.sign_ins.c
 _FIELDS = _tokens["id", "project", "user_name", "max_cost", "created", "revoked", "first_used"]
 _USABLE = sa.select(*_FIELDS).where(_tokens.kind != _LINK)
 _BY_DIGEST = _USABLE.where(_tokens.digest == sa.bindparam("digest"), _tokens.revoked.is_(None))
+_BY_SIGN_IN = _USABLE.join_from(tables.tokens, tables.sign_ins).where(
+    _sign_ins.digest == sa.bindparam("digest"),
+    _sign_ins.expires > sa.bindparam("now"),
+    _tokens.revoked.is_(None),
+)
+_UNUSED_LINK = (_tokens.kind == _LINK) & _tokens.revoked.is_(None)
 
 
 @dataclass(frozen=True)
@@ -67,14 +74,48 @@ class Tokens:
     def redeem(self, code: str) -> str | None:
         """Return the secret of a new token, if the code is that of a recent link that nobody has used."""
         secret = _new_secret()
-        is_open = (_tokens.kind == _LINK) & (_tokens.created > datetime.now(UTC) - LINK_LIFETIME)
         with self._database.writing() as connection:
             redeemed = connection.execute(
                 tables.tokens.update()
-                .where(_tokens.digest == _digest(code), is_open)
+                .where(_tokens.digest == _digest(code), _is_open_link())
                 .values(kind=_SIGNED_IN, digest=_digest(secret))
             )
             return secret if redeemed.rowcount else None
+
+    def links(self) -> list[Token]:
+        """List the links that would still sign somebody in."""
+        return [Token(*row) for row in self._database.rows(sa.select(*_FIELDS).where(_is_open_link()))]
+
+    def end_links(self) -> None:
+        if self._database.rows(sa.select(_tokens.id).filter_by(kind=_LINK).limit(1)):
+            with self._database.writing() as connection:
+                connection.execute(tables.tokens.delete().filter_by(kind=_LINK))
+
+    def sign_in(self, secret: str) -> str | None:
+        """Return the secret of a new sign-in with this token, or None if it is unknown or revoked."""
+        cookie, now = secrets.token_urlsafe(32), datetime.now(UTC)
+        with self._database.writing() as connection:
+            # Locked, so that no revocation or erasure comes in between.
+            found = connection.execute(_BY_DIGEST.with_for_update(read=True), {"digest": _digest(secret)})
+            if not (token := found.first()):
+                return None
+            connection.execute(tables.sign_ins.delete().where(_sign_ins.expires <= now))
+            row = {"digest": _digest(cookie), "token_id": token.id, "expires": now + SIGN_IN_LIFETIME}
+            connection.execute(tables.sign_ins.insert(), row)
+        return cookie
+
+    def signed_in(self, cookie: str) -> Token | None:
+        """Return the token of the sign-in with this secret, unless either has ended."""
+        rows = self._database.rows(_BY_SIGN_IN, digest=_digest(cookie), now=datetime.now(UTC))
+        return Token(*rows[0]) if rows else None
+
+    def sign_out(self, cookie: str) -> None:
+        """End a sign-in. A token that a link gave has no other use, and is revoked with it."""
+        own = sa.select(_sign_ins.token_id).filter_by(digest=_digest(cookie))
+        of_link = tables.tokens.update().where(_tokens.id.in_(own), _tokens.kind == _SIGNED_IN)
+        with self._database.writing() as connection:
+            connection.execute(of_link.values(revoked=datetime.now(UTC)))
+            connection.execute(tables.sign_ins.delete().filter_by(digest=_digest(cookie)))
 
     def find(self, secret: str) -> Token | None:
         """Return the token with this secret, or None if it is unknown or revoked."""
@@ -91,18 +132,19 @@ class Tokens:
             connection.execute(first.values(first_used=datetime.now(UTC)))
 
     def revoke(self, id_or_secret: str) -> Token:
-        """Revoke a token, delete its webhook, and return it. Repeating is harmless."""
+        """Revoke a token and all unused links, and delete its webhook and sign-ins. Repeating is harmless."""
         named = matches_id(_tokens.id, id_or_secret) | (_tokens.digest == _digest(id_or_secret))
         with self._database.writing() as connection:
             connection.execute(
                 tables.tokens.update()
-                .where(named, _tokens.revoked.is_(None))
+                .where(named | _UNUSED_LINK, _tokens.revoked.is_(None))
                 .values(revoked=datetime.now(UTC))
             )
-            if row := connection.execute(_USABLE.where(named)).first():
-                connection.execute(tables.webhooks.delete().filter_by(token_id=row.id))
+            if row := connection.execute(sa.select(*_FIELDS).where(named)).first():
+                for table in tables.webhooks, tables.sign_ins:
+                    connection.execute(table.delete().filter_by(token_id=row.id))
                 return Token(*row)
-        raise NotFoundError("there is no such token; `semiont-jobs tokens list` shows their ids")
+            raise NotFoundError("there is no such token; `semiont-jobs tokens list` shows their ids")
 
     def _insert(
         self,
@@ -125,6 +167,10 @@ class Tokens:
             if webhook:
                 connection.execute(tables.webhooks.insert(), {"token_id": token_id, **asdict(webhook)})
         return secret
+
+
+def _is_open_link() -> sa.ColumnElement[bool]:
+    return _UNUSED_LINK & (_tokens.created > datetime.now(UTC) - LINK_LIFETIME)
 
 
 def _new_secret() -> str:

@@ -1,6 +1,6 @@
 """Who is calling: a bearer token, or the review page's cookie."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from urllib.parse import quote, unquote
 
 from fastapi import Depends, Path, Request
@@ -12,10 +12,19 @@ from semiont_jobs.server.problems import Problem
 from semiont_jobs.workflows.access import Access
 
 COOKIE = "semiont_jobs_token"
+"""Holds a sign-in's secret. Under this name, it overwrites the token that earlier releases left there."""
 ACTING_AS = "Acting-As"
 """The header by which a caller says whom it takes itself for. A page's links and forms have `?as=`."""
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token", description="From `semiont-jobs tokens create`.")
+
+
+class Credential(NamedTuple):
+    secret: str
+    is_cookie: bool
+
+    def token(self, tokens: Tokens) -> Token | None:
+        return tokens.signed_in(self.secret) if self.is_cookie else tokens.find(self.secret)
 
 
 def tokens_of(request: Request) -> Tokens:
@@ -32,10 +41,11 @@ def caller(
         raise Problem(
             401, "send a token, as Authorization: Bearer TOKEN. `semiont-jobs tokens create` makes one"
         )
-    if not (token := tokens_of(request).find(secret)):
-        raise Problem(401, "the token is unknown, or was revoked")
+    credential = Credential(secret, is_cookie=not bearer)
+    if not (token := credential.token(tokens_of(request))):
+        raise Problem(401, "the token is unknown, or was revoked" if bearer else "this sign-in has ended")
     check_acting_as(request, token)
-    request.state.secret, request.state.token_id = secret, token.id
+    request.state.credential, request.state.token_id = credential, token.id
     return Access(request.app.state.library, token)
 
 

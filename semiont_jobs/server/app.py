@@ -46,7 +46,7 @@ def create_app(library: Library) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys([HTTPException, RequestValidationError], _answer),
     )
-    app.state.library, app.state.watcher = library, Watcher(jobs_app.records)
+    app.state.library, app.state.watcher = library, Watcher(jobs_app.records, library.tokens)
     app.add_middleware(Idempotent, keys=library.request_keys, lease_seconds=jobs_app.settings.lease_seconds)
     app.add_middleware(_Frame)
     api = APIRouter(

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from semiont_jobs.jobs.states import CancelledJob, Job, Status
 from semiont_jobs.money.usage import Usage
-from semiont_jobs.server.access import Caller, tokens_of
+from semiont_jobs.server.access import Caller
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes, whole_body
 from semiont_jobs.server.events import stream
 from semiont_jobs.server.idempotency import TurnId
@@ -141,8 +141,6 @@ def retry_job(
 @router.get("/jobs/{jobId}/events", response_class=StreamingResponse, responses={200: {"content": _EVENTS}})
 async def follow_job(request: Request, job: OwnJob) -> StreamingResponse:
     """Server-sent events: the present state, each change, and the end, with which the stream closes."""
-    events = stream(
-        request.app.state.watcher, job, lambda: bool(tokens_of(request).find(request.state.secret))
-    )
+    events = stream(request.app.state.watcher, job, request.state.credential)
     # The header keeps nginx from holding events back.
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

@@ -145,6 +145,7 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_descriptio
         [parameters]
         "path.resourceId" = "{resource}"
         "path.jobId" = "{job_id}"
+        "header.Acting-As" = "default"
 
         # A deletion takes jobs and generated documents along, which the other operations count on.
         [[operations]]

@@ -1,13 +1,16 @@
 """Who may see the review page, and from where."""
 
 import httpx
+import sqlalchemy as sa
 
+from semiont_jobs.documents import tables
 from semiont_jobs.server.access import COOKIE
 from semiont_jobs.server.pages import browsing, documents
 from tests.mentions import annotated
 from tests.pdfs import column, pdf
 from tests.reviewer import signed_in
-from tests.served import Served
+from tests.served import Served, id_of
+from tests.texts import diary, held
 
 HTML = {"Accept": "text/html"}
 
@@ -57,6 +60,39 @@ def test_the_link_works_once_and_the_form_leads_only_to_our_pages(served):
             )
         first.post("/sign-out", headers={"Origin": served.url})
         assert first.get("/").status_code == 401
+
+
+def test_sign_ins_and_links_end_on_the_server(site, model, gate):
+    tokens, model.script = site.library.tokens, held(gate)
+    before_restart = tokens.link_code("default", "Ada")
+    served, unused = Served(site), tokens.link_code("default", "Ada")
+    assert tokens.redeem(before_restart) is None
+    assert site.cli("tokens", "list").stdout.count("unused link") == 1
+    client = served.client(user="Ada")
+    events = f"/v1/jobs/{id_of(client.submit(client.upload(diary(1))))}/events"
+
+    with visitor(served) as person:
+        person.headers["Origin"] = served.url
+        for end in (lambda: person.post("/sign-out")), (lambda: tokens.revoke(client.token)):
+            cookie = person.post("/sign-in", data={"token": client.token}).cookies[COOKIE]
+            assert client.token not in cookie
+            assert client.get("/v1/jobs", headers={"Authorization": f"Bearer {cookie}"}).status_code == 401
+            assert person.get("/", headers={"Cookie": f"{COOKIE}={client.token}"}).status_code == 401
+            for meant, status in ("default", 200), ("default/Ada", 200), ("default/Bo", 409), ("b/Ada", 409):
+                assert person.get("/v1/jobs", headers={"Acting-As": meant}).status_code == status
+            with person.stream("GET", events, timeout=10) as answer:
+                lines = answer.iter_lines()
+                assert next(lines).startswith("data:")
+                end()
+                assert ": waiting" not in lines
+            assert person.get("/", headers={"Cookie": f"{COOKIE}={cookie}"}).status_code == 401
+    assert (tokens.links(), tokens.redeem(unused)) == ([], None)
+
+    cookies = [tokens.sign_in(tokens.create(one, user=user)) for one, user in (("a", "Bo"), ("b", "Cy"))]
+    assert all(map(tokens.signed_in, cookies))
+    site.cli("erase", "--user", "Bo")
+    site.library.projects.entomb("b", only_if_due=False)
+    assert site.library.reviews.database.rows(sa.select(tables.sign_ins)) == []
 
 
 def test_the_cookie_is_useless_from_another_origin(served, browser):

@@ -1,4 +1,4 @@
-"""Webhooks with their watches and notices, and idempotency keys."""
+"""Webhooks with their watches and notices, idempotency keys, and sign-ins."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -32,6 +32,12 @@ def upgrade() -> None:
         sa.Column("due", _TIME),
         sa.Column("error", sa.Text),
         sa.Index(None, "token_id", "due"),
+    )
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.Text, primary_key=True),
+        _token("tokens.id", primary_key=False),
+        sa.Column("expires", _TIME, nullable=False),
     )
     op.create_table(
         "request_keys",
