@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from semiont_jobs.entities.grouping import group_document
 from semiont_jobs.entities.register import Register
+from semiont_jobs.names.grouping import group_document
 
 
 def b_cubed(pairs: Sequence[tuple[Hashable, Hashable]]) -> tuple[float, float]:

@@ -21,14 +21,17 @@ from semiont_jobs.cli.output import (
 from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
-    from semiont_jobs.entities import Corrected, Entity
+    from semiont_jobs.entities import Corrected, Entity, Ruled
 
 _SHOWN_ALIASES = 3
+_of_type = click.option(
+    "--type", "entity_type", metavar="TYPE", help="The entity's present type, where several have that name."
+)
 
 
 @click.group()
 def entities() -> None:
-    """See who and what a project's documents mention, and correct the grouping."""
+    """See who and what a project's documents mention, and correct that."""
 
 
 @entities.command("list")
@@ -95,17 +98,62 @@ def merge(names: tuple[str, ...], by: str | None, project: str, as_json: bool) -
 @options.project
 @options.as_json
 def split(name: str, whole: str | None, by: str | None, project: str, as_json: bool) -> None:
-    """Take an alias out of its entity, or a whole entity apart. It outlasts reruns."""
+    """Take a name out of its entity, or by its id a whole entity apart. It outlasts reruns."""
     made = open_library().entities.split(project, name, by=by or options.login_name(), entity=whole)
     _report(made, project, as_json)
+
+
+@entities.command()
+@click.argument("name", metavar="NAME|ID")
+@_of_type
+@options.reviewer
+@options.project
+@options.as_json
+def reject(name: str, entity_type: str | None, by: str | None, project: str, as_json: bool) -> None:
+    """Reject an entity in every document, later ones too. A decision on one mention outranks it."""
+    made = open_library().entities.reject(project, name, by=by or options.login_name(), type=entity_type)
+    _report_ruling(made, project, as_json)
+
+
+@entities.command()
+@click.argument("name", metavar="NAME|ID")
+@click.argument("new_type", metavar="TYPE")
+@_of_type
+@options.reviewer
+@options.project
+@options.as_json
+def retype(
+    name: str, new_type: str, entity_type: str | None, by: str | None, project: str, as_json: bool
+) -> None:
+    """Change an entity's type in every document, later ones too. A decision on one mention outranks it."""
+    known = open_library().entities
+    made = known.retype(project, name, new_type, by=by or options.login_name(), type=entity_type)
+    _report_ruling(made, project, as_json)
+
+
+def _report_ruling(made: "Ruled", project: str, as_json: bool) -> None:
+    facts = made.wire()
+    if as_json:
+        return print_json(facts)
+    did = f"retyped as {facts['newType']}" if facts["newType"] else "rejected"
+    reach = f"{counted(made.mentions, 'mention')} in {counted(made.documents, 'document')}"
+    click.echo(one_line(f"{facts['name']} ({facts['type']}) is {did}: {reach}, and any that come later"))
+    click.echo(one_line(f"it covers: {'; '.join(facts['aliases'])}"))
+    if made.decided:
+        click.echo(f"mentions that stay, because somebody accepted, added or changed them: {made.decided:,}")
+    return _offer_undo(made.review.id, project)
 
 
 def _report(made: "Corrected", project: str, as_json: bool) -> None:
     if as_json:
         return print_json(made.wire())
     _print_entities(made.entities)
+    return _offer_undo(made.review.id, project)
+
+
+def _offer_undo(review_id: str, project: str) -> None:
     where = f" --project {shlex.quote(project)}" if project != "default" else ""
-    return complain(f"to undo this: semiont-jobs reviews undo {made.review.id}{where}", "note")
+    complain(f"to undo this: semiont-jobs reviews undo {review_id}{where}", "note")
 
 
 def _print_entities(found: Sequence["Entity"]) -> None:

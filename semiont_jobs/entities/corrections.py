@@ -1,42 +1,39 @@
-"""A person's merges and splits, laid over the groups that the rules made."""
+"""A person's merges, splits and retypes, laid over the groups that the rules made."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any
 
-from semiont_jobs.entities.grouping import Usage, group_project
-from semiont_jobs.entities.names import Name, read_name
+from semiont_jobs.names.grouping import Usage, group_project, usage_of
+from semiont_jobs.names.name import read_name
 from semiont_jobs.reviews import Review
 
 
-def usage_of(stored: Any) -> Usage:
-    """Read a usage from its JSON."""
-    return Usage(*(Name(one[0], tuple(one[1]), *one[2:]) for one in stored))
-
-
 def corrected(groups: list[list[Usage]], corrections: Sequence[Review]) -> list[list[Usage]]:
-    """Apply each merge or split in its turn. It holds names and no spans, so it fits any later mentions."""
+    """Apply each correction in its turn. It holds names and no spans, so it fits any later mentions."""
     if not corrections:
         return groups
     layout = _Layout(groups)
     for review in corrections:
+        details = review.details or {}
         # The entities that were merged, or the parts that were each taken out of an entity.
-        parts = (review.details or {}).get("parts", ())
-        found = [{now for stored in part for now in layout.find(usage_of(stored))} for part in parts]
+        parts = [[*map(usage_of, part)] for part in details.get("parts", ())]
+        found = [{now for old in part for now in layout.find(old)} for part in parts]
         if review.action == "merge":
             layout.merge(set[Usage]().union(*found))
-        else:
+        elif review.action == "split":
             for part in found:
                 layout.split(part)
+        elif new_type := details.get("newType"):
+            # The new type's rules may not know its names for one thing's.
+            words = {usage.name.words for part in parts for usage in part}
+            words |= {read_name(alias, new_type).words for alias in details["names"]}
+            layout.merge({usage for one in words for usage in layout.named(new_type, one)})
     return [[*group] for group in layout.groups.values() if group]
 
 
-def parts_to_split(usages: Sequence[Usage], aliases: Sequence[str], wanted: str | None) -> list[list[Usage]]:
-    """Return what to take out of an entity: the part that has the wanted name, or else every part.
-
-    The parts of what a person merged are the entities that the rules make. Those of any other are its names.
-    """
+def parts_of(usages: Sequence[Usage], aliases: Sequence[str]) -> list[list[Usage]]:
+    """Return an entity's parts: what the rules make of it if a person merged it, and else its names."""
     written = defaultdict(list)
     for entity_type in {usage.name.type for usage in usages}:
         for alias in aliases:
@@ -45,13 +42,12 @@ def parts_to_split(usages: Sequence[Usage], aliases: Sequence[str], wanted: str 
     if len(parts) == 1:
         names = sorted({usage.name for usage in usages})
         parts = [[usage for usage in usages if usage.name == name] for name in names]
-    if len(parts) == 1:
-        return []
-    return [
-        part
-        for part in parts
-        if wanted is None or any(one.name == read_name(wanted, one.name.type) for one in part)
-    ]
+    return parts
+
+
+def written_as(usages: Iterable[Usage], alias: str) -> list[Usage]:
+    """Return the usages whose name this alias is a spelling of."""
+    return [usage for usage in usages if usage.name == read_name(alias, usage.name.type)]
 
 
 class _Layout:
@@ -76,14 +72,15 @@ class _Layout:
         alike = [new for new in alike if new.name == old.name] or alike
         return alike if len({self._places[new] for new in alike}) == 1 else []
 
+    def named(self, entity_type: str, words: tuple[str, ...]) -> list[Usage]:
+        """Return the usages of these words, unless they are several entities'."""
+        alike = self._by_words.get((entity_type, words), [])
+        return alike if len({self._places[one] for one in alike}) == 1 else []
+
     def merge(self, usages: set[Usage]) -> None:
-        """Join the usages. Later names go along, unless they are fuller than any that the person saw."""
-        moved = set(usages)
-        for number in {self._places[usage] for usage in usages}:
-            group = self.groups[number]
-            if _fullest(group & usages) == _fullest(group):
-                moved |= group
-        self._set_apart(moved)
+        """Join the usages' groups, with any names that came later."""
+        numbers = {self._places[usage] for usage in usages}
+        self._set_apart({usage for number in numbers for usage in self.groups[number]})
 
     def split(self, usages: set[Usage]) -> None:
         """Take the usages out of their groups. The same names in documents that came later go along."""
@@ -96,7 +93,3 @@ class _Layout:
         for usage in usages:
             self.groups[self._places[usage]].remove(usage)
             self._places[usage] = number
-
-
-def _fullest(usages: Iterable[Usage]) -> tuple[int, int]:
-    return max(usage.name.fullness[:2] for usage in usages)

@@ -1,18 +1,17 @@
-"""Taking the names that only deleted documents had out of a project's lists, merges and splits."""
+"""Taking the names that only deleted documents had out of a project's lists and corrections."""
 
-import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents.projects import resource_ids
 from semiont_jobs.documents.rows import lock_project
 from semiont_jobs.entities import tables
-from semiont_jobs.entities.corrections import usage_of
-from semiont_jobs.entities.grouping import Usage
-from semiont_jobs.entities.lists import EntityLists, stored_usages
-from semiont_jobs.entities.names import read_name
+from semiont_jobs.entities.lists import EntityLists, stored_words
+from semiont_jobs.names.grouping import Usage, usage_of
+from semiont_jobs.names.name import read_name
 from semiont_jobs.reviews import Review, Reviews
+from semiont_jobs.reviews.rulings import as_stored
 from semiont_jobs.reviews.tables import reviews as stored_reviews
 
 _reviews = stored_reviews.c
@@ -28,8 +27,7 @@ def forget_names(reviews: Reviews, project: str) -> None:
         tables.erase_project(connection, project)
         if not (stored := connection.scalars(corrections).all()):
             return
-        usages = stored_usages(connection, resource_ids(project))
-        known = {name.words for usage in usages for name in usage}
+        known = stored_words(connection, resource_ids(project))
         for review in map(Review.model_validate, stored):
             if (left := _with_only(review, known)) is None:
                 connection.execute(stored_reviews.delete().filter_by(id=review.id))
@@ -38,17 +36,25 @@ def forget_names(reviews: Reviews, project: str) -> None:
 
 
 def _with_only(review: Review, known: Collection[tuple[str, ...]]) -> Review | None:
-    """Return a merge or a split with only the names of these words, or None if it then does nothing."""
+    """Return a correction with only the names of these words, or None if it then does nothing."""
     details = review.details or {}
+
+    def left(usages: Iterable[Usage]) -> list[Usage]:
+        return [
+            Usage(name, meant if meant.words in known else name)
+            for name, meant in usages
+            if name.words in known
+        ]
+
     usages = [[*map(usage_of, part)] for part in details.get("parts", ())]
-    parts = [
-        [Usage(name, meant if meant.words in known else name) for name, meant in part if name.words in known]
-        for part in usages
-    ]
+    parts = [*map(left, usages)]
     parts = [part for part in parts if part]
     if len(parts) < (2 if review.action == "merge" else 1):
         return None
     types = {usage.name.type for part in usages for usage in part}
     names = [one for one in details["names"] if any(read_name(one, kind).words in known for kind in types)]
-    kept = {"names": names, "parts": json.loads(json.dumps(parts))}
+    kept = {"names": names, "parts": as_stored(parts)}
+    if "spared" in details:
+        spared = (one for one in map(usage_of, details["spared"]) if one.meant.words in known)
+        [kept["spared"]] = as_stored([left(spared)])
     return review.model_copy(update={"details": details | kept})

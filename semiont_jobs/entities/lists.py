@@ -23,13 +23,17 @@ from semiont_jobs.documents.results import current
 from semiont_jobs.documents.rows import IS_CURRENT, digest, find_resource, insert_missing
 from semiont_jobs.documents.tables import projects, resources, results
 from semiont_jobs.entities import tables
-from semiont_jobs.entities.corrections import usage_of
-from semiont_jobs.entities.grouping import VERSION, Span, Usage, group_document
 from semiont_jobs.entities.register import Entity, Register
 from semiont_jobs.errors import NotFoundError, SkippedError
+from semiont_jobs.names.grouping import VERSION, Span, Usage, group_document, usage_of
+from semiont_jobs.names.name import alias_at, read_name
 from semiont_jobs.reviews import Review, Reviews
+from semiont_jobs.reviews.review import RULINGS
+from semiont_jobs.reviews.rulings import Ruling
 from semiont_jobs.reviews.store import corrections, corrections_stamp, review_stamps
 
+LAYING = 2
+"""The version of how corrections are laid over the groups. Raise it, and stored entities are made again."""
 DOCUMENTS_AT_ONCE = 100
 ALWAYS_CHECKED = 200
 """Documents in a project up to which `recent` looks for changes in all of them at each call."""
@@ -45,6 +49,17 @@ class MentionList(NamedTuple):
     """Each alias, with its usage's key and its entity type."""
     mentions: list[tuple[int, int, int]]
     """Each mention's start, end, and place in `aliases`, in reading order."""
+    rulings: Sequence[str] = ()
+    """The ids of the project's rulings when it was made."""
+    ruled: Sequence[Sequence[str]] = ()
+    """The words of the names that it has lost to a review, which a ruling may go on holding."""
+
+    def fits(self, rulings: Mapping[str, Ruling]) -> bool:
+        """Return whether it is what these rulings give, so that a new one regroups only its own documents."""
+        later = [one for key, one in rulings.items() if key not in self.rulings]
+        usages = [usage_of(json.loads(key)) for _, key, _ in self.aliases] if later else []
+        is_touched = any(one.covers(usage) for one in later for usage in usages)
+        return not is_touched and all(key in rulings for key in self.rulings)
 
 
 @dataclass
@@ -55,7 +70,9 @@ class EntityList:
     stamps: Mapping[str, str]
     """The stamp of each document that counts, by its id."""
     corrections: str
-    """The stamp of the project's merges and splits."""
+    """The stamp of the project's merges, splits and rulings."""
+    rulings: Mapping[str, Ruling]
+    """The project's rulings, by their ids."""
     packed: Sequence[bytes]
     """The entities and their members, as they are stored."""
     trusted_until: float = 0
@@ -140,10 +157,21 @@ class EntityLists:
         stamps = {resource_id: listing.stamps[resource_id]} if resource_id in listing.stamps else {}
         return {
             (start, end, aliases[at][2]): entity
-            for aliases, mentions in self._mention_lists(listing.project, stamps)
+            for aliases, mentions, *_ in self._mention_lists(listing.project, stamps, listing.rulings)
             for start, end, at in mentions
             if (entity := listing.by_usage.get(aliases[at][1]))
         }
+
+    def under(self, listing: EntityList, ruling: Ruling) -> Iterator[tuple[str, int]]:
+        """Yield each document that has a ruling's names, with how many such mentions it has left alone."""
+        lists = self._mention_lists(listing.project, listing.stamps, listing.rulings)
+        usage = functools.cache(lambda key: usage_of(json.loads(key)))
+        for resource_id, found in zip(listing.stamps, lists, strict=True):
+            is_left = [
+                kind != ruling.new_type and ruling.covers(usage(key)) for _, key, kind in found.aliases
+            ]
+            if any(is_left) or not ruling.words.isdisjoint(map(tuple, found.ruled)):
+                yield resource_id, sum(is_left[at] for _, _, at in found.mentions)
 
     def _load(self, project: str) -> EntityList:
         """Return the last list or the stored one if nothing has changed, or else make one and store it."""
@@ -152,18 +180,19 @@ class EntityLists:
             stamps, corrected = _document_stamps(connection, project), corrections_stamp(connection, project)
             if last and (last.project, last.stamps, last.corrections) == (project, stamps, corrected):
                 return last
-            key = {"project": project, "stamp": digest(json.dumps(stamps), corrected)}
+            rulings = {one.id: Ruling(one) for one in corrections(connection, project, RULINGS)}
+            key = {"project": project, "stamp": digest(json.dumps(stamps), corrected, str(LAYING))}
             if row := connection.execute(sa.select(_lists.entities, _lists.members).filter_by(**key)).first():
-                return EntityList(project, stamps, corrected, row)
+                return EntityList(project, stamps, corrected, rulings, row)
             reviews = corrections(connection, project)
-        entities, members = self._make(project, stamps, reviews)
+        entities, members = self._make(self._mention_lists(project, stamps, rulings), reviews)
         if stamps:
             self._keep(project, _lists.project, [{**key, "entities": entities, "members": members}], stamps)
-        return EntityList(project, stamps, corrected, (entities, members))
+        return EntityList(project, stamps, corrected, rulings, (entities, members))
 
-    def _make(self, project: str, stamps: Mapping[str, str], reviews: list[Review]) -> tuple[bytes, bytes]:
+    def _make(self, documents: Iterable[MentionList], reviews: list[Review]) -> tuple[bytes, bytes]:
         register, usages = Register(), dict[str, Usage]()
-        for aliases, mentions in self._mention_lists(project, stamps):
+        for aliases, mentions, *_ in documents:
             for _, key, _ in aliases:
                 if key not in usages:
                     usages[key] = usage_of(json.loads(key))
@@ -174,7 +203,9 @@ class EntityLists:
         members = [([keys[one] for one in group], sorted(register.documents_of(group))) for _, group in found]
         return _pack([entity for entity, _ in found]), _pack(members)
 
-    def _mention_lists(self, project: str, stamps: Mapping[str, str]) -> Iterator[MentionList]:
+    def _mention_lists(
+        self, project: str, stamps: Mapping[str, str], rulings: Mapping[str, Ruling]
+    ) -> Iterator[MentionList]:
         """Yield the mentions of each of these documents, and store those that had to be grouped anew."""
         waiting = iter(stamps)
         while some := [*islice(waiting, DOCUMENTS_AT_ONCE)]:
@@ -182,34 +213,41 @@ class EntityLists:
             packed = {row.resource_id: row.mentions for row in rows if row.stamp == stamps[row.resource_id]}
             made = []
             for one in some:
-                if one in packed:
-                    yield MentionList(*_unpack(packed[one]))
+                if one in packed and (mentions := MentionList(*_unpack(packed[one]))).fits(rulings):
+                    yield mentions
                     continue
                 try:
-                    mentions = self._group(one)
+                    mentions = self._group(one, rulings)
                     made.append({"resource_id": one, "stamp": stamps[one], "mentions": _pack(mentions)})
                 except (SkippedError, NotFoundError):
                     mentions = MentionList([], [])
                 yield mentions
             self._keep(project, _mentions.resource_id, made, some)
 
-    def _group(self, resource_id: str) -> MentionList:
+    def _group(self, resource_id: str, rulings: Mapping[str, Ruling]) -> MentionList:
         # A document that nothing has annotated may not be readable, or take an OCR to read.
         if not (
             current(self._reviews.results(resource_id)) or self._reviews.decisions(resource_id).confirmed
         ):
             return MentionList([], [])
-        marks = (
-            one for one in self._reviews.apply(resource_id).marks if one.start < one.end and one.is_entity
-        )
-        spans = [(one.start, one.end, one.label) for one in marks]
-        grouped = group_document(self._reviews.content(resource_id).text, spans)
+        reviewed, text = self._reviews.apply(resource_id), self._reviews.content(resource_id).text
+        marks = [one for one in reviewed.marks if one.start < one.end and one.is_entity]
+        grouped = group_document(text, [(one.start, one.end, one.label) for one in marks])
+        lost = [*reviewed.rejected, *(one for one in marks if one.decision == "changed")]
+        ruled = {
+            read_name(alias_at(text, one.start, one.end, kind), kind).words
+            for kind in {kind for ruling in rulings.values() for kind in ruling.types}
+            for one in lost
+        }
+        # One that came since `rulings` were read has left its mark too.
+        applied = {one.gist["review"]["id"] for one in lost if one.gist["review"].get("ruling")}
         places: dict[tuple[str, Usage], int] = {}
         mentions = [
             (start, end, places.setdefault((alias, usage), len(places)))
             for (start, end, _), alias, usage in grouped
         ]
-        return MentionList([(alias, json.dumps(usage), usage.name.type) for alias, usage in places], mentions)
+        aliases = [(alias, json.dumps(usage), usage.name.type) for alias, usage in places]
+        return MentionList(aliases, mentions, sorted({*rulings, *applied}), sorted(ruled))
 
     def _keep(
         self, project: str, key: sa.Column[Any], rows: Sequence[dict[str, Any]], of: Iterable[str]
@@ -226,10 +264,15 @@ class EntityLists:
                 insert_missing(connection, key.table, rows)
 
 
-def stored_usages(connection: sa.Connection, resource_ids: sa.Select[str]) -> set[Usage]:
-    """Return the usages in these documents' stored lists, stale or not."""
-    lists = connection.scalars(sa.select(_mentions.mentions).where(_mentions.resource_id.in_(resource_ids)))
-    return {usage_of(json.loads(key)) for key in {key for one in lists for _, key, _ in _unpack(one)[0]}}
+def stored_words(connection: sa.Connection, resource_ids: sa.Select[str]) -> set[tuple[str, ...]]:
+    """Return the words of each name in these documents' stored lists, stale or not."""
+    query = sa.select(_mentions.mentions).where(_mentions.resource_id.in_(resource_ids))
+    keys, ruled = set[str](), set[tuple[str, ...]]()
+    for packed in connection.scalars(query):
+        found = MentionList(*_unpack(packed))
+        keys.update(key for _, key, _ in found.aliases)
+        ruled.update(map(tuple, found.ruled))
+    return ruled | {name.words for key in keys for name in usage_of(json.loads(key))}
 
 
 def _pack(value: object) -> bytes:

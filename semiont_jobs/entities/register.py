@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from semiont_jobs.documents.rows import digest
 from semiont_jobs.entities.corrections import corrected
-from semiont_jobs.entities.grouping import Usage, group_project
-from semiont_jobs.entities.names import Name, fold, kind_of, without_possessive
+from semiont_jobs.names.grouping import Usage, group_project
+from semiont_jobs.names.name import Name, fold, kind_of, without_possessive
 from semiont_jobs.reviews import Review
 
 
@@ -20,6 +21,11 @@ class Entity(NamedTuple):
     """Every way in which it is written, the commonest first. Its name is one of them."""
     mentions: int
     documents: int
+
+    @property
+    def state(self) -> str:
+        """A digest of its name, type and aliases, by which a change says what the person saw."""
+        return digest(self.name, self.type, *sorted(self.aliases))
 
     def has_words(self, words: str) -> bool:
         """Return whether these words are part of an alias, in any case and with any accents."""
@@ -56,8 +62,8 @@ class Register:
         found = []
         for head, group in headed:
             taken[identity := _identity(head)] += 1
-            digest = hashlib.sha256(f"{identity} {taken[identity]}".encode()).hexdigest()
-            found.append((self._entity(f"e{digest[:11]}", head, group), group))
+            hashed = hashlib.sha256(f"{identity} {taken[identity]}".encode()).hexdigest()
+            found.append((self._entity(f"e{hashed[:11]}", head, group), group))
         return sorted(found, key=lambda one: (-one[0].mentions, one[0].name, one[0].type, one[0].id))
 
     def _head(self, group: list[Usage]) -> Name:

@@ -1,31 +1,28 @@
-"""A project's entities: listing and showing them, and a person's merges and splits."""
+"""A project's entities: listing and showing them, and a person's corrections."""
 
 import json
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import find_resource
-from semiont_jobs.entities.corrections import parts_to_split, usage_of
-from semiont_jobs.entities.grouping import Span, Usage
+from semiont_jobs.entities.finding import find
 from semiont_jobs.entities.lists import EntityList, EntityLists
-from semiont_jobs.entities.names import fold, read_name
+from semiont_jobs.entities.proposals import Seen, check_seen, merging, ruling, splitting
 from semiont_jobs.entities.register import Entity
-from semiont_jobs.errors import InputError, NotFoundError
+from semiont_jobs.names.grouping import Span
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews
-from semiont_jobs.reviews.review import Action, new_review
-from semiont_jobs.reviews.store import store
+from semiont_jobs.reviews.rulings import Ruling
+from semiont_jobs.reviews.store import corrections, corrections_stamp, store
 from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20
 NEARBY = 200
 """Characters between the starts of two mentions that count as near each other."""
-MAX_NAME_CHARACTERS = 2000
-_LISTED = 20
 
 
 class Appearance(NamedTuple):
@@ -68,6 +65,7 @@ class Shown:
 
     def wire(self) -> JsonObject:
         return self.entity._asdict() | {
+            "state": self.entity.state,
             "documents": [camel(one._asdict()) for one in self.documents],
             "mentions": [camel(one._asdict()) for one in self.mentions],
             "occursWith": [
@@ -86,8 +84,37 @@ class Corrected(NamedTuple):
         return {"review": self.review.id, "entities": [one._asdict() for one in self.entities]}
 
 
+class Ruled(NamedTuple):
+    review: Review
+    mentions: int
+    """How many it has rejected or retyped."""
+    documents: int
+    decided: int
+    """How many mentions stay as they are, because somebody has decided on them."""
+
+    def wire(self) -> JsonObject:
+        details = self.review.details or {}
+        return (
+            {"id": self.review.id, "review": self.review.id, "name": next(iter(details["names"]), "")}
+            | {"aliases": details["names"], "type": details["type"], "newType": details.get("newType")}
+            | {"mentions": self.mentions, "documents": self.documents, "decided": self.decided}
+        )
+
+
+class Guards(TypedDict, total=False):
+    """What any correction may be given."""
+
+    seen: Seen | None
+    """If one of these entities has changed, it raises `EntityChangedError`."""
+    review_id: str | None
+    """With this, a repeat changes nothing."""
+
+
 class Entities:
-    """The entities in the reviewed results of a project's current documents that are not withheld."""
+    """The entities in the reviewed results of a project's current documents that are not withheld.
+
+    Each correction is a review, and can be undone.
+    """
 
     def __init__(self, reviews: Reviews) -> None:
         self._reviews, self._database = reviews, reviews.database
@@ -114,7 +141,7 @@ class Entities:
 
     def show(self, project: str, name_or_id: str) -> Shown:
         listing = self._lists.current(project)
-        entity = _find(listing, name_or_id)
+        entity = find(listing, name_or_id)
         with self._database.reading() as connection:
             names = {one: find_resource(connection, one).name for one in listing.documents(entity)}
         documents, mentions = list[Appearance](), list[Mention]()
@@ -135,110 +162,85 @@ class Entities:
         companions.sort(key=lambda one: (-one.documents, -one.nearby, -one.entity.mentions, one.entity.name))
         return Shown(entity, documents, mentions, companions[:COMPANIONS])
 
-    def merge(
-        self, project: str, names_or_ids: Sequence[str], *, by: str, review_id: str | None = None
-    ) -> Corrected:
-        """Make one entity of several, of any types. It is a review, and can be undone.
+    def corrections(self, project: str) -> list[Review]:
+        """List the merges, splits, rejects and retypes that are not undone, the latest first."""
+        with self._database.reading() as connection:
+            return corrections(connection, project)[::-1]
 
-        With a `review_id`, a repeat changes nothing.
-        """
-        if made := self._made(project, review_id):
-            return made
-        if isinstance(names_or_ids, str) or len(names_or_ids) < 2:
-            raise InputError("a merge takes two or more names or ids")
-        listing = self._lists.current(project)
-        entities = [*dict.fromkeys(_find(listing, one) for one in names_or_ids)]
-        if len(entities) == 1:
-            raise InputError(f"those are already one entity, {_described(entities[0])}")
-        parts = [listing.usages(one) for one in entities]
-        return self._correct(
-            listing, _review("merge", by, [one.name for one in entities], parts, review_id), entities
-        )
+    def merge(
+        self, project: str, names_or_ids: Sequence[str], *, by: str, **guards: Unpack[Guards]
+    ) -> Corrected:
+        """Make one entity of several, of any types."""
+        return self._correct(project, lambda now: merging(now, names_or_ids, by), guards)
 
     def split(
+        self, project: str, name_or_id: str, *, by: str, entity: str | None = None, **guards: Unpack[Guards]
+    ) -> Corrected:
+        """Take a name out of its entity. Given the entity's id, take all its parts apart.
+
+        `entity` says which is meant, where several have the name.
+        """
+        return self._correct(project, lambda now: splitting(now, name_or_id, entity, by), guards)
+
+    def reject(
         self,
         project: str,
         name_or_id: str,
         *,
         by: str,
-        entity: str | None = None,
-        review_id: str | None = None,
-    ) -> Corrected:
-        """Take an alias out of its entity. Given the entity's own name or id, take all its parts apart.
+        type: str | None = None,  # noqa: A002
+        **guards: Unpack[Guards],
+    ) -> Ruled:
+        """Reject an entity's mentions that nobody has decided on, in later documents too."""
+        return self._rule(project, lambda now: ruling(now, name_or_id, type, None, by), guards)
 
-        `entity` says which is meant, where several have the alias. It is a review, and can be undone.
-        With a `review_id`, a repeat changes nothing.
-        """
-        if made := self._made(project, review_id):
-            return made
-        listing = self._lists.current(project)
-        whole = _find(listing, entity or name_or_id)
-        usages, wanted = listing.usages(whole), " ".join(name_or_id.split())
-        is_own_name = read_name(wanted, whole.type) == read_name(whole.name, whole.type)
-        is_whole = is_own_name or wanted.lower() == whole.id
-        if not parts_to_split(usages, whole.aliases, None):
-            raise InputError(f"{_described(whole)} has only one name, so there is nothing to split")
-        alias = next((one for one in whole.aliases if fold(one) == fold(wanted)), wanted)
-        if not (parts := parts_to_split(usages, whole.aliases, None if is_whole else alias)):
-            raise InputError(f"{_described(whole)} has no alias {wanted[:200]!r}")
-        return self._correct(
-            listing, _review("split", by, [whole.name if is_whole else alias], parts, review_id), [whole]
-        )
+    def retype(
+        self,
+        project: str,
+        name_or_id: str,
+        new_type: str,
+        *,
+        by: str,
+        type: str | None = None,  # noqa: A002
+        **guards: Unpack[Guards],
+    ) -> Ruled:
+        """Give another type to an entity's mentions that nobody has decided on, in later documents too."""
+        return self._rule(project, lambda now: ruling(now, name_or_id, type, new_type, by), guards)
 
-    def _made(self, project: str, review_id: str | None) -> Corrected | None:
-        """Return the merge or split of this id, if there is one, with the entities that have its parts."""
-        if not (review_id and (review := self._reviews.get(review_id, project))):
-            return None
-        usages = {usage_of(one) for part in (review.details or {}).get("parts", ()) for one in part}
-        listing = self._lists.current(project)
-        return Corrected(
-            review, [one for one in listing.entities if usages.intersection(listing.usages(one))]
-        )
-
-    def _correct(self, before: EntityList, review: Review, entities: list[Entity]) -> Corrected:
-        """Store a merge or a split, and return what has become of the entities that it is about."""
-        with self._database.writing() as connection:
-            open_project(connection, before.project, may_revive=False)
-            store(connection, before.project, [review])
-        after = self._lists.current(before.project).by_usage
-        made = {after[key] for one in entities for key in before.members[one.id][0] if key in after}
+    def _correct(self, project: str, propose: Callable[[EntityList], Review], guards: Guards) -> Corrected:
+        review, about = self._store(project, propose, guards)
+        details, listing = review.details or {}, self._lists.current(project)
+        keys = {json.dumps(usage) for part in details["parts"] for usage in part} | about
+        made = {listing.by_usage[key] for key in keys if key in listing.by_usage}
         return Corrected(review, sorted(made, key=lambda one: (-one.mentions, one.name)))
 
+    def _rule(self, project: str, propose: Callable[[EntityList], Review], guards: Guards) -> Ruled:
+        review, _ = self._store(project, propose, guards)
+        made, listing = Ruling(review), self._lists.current(project)
+        covered, left = Counter[str](), 0
+        for resource_id, mentions in self._lists.under(listing, made):
+            reviewed = self._reviews.apply(resource_id, targets=False)
+            marks = (one for one in (*reviewed.marks, *reviewed.rejected) if one.decision)
+            covered.update(resource_id for one in marks if one.gist["review"]["id"] == review.id)
+            left += mentions
+        return Ruled(review, covered.total(), len(covered), left)
 
-def _review(
-    action: Action, by: str, names: list[str], parts: list[list[Usage]], review_id: str | None
-) -> Review:
-    # Through JSON, so that the review is the same before it is stored as after.
-    review = new_review(action, by, details={"names": names, "parts": json.loads(json.dumps(parts))})
-    return review.model_copy(update={"id": review_id or review.id})
-
-
-def _find(listing: EntityList, name_or_id: str) -> Entity:
-    """Find an entity by id, or else by an alias in any case, or else by one that reads as the same name."""
-    wanted = " ".join(name_or_id.split())
-    if not wanted or len(wanted) > MAX_NAME_CHARACTERS:
-        raise InputError(f"an entity's name or id has 1 to {MAX_NAME_CHARACTERS:,} characters")
-    if entity := listing.by_id.get(wanted.lower()):
-        return entity
-    folded = fold(wanted)
-    fits = [one for one in listing.entities if folded in map(fold, one.aliases)] or [
-        one
-        for one in listing.entities
-        if any(read_name(alias, one.type) == read_name(wanted, one.type) for alias in one.aliases)
-    ]
-    if len(fits) == 1:
-        return fits[0]
-    if fits:
-        raise InputError(f"{wanted[:200]!r} fits {len(fits)} entities. Give an id: {_listed(fits)}")
-    near = [one for one in listing.entities if one.has_words(wanted)]
-    hint = f"Did you mean {_listed(near)}" if near else "`semiont-jobs entities list` shows them"
-    raise NotFoundError(f"the project {listing.project!r} has no entity {wanted[:200]!r}. {hint}")
-
-
-def _listed(entities: Sequence[Entity]) -> str:
-    more = [f"and {len(entities) - _LISTED:,} more"] if len(entities) > _LISTED else []
-    return "; ".join([*map(_described, entities[:_LISTED]), *more])
-
-
-def _described(entity: Entity) -> str:
-    return f"{entity.name[:200]} ({entity.type}, {entity.id})"
+    def _store(
+        self, project: str, propose: Callable[[EntityList], Review], guards: Guards
+    ) -> tuple[Review, set[str]]:
+        """Store a correction, and return it with the keys of the usages of the entities that it is about."""
+        review_id = guards.get("review_id")
+        while not (review_id and (review := self._reviews.get(review_id, project))):
+            listing = self._lists.current(project)
+            check_seen(listing, guards.get("seen") or {})
+            review = propose(listing)
+            review = review.model_copy(update={"id": review_id or review.id})
+            with self._database.writing() as connection:
+                open_project(connection, project, may_revive=False)
+                # If another correction came first, this one is judged again by what that has left.
+                if corrections_stamp(connection, project) == listing.corrections:
+                    store(connection, project, [review])
+                    parts = (review.details or {})["parts"]
+                    about = {listing.by_usage[json.dumps(usage)].id for part in parts for usage in part}
+                    return review, {key for one in about for key in listing.members[one][0]}
+        return review, set()

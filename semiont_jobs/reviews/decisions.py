@@ -93,7 +93,7 @@ def _review(draft: Draft, decision: Decision, by: str) -> tuple[Review, bool]:
         new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
     subject = old or new
     assert subject
-    if earlier := decisions.latest.get(subject.key):
+    if (earlier := decisions.latest.get(subject.key)) and not earlier.is_ruling:
         if new:
             stands = decisions.confirmed.get(new.key)
             is_repeat = is_same(stands, new) and (not old or earlier.new is stands)

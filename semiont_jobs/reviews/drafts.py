@@ -17,7 +17,7 @@ from semiont_jobs.errors import NotFoundError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Value
 from semiont_jobs.reviews.review import Decisions, Key, Review, Snapshot
-from semiont_jobs.reviews.store import Reviews, decisions_of, store
+from semiont_jobs.reviews.store import Reviews, decisions_of, store, with_rulings
 from semiont_jobs.wire import JsonObject
 
 _marks = annotations.c
@@ -75,7 +75,8 @@ def drafting(reviews: Reviews, resource_id: str) -> Iterator[Draft]:
         project = find_resource(connection, resource_id).project
         open_project(connection, project, may_revive=False)
         guard(connection, resource_id)
-        draft = Draft(connection, resource_id, document, decisions_of(connection, resource_id, moved))
+        own = decisions_of(connection, resource_id, moved)
+        draft = Draft(connection, resource_id, document, with_rulings(connection, resource_id, document, own))
         yield draft
         for at, one in enumerate(draft.made):
             new = one.new and Snapshot.of(one.new.built(document, resource_id), one.new.job_id)

@@ -11,6 +11,7 @@ from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.wire import JsonObject, WireModel
 
 HEADINGS = ("Review", "At (UTC)", "By", "Action", "Document", "Mark")
+_DETAILS = ("names", "type", "newType")
 
 
 class ReviewedMark(WireModel, extra="allow"):
@@ -50,7 +51,7 @@ def listed(review: Review, text: str | None = None) -> JsonObject:
     hidden = {"version", "old", "new", "beside", "details"}
     shown = review.model_dump(mode="json", exclude_none=True, exclude=hidden)
     if review.action in CORRECTIONS and review.details:
-        shown["details"] = {"names": review.details["names"]}
+        shown["details"] = {key: review.details[key] for key in _DETAILS if key in review.details}
     return shown | {name: mark(one) for name, one in (("old", review.old), ("new", review.new)) if one}
 
 
@@ -72,6 +73,8 @@ def as_row(review: JsonObject) -> list[str]:
     """Return the cells of a listed review, for a table with the `HEADINGS`."""
     marks = (review[side] for side in ("old", "new") if side in review)
     what = " → ".join(f"{mark['type']} {mark.get('quote', '')!r:.60} at {mark['start']}" for mark in marks)
-    what = what or "; ".join(review.get("details", {}).get("names", ()))
+    details = review.get("details", {})
+    types = " → ".join(details[key] for key in _DETAILS[1:] if key in details)
+    what = what or "; ".join(details.get("names", ())) + (f" ({types})" if types else "")
     action = review["action"] + " (undone)" * ("undoneAt" in review)
     return [review["id"], review["at"][:16], review["by"], action, review.get("document", ""), what]

@@ -15,12 +15,14 @@ from semiont_jobs.knowledge.annotations import agent_of, annotate_span, attribut
 from semiont_jobs.readers.document import Document
 from semiont_jobs.wire import JsonObject, Time, WireModel
 
-Action = Literal["accept", "reject", "change", "add", "done", "merge", "split"]
+Action = Literal["accept", "reject", "change", "add", "done", "merge", "split", "reject-name", "retype-name"]
 STATES = {"accept": "accepted", "reject": "rejected", "change": "changed", "add": "added"}
 """What each action on a mark leaves it as."""
 VERDICTS = ("accept", "reject")
 """The actions that judge a mark as it is. The page has a button for each, with its first letter as key."""
-CORRECTIONS = ("merge", "split")
+RULINGS = ("reject-name", "retype-name")
+"""The actions on a name, which hold for each of its mentions that nobody has decided on."""
+CORRECTIONS = ("merge", "split", *RULINGS)
 """The actions on entities, which hold for a whole project."""
 MAX_REVIEWER_CHARACTERS = 320
 
@@ -137,9 +139,15 @@ class Review(WireModel):
     def snapshots(self) -> list[Snapshot]:
         return [one for one in (self.old, self.new) if one]
 
+    @property
+    def is_ruling(self) -> bool:
+        """Whether it is a ruling, or what one says of a mark. Any decision on that mark replaces it."""
+        return "parts" in (self.details or ()) and self.action not in ("merge", "split")
+
     def summary(self) -> JsonObject:
         """Return what an annotation's field `review` says of it."""
-        return {"id": self.id, "state": STATES[self.action], "by": self.by, "at": self.at.isoformat()}
+        said: JsonObject = {"id": self.id, "state": STATES[self.action], "by": self.by}
+        return said | {"at": self.at.isoformat()} | ({"ruling": True} if self.is_ruling else {})
 
 
 def check_reviewer(by: str) -> None:

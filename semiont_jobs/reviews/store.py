@@ -19,6 +19,7 @@ from semiont_jobs.reviews import tables
 from semiont_jobs.reviews.moving import move
 from semiont_jobs.reviews.review import (
     CORRECTIONS,
+    RULINGS,
     STATES,
     VERDICTS,
     Decisions,
@@ -27,6 +28,7 @@ from semiont_jobs.reviews.review import (
     ReviewConflictError,
     check_reviewer,
 )
+from semiont_jobs.reviews.rulings import under_rulings
 
 _reviews, _resources = tables.reviews.c, resources.c
 _ROWS = sa.select(_reviews.serial, _reviews.review).order_by(_reviews.serial)
@@ -103,6 +105,7 @@ class Reviews:
         document, (moved, unmoved) = self.content(resource_id), self.moved(resource_id)
         with self.database.reading() as connection:
             decisions = decisions_of(connection, resource_id, moved)
+            decisions = with_rulings(connection, resource_id, document, decisions, choice)
             if choice is None:
                 choice = current(results_of(connection, resource_id))
             marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
@@ -212,9 +215,28 @@ def decisions_of(connection: sa.Connection, resource_id: str, moved: Numbered) -
     return Decisions(reviews[serial] for serial in sorted(reviews))
 
 
-def corrections(connection: sa.Connection, project: str) -> list[Review]:
-    """Return the project's merges and splits that are not undone, oldest first."""
-    return [*standing(connection, _are_corrections(project)).values()]
+def with_rulings(
+    connection: sa.Connection,
+    resource_id: str,
+    document: Document,
+    own: Decisions,
+    choice: Choice | None = None,
+) -> Decisions:
+    """Add what the project's rulings say of the current marks, and of those of `choice`."""
+    project = sa.select(_resources.project).where(matches_id(_resources.id, resource_id)).scalar_subquery()
+    if not (rulings := corrections(connection, project, RULINGS)):
+        return own
+    latest = current(results_of(connection, resource_id))
+    choices = [latest] if choice in (None, latest) else [choice, latest]
+    found = (one for some in choices for one in marks_of(connection, resource_id, some))
+    return Decisions([*under_rulings(own, rulings, found, document, resource_id), *own.reviews])
+
+
+def corrections(
+    connection: sa.Connection, project: str | sa.ScalarSelect[str], actions: Sequence[str] = CORRECTIONS
+) -> list[Review]:
+    """Return the project's merges, splits and rulings that are not undone, oldest first."""
+    return [*standing(connection, _are_corrections(project), _reviews.action.in_(actions)).values()]
 
 
 def corrections_stamp(connection: sa.Connection, project: str) -> str:
@@ -240,7 +262,7 @@ def review_stamps(connection: sa.Connection, project: str, only: str | None) -> 
     return {name: " ".join(map(str, counts)) for name, *counts in connection.execute(query)}
 
 
-def _are_corrections(project: str) -> sa.ColumnElement[bool]:
+def _are_corrections(project: str | sa.ScalarSelect[str]) -> sa.ColumnElement[bool]:
     # Written so that SQLite takes the index of resources, and does not scan all of the project's reviews.
     in_project = sa.case((_reviews.project == project, 1), else_=0) == 1
     return _reviews.resource_id.is_(None) & in_project & _reviews.action.in_(CORRECTIONS)

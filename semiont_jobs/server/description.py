@@ -11,9 +11,9 @@ from semiont_jobs.reviews import Decision
 from semiont_jobs.server import idempotency
 from semiont_jobs.server.access import ACTING_AS
 from semiont_jobs.server.bodies import takes
+from semiont_jobs.server.entities import Merge, Reject, Retype, Split
 from semiont_jobs.server.jobs import Estimated, Retry
 from semiont_jobs.server.problems import ProblemDetails, documented
-from semiont_jobs.server.results import Merge, Split
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.notices import JobNotice
 from semiont_jobs.workflows.project_jobs import CallerMetadata
@@ -61,6 +61,8 @@ def add_bodies(app: FastAPI) -> None:
                 Retry,
                 Merge,
                 Split,
+                Reject,
+                Retype,
                 Estimated,
                 JobNotice,
                 *jobs,

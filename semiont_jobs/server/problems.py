@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
+from semiont_jobs.entities import EntityChangedError
 from semiont_jobs.errors import (
     DeclinedError,
     ForbiddenError,
@@ -83,6 +84,9 @@ def problem_of(error: Exception) -> Problem:
             return Problem(429, f"{FULL[error.reason]}. Try again later", reason=error.reason)
         case ReviewConflictError():
             return Problem(409, str(error), earlier=listed(error.earlier))
+        case EntityChangedError():
+            now = {key: one and one._asdict() | {"state": one.state} for key, one in error.changed.items()}
+            return Problem(409, str(error), code="changed", entities=now)
         case DeclinedError():
             return Problem(413 if error.reason == "too-large" else 422, str(error), reason=error.reason)
         case JobError():

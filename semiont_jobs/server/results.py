@@ -1,4 +1,4 @@
-"""What a whole project gives: its entities, search and exports."""
+"""What a whole project gives: its search and exports."""
 
 import json
 import tempfile
@@ -6,21 +6,18 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import IO, Annotated, Any, Literal
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
-from semiont_jobs.entities import Entity
 from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.names import without_paths
 from semiont_jobs.exports.writing import write_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.search import MAX_HITS, Hit
 from semiont_jobs.server.access import Caller
-from semiont_jobs.server.bodies import Json, LimitOrAll, Offset, json_body, paged, response_model, takes
-from semiont_jobs.server.idempotency import TurnId
+from semiont_jobs.server.bodies import Json, response_model
 from semiont_jobs.server.problems import documented
-from semiont_jobs.wire import JsonObject, WireModel, camel
+from semiont_jobs.wire import camel
 from semiont_jobs.workflows.export import Export, type_names
 
 MAX_QUERY_CHARACTERS = 2000
@@ -29,62 +26,8 @@ MAX_QUERY_CHARACTERS = 2000
 router = APIRouter()
 
 Format: Any = Literal[*FORMATS]
-EntityFacts: Any = response_model("Entity", Entity)
 HitFacts: Any = response_model("Hit", Hit)
 _DOWNLOADS = [download for one in FORMATS.values() for download in (one.download, one.zipped) if download]
-
-
-class Merge(WireModel, extra="forbid"):
-    names: list[str] = Field(min_length=2, max_length=100, description="Names or ids.")
-
-
-class Split(WireModel, extra="forbid"):
-    name: str = Field(description="An alias, or the entity's own name or id to take all of it apart.")
-    entity: str | None = Field(None, description="Which entity, where several have the alias.")
-
-
-class Regrouped(WireModel):
-    review: str
-    entities: list[EntityFacts]
-
-
-@router.get("/entities", response_model=list[EntityFacts])
-def list_entities(
-    request: Request,
-    access: Caller,
-    entity_type: Annotated[str | None, Query(alias="type")] = None,
-    limit: LimitOrAll = None,
-    offset: Offset = 0,
-) -> Json:
-    """The most mentioned first."""
-    found = access.library.entities.all(access.project, entity_type)
-    return paged(request, found, offset, limit or len(found), lambda one: one._asdict())
-
-
-@router.post(
-    "/entities/merge", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Merge")
-)
-def merge_entities(access: Caller, given: Annotated[Merge, json_body(Merge)], turn_id: TurnId) -> Json:
-    review_id = turn_id and f"rev-{turn_id}"
-    made = access.library.entities.merge(access.project, given.names, by=access.user, review_id=review_id)
-    return Json(made.wire())
-
-
-@router.post(
-    "/entities/split", response_model=Regrouped, responses=documented(400, 413), openapi_extra=takes("Split")
-)
-def split_entity(access: Caller, given: Annotated[Split, json_body(Split)], turn_id: TurnId) -> Json:
-    review_id = turn_id and f"rev-{turn_id}"
-    made = access.library.entities.split(
-        access.project, given.name, by=access.user, entity=given.entity, review_id=review_id
-    )
-    return Json(made.wire())
-
-
-@router.get("/entities/{entityId}", response_model=JsonObject)
-def get_entity(access: Caller, entity_id: Annotated[str, Path(alias="entityId")]) -> Json:
-    """Its aliases, its documents, each mention in its sentence, and what occurs with it."""
-    return Json(access.library.entities.show(access.project, entity_id).wire())
 
 
 @router.get("/search", response_model=list[HitFacts], responses=documented(403))

@@ -71,9 +71,9 @@ def test_a_merge_outlasts_reruns_and_new_documents_until_it_is_undone(library, l
     assert library.entities.all("default") == before
 
 
-def test_a_split_takes_out_an_alias_or_what_was_merged(library, stories):
-    library.entities.merge("default", ["Holmes", "Dr. Watson"], by="ada")
-    parted = library.entities.split("default", "John Watson", by="ada").entities
+def test_a_split_takes_out_a_name_or_by_id_what_was_merged(library, stories):
+    [merged] = library.entities.merge("default", ["Holmes", "Dr. Watson"], by="ada").entities
+    parted = library.entities.split("default", merged.id, by="ada").entities
     assert [(one.name, one.mentions) for one in parted] == [("Sherlock Holmes", 3), ("John Watson", 2)]
     library.entities.split("default", "Mr. Holmes", by="ada")
     annotated(library, "later", "[Sherlock Holmes] is Mr. [Holmes].")
@@ -81,6 +81,27 @@ def test_a_split_takes_out_an_alias_or_what_was_merged(library, stories):
     assert len(library.entities.split("default", parted[0].id, by="ada").entities) == 2
     library.entities.merge("default", ["Holmes", "Mr. Holmes", "Sherlock Holmes"], by="ada")
     assert counts(library)["Sherlock Holmes"] == 5
+
+
+def test_a_split_takes_off_that_name_and_no_other(library):
+    annotated(library, "a", "[Sherlock Holmes], [SHERLOCK HOLMES], Mr. [Holmes], [Holmes] and [Sigerson].")
+    with pytest.raises(InputError, match="only a spelling of Sherlock Holmes"):
+        library.entities.split("default", "SHERLOCK HOLMES", by="ada")
+    library.entities.merge("default", ["Holmes", "Sigerson"], by="ada")
+    for name, taken in (
+        ("Mr. Holmes", ["Mr. Holmes"]),
+        ("sherlock holmes", ["SHERLOCK HOLMES", "Sherlock Holmes"]),
+    ):
+        review, parts = library.entities.split("default", name, by="ada")
+        assert (len(parts), taken in [[*one.aliases] for one in parts]) == (2, True)
+        library.reviews.undo(review.id, by="ada")
+
+
+def test_a_merge_takes_in_a_fuller_name(library):
+    annotated(library, "a", "[Holmes] travelled as [Sigerson].")
+    library.entities.merge("default", ["Holmes", "Sigerson"], by="ada")
+    annotated(library, "b", "[Sherlock Holmes] came home. [Holmes] slept.")
+    assert counts(library) == {"Sherlock Holmes": 4}
 
 
 def test_a_name_that_fits_several_or_none_is_refused(library, stories):

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from semiont_jobs.entities.grouping import group_document
 from semiont_jobs.entities.register import Register
+from semiont_jobs.names.grouping import group_document
 from tests.mentions import unbracket
 
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from semiont_jobs.entities import vocabulary as known
-from semiont_jobs.entities.names import Name, kind_of
+from semiont_jobs.names import vocabulary as known
+from semiont_jobs.names.name import Name, kind_of
 
 MAX_SHORT_WORDS = 4
 _KINDRED_FORMS = {"inc", "corp", "co"}

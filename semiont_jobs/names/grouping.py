@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from semiont_jobs.entities.names import Name, alias_at, fold, is_acronym, kind_of, read_name
-from semiont_jobs.entities.people import group_people
-from semiont_jobs.entities.things import group_things
+from semiont_jobs.names.name import Name, alias_at, fold, is_acronym, kind_of, read_name
+from semiont_jobs.names.people import group_people
+from semiont_jobs.names.things import group_things
 
 VERSION = 1
 """The version of the rules. Raise it with any change to them, so that stored groups are made again."""
@@ -26,6 +26,11 @@ class Usage(NamedTuple):
     name: Name
     meant: Name
     """The fullest name that the document has for the same entity."""
+
+
+def usage_of(stored: Any) -> Usage:
+    """Read a usage from its JSON."""
+    return Usage(*(Name(one[0], tuple(one[1]), *one[2:]) for one in stored))
 
 
 class Mention(NamedTuple):

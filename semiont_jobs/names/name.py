@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from typing import Literal, NamedTuple
 
-from semiont_jobs.entities import vocabulary as known
+from semiont_jobs.names import vocabulary as known
 
 Kind = Literal["person", "organization", "other"]
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from functools import reduce
 from itertools import combinations, groupby
 
-from semiont_jobs.entities import vocabulary as known
-from semiont_jobs.entities.names import Name
+from semiont_jobs.names import vocabulary as known
+from semiont_jobs.names.name import Name
 
 _NOT_IN_NAMES = known.NOT_EPITHETS | {"the", "&", "family"}
 

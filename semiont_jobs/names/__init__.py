@@ -1,0 +1,1 @@
+"""Reading mentions as names, and the rules by which names are one thing's."""
