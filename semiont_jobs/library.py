@@ -244,10 +244,10 @@ class Library:
 
     def review(self, resource_id: str, action: str, *, by: str, **fields: object) -> list[JsonObject]:
         """Store a person's decision, and return its reviews. docs/reviews.md has the fields."""
-        from semiont_jobs.reviews import Decision, decide, listed
+        from semiont_jobs.reviews import Decision, decide, listed_stored
 
         decision = _validated(Decision, {"action": action, **fields})
-        return [*map(listed, decide(self.reviews, resource_id, decision, by))]
+        return listed_stored(decide(self.reviews, resource_id, decision, by))
 
     def record_events(self, events: Sequence[JsonObject]) -> None:
         """Append events in order, skipping any whose `id` is already stored."""

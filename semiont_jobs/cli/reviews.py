@@ -17,16 +17,21 @@ from semiont_jobs.workflows.documents import named_resources, open_library
     type=click.Choice(["jsonl", "label-studio", "w3c"], case_sensitive=False),
     help="By default, what the file looks like.",
 )
+@click.option("--replace", is_flag=True, help="Decide the marks on which other people differ.")
 @options.reviewer
 @options.project
-def import_reviews(file: Path, form: str | None, by: str | None, project: str) -> None:
+def import_reviews(file: Path, form: str | None, replace: bool, by: str | None, project: str) -> None:
     """Take a corrected export, or labelled documents, as reviews."""
     from semiont_jobs.reviews.importing import import_file
 
     library, user = open_library(), options.login_name()
-    report = import_file(library.reviews, library.adder(project), file, form=form, by=by, user=user)
+    report = import_file(
+        library.reviews, library.adder(project), file, form=form, by=by, user=user, replace=replace
+    )
     for note in report.notes:
         complain(note, "note")
+    for warning in report.warnings:
+        complain(warning, "warning")
     new = f" ({report.new_documents:,} new)" if report.new_documents else ""
     click.echo(f"{counted(report.documents, 'document')}{new}: {report.outcome}")
 
@@ -38,15 +43,18 @@ def reviews() -> None:
 
 @reviews.command("list")
 @click.argument("targets", nargs=-1, metavar="[PATH|ID]...")
+@click.option("--disputed", is_flag=True, help="Only those of marks on which people differ.")
 @options.project
 @options.as_json
-def list_reviews(targets: tuple[str, ...], project: str, as_json: bool) -> None:
+def list_reviews(targets: tuple[str, ...], disputed: bool, project: str, as_json: bool) -> None:
     """List the reviews of documents in all their versions, or else of the project, oldest first."""
     from semiont_jobs.reviews import listing
 
     library = open_library()
     named = named_resources(library, targets, project, all_versions=True) or library.resources(project)
     found = listing.list_reviews(library.reviews, project, named, with_corrections=not targets)
+    if disputed:
+        found = listing.by_mark(one for one in found if "disputed" in one)
     if as_json:
         return print_json(found)
     return print_table(listing.HEADINGS, [*map(listing.as_row, found)])

@@ -63,8 +63,11 @@ def _asked(resource_id: str, event: JsonObject) -> list[Result]:
     if job_type in BY_UNIT:
         names: Sequence[str] = event["types"] if "types" in event else event.get("completedUnits", ())
         types = {name.casefold(): name for name in names}
+    meanings = event.get("definitions", {}) if finished[0] else {}
     return [
-        Result(resource_id, job_type, key, name, state, job_id, rules.get(name, model), *facts, *finished)
+        Result(
+            resource_id, job_type, key, name, state, job_id, rules.get(name, model), *facts, *finished
+        )._replace(definition=meanings.get(key))
         for key, name in types.items()
     ]
 
@@ -98,5 +101,5 @@ def _merged(old: Result | None, new: Result) -> Result:
     is_current = new.current_at is not None and (old.current_at is None or new.current_at >= old.current_at)
     finished = new if is_current else old
     return (new if is_later else old)._replace(
-        current_job=finished.current_job, current_at=finished.current_at
+        current_job=finished.current_job, current_at=finished.current_at, definition=finished.definition
     )

@@ -46,6 +46,8 @@ class Result(NamedTuple):
     """The last job asked for that finished."""
     current_at: datetime | None = None
     """When that was asked for, or when the type was dropped."""
+    definition: str | None = None
+    """A digest of what the type meant in the current job. An earlier release's job has none."""
 
     @property
     def said(self) -> list[JobWarning]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0012"
+REVISION = "0013"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -198,6 +198,7 @@ results = sa.Table(
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("current_job", sa.Text),
     sa.Column("current_at", UtcTime),
+    sa.Column("definition", sa.Text),
 )
 
 answers = sa.Table(

@@ -66,4 +66,5 @@ class Project:
                 "to_name": "text",
                 "type": kind,
                 "value": span | {key: [value]},
+                **({"meta": {"text": [marked.review_words]}} if marked.review_flags else {}),
             }

@@ -18,9 +18,14 @@ def without_logins(annotation: JsonObject) -> JsonObject:
             kept[name] = named if is_list else named[0]
         else:
             del kept[name]
-    if "review" in kept and _is_login(kept["review"].get("by", "")):
-        kept["review"] = {name: value for name, value in kept["review"].items() if name != "by"}
+    if "review" in kept:
+        kept["review"] = _without_login(kept["review"])
     return kept
+
+
+def _without_login(review: JsonObject) -> JsonObject:
+    kept = {name: value for name, value in review.items() if not (name == "by" and _is_login(value))}
+    return kept | ({"disputed": [*map(_without_login, kept["disputed"])]} if "disputed" in kept else {})
 
 
 @functools.lru_cache(1000)

@@ -77,7 +77,7 @@ def as_csv(documents: Contents) -> Iterator[str]:
             cells += [sentence_around(document.text, start, end), model_name(marked.model)]
             cells += [marked.note] * with_notes
             cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
-            cells += [_entity(annotated, marked), marked.review_state, annotation_id, annotated.resource_id]
+            cells += [_entity(annotated, marked), marked.review_words, annotation_id, annotated.resource_id]
             yield _csv_line([*cells, annotated.makers.get(annotation_id)])
 
 
@@ -88,6 +88,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
             | dict(filter(None, [annotated.document.place_at(one.start)]))
             | {"entity": _entity(annotated, one)}
             | ({"attributes": one.attributes} if one.attributes else {})
+            | dict.fromkeys(one.review_flags, True)
             for one in annotated.spans
             if one.is_entity
         )

@@ -82,6 +82,16 @@ class Marked(NamedTuple):
         return str(self.gist.get("review", {}).get("state", ""))
 
     @property
+    def review_flags(self) -> list[str]:
+        """Which of "disputed" and "outdated" its review is."""
+        return [flag for flag in ("disputed", "outdated") if flag in self.gist.get("review", {})]
+
+    @property
+    def review_words(self) -> str:
+        """The review's state with its flags, as in "accepted, disputed"."""
+        return ", ".join([self.review_state, *self.review_flags])
+
+    @property
     def model(self) -> str:
         generator = self.gist.get("generator", {})
         return ":".join(generator[part] for part in ("provider", "model") if part in generator)

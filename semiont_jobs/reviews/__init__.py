@@ -2,13 +2,15 @@
 
 from semiont_jobs.reviews.decisions import Decision, decide
 from semiont_jobs.reviews.erasing import erase_names
-from semiont_jobs.reviews.listing import listed
+from semiont_jobs.reviews.listing import listed, listed_stored
+from semiont_jobs.reviews.progress import Progress
 from semiont_jobs.reviews.review import Review, ReviewConflictError
 from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.reviews.tables import erase_project
 
 __all__ = [
     "Decision",
+    "Progress",
     "Review",
     "ReviewConflictError",
     "Reviews",
@@ -16,4 +18,5 @@ __all__ = [
     "erase_names",
     "erase_project",
     "listed",
+    "listed_stored",
 ]

@@ -1,12 +1,13 @@
 """What each export held, and the reviews that a changed copy of it amounts to."""
 
+import functools
 import json
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,13 +15,15 @@ import sqlalchemy as sa
 
 from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.results import results_of
 from semiont_jobs.documents.rows import Row, digest, insert_missing, matches_id
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.readers.labelled import Labelled, Mention, Value
 from semiont_jobs.reviews import tables
 from semiont_jobs.reviews.drafts import Draft, drafting, is_same, located
-from semiont_jobs.reviews.review import Review, Snapshot, new_review
-from semiont_jobs.reviews.store import Reviews
+from semiont_jobs.reviews.outcome import View, votes_of
+from semiont_jobs.reviews.review import OTHER_TYPES, Definitions, Review, Snapshot, new_review
+from semiont_jobs.reviews.store import Reviews, definitions_of, finishes
 from semiont_jobs.wire import JsonObject
 
 RECORDED_AT_ONCE = 100
@@ -33,18 +36,36 @@ _Held = dict[_Place, dict[str, str]]
 """The marks in a file, each with the values of its attributes."""
 
 
+class ImportOptions(NamedTuple):
+    form: str
+    types: Set[str]
+    """The types in the whole file, case-folded."""
+    with_attributes: bool
+    """Without it, a mention that lists no attribute keeps its own: the file may have no place for them."""
+    replace: bool
+    """Whether the file decides the marks on which other people differ."""
+
+
 class Imported(NamedTuple):
     reviews: list[Review]
     overruled: int
-    """Marks that the file has unchanged, and that somebody has rejected or changed since the export."""
+    """Marks that the file has unchanged, and that stay as they were decided since the export."""
     unheld: int
     """Mentions that the file lacks, and that stay because no export is known to have held them."""
 
 
 def recorded(
-    database: Database, documents: Iterable[Annotated], form: str, *, only_mentions: bool
+    database: Database,
+    documents: Iterable[Annotated],
+    form: str,
+    about: Callable[[str], tuple[Definitions, bool]],
+    *,
+    only_mentions: bool,
 ) -> Iterator[Annotated]:
-    """Yield the documents of an export, each with the id under which its marks are kept for an import."""
+    """Yield the documents of an export, each with the id under which its marks are kept for an import.
+
+    `about` gives the definitions of a resource's exported types, and whether anybody has reviewed it.
+    """
     rows: list[JsonObject] = []
 
     def flush() -> None:
@@ -60,7 +81,14 @@ def recorded(
             starts = (
                 {_place(one): _values(one) for one in some} for _, some in groupby(marks, attrgetter("start"))
             )
-            held = {"version": 1, "form": form, "marks": [row for some in starts for row in _rows(some)]}
+            definitions, is_reviewed = about(annotated.resource_id)
+            held: JsonObject = {
+                "version": 2,
+                "form": form,
+                "definitions": definitions,
+                "isReviewed": is_reviewed,
+            }
+            held["marks"] = [row for some in starts for row in _rows(some)]
             # The same marks give the same id, so exporting again adds no row.
             export_id = f"exp-{digest(annotated.resource_id, json.dumps(held))}"
             rows.append({"id": export_id, "resource_id": annotated.resource_id, "held": held})
@@ -77,60 +105,82 @@ def exported_resource(database: Database, export_id: str | None) -> str | None:
 
 
 def import_document(
-    reviews: Reviews, resource_id: str, given: Labelled, by: str, *, form: str, with_attributes: bool
+    reviews: Reviews, resource_id: str, given: Labelled, by: str, options: ImportOptions
 ) -> Imported:
-    """Store what a person changed since the export, or since the last import of it.
-
-    Without `with_attributes`, a mention that lists none keeps its own: the file may have no place for them.
-    """
+    """Store a person's view of a document, as far as they have not said it before."""
     mentions = {(one.start, one.end, one.type.casefold()): one for one in given.entities}
     with drafting(reviews, resource_id) as draft:
-        export_id, before = _export(draft.connection, resource_id, given.export, form, mentions)
-        is_repeat = False
-        for review in draft.decisions.reviews:
-            if review.action == "done" and review.details and review.details["export"] == export_id:
+        export_id, held = _export(draft.connection, resource_id, given.export, options.form, mentions)
+        before, is_repeat = _held(held.get("marks", ())), False
+        for review in finishes(draft.decisions, resource_id):
+            if review.by == by and review.details and review.details["export"] == export_id:
                 before, is_repeat = _held(review.details["marks"]), True
         after = {
             place: {name: value.value for name, value in one.attributes.items()}
-            if with_attributes or "attributes" in one.model_fields_set
+            if options.with_attributes or "attributes" in one.model_fields_set
             else before.get(place, {})
             for place, one in mentions.items()
         }
-        if is_repeat and after == before:
+        is_repeat &= after == before
+        if is_repeat and not options.replace:
             return Imported([], 0, 0)
-        comparison = _Comparison(draft, by, before, after)
-        done = new_review("done", by, details={"export": export_id, "marks": _rows(after)})
-        draft.made += [done, *comparison.reviews(mentions)]
+        done = new_review(
+            "done",
+            by,
+            details={"export": export_id, "marks": _rows(after)},
+            definitions=held.get("definitions") or _been_through(draft, before, options),
+            saw_others=(held.get("isReviewed") and any(one.by != by for one in draft.decisions.reviews))
+            or None,
+        )
+        comparison = _Comparison(draft, done, before, after, replace=options.replace)
+        parts = [*comparison.reviews(mentions)]
+        # An export from before a definition changed was reviewed under the old one.
+        draft.definitions = {**draft.definitions, **(done.definitions or {})}
+        draft.made += [done, *parts] if parts or not is_repeat else []
     return Imported(draft.made, comparison.overruled, 0 if export_id else len(comparison.left))
+
+
+def _been_through(draft: Draft, before: _Held, options: ImportOptions) -> dict[str, str]:
+    """Return the definitions of the types that a file speaks for, where no export has recorded them."""
+    marked = {one.key.label for one in (*draft.unreviewed(), *draft.decisions.confirmed.values())}
+    silent = marked - {place[2] for place in before} - options.types
+    return {label: one for label, one in draft.definitions.items() if label not in silent} | {OTHER_TYPES: ""}
 
 
 def _export(
     connection: sa.Connection, resource_id: str, export_id: str | None, form: str, places: Iterable[_Place]
-) -> tuple[str | None, _Held]:
+) -> tuple[str | None, JsonObject]:
     """Find the export that the file names, or if a tool has dropped that field, the one most like it."""
     rows = connection.execute(sa.select(tables.exports).filter_by(resource_id=resource_id)).all()
     # W3C is what `export` gives by default, so having made one says nothing about a file of another form.
     rows = [row for row in rows if (row.held["form"] == "w3c") == (form == "w3c")]
     chosen = [row for row in rows if row.id == export_id] if export_id else rows
-    wanted = {*places}
+    wanted, today = {*places}, definitions_of(results_of(connection, resource_id))
 
-    def distance(row: Row) -> tuple[bool, int, int, str]:
-        held = _held(row.held["marks"]).keys()
-        return row.held["form"] != form, len(held ^ wanted), len(held), row.id
+    def distance(row: Row) -> tuple[bool, int, int, int, bool, str]:
+        held, definitions = _held(row.held["marks"]).keys(), row.held.get("definitions", {})
+        unlike, is_reviewed = len(today.items() - definitions.items()), row.held.get("isReviewed", False)
+        return row.held["form"] != form, len(held ^ wanted), len(held), unlike, is_reviewed, row.id
 
     best = min(chosen, key=distance, default=None)
-    return (best.id, _held(best.held["marks"])) if best else (None, {})
+    return (best.id, best.held) if best else (None, {})
 
 
 class _Comparison:
-    def __init__(self, draft: Draft, by: str, before: _Held, after: _Held) -> None:
-        self._text, self._decisions = draft.text, draft.decisions
-        self._by, self._before, self._after = by, before, after
+    def __init__(self, draft: Draft, done: Review, before: _Held, after: _Held, *, replace: bool) -> None:
+        self._draft, self._text, self._decisions = draft, draft.text, draft.decisions
+        self._done, self._by, self._before, self._after, self._replace = done, done.by, before, after, replace
         unreviewed = draft.unreviewed()
-        made = (Snapshot.of(one, job) for job, one in marks_of(draft.connection, draft.resource_id, None))
+        marks = marks_of(draft.connection, draft.resource_id, None)
+        made = {_place(one): Snapshot.of(one, job) for job, one in marks}
         reviewed = (one for review in draft.decisions.reviews for one in review.snapshots)
-        self._known = {_place(one.marked): one for one in (*made, *reviewed, *unreviewed)}
+        self._known = made | {_place(one.marked): one for one in (*reviewed, *unreviewed)}
+        self._made, self._unreviewed = {*made}, {one.key for one in unreviewed}
         self._labels = {place[2]: one for place, one in self._known.items()}
+        self._own = View()
+        for review in draft.decisions.reviews:
+            self._own |= votes_of(review) if review.by == self._by and not review.is_ruling else {}
+        self._finishes = [one for one in finishes(draft.decisions, draft.resource_id) if one.by != self._by]
         named = before.keys() | after.keys()
         mentions = (_place(one.marked) for one in unreviewed if one.marked.is_entity)
         self.left = sorted(place for place in mentions if place not in named)
@@ -139,29 +189,67 @@ class _Comparison:
 
     def reviews(self, mentions: Mapping[_Place, Mention]) -> Iterator[Review]:
         removed = {place for place in self._before.keys() - self._after.keys() if place in self._known}
-        sources = _sources(removed, sorted(self._after.keys() - self._before.keys() - self._known.keys()))
-        for place in sorted(removed - {*sources.values()}):
-            earlier = self._decisions.latest.get((old := self._known[place]).key)
-            if not earlier or old.key in self._decisions.confirmed:
-                yield new_review("reject", self._by, old=old)
-        for place, mention in mentions.items():
-            if review := self._review(place, mention, self._known.get(sources.get(place, place))):
-                yield review
+        removed = {*filter(self._is_rejection_new, removed)} | self._lacking()
+        sources = _sources(removed, sorted(self._after.keys() - self._before.keys() - self._made))
+        rejected = sorted(removed - {*sources.values()})
+        made = chain(
+            (new_review("reject", self._by, old=self._known[place]) for place in rejected),
+            (self._review(place, mention, sources.get(place)) for place, mention in mentions.items()),
+        )
+        return (self._draft.deciding(one) if self._replace else one for one in made if one)
 
-    def _review(self, place: _Place, mention: Mention, old: Snapshot | None) -> Review | None:
-        is_unchanged = self._before.get(place) == self._after[place]
-        if is_unchanged and old and self._decisions.hides(old.key):
-            stands = self._decisions.confirmed.get(old.key)
-            self.overruled += not stands or _values(stands.marked) != self._after[place]
-            return None
+    def _is_rejection_new(self, place: _Place) -> bool:
+        key, decisions = self._known[place].key, self._decisions
+        is_open = key in decisions.confirmed or key in decisions.disputed
+        return key not in self._own or bool(self._own[key].mark) or (self._replace and is_open)
+
+    def _lacking(self) -> set[_Place]:
+        """Return other people's mentions that neither the file nor its export has."""
+        decisions, named = self._decisions, self._before.keys() | self._after.keys()
+        # Where the file has another version of the mark, that already says how it differs.
+        judged = decisions.are_one(self._known[place].key for place in named if place in self._known)
+        lacking = set()
+        for key, review in decisions.latest.items():
+            mark, voters = decisions.confirmed.get(key), decisions.voters(key)
+            if self._replace:
+                is_undecided = key in decisions.disputed and review.action == "reject" and key not in judged
+                mark = mark or (review.old if is_undecided else None)
+                is_open = voters != {self._by}
+            else:
+                is_open = self._by not in voters and key not in judged
+            is_mention = mark and mark.marked.is_entity and key[:3] not in named
+            if voters and is_open and is_mention and self._done.covers(key.label, self._types):
+                lacking.add(key[:3])
+        return lacking
+
+    @functools.cached_property
+    def _types(self) -> Definitions:
+        """The types that jobs looked for. People may differ across a change of definition."""
+        return dict.fromkeys(self._draft.definitions, "")
+
+    def _review(self, place: _Place, mention: Mention, source: _Place | None) -> Review | None:
+        decisions, old = self._decisions, self._known.get(source or place)
+        if old and self._before.get(place) == self._after[place]:
+            stands, voters = decisions.confirmed.get(old.key), decisions.voters(old.key)
+            # The person's own later decision outranks a file that only repeats its export.
+            is_decided = self._by in voters and not (self._replace and voters != {self._by})
+            if is_decided or (not voters and decisions.hides(old.key) and not self._replace):
+                self.overruled += not stands or stands.values != self._after[place]
+                return None
         new = self._as_given(place, mention, old)
-        if is_same(self._decisions.confirmed.get(new.key), new) and (not old or old.key == new.key):
-            return None
         low, high = (bisect_left(self.left, (at,)) for at in (new.start - self._longest, new.end))
         beside = tuple(one[:2] for one in self.left[low:high] if one[1] > new.start and one[2] == place[2])
+        fields: JsonObject = {"beside": beside or None}
+        is_offered = source or place in self._before or new.key in self._unreviewed
+        if not (is_offered or new.key in decisions.confirmed or self._replace):
+            lacks = (one.id for one in self._finishes if one.covers(place[2], self._types))
+            fields["against"] = (*lacks,) or None
         if old and is_same(old, new):
-            return new_review("accept", self._by, new=old, beside=beside or None)
-        return new_review("change" if old else "add", self._by, old=old, new=new, beside=beside or None)
+            review = new_review("accept", self._by, new=old, **fields)
+        else:
+            review = new_review("change" if old else "add", self._by, old=old, new=new, **fields)
+        is_said = not source and new.key in self._own and is_same(self._own[new.key].mark, new)
+        return None if is_said and not (self._replace and decisions.is_contested(review)) else review
 
     def _as_given(self, place: _Place, mention: Mention, old: Snapshot | None) -> Snapshot:
         span, alike = place[:2], self._labels.get(place[2])

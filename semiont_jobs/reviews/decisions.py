@@ -1,21 +1,25 @@
 """One decision of a person: accept, reject, change or add a mark, or mark the document as done."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
+from semiont_jobs.documents.results import dropped_types
+from semiont_jobs.documents.rows import find_resource
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
 from semiont_jobs.readers.labelled import Value, check_span
 from semiont_jobs.reviews.drafts import Draft, drafting, is_same, located
+from semiont_jobs.reviews.outcome import Decisions
 from semiont_jobs.reviews.review import (
+    OTHER_TYPES,
     STATES,
     Review,
     ReviewConflictError,
     Snapshot,
     new_review,
 )
-from semiont_jobs.reviews.store import Reviews
+from semiont_jobs.reviews.store import Reviews, Stored, check_seen, finishes
 from semiont_jobs.wire import InputModel, WireModel
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -33,7 +37,9 @@ class Decision(InputModel, WireModel):
     attributes: dict[Label, Value | None] | None = Field(None, max_length=MAX_ATTRIBUTES)
     """The attributes that change. None removes one."""
     after: str | None = Field(None, max_length=128)
-    """The mark's last review that the person saw, or "" for none. By default, any of their own."""
+    """The mark's last review that the person saw, or "" for none. With it, the decision replaces others'."""
+    seen: str | None = Field(None, max_length=128)
+    """The document's `state` that the person saw. With it too, the decision replaces others'."""
     every_mention: bool = False
     """Whether it covers other mentions with the same words and type that nobody else has reviewed."""
 
@@ -54,28 +60,56 @@ class Decision(InputModel, WireModel):
         return self
 
 
-def decide(reviews: Reviews, resource_id: str, decision: Decision, by: str) -> list[Review]:
+def decide(reviews: Reviews, resource_id: str, decision: Decision, by: str) -> Stored:
     """Store the decision, and return its reviews. The first one is that which undoes them all."""
+    is_informed = decision.after is not None or decision.seen is not None
     with drafting(reviews, resource_id) as draft:
+        if is_informed and find_resource(draft.connection, resource_id).superseded_by:
+            raise ReviewConflictError("a newer version has taken this document's place. Review that one")
+        check_seen(decision.seen, before := draft.state)
         if decision.action == "done":
-            done = [one for one in draft.decisions.reviews if one.action == "done"]
-            if not (left := draft.unreviewed()) and done:
-                return done[-1:]
-            # What was left standing is now a person's word too, which no rerun removes.
-            draft.made += [new_review("done", by), *(new_review("accept", by, new=one) for one in left)]
+            first, draft.made = _finish(draft, by)
         else:
-            first, is_new = _review(draft, decision, by)
+            first, is_new = _review(draft, decision, by, is_informed=is_informed)
             if is_new:
-                draft.made.append(first)
+                draft.made += [first, *(() if is_informed else _withdrawn(draft, first))]
             if decision.every_mention:
-                draft.made += _others(draft, decision, first, by)
-            if not draft.made:
-                return [first]
-    return draft.made
+                others = _others(draft, decision, first, by)
+                draft.made += map(draft.deciding, others) if decision.seen else others
+        if not draft.made:
+            return Stored([first], False, before, before)
+    disputed = set[str]()
+    if any(not one.replaces and draft.decisions.is_contested(one) for one in draft.made):
+        keys = Decisions([*draft.decisions.reviews, *draft.made]).disputed
+        disputed = {one.id for one in draft.made if any(mark.key in keys for mark in one.snapshots)}
+    return Stored(draft.made, True, before, draft.state, disputed)
 
 
-def _review(draft: Draft, decision: Decision, by: str) -> tuple[Review, bool]:
-    """Return the review, and whether it is new. One that says what stands already is not stored again."""
+def _finish(draft: Draft, by: str) -> tuple[Review, list[Review]]:
+    """Return the person's `done`, and what is to be stored: nothing, if they have said it all before."""
+    decisions, definitions = draft.decisions, {**draft.definitions, OTHER_TYPES: ""}
+    # What was left standing is now this person's word too, which no rerun removes.
+    parts = [new_review("accept", by, new=one) for one in draft.unreviewed()]
+    dropped = dropped_types(draft.connection, draft.resource_id)
+    for key, review in decisions.latest.items():
+        is_dropped = key.label in dropped and review.at <= dropped[key.label]
+        if by in decisions.voters(key) or review.is_ruling or is_dropped:
+            continue
+        if stands := decisions.confirmed.get(key):
+            parts.append(new_review("accept", by, new=stands, beside=review.beside))
+        elif review.action == "reject":
+            parts.append(new_review("reject", by, old=review.old))
+    own = [one for one in finishes(decisions, draft.resource_id) if one.by == by]
+    is_current = own and own[-1].definitions == definitions
+    if is_current and not parts and not any(map(decisions.is_outdated, decisions.latest.values())):
+        return own[-1], []
+    saw_others = any(one.by != by for one in decisions.reviews) or None
+    done = new_review("done", by, definitions=definitions, saw_others=saw_others)
+    return done, [done, *parts]
+
+
+def _review(draft: Draft, decision: Decision, by: str, *, is_informed: bool) -> tuple[Review, bool]:
+    """Return the review, and whether it is new. What the person has said already is not stored again."""
     text, decisions = draft.text, draft.decisions
     old = draft.find(decision.annotation_id) if decision.annotation_id is not None else None
     new = old if decision.action == "accept" else None
@@ -93,23 +127,34 @@ def _review(draft: Draft, decision: Decision, by: str) -> tuple[Review, bool]:
         new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
     subject = old or new
     assert subject
-    if (earlier := decisions.latest.get(subject.key)) and not earlier.is_ruling:
-        if new:
-            stands = decisions.confirmed.get(new.key)
-            is_repeat = is_same(stands, new) and (not old or earlier.new is stands)
-        else:
-            is_repeat = earlier.action == "reject"
-        if is_repeat:
-            return earlier, False
-        has_seen = earlier.by == by if decision.after is None else decision.after == earlier.id
-        if not has_seen:
-            raise ReviewConflictError(
-                f"{earlier.by} has {STATES[earlier.action]} this mark meanwhile. That stands, and yours is "
-                "not stored: look again, and repeat yours if it should replace theirs",
-                earlier,
-            )
+    last = decisions.last.get(subject.key)
+    if decision.after not in (None, last.id if last else ""):
+        what = f"{last.by} has {STATES[last.action]} this mark" if last else "this mark's review was undone"
+        raise ReviewConflictError(
+            f"{what} meanwhile, so yours is not stored. Look again, and repeat yours if it should stand", last
+        )
     replaced = None if decision.action == "accept" else old
-    return new_review(decision.action, by, old=replaced, new=new, beside=new and draft.beside(new, old)), True
+    review = new_review(decision.action, by, old=replaced, new=new, beside=new and draft.beside(new, old))
+    review = draft.deciding(review) if is_informed else review
+    view = decisions.view(by, subject.key)
+    own = view.get(subject.key)
+    if not own or own.review.by != by or review.replaces or decisions.is_outdated(own.review):
+        return review, True
+    if new:
+        stands = view.get(new.key)
+        is_repeat = stands and is_same(stands.mark, new) and stands.review is own.review
+    else:
+        is_repeat = own.review.action == "reject"
+    return (own.review, False) if is_repeat else (review, True)
+
+
+def _withdrawn(draft: Draft, review: Review) -> Iterator[Review]:
+    """Reject the person's own version of a disputed mark, since they now decide on the one that stands."""
+    subject, decisions = review.snapshots[0].key, draft.decisions
+    said = {one.key for one in review.snapshots}
+    for key, vote in decisions.view(review.by, subject).items() if subject in decisions.disputed else ():
+        if vote.mark and key not in said and key not in decisions.confirmed:
+            yield new_review("reject", review.by, old=vote.mark)
 
 
 def _others(draft: Draft, decision: Decision, first: Review, by: str) -> list[Review]:

@@ -16,8 +16,9 @@ from semiont_jobs.documents.tables import annotations
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Value
-from semiont_jobs.reviews.review import Decisions, Key, Review, Snapshot
-from semiont_jobs.reviews.store import Reviews, decisions_of, store, with_rulings
+from semiont_jobs.reviews.outcome import Decisions
+from semiont_jobs.reviews.review import Key, Review, Snapshot
+from semiont_jobs.reviews.store import Reviews, decisions_of, definitions_of, state_of, store, with_rulings
 from semiont_jobs.wire import JsonObject
 
 _marks = annotations.c
@@ -32,7 +33,12 @@ class Draft:
         self.connection, self.resource_id = connection, resource_id
         self.document, self.text, self.decisions = document, document.text, decisions
         self.made: list[Review] = []
-        self._choice = current(results_of(connection, resource_id))
+        self.state = state_of(connection, resource_id)
+        """The document's state, which is the new one once the reviews are stored."""
+        results = results_of(connection, resource_id)
+        self.definitions = definitions_of(results)
+        """Those under which the person decides."""
+        self._choice = current(results)
 
     def unreviewed(self, *where: sa.ColumnElement[bool]) -> list[Snapshot]:
         marks = marks_of(self.connection, self.resource_id, self._choice, *where)
@@ -58,6 +64,13 @@ class Draft:
                 return Snapshot.of(found[-1][1], found[-1][0])
         raise NotFoundError(f"the document has no annotation {annotation_id!r} on a span")
 
+    def deciding(self, review: Review) -> Review:
+        """Return the review as one that decides its mark, since the person knows what the others said."""
+        decisions = self.decisions
+        stands = filter(None, (decisions.latest.get(one.key) for one in review.snapshots))
+        is_needed = decisions.is_contested(review) or any(map(decisions.is_outdated, stands))
+        return review.model_copy(update={"replaces": True}) if is_needed else review
+
     def beside(self, new: Snapshot, old: Snapshot | None) -> tuple[Range, ...] | None:
         overlapping = self.unreviewed(_marks.span_start < new.end, _marks.span_end > new.start)
         keys = {one.key for one in overlapping} - {new.key, old.key if old else None}
@@ -81,8 +94,14 @@ def drafting(reviews: Reviews, resource_id: str) -> Iterator[Draft]:
         for at, one in enumerate(draft.made):
             new = one.new and Snapshot.of(one.new.built(document, resource_id), one.new.job_id)
             first = draft.made[0].id if at else None
-            draft.made[at] = one.model_copy(update={"resource_id": resource_id, "new": new, "part_of": first})
-        store(connection, project, draft.made)
+            fields: JsonObject = {"version": 2, "resource_id": resource_id, "new": new, "part_of": first}
+            labels = {snapshot.key.label for snapshot in one.snapshots}
+            if known := {label: draft.definitions[label] for label in labels if draft.definitions.get(label)}:
+                fields["definitions"] = known
+            draft.made[at] = one.model_copy(update=fields)
+        if draft.made:
+            store(connection, project, draft.made)
+            draft.state = state_of(connection, resource_id)
 
 
 def is_same(one: Snapshot | None, other: Snapshot) -> bool:

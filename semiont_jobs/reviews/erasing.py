@@ -10,7 +10,7 @@ from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.rows import lock_project
 from semiont_jobs.knowledge.annotations import agent_of
 from semiont_jobs.knowledge.parties import Party, without_creator
-from semiont_jobs.reviews.tables import reviews
+from semiont_jobs.reviews.tables import progress, reviews
 from semiont_jobs.wire import JsonObject
 
 ERASED = "erased-"
@@ -33,6 +33,9 @@ def erase_names(database: Database, party: Party) -> int:
             if changed:
                 connection.execute(reviews.update().filter_by(serial=sa.bindparam("one")), changed)
             count += len(changed)
+        if count:
+            # Two names that become one person's no longer dispute each other.
+            connection.execute(progress.delete())
     return count
 
 

@@ -16,8 +16,9 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.labelled import MAX_LABELLED_BYTES, Labelled, at_line, json_items, labelled_lines
 from semiont_jobs.readers.parts import Part
 from semiont_jobs.readers.reading import read_document
-from semiont_jobs.reviews.comparing import exported_resource, import_document
+from semiont_jobs.reviews.comparing import Imported, ImportOptions, exported_resource, import_document
 from semiont_jobs.reviews.label_studio import Task, read_tasks
+from semiont_jobs.reviews.listing import disputes_warning
 from semiont_jobs.reviews.review import STATES, check_reviewer
 from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.reviews.w3c import Source, read_annotations
@@ -29,6 +30,7 @@ class ImportReport(NamedTuple):
     new_documents: int
     actions: Counter[str]
     notes: list[str]
+    warnings: list[str]
 
     @property
     def outcome(self) -> str:
@@ -37,11 +39,19 @@ class ImportReport(NamedTuple):
 
 
 def import_file(
-    reviews: Reviews, adder: Adder, path: Path, *, form: str | None, by: str | None, user: str
+    reviews: Reviews,
+    adder: Adder,
+    path: Path,
+    *,
+    form: str | None,
+    by: str | None,
+    user: str,
+    replace: bool = False,
 ) -> ImportReport:
     """Import a file into the adder's project. A bad file stores nothing.
 
-    The reviewer is `by`, or else whom the file names, or else `user`.
+    The reviewer is `by`, or else whom the file names, or else `user`. With `replace`, the file decides
+    the marks on which other people differ.
     """
     check_project_name(adder.project)
     text = read_text_file(path, MAX_LABELLED_BYTES)
@@ -49,7 +59,7 @@ def import_file(
     if form == "jsonl":
         tasks = [Task(*one) for one in labelled_lines(text, path)]
     else:
-        tasks = read_annotations(text, path, finder.source) if form == "w3c" else read_tasks(text, path)
+        tasks = read_annotations(text, path, finder.source) if form == "w3c" else read_tasks(text, path, by)
     del text
     given = [(task, task.document) for task in tasks if task.document]
     if not given:
@@ -59,26 +69,37 @@ def import_file(
     found = []
     for task, document in given:
         with at_line(path, task.line):
-            check_reviewer(by or task.reviewer or user)
+            for one in task, *task.others:
+                check_reviewer(by or one.reviewer or user)
             found.append(finder.resource_of(document, task.line))
 
     results = (result for one in filter(None, found) for result in reviews.results(one))
     asked, unasked = entity_types(results), set[str]()
     actions, overruled, unheld = Counter[str](), 0, 0
-    with_attributes = any(one.attributes for _, document in given for one in document.entities)
-    for (task, document), known in zip(given, found, strict=True):
-        resource_id, reviewer = known or adder.add(_as_part(document)).id, by or task.reviewer or user
-        imported = import_document(
-            reviews, resource_id, document, reviewer, form=form, with_attributes=with_attributes
-        )
+    versions = [one for task in tasks for one in (task, *task.others)]
+    mentions = [one for task in versions if task.document for one in task.document.entities]
+    options = ImportOptions(
+        form, {one.type.casefold() for one in mentions}, any(one.attributes for one in mentions), replace
+    )
+    resource_ids = set[str]()
+
+    def import_all() -> Iterator[Imported]:
+        for (task, document), known in zip(given, found, strict=True):
+            resource_ids.add(resource_id := known or adder.add(_as_part(document)).id)
+            for one in task, *task.others:
+                assert one.document
+                own = options._replace(replace=replace and one is task)
+                yield import_document(reviews, resource_id, one.document, by or one.reviewer or user, own)
+
+    for imported in import_all():
         actions.update(one.action for one in imported.reviews)
         made = (one.new.marked for one in imported.reviews if one.new and one.action != "accept")
         unasked |= {one.label for one in made if one.is_entity and one.label.casefold() not in asked}
         overruled, unheld = overruled + imported.overruled, unheld + imported.unheld
     counts = {
         "tasks that nobody has submitted, which are left out": len(tasks) - len(given),
-        "tasks with several annotations, of which the ground truth or else the latest is taken": sum(
-            task.has_others for task in tasks
+        "tasks with several annotations by one reviewer, whose ground truth or latest is taken": sum(
+            task.has_more for task in tasks
         ),
         "marks that were reviewed after the export, and stay as they were reviewed": overruled,
         "mentions that the file lacks, and that stay because no export held them": unheld,
@@ -87,11 +108,16 @@ def import_file(
     if asked and unasked:
         types = ", ".join(map(repr, sorted(unasked)))
         notes.append(f"types that no job looked for, so check their spelling: {types:.200}")
-    if unread := sorted({kind for task in tasks for kind in task.unread}):
+    if unread := sorted({kind for task in versions for kind in task.unread}):
         notes.append(
             f"results that are no mention, nor an attribute of one, are left out: {', '.join(unread):.200}"
         )
-    return ImportReport(len(given), found.count(None), actions, notes)
+    progress = [one for at, one in reviews.progress(adder.project).items() if at in resource_ids]
+    if left := [one for one in progress if not one.is_done]:
+        types = ", ".join(sorted({name for one in left for name in one.types_left}))
+        notes.append(f"documents that are not done yet, for {types:.200}: {len(left):,}")
+    warnings = [disputes_warning(count)] if (count := sum(one.disputed for one in progress)) else []
+    return ImportReport(len(given), found.count(None), actions, notes, warnings)
 
 
 def _as_part(document: Labelled) -> Part:

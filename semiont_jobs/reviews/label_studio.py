@@ -1,6 +1,7 @@
 """Reading Label Studio's export of what people made of our tasks. Its offsets count code points."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,14 +65,16 @@ class Task(NamedTuple):
     document: Labelled | None
     """The labelled document, or None if nobody has submitted the task."""
     reviewer: str | None = None
-    has_others: bool = False
-    """Whether it has more annotations than the one that was taken: the ground truth, or else the latest."""
+    others: Sequence["Task"] = ()
+    """The other annotators' versions, which come after this one."""
+    has_more: bool = False
+    """Whether annotations are left out, since one reviewer has several."""
     unread: frozenset[str] = frozenset()
     """The kinds of result that are no span, nor an attribute of one."""
 
 
-def read_tasks(text: str, path: Path) -> list[Task]:
-    """Read the tasks in an export as JSON or JSON-MIN."""
+def read_tasks(text: str, path: Path, by: str | None) -> list[Task]:
+    """Read the tasks in an export as JSON or JSON-MIN. With `by`, all the annotations are that person's."""
     tasks = dict[object, tuple[int, _Task]]()
     for number, (line, given) in enumerate(json_items(text, path)):
         with at_line(path, line):
@@ -93,7 +96,7 @@ def read_tasks(text: str, path: Path) -> list[Task]:
     read = []
     for line, one in tasks.values():
         with at_line(path, line):
-            read.append(_read(one, line))
+            read.append(_read(one, line, by))
     return read
 
 
@@ -115,11 +118,19 @@ def _in_full(row: JsonObject) -> JsonObject:
     return {"id": row.get("id"), "data": row | {"id": None}, "annotations": annotations}
 
 
-def _read(task: _Task, line: int) -> Task:
+def _read(task: _Task, line: int, by: str | None) -> Task:
     submitted = [one for one in task.annotations if not one.was_cancelled]
     if not submitted:
         return Task(line, None)
-    chosen = max(reversed(submitted), key=lambda one: (bool(one.ground_truth), one.updated_at or ""))
+    ranked = sorted(submitted, key=lambda one: (bool(one.ground_truth), one.updated_at or ""))
+    chosen = {by or one.reviewer: one for one in ranked}
+    # The first one stands where they differ.
+    ordered = sorted(chosen.values(), key=lambda one: (not one.ground_truth, one.updated_at or ""))
+    first, *others = (_version(task, one, line) for one in ordered)
+    return first._replace(others=others, has_more=len(chosen) < len(submitted))
+
+
+def _version(task: _Task, chosen: _Annotation, line: int) -> Task:
     text, entities, unread = task.data.text, [], set()
     attributes: dict[str, dict[str, str]] = {}
     for result in chosen.result:
@@ -146,6 +157,4 @@ def _read(task: _Task, line: int) -> Task:
         "entities": [span | ({"attributes": own} if own else {}) for span, own in entities],
         "export": task.data.export,
     }
-    return Task(
-        line, Labelled.model_validate(document), chosen.reviewer, len(submitted) > 1, frozenset(unread)
-    )
+    return Task(line, Labelled.model_validate(document), chosen.reviewer, unread=frozenset(unread))

@@ -1,9 +1,7 @@
 """A review, and what a document's reviews make of a model's marks."""
 
 import secrets
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
@@ -26,13 +24,18 @@ CORRECTIONS = ("merge", "split", *RULINGS)
 """The actions on entities, which hold for a whole project."""
 MAX_REVIEWER_CHARACTERS = 320
 
+Definitions = Mapping[str, str]
+"""A digest of each type's definition, or "" if that is not known, by the case-folded type."""
+OTHER_TYPES = ""
+"""Among the definitions of a `done`, it stands for all the types that no job has looked for."""
+
 
 class ReviewConflictError(InputError):
-    """Another review of the same mark came first."""
+    """The document or the mark is no longer as the person saw it, or another review is in the way."""
 
-    def __init__(self, message: str, earlier: "Review") -> None:
+    def __init__(self, message: str, earlier: "Review | None" = None, code: str = "changed") -> None:
         super().__init__(message)
-        self.earlier = earlier
+        self.earlier, self.code = earlier, code
 
 
 class Key(NamedTuple):
@@ -71,6 +74,11 @@ class Snapshot(WireModel):
     @property
     def key(self) -> Key:
         return Key.of(self.marked)
+
+    @property
+    def values(self) -> dict[str, str]:
+        """The value of each attribute."""
+        return {name: one["value"] for name, one in self.marked.attributes.items()}
 
     def built(self, document: Document, resource_id: str) -> Marked:
         own = self.annotation
@@ -115,7 +123,8 @@ class Snapshot(WireModel):
 
 
 class Review(WireModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    """One of version 1 knows no definition, and always `replaces`."""
     id: str
     action: Action
     by: str
@@ -132,6 +141,14 @@ class Review(WireModel):
     """The review with which this one is undone."""
     details: JsonObject | None = None
     """A merge's or a split's names, or else the export that an import answered and its mentions."""
+    replaces: bool | None = None
+    """Whether it decides the mark, whatever other people have said."""
+    against: tuple[str, ...] | None = None
+    """The `done` of each other person who had been through the document, and lacked this mention."""
+    definitions: dict[str, str] | None = None
+    """The `Definitions` of its types. Those of a `done` are the types that the person has been through."""
+    saw_others: bool | None = None
+    """Whether the person who made this `done` had other people's decisions before them."""
     undone_by: str | None = None
     undone_at: Time | None = None
 
@@ -143,6 +160,19 @@ class Review(WireModel):
     def is_ruling(self) -> bool:
         """Whether it is a ruling, or what one says of a mark. Any decision on that mark replaces it."""
         return "parts" in (self.details or ()) and self.action not in ("merge", "split")
+
+    def changed_types(self, current: Definitions) -> set[str]:
+        """Return its types whose definition is known to be another now."""
+        own = (self.definitions or {}).items()
+        return {label for label, one in own if one and current.get(label) not in (None, "", one)}
+
+    def covers(self, label: str, current: Definitions) -> bool:
+        """Return whether this `done` has been through the type, as it is now defined."""
+        if self.definitions is None:
+            return True
+        if label in self.definitions:
+            return label not in self.changed_types(current)
+        return label not in current and OTHER_TYPES in self.definitions
 
     def summary(self) -> JsonObject:
         """Return what an annotation's field `review` says of it."""
@@ -157,37 +187,3 @@ def check_reviewer(by: str) -> None:
 def new_review(action: Action, by: str, **fields: Any) -> Review:
     check_reviewer(by)
     return Review(id=f"rev-{secrets.token_hex(12)}", action=action, by=by, at=datetime.now(UTC), **fields)
-
-
-class Decisions:
-    """The outcome of a document's reviews, which are given oldest first and without the undone ones."""
-
-    def __init__(self, reviews: Iterable[Review]) -> None:
-        self.reviews = [*reviews]
-        self.latest: dict[Key, Review] = {}
-        """The last review of each mark."""
-        self.confirmed: dict[Key, Snapshot] = {}
-        """What was accepted, added or changed to, and not rejected since."""
-        for review in self.reviews:
-            if review.old:
-                self.latest[key := review.old.key] = review
-                self.confirmed.pop(key, None)
-            if review.new:
-                self.latest[key := review.new.key] = review
-                self.confirmed[key] = review.new
-        self._mentions: defaultdict[str, list[Key]] = defaultdict(list)
-        self._longest = 0
-        for key in sorted(key for key, one in self.confirmed.items() if one.marked.is_entity):
-            self._mentions[key.label].append(key)
-            self._longest = max(self._longest, key.end - key.start)
-
-    def hides(self, key: Key) -> bool:
-        """Return whether a person decided on a model's mark, or on the same mention with other ends."""
-        if key in self.latest:
-            return True
-        mentions = self._mentions.get(key.label, [])
-        low, high = (bisect_left(mentions, (at,)) for at in (key.start - self._longest, key.end))
-        return any(
-            one.end > key.start and (key.start, key.end) not in (self.latest[one].beside or ())
-            for one in mentions[low:high]
-        )

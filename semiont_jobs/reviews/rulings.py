@@ -8,7 +8,8 @@ from typing import Any
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.names.grouping import Usage, group_document, usage_of
 from semiont_jobs.readers.document import Document
-from semiont_jobs.reviews.review import Decisions, Key, Review, Snapshot
+from semiont_jobs.reviews.outcome import Decisions
+from semiont_jobs.reviews.review import Key, Review, Snapshot
 
 
 class Ruling:

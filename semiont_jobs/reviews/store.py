@@ -1,8 +1,9 @@
 """Keeping reviews, and giving a document's annotations as they leave them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,19 +11,21 @@ from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.results import Choice, Result, current, dropped_types, results_of
-from semiont_jobs.documents.rows import digest, matches_id
+from semiont_jobs.documents.rows import digest, find_resource, matches_id
 from semiont_jobs.documents.tables import resources
-from semiont_jobs.errors import NotFoundError, SkippedError
+from semiont_jobs.errors import DeclinedError, NotFoundError, SkippedError
 from semiont_jobs.knowledge.annotated import Marked, reading_order
 from semiont_jobs.readers.document import Document
 from semiont_jobs.reviews import tables
 from semiont_jobs.reviews.moving import move
+from semiont_jobs.reviews.outcome import Decisions
+from semiont_jobs.reviews.progress import Progress, progress_in
 from semiont_jobs.reviews.review import (
     CORRECTIONS,
     RULINGS,
     STATES,
     VERDICTS,
-    Decisions,
+    Definitions,
     Key,
     Review,
     ReviewConflictError,
@@ -37,6 +40,17 @@ Numbered = dict[int, Review]
 """Reviews by their serial numbers, which give the order in which they were made."""
 
 
+class Stored(NamedTuple):
+    """What a decision or an undo did to a document."""
+
+    reviews: list[Review]
+    is_new: bool
+    state_before: str
+    state: str
+    disputed: Collection[str] = ()
+    """The ids of the reviews that differ from another person's."""
+
+
 @dataclass(frozen=True)
 class Reviewed:
     """One document after its reviews. An annotation that a person decided on has a `review`."""
@@ -47,7 +61,10 @@ class Reviewed:
     makers: dict[str, str | None]
     """The job that made each annotation, by its id."""
     done: str | None
-    """The review that marked it as done."""
+    """The review that marked it as done, unless anything is left to review."""
+    progress: Progress
+    state: str
+    """A digest of the document's marks and reviews, which a decision may give as `seen`."""
     unmoved: list[Review]
     """Reviews of another version, whose words or context this one does not have."""
 
@@ -78,14 +95,18 @@ class Reviews:
         rows = self.database.rows(query)
         return Review.model_validate(rows[0].review) if rows else None
 
-    def reviewed_resources(self, project: str) -> dict[str, bool]:
-        """Return the resources that have reviews of their own, and whether each is done."""
-        query = (
-            sa.select(_reviews.resource_id, sa.func.max(sa.case((_reviews.action == "done", 1), else_=0)))
-            .where(_reviews.project == project, ~_reviews.is_undone, _reviews.resource_id.is_not(None))
-            .group_by(_reviews.resource_id)
-        )
-        return {resource_id: bool(is_done) for resource_id, is_done in self.database.rows(query)}
+    def progress(self, project: str) -> dict[str, Progress]:
+        """Return how far the review has come, for each resource that has reviews of its own."""
+
+        def work_out(resource_id: str) -> Progress:
+            try:
+                return self.apply(resource_id, targets=False).progress
+            except (SkippedError, DeclinedError, NotFoundError):
+                return Progress()
+
+        with self.database.reading() as connection:
+            stamps = review_stamps(connection, project, None) | {"": _rulings_stamp(connection, project)}
+        return progress_in(self.database, project, stamps, work_out)
 
     def results(self, resource_id: str) -> list[Result]:
         with self.database.reading() as connection:
@@ -104,10 +125,12 @@ class Reviews:
         """
         document, (moved, unmoved) = self.content(resource_id), self.moved(resource_id)
         with self.database.reading() as connection:
+            # The state first, so that it is never newer than what is shown with it.
+            state, results = state_of(connection, resource_id), results_of(connection, resource_id)
             decisions = decisions_of(connection, resource_id, moved)
             decisions = with_rulings(connection, resource_id, document, decisions, choice)
             if choice is None:
-                choice = current(results_of(connection, resource_id))
+                choice = current(results)
             marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
             for job_id, marked in marks_of(connection, resource_id, choice):
                 if not (decisions.latest and decisions.hides(Key.of(marked))):
@@ -119,44 +142,63 @@ class Reviews:
                 # A review that moved here has the id of the other version's annotation.
                 is_built = targets or review.resource_id != resource_id
                 marked = snapshot.built(document, resource_id) if is_built else snapshot.marked
-                marked.annotation["review"] = review.summary()
+                marked.annotation["review"] = decisions.summary(key)
                 makers[marked.id] = snapshot.job_id
                 if key in decisions.confirmed:
                     marks[marked.id] = marked
                 else:
                     rejected.append(marked)
-        done = [review for review in decisions.reviews if review.action == "done"]
+        done = finishes(decisions, resource_id)
+        progress = _progress([*marks.values(), *rejected], results, done)
         return Reviewed(
             reading_order(marks.values()),
             rejected,
             makers,
-            done[-1].id if done else None,
+            done[-1].id if progress.is_done else None,
+            progress,
+            state,
             # Whoever marked this version as done has seen what became of the earlier reviews.
             [review for review in unmoved if not done or review.at > done[-1].at],
         )
 
     def undo(self, review_id: str, *, by: str, project: str = "default") -> list[Review]:
         """Undo a review with its parts, and return them. They stay on record. Repeating is harmless."""
+        with self.database.writing() as connection:
+            return self._undo(connection, review_id, by, project)
+
+    def undo_as_seen(self, review_id: str, resource_id: str, seen: str, *, by: str) -> Stored:
+        """Undo a review only if the document is still in the state that the person saw."""
+        with self.database.writing() as connection:
+            project = find_resource(connection, resource_id).project
+            open_project(connection, project, may_revive=False)
+            check_seen(seen, state_of(connection, resource_id))
+            undone = self._undo(connection, review_id, by, project)
+            return Stored(undone, False, seen, state_of(connection, resource_id))
+
+    @staticmethod
+    def _undo(connection: sa.Connection, review_id: str, by: str, project: str) -> list[Review]:
         check_reviewer(by)
         own, in_project = matches_id(_reviews.id, review_id), _reviews.project == project
-        with self.database.writing() as connection:
-            if not (row := connection.execute(sa.select(_reviews.serial).where(own, in_project)).first()):
-                raise NotFoundError(f"the project {project!r} has no review {review_id[:128]!r}")
-            open_project(connection, project, may_revive=False)
-            undone = [*standing(connection, in_project, own | (_reviews.part_of == review_id)).values()]
-            ids = {one.id for one in undone}
-            made = {(one.resource_id, one.new.key) for one in undone if one.new and one.action != "accept"}
-            same_resource = _reviews.resource_id.in_({resource_id for resource_id, _ in made})
-            for later in standing(connection, same_resource, _reviews.serial > row.serial).values():
-                if later.id not in ids and later.old and (later.resource_id, later.old.key) in made:
-                    raise ReviewConflictError(f"the review {later.id} builds on it. Undo that first", later)
-            change = {"undone_by": by, "undone_at": datetime.now(UTC)}
-            undone = [one.model_copy(update=change) for one in undone]
-            if undone:
-                connection.execute(
-                    tables.reviews.update().where(_reviews.id == sa.bindparam("which")),
-                    [{"which": one.id, "is_undone": True, "review": one.wire()} for one in undone],
-                )
+        if not (row := connection.execute(sa.select(_reviews.serial).where(own, in_project)).first()):
+            raise NotFoundError(f"the project {project!r} has no review {review_id[:128]!r}")
+        open_project(connection, project, may_revive=False)
+        undone = [*standing(connection, in_project, own | (_reviews.part_of == review_id)).values()]
+        ids = {one.id for one in undone}
+        made = {(one.resource_id, one.new.key) for one in undone if one.new and one.action != "accept"}
+        same_resource = _reviews.resource_id.in_({resource_id for resource_id, _ in made})
+        for later in standing(connection, same_resource, _reviews.serial > row.serial).values():
+            # Another person's own view of the mark holds without it.
+            builds = later.replaces or later.version == 1 or later.by == undone[0].by
+            if builds and later.id not in ids and later.old and (later.resource_id, later.old.key) in made:
+                message = f"the review {later.id} builds on it. Undo that first"
+                raise ReviewConflictError(message, later, "built-on")
+        change = {"undone_by": by, "undone_at": datetime.now(UTC)}
+        undone = [one.model_copy(update=change) for one in undone]
+        if undone:
+            connection.execute(
+                tables.reviews.update().where(_reviews.id == sa.bindparam("which")),
+                [{"which": one.id, "is_undone": True, "review": one.wire()} for one in undone],
+            )
         return undone
 
     def moved(self, resource_id: str) -> tuple[Numbered, list[Review]]:
@@ -170,8 +212,10 @@ class Reviews:
             own.c.superseded_by.is_(None) | (_resources.created < own.c.created),
         )
         with self.database.reading() as connection:
-            others = standing(connection, _reviews.resource_id.in_(versions), _reviews.action != "done")
-        moved, unmoved = {}, list[Review]()
+            others = standing(connection, _reviews.resource_id.in_(versions))
+        # A `done` finishes only its own version, but what it renewed or lacked stays so.
+        moved = {serial: others.pop(serial) for serial, one in [*others.items()] if one.action == "done"}
+        unmoved = list[Review]()
         for version in sorted({one.resource_id for one in others.values() if one.resource_id}):
             reviews = {serial: one for serial, one in others.items() if one.resource_id == version}
             try:
@@ -212,7 +256,68 @@ def standing(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> Numbe
 
 def decisions_of(connection: sa.Connection, resource_id: str, moved: Numbered) -> Decisions:
     reviews = standing(connection, matches_id(_reviews.resource_id, resource_id)) | moved
-    return Decisions(reviews[serial] for serial in sorted(reviews))
+    definitions = definitions_of(results_of(connection, resource_id)) if reviews else {}
+    return Decisions((reviews[serial] for serial in sorted(reviews)), definitions)
+
+
+def definitions_of(results: Iterable[Result]) -> Definitions:
+    return {one.type.casefold(): one.definition or "" for one in results if _has_type(one)}
+
+
+def _has_type(result: Result) -> bool:
+    return bool(result.current_job and result.type) and result.job_type != "generation"
+
+
+def finishes(decisions: Decisions, resource_id: str) -> list[Review]:
+    """Return each `done` of this version of the document, oldest first."""
+    return [one for one in decisions.reviews if one.action == "done" and one.resource_id == resource_id]
+
+
+def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence[Review]) -> Progress:
+    definitions, disputed = definitions_of(results), 0
+    left = {
+        one.type.casefold(): one.type
+        for one in filter(_has_type, results)
+        if not any(review.covers(one.type.casefold(), definitions) for review in done)
+    }
+    for one in marks:
+        review = one.gist.get("review", {})
+        disputed += "disputed" in review
+        if one.start < one.end and (not review or "outdated" in review):
+            left.setdefault(one.label.casefold(), one.label)
+    return Progress(bool(done and not left), bool(done), (*left.values(),), disputed)
+
+
+def state_of(connection: sa.Connection, resource_id: str) -> str:
+    """Return a digest that changes whenever the document's marks or reviews do."""
+    own = find_resource(connection, resource_id)
+    name = sa.select(_resources.name_digest).filter_by(id=resource_id).scalar_subquery()
+    versions = sa.select(_resources.id).where(
+        _resources.project == own.project, _resources.name_digest == name
+    )
+    query = sa.select(_reviews.id).where(_reviews.resource_id.in_(versions), ~_reviews.is_undone)
+    results = (one for one in results_of(connection, resource_id) if one.current_job)
+    return digest(
+        own.superseded_by or "",
+        _rulings_stamp(connection, own.project),
+        *sorted(f"{one.key} {one.current_job} {one.current_at}" for one in results),
+        " ".join(connection.scalars(query.order_by(_reviews.serial))),
+    )
+
+
+def check_seen(seen: str | None, state: str) -> None:
+    if seen not in (None, state):
+        raise ReviewConflictError(
+            "the document's marks or reviews have changed meanwhile, so nothing is stored. Look again"
+        )
+
+
+def _rulings_stamp(connection: sa.Connection, project: str) -> str:
+    """Return a digest that changes whenever the project's rulings do."""
+    query = sa.select(_reviews.id).where(
+        _are_corrections(project), _reviews.action.in_(RULINGS), ~_reviews.is_undone
+    )
+    return digest(*connection.scalars(query.order_by(_reviews.serial)))
 
 
 def with_rulings(
@@ -229,7 +334,9 @@ def with_rulings(
     latest = current(results_of(connection, resource_id))
     choices = [latest] if choice in (None, latest) else [choice, latest]
     found = (one for some in choices for one in marks_of(connection, resource_id, some))
-    return Decisions([*under_rulings(own, rulings, found, document, resource_id), *own.reviews])
+    return Decisions(
+        [*under_rulings(own, rulings, found, document, resource_id), *own.reviews], own.definitions
+    )
 
 
 def corrections(

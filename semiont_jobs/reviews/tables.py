@@ -27,6 +27,15 @@ exports = sa.Table(
     sa.Column("held", sa.JSON, nullable=False),
 )
 
+# A cache. A row counts only while its stamp is that of the document's reviews and results.
+progress = sa.Table(
+    "review_progress",
+    metadata,
+    resource_column(primary_key=True),
+    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("progress", sa.JSON, nullable=False),
+)
+
 
 def erase_project(connection: sa.Connection, project: str) -> None:
     """Delete what is left of a project's reviews once its resources are gone."""

@@ -63,11 +63,17 @@ class Agent(WireModel, extra="allow"):
     model: str | None = None
 
 
-class LastReview(WireModel, extra="allow"):
+class ShortReview(WireModel, extra="allow"):
     id: str
     state: str
     by: str | None = None
     at: str
+
+
+class LastReview(ShortReview):
+    last: str | None = Field(None, description="The mark's newest review, for `after`, if that is another.")
+    disputed: list[ShortReview] | None = Field(None, description="The reviews that differ.")
+    outdated: bool | None = Field(None, description="Whether it was made under an earlier definition.")
 
 
 class Annotation(WireModel, extra="allow"):

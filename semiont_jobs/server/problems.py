@@ -83,7 +83,8 @@ def problem_of(error: Exception) -> Problem:
             log.warning("A job was refused: %s", error)
             return Problem(429, f"{FULL[error.reason]}. Try again later", reason=error.reason)
         case ReviewConflictError():
-            return Problem(409, str(error), earlier=listed(error.earlier))
+            earlier: JsonObject = {"earlier": listed(error.earlier)} if error.earlier else {}
+            return Problem(409, str(error), code=error.code, **earlier)
         case EntityChangedError():
             now = {key: one and one._asdict() | {"state": one.state} for key, one in error.changed.items()}
             return Problem(409, str(error), code="changed", entities=now)

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.knowledge.annotated import Marked
-from semiont_jobs.reviews import Decision, decide, listed
+from semiont_jobs.reviews import Decision, Review, decide, listed, listed_stored, listing
 from semiont_jobs.reviews.listing import Decided, ListedReview
+from semiont_jobs.reviews.store import Stored
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.annotation_schema import Annotation
 from semiont_jobs.server.bodies import Json, Limit, LimitOrAll, Offset, json_body, paged, takes
@@ -71,36 +72,70 @@ def review(
 ) -> Json:
     """Accept, reject, change or add an annotation, or mark the document as done.
 
-    If somebody else has reviewed the mark, and `after` does not name their review, the answer is 409.
+    If `after` or `seen` no longer fits, the answer is 409. Without them, a decision that differs from another
+    person's is stored as a dispute.
     """
     text = access.library.content(resource.id).text
     if utf16 := Utf16(text) if offsets == "utf16" else None:
         decision = Decision.model_validate(utf16.in_points(decision.model_dump()))
-    made = [listed(one, text) for one in decide(access.library.reviews, resource.id, decision, access.user)]
-    body = {"id": made[0]["id"], "reviews": utf16.in_units(made) if utf16 else made}
-    return Json(body, 201, {"Location": f"/v1/resources/{resource.id}/reviews/{made[0]['id']}"})
+    stored = decide(access.library.reviews, resource.id, decision, access.user)
+    body = _reply(stored.reviews[0].id, stored, text)
+    location = f"/v1/resources/{resource.id}/reviews/{body['id']}"
+    return Json(utf16.in_units(body) if utf16 else body, 201, {"Location": location})
 
 
 @router.get(
     "/resources/{resourceId}/reviews", response_model=list[ListedReview], responses=documented(409, 413)
 )
 def list_reviews(
-    request: Request, access: Caller, resource: Own, limit: Limit = 100, offset: Offset = 0
+    request: Request,
+    access: Caller,
+    resource: Own,
+    history: Annotated[
+        bool, Query(description="Newest first, an entry for each decision, with its parts.")
+    ] = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
 ) -> Json:
     """Oldest first, undone ones included."""
-    text = access.library.content(resource.id).text
-    reviews = access.library.reviews.all(access.project, resource.id)
-    return paged(request, reviews, offset, limit, lambda one: listed(one, text))
+    reviews, text = access.library.reviews, access.library.content(resource.id).text
+    flags = listing.flags_in(reviews.decisions(resource.id))
+
+    def shown(one: Review) -> JsonObject:
+        return listed(one, text) | flags.get(one.id, {})
+
+    def with_parts(decision: list[Review]) -> JsonObject:
+        first, *parts = decision
+        return shown(first) | {"parts": [*map(shown, parts[: listing.PARTS_SHOWN])], "partCount": len(parts)}
+
+    if history:
+        return paged(request, listing.history(reviews, resource), offset, limit, with_parts)
+    return paged(request, reviews.all(access.project, resource.id), offset, limit, shown)
 
 
-@router.delete("/resources/{resourceId}/reviews/{reviewId}", status_code=204, responses=documented(409))
-def undo_review(access: Caller, resource: Own, review_id: ReviewId) -> Response:
+@router.delete(
+    "/resources/{resourceId}/reviews/{reviewId}",
+    status_code=204,
+    responses={
+        200: {"model": Decided, "description": "With `seen`: what was undone."},
+        **documented(409, 413),
+    },
+)
+def undo_review(
+    access: Caller,
+    resource: Own,
+    review_id: ReviewId,
+    seen: Annotated[str | None, Query(max_length=128, description="The state that the person saw.")] = None,
+) -> Response:
     """Undo a review, with those that were made along with it. It stays on record."""
     found = access.library.reviews.get(review_id, access.project)
     # It may have moved here from another version.
     if not (found and found.resource_id and access.resource(found.resource_id).name == resource.name):
         raise NotFoundError("this resource has no such review")
-    return undo_any_review(access, review_id)
+    if seen is None:
+        return undo_any_review(access, review_id)
+    stored = access.library.reviews.undo_as_seen(review_id, resource.id, seen, by=access.user)
+    return Json(_reply(review_id, stored, None))
 
 
 @router.delete("/reviews/{reviewId}", status_code=204, responses=documented(409))
@@ -110,6 +145,11 @@ def undo_any_review(access: Caller, review_id: ReviewId) -> Response:
         raise NotFoundError("this project has no such review")
     access.library.reviews.undo(review_id, by=access.user, project=access.project)
     return Response(status_code=204)
+
+
+def _reply(review_id: str, stored: Stored, text: str | None) -> JsonObject:
+    states = {"state": stored.state, "stateBefore": stored.state_before}
+    return {"id": review_id, "reviews": listed_stored(stored, text), **states}
 
 
 def _positioned(marked: Marked) -> JsonObject:

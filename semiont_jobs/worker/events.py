@@ -3,6 +3,8 @@
 The record notes what has been passed on, and upkeep repeats the rest, so everything is said at least once.
 """
 
+import hashlib
+import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -144,12 +146,18 @@ def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
             include={"user_id", "user_name", "user_email", "user_domain"}, exclude_none=True
         ),
     }
+    ending: JsonObject = {"completedUnits": [*metadata.completed_units]}
     with suppress(InputError, ValidationError):
         params = params_class(metadata.type).model_validate(job.params)
         if params.units:
             about["types"] = [unit for unit in params.units if unit not in (job.given_units or ())]
         if rules := params.rules():
             about["rules"] = rules
+        if any(event.name == "job:complete" for event in events) and (meanings := params.meanings()):
+            ending["definitions"] = {
+                unit.casefold(): hashlib.sha256(json.dumps(one, sort_keys=True).encode()).hexdigest()[:16]
+                for unit, one in meanings.items()
+            }
     return [
         {
             "id": event_id(job.id, event),
@@ -157,7 +165,7 @@ def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
             "name": event.name,
             "at": event.at.isoformat(),
             **about,
-            **({"completedUnits": [*metadata.completed_units]} if event.name == "job:complete" else {}),
+            **(ending if event.name == "job:complete" else {}),
             # A provider's own words can quote the document, so they stay in the record.
             **{name: value for name, value in event.data.items() if name != "detail"},
         }

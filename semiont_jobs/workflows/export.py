@@ -1,5 +1,6 @@
 """Choosing what to export from the library's results, and gathering it."""
 
+import functools
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +16,11 @@ from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, EntityName, Fi
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.parts import Unread
+from semiont_jobs.reviews import Progress
 from semiont_jobs.reviews.comparing import recorded
+from semiont_jobs.reviews.listing import disputes_warning
+from semiont_jobs.reviews.review import OTHER_TYPES, Definitions
+from semiont_jobs.reviews.store import definitions_of
 from semiont_jobs.workflows.results import edited_since, entry_of, results_in, shortfalls, unread_files
 
 NOTED = ("comment-annotation", "assessment-annotation")
@@ -84,6 +89,7 @@ class Export:
         """Choose the current results, or with `every` all complete jobs."""
         self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
+        self._unreviewed: dict[str, int] = {}
         self._names = [one.name for one in resources]
         self._asked: dict[str, str] = {}
         self.files: list[FileEntry] = []
@@ -92,19 +98,29 @@ class Export:
         self.notes: list[str] = []
         """What was left out. Like `warnings`, it is complete once the documents have been read."""
         self.warnings: list[str] = []
-        done, known, outdated = dict[str, bool](), dict[str, list[Result]](), dict[str, list[str]]()
+        self._results: dict[str, Sequence[Result]] = {}
+        self._progress: dict[str, Progress] = {}
+        known, outdated = dict[str, list[Result]](), dict[str, list[str]]()
         for project in {one.project for one in resources}:
-            done |= library.reviews.reviewed_resources(project)
+            self._progress |= library.reviews.progress(project)
             known |= results_in(library, project)
             outdated |= library.results.only_in_earlier_versions(project)
         left, shown = Counter[str](), relative_names(self._names)
         for one in resources:
             results = [row for row in known.get(one.id, ()) if self._is_wanted(row)]
-            entry, is_done = entry_of(one, results), done.get(one.id, False)
-            if one.is_withheld or not (current(known.get(one.id, ())) or one.id in done):
+            entry, progress = entry_of(one, results), self._progress.get(one.id, Progress())
+            undone = [name for name in progress.types_left if types is None or name.casefold() in types]
+            is_done = progress.was_finished and not undone
+            if one.is_withheld or not (current(known.get(one.id, ())) or one.id in self._progress):
                 left["in quarantine" if one.is_withheld else "with no complete job"] += 1
                 unasked = edited_since(outdated[one.id]) if one.id in outdated else "nothing was asked of it"
                 entry = entry._replace(reason=entry.reason or unasked)
+            elif only_reviewed and not is_done and progress.was_finished:
+                reason = (
+                    f"it is not done for {', '.join(undone)}, which is new or has changed since its review"
+                )
+                self.warnings.append(f"{shown[one.name]} is left out: {reason}. Finish it again")
+                entry = entry._replace(reason=reason)
             elif only_reviewed and not is_done:
                 left["that nobody has imported or marked as done"] += 1
                 entry = entry._replace(reason="nobody has imported it or marked it as done")
@@ -125,27 +141,32 @@ class Export:
     def check_any(self, where: str) -> None:
         if not self.choices:
             has = (
-                "was imported or marked as done"
+                "was imported or marked as done, with nothing left to review"
                 if self._only_reviewed
                 else "has a complete annotation job to export"
             )
             raise InputError(". ".join([f"no document {where} {has}", *self.warnings[:3]]))
 
     def documents(self, *, with_entities: bool = True) -> Iterator[Annotated]:
-        unreviewed, seen = 0, {*self._asked}
+        outdated, seen = Counter[str](), {*self._asked}
         for annotated in self._gathered(with_entities=with_entities):
             seen |= {one.label.casefold() for one in annotated.marks}
-            unreviewed += sum(one.review_state == "unreviewed" for one in annotated.spans)
+            outdated.update(one.label for one in annotated.marks if "outdated" in one.review_flags)
             self.warnings += filter(None, [annotated.unmoved_warning])
             yield annotated
         if unknown := [name for key, name in (self._types or {}).items() if key not in seen]:
             self.warnings.append(
                 f"no job has looked for {', '.join(unknown)} in these documents, or it was dropped"
             )
-        if self._only_reviewed and unreviewed:
-            self.notes.append(
-                f"marks that nobody has reviewed, since they came after the review: {unreviewed:,}"
+        if outdated:
+            self.warnings.append(
+                f"marks that were reviewed under an earlier definition of {', '.join(outdated):.200}: "
+                f"{outdated.total():,}. Finish their documents again to renew them"
             )
+        if count := sum(self._progress.get(one, Progress()).disputed for one in self.choices):
+            self.warnings.append(disputes_warning(count))
+        if count := sum(self._unreviewed.values()):
+            self.notes.append(f"left out marks that nobody has reviewed: {count:,}")
 
     def parts(self, form: str) -> Iterator[str]:
         """Yield the file, a part at a time."""
@@ -155,15 +176,25 @@ class Export:
         documents = self.documents(with_entities=FORMATS[form].names_entities)
         if imports := FORMATS[form].imports:
             database = self._library.reviews.database
-            documents = recorded(database, documents, form, only_mentions=imports == "mentions")
+            only_mentions = imports == "mentions"
+            about = functools.partial(self._about, only_mentions=only_mentions)
+            documents = recorded(database, documents, form, about, only_mentions=only_mentions)
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
         return export(form, Contents(documents, types, [*attributes], self._has_notes, self._names))
+
+    def _about(self, resource_id: str, *, only_mentions: bool) -> tuple[Definitions, bool]:
+        """Return the types that a reviewer of this export goes through, and whether it shows any review."""
+        results = [
+            one for one in self._results[resource_id] if one.job_type == REFERENCES or not only_mentions
+        ]
+        asked = dict.fromkeys([OTHER_TYPES] if self._types is None else self._types, "")
+        return {**asked, **definitions_of(results)}, resource_id in self._progress
 
     def _take(self, resource_id: str, results: Sequence[Result], *, every: bool) -> None:
         choice = current(results)
         if every:
             choice = self._library.results.complete_jobs(resource_id) | dict.fromkeys(choice)
-        self.choices[resource_id] = choice
+        self.choices[resource_id], self._results[resource_id] = choice, results
         self._asked |= entity_types(results)
         self._has_notes |= any(one.job_type in NOTED and one.current_job for one in results)
 
@@ -181,4 +212,9 @@ class Export:
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
-            yield with_types(annotated, self._types)
+            annotated = with_types(annotated, self._types)
+            if self._only_reviewed:
+                marks = [one for one in annotated.marks if one.decision or one.start == one.end]
+                self._unreviewed[resource_id] = len(annotated.marks) - len(marks)
+                annotated = replace(annotated, marks=marks)
+            yield annotated

@@ -45,7 +45,7 @@ def neighbours(library: Library, resource: Resource) -> Neighbours:
     ]
     at = [one.id for one in listed].index(resource.id)
     before, after = listed[:at], listed[at + 1 :]
-    reviewed = library.reviews.reviewed_resources(resource.project)
+    reviewed = {at: one.is_done for at, one in library.reviews.progress(resource.project).items()}
     results = library.results.in_project(resource.project)
     left = [one for one in (*after, *before) if not reviewed.get(one.id, not current(results[one.id]))]
     firsts = (next(iter(some), None) for some in (before[::-1], after, left))
@@ -55,7 +55,7 @@ def neighbours(library: Library, resource: Resource) -> Neighbours:
 def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
     library = access.library
     known = results_in(library, access.project, {one.id for one in resources})
-    reviewed, found = library.reviews.reviewed_resources(access.project), []
+    reviewed, found = library.reviews.progress(access.project), []
     for one in resources:
         name, results = title_of(one.name), known.get(one.id, [])
         last = next(
@@ -68,7 +68,7 @@ def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
             state, words = of_job
             results = [row for row in results if last and row.job_id != last.job_id]
         elif one.id in reviewed:
-            state, words = ("done", "✓ Done") if reviewed[one.id] else ("begun", "Review begun")
+            state, words = ("done", "✓ Done") if reviewed[one.id].is_done else ("begun", "Review begun")
         elif current(results):
             state, words = "ready", "Ready to review"
         else:

@@ -184,7 +184,9 @@ def contents(site):
         "annotations": {one.name: library.marks(one.id) for one in library.resources()},
         "search": {query: asdict(hit) for query in QUERIES for hit in library.search(query)[:1]},
         "reviews": library.reviews.all(),
-        "reviewed": {name: library.reviewed(name) for name in library.reviews.reviewed_resources("default")},
+        "reviewed": {
+            one: library.reviewed(one) for one in {one.resource_id for one in library.reviews.all()} - {None}
+        },
         "entities": [[one.id, one.name, one.type, one.aliases] for one in library.entities.all()],
         "tokens": library.tokens.all(),
         "backlog": sorted(site.app.records.store.backlog.groups()),

@@ -84,7 +84,9 @@ def test_of_two_reviewers_at_once_the_later_is_told(library, note):
     def retype(label):
         start.wait()
         try:
-            outcomes[label] = library.review(note, "change", by=label, annotation_id=turin, type=label)
+            outcomes[label] = library.review(
+                note, "change", by=label, annotation_id=turin, type=label, after=""
+            )
         except ReviewConflictError as error:
             outcomes[label] = error
 

@@ -28,10 +28,11 @@ def exported(library, form="jsonl", **options):
 
 @pytest.fixture
 def take(library, tmp_path):
-    def take(*lines, encoding="utf-8"):
+    def take(*lines, encoding="utf-8", by=None, **options):
         text = "\r\n".join(json.dumps(one, indent=2 if isinstance(one, list) else None) for one in lines)
         (path := tmp_path / "file").write_bytes(text.encode(encoding))
-        return import_file(library.reviews, library.adder("default"), path, form=None, by=None, user="login")
+        adder = library.adder("default")
+        return import_file(library.reviews, adder, path, form=None, by=by, user="login", **options)
 
     return take
 
@@ -54,7 +55,7 @@ def test_the_loop_closes_and_another_model_undoes_no_correction(site, model):
     site.file("fixed.jsonl", json.dumps(line | {"entities": right}))
     said = site.cli("import", "fixed.jsonl", "--by", "checker").stdout
     assert said == "1 document: 1 accepted, 1 rejected, 2 changed, 1 added\n"
-    assert site.cli("import", "fixed.jsonl").stdout == "1 document: no change\n"
+    assert site.cli("import", "fixed.jsonl", "--by", "checker").stdout == "1 document: no change\n"
 
     model.script = mentions({"Person": ["Ada", "Engine", "Turin"], "Location": ["Turin"]})
     rerun = site.cli("annotate", "note.txt", "--entities", "Person,Location", "--model", "openai:scripted")
@@ -126,7 +127,7 @@ def test_a_file_that_no_export_wrote_rejects_nothing(library, note, take):
 def test_a_file_can_be_changed_back_and_overrules_no_later_review(library, note, take):
     line = exported(library)
     library.review(note, "reject", by="other", annotation_id=library.annotations(note)[2]["id"])
-    assert take(line | {"entities": [*line["entities"][1:], RIGHT[2]]}).notes[0].endswith("reviewed: 1")
+    assert take(line | {"entities": [*line["entities"][1:], RIGHT[2]]}).warnings[0].count("stands: 1.")
     assert [quote for quote, *_ in shown(library, note)] == ["Turin", "Babbage"]
     take(line, encoding="utf-16")
     assert [quote for quote, *_ in shown(library, note)] == ["Lovelace", "Turin"]
@@ -180,10 +181,10 @@ def test_a_killed_import_leaves_whole_documents_and_the_next_one_finishes_it(sit
     lines = (json.dumps({"id": f"note {at}", "text": TEXT, "entities": RIGHT}) for at in range(count))
     site.file("all.jsonl", "\n".join(lines))
     importing = site.start("semiont-jobs", "import", "all.jsonl")
-    wait_for(lambda: library.reviews.reviewed_resources("default"), interval=0.002)
+    wait_for(lambda: library.reviews.all(), interval=0.002)
     importing.kill()
     importing.wait()
-    left = count - len(library.reviews.reviewed_resources("default"))
+    left = count - len(library.reviews.progress("default"))
     assert (left > 0, len(library.reviews.all())) == (True, (count - left) * 4)
     assert site.cli("import", "all.jsonl").stdout.endswith(f" 0 changed, {left * 3} added\n")
     assert (len(library.resources()), len(library.reviews.all())) == (count, count * 4)
@@ -256,7 +257,7 @@ def test_json_min_gives_its_latest_annotation_and_names_what_is_left_out(library
     [task] = exported(library, "label-studio")
     values = [one["value"] for one in task["predictions"][0]["result"]]
     assert (values[0]["start"], values[0]["text"]) == (6, "Lovelace")
-    report = take([row(task, 2, role="poet", **{tag: values[:1]}), row(task, 1, **{tag: values})])
+    report = take([row(task, 2, role="poet", **{tag: values[:1]}), row(task, 1, **{tag: values})], by="one")
     assert shown(library, note) == [("Lovelace", "Person", "accepted")]
     assert ("several annotations" in report.notes[0], "left out: role" in report.notes[1]) == (True, True)
 

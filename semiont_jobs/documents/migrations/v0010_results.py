@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("warnings", sa.JSON, nullable=False),
         sa.Column("current_job", sa.Text),
         sa.Column("current_at", UtcTime),
+        sa.Column("definition", sa.Text),
     )
     connection = op.get_bind()
     for resource_id in connection.scalars(sa.text("SELECT id FROM resources")).all():

@@ -17,6 +17,7 @@ from semiont_jobs.jobs.types.common import (
 )
 from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.jobs.types.examples import MAX_EXAMPLES, Example
+from semiont_jobs.wire import JsonObject
 
 Caseless = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 CommentTone = Literal["scholarly", "explanatory", "conversational", "technical"]
@@ -34,6 +35,9 @@ class AnnotationParams(DocumentParams):
     """The language of what the job writes."""
     source_language: Language | None = None
     instructions: Instructions | None = None
+
+    def meanings(self) -> dict[str, JsonObject]:
+        return {"": {"instructions": self.instructions or ""}}
 
 
 class ReferenceParams(AnnotationParams):
@@ -111,6 +115,10 @@ class ReferenceParams(AnnotationParams):
     def rules(self) -> dict[str, str]:
         ruled = (one for one in self.definitions if one.has_rule)
         return {one.name: "rule:pattern" if one.pattern else "rule:terms" for one in ruled}
+
+    def meanings(self) -> dict[str, JsonObject]:
+        told = super().meanings()[""] | {"descriptive": self.include_descriptive_references}
+        return {one.name: one.meaning() | ({} if one.has_rule else told) for one in self.definitions}
 
     def entity_types_needed(self) -> tuple[str, ...] | None:
         if self.examples or any(one.attributes for one in self.definitions):

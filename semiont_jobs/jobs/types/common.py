@@ -40,6 +40,9 @@ class Definition(WireModel):
     description: Instructions = ""
     examples: tuple[Instructions, ...] = Field((), max_length=100)
 
+    def meaning(self) -> JsonObject:
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+
 
 class StoredList(WireModel):
     """Stands in a job's params for a long list, which the store holds once for all jobs."""
@@ -96,6 +99,13 @@ class Params(InputModel, WireModel):
 
     def rules(self) -> dict[str, str]:
         """Return the units that a rule of the user's finds, each with the generator that its marks name."""
+        return {}
+
+    def meanings(self) -> dict[str, JsonObject]:
+        """Return what defines each unit, whatever the model, or under "" a job without units.
+
+        A review is outdated once this changes, so the same params must always give the same.
+        """
         return {}
 
     def other_sources(self) -> set[str]:

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import MAX_UNITS, Definition, Instructions, Name, Result, Units
-from semiont_jobs.wire import WireModel
+from semiont_jobs.wire import JsonObject, WireModel
 
 BUILT_IN = ("legal-irac", "scientific-imrad", "argument-toulmin")
 
@@ -49,6 +49,10 @@ class TagParams(AnnotationParams):
     @property
     def units(self) -> tuple[str, ...]:
         return self.categories or tuple(tag.name for tag in self.tag_schema.tags)
+
+    def meanings(self) -> dict[str, JsonObject]:
+        told = super().meanings()[""]
+        return {tag.name: tag.meaning() | told for tag in self.tag_schema.tags if tag.name in self.units}
 
     @model_validator(mode="before")
     @classmethod

@@ -73,6 +73,6 @@ def _details(item: Item) -> JsonObject:
         "quote": item.quote[:300],
         "remark": marked.remark,
         "hasType": any(body.get("purpose") == "tagging" for body in marked.bodies),
-        "after": review.get("id", ""),
+        "after": review.get("last") or review.get("id", ""),
         "by": review.get("by"),
     }
