@@ -1,5 +1,6 @@
 """The command `import`, and those under `reviews`."""
 
+import textwrap
 from pathlib import Path
 
 import click
@@ -82,3 +83,21 @@ def done(targets: tuple[str, ...], by: str | None, project: str) -> None:
     for resource in (named := named_resources(library, targets, project)):
         library.review(resource.id, "done", by=by or options.login_name())
     click.echo(f"{counted(len(named), 'document')} done")
+
+
+@reviews.command("agreement")
+@options.project
+@options.as_json
+def show_agreement(project: str, as_json: bool) -> None:
+    """Give the F1 between each pair of reviewers, for each type."""
+    from semiont_jobs.reviews.agreement import HEADINGS, METHOD, agreements
+
+    found, warnings = agreements(open_library().reviews, project)
+    for warning in warnings:
+        complain(warning, "warning")
+    if as_json:
+        return print_json([one.wire() for one in found])
+    if not found:
+        return click.echo("No two reviewers have finished or imported the same document.")
+    print_table(HEADINGS, [one.as_row() for one in found])
+    return click.echo(f"\n{textwrap.fill(METHOD, 100)}")

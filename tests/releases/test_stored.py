@@ -202,6 +202,17 @@ def test_reviews_outlast_a_rerun_and_can_be_undone(site, released, model):
 
 
 @with_reviews
+def test_what_was_done_stays_done_after_a_rerun_and_counts_in_agreement(site, released, model):
+    library, resource_id = site.library, released["resources"]["imported"]["id"]
+    assert library.reviews.progress("default")[resource_id].is_done
+    model.script = mentions({"Person": ["Ada Byron"]})
+    site.run(submitted(released, "imported", fresh=True))
+    assert library.reviews.progress("default")[resource_id].is_done
+    library.review(resource_id, "done", by="second")
+    assert [one.f1 for one in agreements(library.reviews, "default")[0]] == [1]
+
+
+@with_reviews
 def test_an_import_knows_what_the_releases_export_held(site, released):
     corrected = site.file("fixed.jsonl", without("Engine", released["ids"]["export"]))
     said = site.cli("import", corrected, "--by", "checker").stdout
