@@ -10,6 +10,7 @@ from semiont_jobs.documents.results import current, entity_types
 from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.money.usage import NOTHING
+from semiont_jobs.reviews.agreement import agreements
 from semiont_jobs.testing import mentions
 from semiont_jobs.testing.batches import Batch
 from tests.releases import paid_for, stores

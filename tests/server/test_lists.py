@@ -24,6 +24,19 @@ def test_lists_obey_their_parameters_and_annotations_fit_their_description(serve
         paged, following = paged + page.json(), page.links.get("next", {}).get("url")
     assert paged == people
 
+    reviews = f"/v1/resources/{resource}/reviews"
+    decision = {"action": "reject", "annotationId": people[0]["id"], "after": people[0]["review"]["id"]}
+    rejected = client.post(reviews, json=decision).json()
+    assert client.post(reviews, json=decision).json()["earlier"]["id"] == rejected["id"]
+    history = client.get(f"{reviews}?history=true").json()
+    assert [(one["action"], one["partCount"]) for one in history] == [
+        ("reject", 0),
+        ("done", len(whole.json())),
+    ]
+    undo = f"{reviews}/{rejected['id']}?seen="
+    assert client.delete(undo + rejected["stateBefore"]).json()["code"] == "changed"
+    assert client.delete(undo + rejected["state"]).json()["state"] == rejected["stateBefore"]
+
     described = client.get("/openapi.json").json()
     schemas = described["components"]["schemas"]
     for one in whole.json():
