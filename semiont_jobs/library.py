@@ -28,7 +28,7 @@ from semiont_jobs.documents.rows import Resource, find_resource, is_id, list_res
 from semiont_jobs.documents.tables import REVISION
 from semiont_jobs.documents.texts import Texts
 from semiont_jobs.documents.tokens import Tokens
-from semiont_jobs.documents.unread import list_unread
+from semiont_jobs.documents.unread import dismiss_unread, list_unread
 from semiont_jobs.documents.webhooks import Webhooks
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
@@ -170,6 +170,9 @@ class Library:
         """Return the files and parts that gave no document when they were last read, by stored name."""
         with self._database.reading() as connection:
             return list_unread(connection, project)
+
+    def dismiss_unread(self, unread_id: str, project: str = "default") -> bool:
+        return dismiss_unread(self._database, project, unread_id)
 
     def expired_projects(self) -> list[str]:
         """Return the names of the projects that are due to be purged."""

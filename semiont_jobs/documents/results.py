@@ -167,6 +167,17 @@ class Results:
                 which = {"resource_id": row.resource_id, "job_id": row.job_id, "number": row.number}
                 connection.execute(tables.results.update().filter_by(**which, state="pending").values(lost))
 
+    def dismiss_failures(self, resource_id: str) -> None:
+        failed = _results.resource_id == resource_id, _results.state.in_(("failed", "not-read"))
+        with self._database.writing() as connection:
+            connection.execute(tables.results.update().where(*failed).values(is_dismissed=True))
+
+    def dismissed(self, project: str) -> set[tuple[str, str]]:
+        """Return the failures that were dismissed, each as its resource's id and its job's."""
+        query = sa.select(_results.resource_id, _results.job_id).join(tables.resources)
+        rows = self._database.rows(query.where(_resources.project == project, _results.is_dismissed))
+        return {(row.resource_id, row.job_id) for row in rows}
+
     def model_of(self, resource_id: str, job_id: str) -> str | None:
         models = (one.model for one in self.of(resource_id) if one.job_id == job_id)
         return next((one for one in models if one and not one.startswith("rule:")), None)
@@ -236,5 +247,6 @@ def locked_rows(connection: sa.Connection, resource_id: str) -> list[Result] | N
 def store_rows(connection: sa.Connection, rows: Sequence[Result]) -> None:
     for place, row in enumerate(rows):
         which = {"resource_id": row.resource_id, "job_type": row.job_type, "key": row.key}
-        if not connection.execute(tables.results.update().filter_by(**which), row._asdict()).rowcount:
+        change = tables.results.update().filter_by(**which)
+        if not connection.execute(change, row._asdict() | {"is_dismissed": None}).rowcount:
             connection.execute(tables.results.insert(), row._asdict() | {"place": place})

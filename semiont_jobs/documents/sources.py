@@ -1,10 +1,12 @@
 """Adding all that a folder or file holds. What may be a moved document waits until all has been seen."""
 
+import itertools
 import os
 import pickle
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -17,7 +19,7 @@ from semiont_jobs.documents.listing import Listing, stored_name
 from semiont_jobs.documents.moves import POSITION, unnumbered
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.relocating import Change, Relocation
-from semiont_jobs.documents.rows import IS_CURRENT, check_name, check_project_name, digest
+from semiont_jobs.documents.rows import IS_CURRENT, check_name, check_project_name, digest, rows_within
 from semiont_jobs.documents.unread import replace_unread
 from semiont_jobs.errors import DeclinedError, InputError, OutageError, SkippedError
 from semiont_jobs.readers.opening import files_under, open_file, open_stream
@@ -86,6 +88,27 @@ def add_stream(
     return _Intake(adder, Listing(name, options, is_on_disk=False, opened={name})).take(opened)
 
 
+def replaced_by(adder: Adder, stream: IO[bytes], name: str, options: OpenOptions, fallback: str) -> list[str]:
+    """Return the names of the documents that `add_stream` would supersede, or leave missing."""
+    query = sa.select(_resources.name, _resources.name_digest, _resources.digest).where(IS_CURRENT)
+    with adder.database.reading() as connection:
+        rows = rows_within(connection, query, tables.resources, adder.project, name)
+    # A generated document may share a name, and is never superseded.
+    if not (rows := [row for row in rows if row.name_digest == digest(row.name)]):
+        return []
+    parts = (one for one in open_stream(name, stream, options, fallback) if isinstance(one, Part))
+    found = {one.name: content_digest(one) for one in parts}
+    return [row.name for row in rows if found and found.get(row.name) != row.digest]
+
+
+def free_name(adder: Adder, stream: IO[bytes], name: str, options: OpenOptions, fallback: str) -> str:
+    """Return the first of `a.txt`, `a (2).txt` and so on under which the file replaces no document."""
+    suffix = re.search(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zst))?$", name)
+    at = suffix.start() if suffix else len(name)
+    names = itertools.chain([name], (f"{name[:at]} ({number}){name[at:]}" for number in itertools.count(2)))
+    return next(one for one in names if not replaced_by(adder, stream, one, options, fallback))
+
+
 def add_whole(adder: Adder, part: Part) -> Added:
     """Add a file of the disk as one document, or raise."""
     check_project_name(adder.project)
@@ -121,11 +144,15 @@ class _Intake:
             spool.seek(0)
             yield from (heard or self._add(*pickle.load(spool)) for heard in waiting)
         yield from self._withheld()
-        # A mistyped path, or an upload that is refused, is nothing to remember.
+        # A mistyped path is nothing to remember.
         is_added = listing.found.keys() - {one.name for one in listing.unread}
         if is_added or (listing.is_on_disk and os.path.lexists(listing.source)):
             sources = {listing.source, *listing.linked, *self._vacated}
             replace_unread(self.adder.database, self.adder.project, sources, listing.unread)
+        elif not listing.is_on_disk:
+            # The upload may have been refused because its project takes nothing.
+            with suppress(InputError):
+                replace_unread(self.adder.database, self.adder.project, [listing.source], listing.unread)
 
     def relocate(self) -> list[Change]:
         database, project = self.adder.database, self.adder.project

@@ -199,6 +199,8 @@ results = sa.Table(
     sa.Column("current_job", sa.Text),
     sa.Column("current_at", UtcTime),
     sa.Column("definition", sa.Text),
+    # Whether a person has taken its failure off the list of documents. Any change of the row clears it.
+    sa.Column("is_dismissed", sa.Boolean),
 )
 
 answers = sa.Table(

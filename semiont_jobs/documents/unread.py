@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from semiont_jobs.documents import tables
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
-from semiont_jobs.documents.rows import Row, name_columns, rows_within
+from semiont_jobs.documents.rows import Row, digest, name_columns, rows_within
 from semiont_jobs.readers.parts import Unread
 
 
@@ -36,6 +36,21 @@ def replace_unread(
         if unread:
             facts = [name_columns(one.name) | {"reason": one.reason, "code": one.code} for one in unread]
             connection.execute(table.insert().values(project=project), facts)
+
+
+def id_of(unread: Unread) -> str:
+    """Return an id for a note, which does not tell where the file is on the server."""
+    return f"unread-{digest(unread.name, unread.reason)}"
+
+
+def dismiss_unread(database: Database, project: str, unread_id: str) -> bool:
+    """Delete the note with this id, and return whether there was one."""
+    with database.writing() as connection:
+        rows = connection.execute(sa.select(tables.unread).filter_by(project=project)).all()
+        own = [row.arrival for row in rows if id_of(_unread(row)) == unread_id]
+        return bool(
+            connection.execute(tables.unread.delete().where(tables.unread.c.arrival.in_(own))).rowcount
+        )
 
 
 def _unread(row: Row) -> Unread:

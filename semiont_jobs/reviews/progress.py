@@ -24,6 +24,8 @@ class Progress(NamedTuple):
     types_left: tuple[str, ...] = ()
     """The types with unreviewed marks, and those that nobody has finished as they are now defined."""
     disputed: int = 0
+    outdated: tuple[str, ...] = ()
+    """Those of the types left that were reviewed under an earlier definition."""
 
 
 def progress_in(
@@ -47,7 +49,9 @@ def progress_in(
         reviews = stamps.get(one.name_digest, ""), stamps.get("", "")
         stamp = digest(VERSION, *reviews, one.superseded_by or "", *sorted(current[one.id]))
         if stamp == one.stamp:
-            progress[one.id] = Progress(**one.progress | {"types_left": (*one.progress["types_left"],)})
+            progress[one.id] = Progress(
+                **one.progress | {key: (*one.progress[key],) for key in ("types_left", "outdated")}
+            )
         else:
             progress[one.id] = work_out(one.id)
             stale[one.id] = {"resource_id": one.id, "stamp": stamp, "progress": progress[one.id]._asdict()}

@@ -280,12 +280,15 @@ def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence
         for one in filter(_has_type, results)
         if not any(review.covers(one.type.casefold(), definitions) for review in done)
     }
+    outdated = {label for review in done for label in review.changed_types(definitions)}
     for one in marks:
         review = one.gist.get("review", {})
+        outdated |= {one.label.casefold()} if "outdated" in review else set()
         disputed += "disputed" in review
         if one.start < one.end and (not review or "outdated" in review):
             left.setdefault(one.label.casefold(), one.label)
-    return Progress(bool(done and not left), bool(done), (*left.values(),), disputed)
+    old = tuple(name for label, name in left.items() if label in outdated)
+    return Progress(bool(done and not left), bool(done), (*left.values(),), disputed, old)
 
 
 def state_of(connection: sa.Connection, resource_id: str) -> str:

@@ -1,7 +1,7 @@
 """Deleting documents by the names that users give."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from semiont_jobs.documents.deletions import Doomed
@@ -21,8 +21,18 @@ class Deleted(NamedTuple):
     """False while a reader of the library keeps deleted bytes in its files."""
 
 
-def delete(library: Library, targets: Sequence[str], project: str, *, dry_run: bool = False) -> Deleted:
-    """Delete the named documents and all that came of them. If one is unknown, none is deleted."""
+def delete(
+    library: Library,
+    targets: Sequence[str],
+    project: str,
+    *,
+    dry_run: bool = False,
+    check: Callable[[list[Doomed]], None] | None = None,
+) -> Deleted:
+    """Delete the named documents and all that came of them. If one is unknown, none is deleted.
+
+    `check` is given all that would go, while nobody can change it, and may raise to keep it.
+    """
     unread, named, bare = [one.name for one in library.unread(project)], set[str](), []
     places = {target: (target, os.path.realpath(target)) for target in targets}
     for target, names in places.items():
@@ -40,5 +50,7 @@ def delete(library: Library, targets: Sequence[str], project: str, *, dry_run: b
         return Deleted(library.deletions.doomed(named), bare)
     with library.transaction():
         doomed = library.deletions.begin(named)
+        if check:
+            check(doomed)
         library.deletions.forget_unread(project, {name for names in places.values() for name in names})
     return Deleted(doomed, bare, finish_deletions(app.runtime))

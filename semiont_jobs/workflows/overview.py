@@ -1,18 +1,32 @@
 """Where each document stands, from its upload to the end of its review."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from semiont_jobs.coordination.commands import STOPPED
 from semiont_jobs.documents.results import Result, current, entity_types
 from semiont_jobs.documents.rows import Resource
+from semiont_jobs.documents.unread import id_of
 from semiont_jobs.exports.html.names import title_of, without_paths
-from semiont_jobs.jobs.states import CompleteJob, FailedJob, Job
+from semiont_jobs.jobs.states import CompleteJob, Job
 from semiont_jobs.library import Library
+from semiont_jobs.reviews import Progress
 from semiont_jobs.tasks import app
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
 from semiont_jobs.workflows.results import remarks, results_in
+
+TO_DO = {
+    "review": "To review",
+    "new-marks": "With new marks",
+    "disputed": "With disputes",
+    "outdated": "Under an old definition",
+    "failed": "Failed",
+    "new": "Not annotated",
+    "done": "Done",
+}
+"""The groups into which the list sorts its documents, with their titles. One may be in several."""
 
 
 class Overview(NamedTuple):
@@ -22,9 +36,16 @@ class Overview(NamedTuple):
     """One of new, active, stopped, failed, cancelled, declined, withheld, ready, begun and done."""
     words: str
     job: Job | None
-    """The job that was last asked for, unless the record has expired."""
+    """The job that the state is about, unless the record has expired."""
     types: list[str]
     warnings: list[str]
+    groups: Collection[str]
+
+
+class UnreadFile(NamedTuple):
+    id: str
+    name: str
+    reason: str
 
 
 class Neighbours(NamedTuple):
@@ -45,52 +66,116 @@ def neighbours(library: Library, resource: Resource) -> Neighbours:
     ]
     at = [one.id for one in listed].index(resource.id)
     before, after = listed[:at], listed[at + 1 :]
-    reviewed = {at: one.is_done for at, one in library.reviews.progress(resource.project).items()}
-    results = library.results.in_project(resource.project)
-    left = [one for one in (*after, *before) if not reviewed.get(one.id, not current(results[one.id]))]
+    standings = Standings(library, resource.project)
+    left = [one for one in (*after, *before) if "review" in standings.groups(one)]
     firsts = (next(iter(some), None) for some in (before[::-1], after, left))
     return Neighbours(next(firsts), next(firsts), next(firsts), len(left))
 
 
-def overviews(access: Access, resources: Sequence[Resource]) -> list[Overview]:
-    library = access.library
-    known = results_in(library, access.project, {one.id for one in resources})
-    reviewed, found = library.reviews.progress(access.project), []
-    for one in resources:
-        name, results = title_of(one.name), known.get(one.id, [])
-        last = next(
-            (row for row in reversed(results) if row.state == "pending"), results[-1] if results else None
+def unread_files(access: Access) -> list[UnreadFile]:
+    """List what gave no document, newest first, without the server's paths."""
+    return [
+        UnreadFile(id_of(one), name := title_of(one.name), without_paths(one.reason, one.name, name))
+        for one in reversed(access.library.unread(access.project))
+        if one.code != "hidden"
+    ]
+
+
+class Standings:
+    """The results and reviews of a whole project, read once. Only `overview` reads more for a document."""
+
+    def __init__(self, library: Library, project: str, watched: Collection[str] | None = None) -> None:
+        """With `watched`, the results are first brought in step with the job records."""
+        self._library, self._progress = library, library.reviews.progress(project)
+        self._dismissed = library.results.dismissed(project)
+        self._results = (
+            library.results.in_project(project) if watched is None else results_in(library, project, watched)
         )
-        job = app.records.get(last.job_id) if last else None
-        if one.is_withheld:
-            state, words = "withheld", f"{one.status}. Whoever runs the server can release it."
-        elif of_job := last and _unfinished(last, job, name):
-            state, words = of_job
-            results = [row for row in results if last and row.job_id != last.job_id]
-        elif one.id in reviewed:
-            state, words = ("done", "✓ Done") if reviewed[one.id].is_done else ("begun", "Review begun")
-        elif current(results):
-            state, words = "ready", "Ready to review"
+
+    def groups(self, resource: Resource) -> list[str]:
+        """Return the keys of `TO_DO` that fit a document."""
+        if resource.is_withheld:
+            return []
+        results, progress = self._results.get(resource.id, ()), self._progress.get(resource.id)
+        is_annotated = bool(progress or current(results))
+        progress = progress or Progress()
+        has_failed = any(self._failures(results))
+        fits = {
+            "review": is_annotated and not progress.is_done,
+            "new-marks": progress.was_finished and {*progress.types_left} - {*progress.outdated},
+            "disputed": progress.disputed,
+            "outdated": progress.outdated,
+            "failed": has_failed,
+            "new": not (is_annotated or has_failed or any(one.state == "pending" for one in results)),
+            "done": progress.is_done,
+        }
+        return [key for key, does in fits.items() if does]
+
+    def counts(self, resources: Sequence[Resource]) -> Counter[str]:
+        return Counter(key for one in resources for key in self.groups(one))
+
+    def overview(self, resource: Resource) -> Overview:
+        name, results = title_of(resource.name), self._results.get(resource.id, [])
+        unfinished = [*self._failures(results), *(one for one in results if one.state == "pending")]
+        last, groups = unfinished[-1] if unfinished else None, self.groups(resource)
+        job, progress = app.records.get(last.job_id) if last else None, self._progress.get(resource.id)
+        if resource.is_withheld:
+            state, words = "withheld", f"{resource.status}. Whoever runs the server can release it."
+        elif last:
+            state, words = _unfinished(last, job, name)
+        elif progress:
+            state, words = "done" if progress.is_done else "begun", _left(progress)
         else:
-            state, words = "new", "Not annotated yet"
-        warnings = [without_paths(warning, one.name, name) for warning in remarks(library, results)]
-        types = [*entity_types(known.get(one.id, ())).values()]
-        found.append(Overview(one.id, name, state, words, job, types, warnings))
-    return found
+            state, words = (
+                ("ready", "Ready to review") if "review" in groups else ("new", "Not annotated yet")
+            )
+        # What the words say, or a person has dismissed, is no warning as well.
+        told = [
+            one._replace(state="complete", warnings=[])
+            if (last and one.job_id == last.job_id) or (one.resource_id, one.job_id) in self._dismissed
+            else one
+            for one in results
+        ]
+        said = [words, *remarks(self._library, told), *([_left(progress)] if last and progress else [])]
+        words, *warnings = (without_paths(one, resource.name, name) for one in said)
+        return Overview(
+            resource.id, name, state, words, job, [*entity_types(results).values()], warnings, groups
+        )
+
+    def _failures(self, results: Sequence[Result]) -> Iterator[Result]:
+        for one in results:
+            is_lacking = one.state in ("failed", "not-read") and all(
+                w["code"] != "withheld" for w in one.warnings
+            )
+            if is_lacking and (one.resource_id, one.job_id) not in self._dismissed:
+                yield one
 
 
-def _unfinished(last: Result, job: Job | None, name: str) -> tuple[str, str] | None:
-    """Return the state and its words, unless the last job has given a result, or can no longer be retried."""
-    if job is None:
-        return None
-    if app.records.is_stopped(job):
+def _left(progress: Progress) -> str:
+    """Say what is left of a review that has begun."""
+    new = [one for one in progress.types_left if one not in progress.outdated] * progress.was_finished
+    said = [
+        "✓ Done" if progress.is_done else "" if progress.was_finished else "Review begun",
+        new and f"New marks to review: {', '.join(new)}",
+        progress.outdated and f"Reviewed under an old definition: {', '.join(progress.outdated)}",
+        progress.disputed and f"{progress.disputed:,} disputed",
+    ]
+    return " · ".join(str(one) for one in said if one)
+
+
+def _unfinished(last: Result, job: Job | None, name: str) -> tuple[str, str]:
+    """Return the state and the words for a job that has given no result. Its record may have expired."""
+    if job and app.records.is_stopped(job):
         return "stopped", f"Waiting: {STOPPED}."
     if last.state == "pending":
-        waiting = "Waiting for its command" if job.is_commands else "Waiting for a worker"
-        return "active", waiting if job.status == "pending" else f"{job.percentage}%"
-    if isinstance(job, FailedJob):
-        return "failed", f"Failed: {job.error.rstrip('.')}. What was finished is kept."
-    if last.state == "failed":
-        return "cancelled", "Cancelled. What was finished is kept."
-    problem = outcome_of(job, name).problem if isinstance(job, CompleteJob) else None
-    return ("declined", problem) if problem else None
+        waiting = "Waiting for its command" if job and job.is_commands else "Waiting for a worker"
+        return "active", f"{job.percentage}%" if job and job.status != "pending" else waiting
+    why = "; ".join(one.message.rstrip(".") for one in last.said)
+    if last.state == "not-read":
+        return "declined", (
+            isinstance(job, CompleteJob) and outcome_of(job, name).problem
+        ) or f"Not read: {why}."
+    rest = "What was finished is kept." if job else "To try again, start a new job."
+    if any(one.code == "cancelled" for one in last.said):
+        return "cancelled", f"Cancelled. {rest}"
+    return "failed", f"Failed: {why}. {rest}"

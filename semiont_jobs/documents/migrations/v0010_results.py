@@ -43,6 +43,7 @@ def upgrade() -> None:
         sa.Column("current_job", sa.Text),
         sa.Column("current_at", UtcTime),
         sa.Column("definition", sa.Text),
+        sa.Column("is_dismissed", sa.Boolean),
     )
     connection = op.get_bind()
     for resource_id in connection.scalars(sa.text("SELECT id FROM resources")).all():

@@ -1,9 +1,10 @@
 """The list of documents, and a document under review."""
 
+from datetime import UTC, datetime
+
 from fastapi import APIRouter, Request, Response
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of
 from semiont_jobs.exports.html.view import Item
 from semiont_jobs.reviews.review import STATES, VERDICTS
@@ -11,20 +12,42 @@ from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.workflows.overview import overviews
+from semiont_jobs.workflows.overview import TO_DO, Standings, unread_files
 from semiont_jobs.workflows.reviewing import USUAL_TYPES, Opened, open_part, picture_of
 
 router = APIRouter()
 
 
 @router.get("/")
-def home(request: Request, access: Caller, name: str = "", page: int = 1) -> Response:
-    named = [one for one in reversed(access.resources()) if name.casefold() in one.name.casefold()]
-    paged, palette = Paged(request, named, page), Palette()
-    rows = overviews(access, paged.items)
-    types = [*dict.fromkeys([*USUAL_TYPES, *(name for row in rows for name in row.types)])][:12]
-    values = {"page": paged, "rows": rows, "name": name, "colour": palette.colour, "types": types}
-    return shown("home.html", "Documents", access, section="Documents", **values)
+def home(request: Request, access: Caller, name: str = "", show: str = "", page: int = 1) -> Response:
+    seen_at, library, part = datetime.now(UTC), access.library, name.casefold()
+    named = listed = [one for one in reversed(access.resources()) if part in title_of(one.name).casefold()]
+    unread = [one for one in unread_files(access) if part in one.name.casefold()]
+    if show:
+        standings = Standings(library, access.project)
+        listed = [one for one in named if show in standings.groups(one)]
+    paged, paged_unread = (
+        Paged(request, listed, page),
+        Paged(request, unread, page if show == "unread" else 1),
+    )
+    standings = Standings(library, access.project, {one.id for one in paged.items})
+    rows, counts = [*map(standings.overview, paged.items)], standings.counts(named)
+    groups = [(key, title, counts[key]) for key, title in TO_DO.items()]
+    return shown(
+        "home.html",
+        "Documents",
+        access,
+        section="Documents",
+        page=paged,
+        rows=rows,
+        unread=paged_unread,
+        groups=[("", "All", len(named)), *groups, ("unread", "Not read", len(unread))],
+        total=len(named),
+        name=name,
+        show=show,
+        seen_at=seen_at.isoformat(),
+        types=[*dict.fromkeys([*USUAL_TYPES, *(name for row in rows for name in row.types)])][:12],
+    )
 
 
 @router.get("/documents/{resourceId}")

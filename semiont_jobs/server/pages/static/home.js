@@ -1,4 +1,4 @@
-// Adding files, estimating and starting jobs, and showing their progress.
+// The list of documents: adding and deleting them, estimating and starting jobs, and showing their progress.
 import { $, $$, api, counted, number, rendered, request, swap } from "./api.js";
 import { offerDownloads } from "./export.js";
 import { dollars, follow, hasEnded } from "./jobs.js";
@@ -6,6 +6,7 @@ import { complain, guarded, say } from "./notices.js";
 
 const ESTIMATED_AT_ONCE = 100;
 const ticked = new Set();
+const uploaded = new Map();
 const followed = new Map();
 let asked = 0;
 let drawn = 0;
@@ -16,14 +17,16 @@ async function refresh() {
   const page = await rendered(location.href);
   if (turn !== drawn) return;
   const wasOpen = $(".menu[open]");
+  const hadFocus = $("#documents").contains(document.activeElement);
   swap(page, "documents");
+  if (hadFocus && document.activeElement === document.body) $("#list").focus({ preventScroll: true });
   if (wasOpen) $(".menu").open = true;
   showTicks();
   watchRows();
 }
 
 function watchRows() {
-  for (const row of $$('[data-state="active"]')) watch(row.dataset.job);
+  for (const row of $$('[data-state="active"][data-job]')) watch(row.dataset.job);
   for (const [id, job] of followed) showJob(id, job);
 }
 
@@ -36,7 +39,7 @@ function watch(id) {
   }).then(() => {
     clearTimeout(timer);
     timer = setTimeout(guarded(refresh), 100);
-  }, (error) => complain(error.message));
+  }, guarded((error) => Promise.reject(error)));
 }
 
 function showJob(id, job) {
@@ -59,14 +62,22 @@ function showTicks() {
   if ($("#all")) $("#all").checked = boxes.every((box) => box.checked);
 }
 
+const typedLimit = () => ($("#annotate").maxCost.value ? { maxCost: Number($("#annotate").maxCost.value) } : {});
+
+/** Resolves to the value of the button that closes the dialog, or to "" for Esc. */
+function ask(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+}
+
 function jobs() {
   const form = new FormData($("#annotate"));
   const names = [...form.getAll("type"), ...form.get("others").split(",")].map((name) => name.trim());
   const entityTypes = [...new Map(names.filter(Boolean).map((name) => [name.toLowerCase(), name])).values()];
-  const cap = form.get("maxCost") ? { maxCost: Number(form.get("maxCost")) } : {};
   const language = $("#reading").sourceLanguage.value.trim();
   const params = { entityTypes, model: form.get("model"), ...(language && { sourceLanguage: language }) };
-  const job = (resourceId) => ({ metadata: { type: "reference-annotation", ...cap }, params: { resourceId, ...params } });
+  const job = (resourceId) => ({ metadata: { type: "reference-annotation", ...typedLimit() }, params: { resourceId, ...params } });
   return entityTypes.length ? [...ticked].map(job) : [];
 }
 
@@ -96,27 +107,52 @@ async function estimate() {
   $("#start").disabled = false;
 }
 
-async function upload(files) {
+let uploads = Promise.resolve();
+
+/** One lot after another, since each may have a question. */
+const upload = (files) => (uploads = uploads.then(guarded(() => add(files))));
+
+async function add(files) {
   const { password, ...fields } = Object.fromEntries(new FormData($("#reading")));
   const options = Object.entries(fields).filter(([, value]) => value.trim());
   const headers = password ? { "Document-Password": encodeURIComponent(password) } : {};
-  let added = 0;
+  const notRead = [];
+  let [added, forAll] = [0, null];
+  async function send(name, body, ifTaken, isLast) {
+    const query = new URLSearchParams([["name", name], ["ifTaken", ifTaken], ...options]);
+    try {
+      return await (await request(`/v1/resources?${query}`, { method: "POST", body, headers })).json();
+    } catch (error) {
+      if (error.body?.code !== "name-taken") throw error;
+      $("#taken-words").textContent = `The project has another ${name}. If you add this one, ${error.message}.`;
+      $("#taken-rest").hidden = isLast;
+      const choice = forAll ?? (await ask($("#taken")));
+      if ($("#taken input").checked) forAll = choice;
+      return choice ? send(name, body, choice) : { resources: [], unread: [], warnings: [] };
+    }
+  }
+  $("#taken input").checked = false;
   for (const [at, [name, body]] of files.entries()) {
     say(`Adding ${name} (${at + 1} of ${files.length})…`);
     try {
-      const query = new URLSearchParams([["name", name], ...options]);
-      const answer = await (await request(`/v1/resources?${query}`, { method: "POST", body, headers })).json();
-      for (const one of answer.resources) ticked.add(one.id);
-      for (const one of answer.unread) complain(`Not read: ${one.name}: ${one.reason}`);
+      const answer = await send(name, body, "refuse", at === files.length - 1);
+      for (const one of answer.resources) {
+        for (const [id, own] of uploaded) if (own === one.name) ticked.delete(id);
+        ticked.add(one.id);
+        uploaded.set(one.id, one.name);
+      }
+      notRead.push(...answer.unread);
       for (const one of answer.warnings) complain(`${name}: ${one}`);
       added += answer.resources.length;
     } catch (error) {
+      if (error.body?.code === "other-project") return say("Nothing more was added.");
       complain(`Not added: ${error.message.includes(name) ? "" : `${name}: `}${error.message}`, {
         "How to read it": () => ($("#reading").parentElement.open = true),
       });
     }
   }
-  say(added ? `Added ${counted(added, "document")}.` : "Nothing was added.");
+  const rest = notRead.length ? ` ${counted(notRead.length, "part")} gave no document.` : "";
+  say((added ? `Added ${counted(added, "document")}.` : "Nothing was added.") + rest);
   await Promise.all([refresh(), estimate()]);
 }
 
@@ -175,10 +211,45 @@ addEventListener("change", ({ target }) => {
   showTicks();
   estimate();
 });
+
+async function remove({ resource }) {
+  const { seenAt } = $("#documents").dataset;
+  const { documents, earlierVersions, reviews, reviewers } = await api("GET", `/v1/resources/${resource}/deletion`);
+  const [name, ...others] = documents;
+  const goes = [
+    "its marks and jobs",
+    reviews && `${counted(reviews, "review")} by ${reviewers.join(", ")}`,
+    earlierVersions && counted(earlierVersions, "earlier version"),
+    others.length && `${counted(others.length, "document")} that came of it (${others.slice(0, 5).join(", ")}${others[5] ? ", …" : ""})`,
+  ];
+  $("#deleting-title").textContent = `Delete ${name}?`;
+  $("#deleting-words").textContent = `With it go: ${goes.filter(Boolean).join("; ")}. This cannot be undone.`;
+  if (!(await ask($("#deleting")))) return;
+  await api("DELETE", `/v1/resources/${resource}?${new URLSearchParams({ seenAt })}`);
+  say(`Deleted ${name}.`);
+  if (ticked.delete(resource)) estimate();
+}
+
+const actions = {
+  cancel: ({ job }) => api("POST", `/v1/jobs/${job}/cancel`),
+  retry: ({ job }) => $("#annotate").maxCost.reportValidity() && api("POST", `/v1/jobs/${job}/retry`, typedLimit()),
+  dismiss: ({ resource }) => api("DELETE", `/v1/resources/${resource}/failures`),
+  delete: remove,
+  forget: ({ unread }) => api("DELETE", `/v1/unread/${unread}`),
+  async forgetAll() {
+    for (const row of $$("[data-unread]")) await actions.forget(row.dataset);
+  },
+};
+const pressed = new Set();
 addEventListener("click", guarded(async ({ target }) => {
-  if (!target.dataset.do) return;
-  await api("POST", `/v1/jobs/${target.closest("li").dataset.job}/${target.dataset.do}`);
-  await refresh();
+  if (!target.dataset.do || pressed.has(target.id)) return;
+  pressed.add(target.id);
+  try {
+    await guarded(actions[target.dataset.do])(target.closest("li")?.dataset);
+    await refresh();
+  } finally {
+    pressed.delete(target.id);
+  }
 }));
 addEventListener("pageshow", guarded((event) => event.persisted && refresh()));
 
