@@ -79,9 +79,14 @@ def undo(ids: tuple[str, ...], by: str | None, project: str) -> None:
 @options.project
 def done(targets: tuple[str, ...], by: str | None, project: str) -> None:
     """Mark documents as done, which accepts every mark that is not yet reviewed."""
+    from semiont_jobs.reviews.listing import disputes_warning
+
     library = open_library()
     for resource in (named := named_resources(library, targets, project)):
         library.review(resource.id, "done", by=by or options.login_name())
+    progress = library.reviews.progress(project)
+    if count := sum(progress[one.id].disputed for one in named if one.id in progress):
+        complain(disputes_warning(count), "warning")
     click.echo(f"{counted(len(named), 'document')} done")
 
 

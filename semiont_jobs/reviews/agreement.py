@@ -105,7 +105,7 @@ def _finished(reviews: Reviews, project: str) -> Iterator[Resource]:
     progress = reviews.progress(project)
     with reviews.database.reading() as connection:
         resources = list_resources(connection, project)
-    for one in sorted(resources[::-1], key=lambda one: one.superseded_by is not None):
+    for one in sorted(resources, key=lambda one: (not one.superseded_by, one.created), reverse=True):
         if one.id in progress and progress[one.id].was_finished and not one.is_withheld:
             yield one
 

@@ -73,7 +73,7 @@ class Task(NamedTuple):
     """The kinds of result that are no span, nor an attribute of one."""
 
 
-def read_tasks(text: str, path: Path, by: str | None) -> list[Task]:
+def read_tasks(text: str, path: Path, by: str | None = None) -> list[Task]:
     """Read the tasks in an export as JSON or JSON-MIN. With `by`, all the annotations are that person's."""
     tasks = dict[object, tuple[int, _Task]]()
     for number, (line, given) in enumerate(json_items(text, path)):

@@ -97,7 +97,7 @@ class _Named:
             if one.marked.label == label:
                 keys[one.start, one.end, label].append(key)
         beside = [(one.start, one.end, label) for one in self._confirmed if one.label == label]
-        found = defaultdict(list)
+        found = defaultdict[Usage, list[Key]](list)
         for span, _, usage in group_document(self._text, [*keys, *beside]):
             found[usage] += keys.get(span, ())
         return found
