@@ -234,10 +234,12 @@ class EntityLists:
         marks = [one for one in reviewed.marks if one.start < one.end and one.is_entity]
         grouped = group_document(text, [(one.start, one.end, one.label) for one in marks])
         lost = [*reviewed.rejected, *(one for one in marks if one.decision == "changed")]
+        types = {kind for ruling in rulings.values() for kind in ruling.types}
         ruled = {
             read_name(alias_at(text, one.start, one.end, kind), kind).words
-            for kind in {kind for ruling in rulings.values() for kind in ruling.types}
             for one in lost
+            if one.is_entity
+            for kind in {one.label, *types}
         }
         # One that came since `rulings` were read has left its mark too.
         applied = {one.gist["review"]["id"] for one in lost if one.gist["review"].get("ruling")}

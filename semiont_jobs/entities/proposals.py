@@ -1,5 +1,6 @@
 """What a merge, a split, a reject or a retype would store, given the entities as they are."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 from semiont_jobs.documents.rows import check_name
@@ -7,9 +8,10 @@ from semiont_jobs.entities.corrections import parts_of, written_as
 from semiont_jobs.entities.finding import described, find
 from semiont_jobs.entities.lists import EntityList
 from semiont_jobs.entities.register import Entity
-from semiont_jobs.errors import InputError
-from semiont_jobs.names.name import fold
-from semiont_jobs.reviews import Review
+from semiont_jobs.errors import InputError, NotFoundError
+from semiont_jobs.names.grouping import Usage
+from semiont_jobs.names.name import Name, alias_at, fold, read_name
+from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.review import new_review
 from semiont_jobs.reviews.rulings import Ruling, as_stored
 
@@ -72,19 +74,42 @@ def splitting(listing: EntityList, name_or_id: str, entity: str | None, by: str)
 
 
 def ruling(
-    listing: EntityList, name_or_id: str, entity_type: str | None, new_type: str | None, by: str
+    reviews: Reviews, listing: EntityList, name_or_id: str, entity_type: str | None, new_type: str | None, by: str
 ) -> Review:
     """Return a reject, or with a `new_type` a retype."""
-    entity = find(listing, name_or_id, entity_type)
-    usages, names = listing.usages(entity), [*dict.fromkeys([entity.name, *entity.aliases])]
-    details = {"names": names, "type": entity.type, "parts": as_stored([usages])}
+    entity: Entity | None
+    try:
+        entity = find(listing, name_or_id, entity_type)
+        usages, names = listing.usages(entity), [*dict.fromkeys([entity.name, *entity.aliases])]
+    except NotFoundError:
+        if not (corrected := _corrected_by_hand(reviews, listing, name_or_id, entity_type)):
+            raise
+        entity, (alias, name) = None, corrected
+        usages, names = [Usage(name, name)], [alias]
+    details = {"names": names, "type": entity.type if entity else name.type, "parts": as_stored([usages])}
     if new_type is not None:
         check_name("a type", wanted := new_type.strip(), MAX_TYPE_CHARACTERS)
         alike = (one.type for one in listing.entities if one.type.casefold() == wanted.casefold())
         details["newType"] = next(alike, wanted)
         if all(usage.name.type.casefold() == wanted.casefold() for usage in usages):
-            raise InputError(f"{described(entity)} has that type already")
+            raise InputError(f"{names[0]:.200} has that type already")
     review = new_review("reject-name" if new_type is None else "retype-name", by, details=details)
     others = (usage for one in listing.entities if one is not entity for usage in listing.usages(one))
     [spared] = as_stored([filter(Ruling(review).covers, others)])
     return review.model_copy(update={"details": details | {"spared": spared}})
+
+
+def _corrected_by_hand(
+    reviews: Reviews, listing: EntityList, words: str, entity_type: str | None
+) -> tuple[str, Name] | None:
+    """Find a name that is no entity's any more, because people have rejected or changed each mention."""
+    wanted, content = fold(words).split(), functools.lru_cache(4)(reviews.content)
+    for review in reversed(reviews.all(listing.project) if entity_type else ()):
+        if review.old and review.resource_id in listing.stamps and not review.undone_at:
+            old = review.old.marked
+            if old.is_entity and old.label.casefold() == str(entity_type).strip().casefold():
+                text = content(review.resource_id).text
+                if fold(text[old.start : old.end]).split() == wanted:
+                    alias = alias_at(text, old.start, old.end, old.label)
+                    return alias, read_name(alias, old.label)
+    return None

@@ -1,14 +1,14 @@
 """A project's entities, named and counted from its documents' mentions."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from semiont_jobs.documents.rows import digest
 from semiont_jobs.entities.corrections import corrected
 from semiont_jobs.names.grouping import Usage, group_project
-from semiont_jobs.names.name import Name, fold, kind_of, without_possessive
+from semiont_jobs.names.name import Name, fold, kind_of, read_name, without_possessive
 from semiont_jobs.reviews import Review
 
 
@@ -26,6 +26,14 @@ class Entity(NamedTuple):
     def state(self) -> str:
         """A digest of its name, type and aliases, by which a change says what the person saw."""
         return digest(self.name, self.type, *sorted(self.aliases))
+
+    @property
+    def other_names(self) -> list[list[str]]:
+        """Its aliases that are more than a spelling of its name. Those that read as one name are together."""
+        spellings = defaultdict(list)
+        for alias in self.name, *self.aliases:
+            spellings[read_name(alias, self.type)].append(alias)
+        return [*spellings.values()][1:]
 
     def has_words(self, words: str) -> bool:
         """Return whether these words are part of an alias, in any case and with any accents."""

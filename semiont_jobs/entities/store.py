@@ -2,8 +2,8 @@
 
 import json
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict, Unpack
 
@@ -14,7 +14,7 @@ from semiont_jobs.entities.lists import EntityList, EntityLists
 from semiont_jobs.entities.proposals import Seen, check_seen, merging, ruling, splitting
 from semiont_jobs.entities.register import Entity
 from semiont_jobs.names.grouping import Span
-from semiont_jobs.readers.sentences import sentence_around
+from semiont_jobs.readers.sentences import sentence_span
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.rulings import Ruling
 from semiont_jobs.reviews.store import corrections, corrections_stamp, store
@@ -58,6 +58,8 @@ class Shown:
     mentions: list[Mention]
     companions: list[Companion]
     """The entities that occur with it most."""
+    shared: Mapping[str, list[Mention]]
+    """By another entity's id: this one's first mention in each sentence that has both."""
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -70,6 +72,7 @@ class Shown:
             "mentions": [camel(one._asdict()) for one in self.mentions],
             "occursWith": [
                 {"id": one.id, "name": one.name, "type": one.type, "documents": documents, "nearby": nearby}
+                | {"sentences": len(self.shared.get(one.id, ()))}
                 for one, documents, nearby in self.companions
             ],
         }
@@ -146,6 +149,7 @@ class Entities:
             names = {one: find_resource(connection, one).name for one in listing.documents(entity)}
         documents, mentions = list[Appearance](), list[Mention]()
         shared, nearby = Counter[str](), Counter[str]()
+        sentences = defaultdict[str, dict[tuple[str, int], Mention]](dict)
         for resource_id in sorted(names, key=lambda one: (names[one], one)):
             found = self._lists.mentions(listing, resource_id)
             starts, ids = [span[0] for span in found], [one.id for one in found.values()]
@@ -154,13 +158,23 @@ class Entities:
             documents.append(Appearance(resource_id, name, len(own)))
             shared.update(set(ids) - {entity.id})
             for start, end, _ in own:
-                sentence = sentence_around(text, start, end)
+                first, last = sentence_span(text, start, end)
+                sentence = " ".join(text[first:last].split())
                 mentions.append(Mention(resource_id, name, start, end, text[start:end], sentence))
+                for other in {*ids[bisect_left(starts, first) : bisect_left(starts, last)]} - {entity.id}:
+                    sentences[other].setdefault((resource_id, last), mentions[-1])
                 low, high = bisect_left(starts, start - NEARBY), bisect_left(starts, start + NEARBY)
                 nearby.update({*ids[low:high]})
         companions = [Companion(listing.by_id[one], count, nearby[one]) for one, count in shared.items()]
         companions.sort(key=lambda one: (-one.documents, -one.nearby, -one.entity.mentions, one.entity.name))
-        return Shown(entity, documents, mentions, companions[:COMPANIONS])
+        together = {other: [*own.values()] for other, own in sentences.items()}
+        return Shown(entity, documents, mentions, companions[:COMPANIONS], together)
+
+    def beside(self, project: str, shown: Shown, other_id: str) -> tuple[Entity, list[Mention]]:
+        """Return another entity, and the shown one's mentions in their shared sentences or else documents."""
+        listing = self._lists.current(project)
+        documents = {*listing.documents(other := find(listing, other_id))}
+        return other, shown.shared.get(other.id) or [one for one in shown.mentions if one.resource_id in documents]
 
     def corrections(self, project: str) -> list[Review]:
         """List the merges, splits, rejects and retypes that are not undone, the latest first."""
@@ -192,7 +206,7 @@ class Entities:
         **guards: Unpack[Guards],
     ) -> Ruled:
         """Reject an entity's mentions that nobody has decided on, in later documents too."""
-        return self._rule(project, lambda now: ruling(now, name_or_id, type, None, by), guards)
+        return self._rule(project, lambda now: ruling(self._reviews, now, name_or_id, type, None, by), guards)
 
     def retype(
         self,
@@ -205,13 +219,14 @@ class Entities:
         **guards: Unpack[Guards],
     ) -> Ruled:
         """Give another type to an entity's mentions that nobody has decided on, in later documents too."""
-        return self._rule(project, lambda now: ruling(now, name_or_id, type, new_type, by), guards)
+        return self._rule(project, lambda now: ruling(self._reviews, now, name_or_id, type, new_type, by), guards)
 
     def _correct(self, project: str, propose: Callable[[EntityList], Review], guards: Guards) -> Corrected:
-        review, about = self._store(project, propose, guards)
-        details, listing = review.details or {}, self._lists.current(project)
-        keys = {json.dumps(usage) for part in details["parts"] for usage in part} | about
-        made = {listing.by_usage[key] for key in keys if key in listing.by_usage}
+        review, before = self._store(project, propose, guards)
+        keys = (json.dumps(usage) for part in (review.details or {})["parts"] for usage in part)
+        about = {before.by_usage[key].id for key in keys if key in before.by_usage}
+        after = self._lists.current(project).by_usage
+        made = {after[key] for one in about for key in before.members[one][0] if key in after}
         return Corrected(review, sorted(made, key=lambda one: (-one.mentions, one.name)))
 
     def _rule(self, project: str, propose: Callable[[EntityList], Review], guards: Guards) -> Ruled:
@@ -227,8 +242,8 @@ class Entities:
 
     def _store(
         self, project: str, propose: Callable[[EntityList], Review], guards: Guards
-    ) -> tuple[Review, set[str]]:
-        """Store a correction, and return it with the keys of the usages of the entities that it is about."""
+    ) -> tuple[Review, EntityList]:
+        """Store a correction, and return it with the entities as they were before it."""
         review_id = guards.get("review_id")
         while not (review_id and (review := self._reviews.get(review_id, project))):
             listing = self._lists.current(project)
@@ -240,7 +255,5 @@ class Entities:
                 # If another correction came first, this one is judged again by what that has left.
                 if corrections_stamp(connection, project) == listing.corrections:
                     store(connection, project, [review])
-                    parts = (review.details or {})["parts"]
-                    about = {listing.by_usage[json.dumps(usage)].id for part in parts for usage in part}
-                    return review, {key for one in about for key in listing.members[one][0]}
-        return review, set()
+                    return review, listing
+        return review, self._lists.current(project)

@@ -1,6 +1,8 @@
 import csv
+import json
 
 from semiont_jobs.testing import mentions
+from tests.mentions import annotated
 
 NAMES = ["Sherlock Holmes", "Holmes", "Irene Adler", "the woman", "=Bond\x1b"]
 
@@ -42,3 +44,22 @@ def test_from_a_folder_to_corrected_entities_and_their_table(site, model):
     assert rows[2][1:] == ["Sherlock Holmes", "Person", "Holmes; Sherlock Holmes", "2", "1"]
     assert rows[3][1].startswith("'=Bond")
     assert site.cli("export", "cases/a.txt", "--format", "entities").stdout.count("\n") == 3
+
+
+def test_a_name_is_retyped_and_rejected_in_every_export(site):
+    annotated(site.library, "a", "[Paris] met [Ada Lovelace]. [Lovelace] left [Rome|Location].")
+    site.library.review(annotated(site.library, "b", "[Lovelace] wrote."), "done", by="bo")
+    assert site.cli_json("entities", "retype", "Paris", "Location")["mentions"] == 1
+    said = site.cli("entities", "reject", "Lovelace", "--type", "Person").stdout
+    assert said.splitlines() == [
+        "Ada Lovelace (Person) is rejected: 2 mentions in 1 document, and any that come later",
+        "it covers: Ada Lovelace; Lovelace",
+        "mentions that stay, because somebody accepted, added or changed them: 1",
+    ]
+    assert "Paris (Person → Location)" in site.cli("reviews", "list").stdout
+    for only in ("--entities", "Location"), ():
+        exported = site.cli("export", "--format", "jsonl", *only).stdout
+        assert [one["type"] for one in json.loads(exported.splitlines()[0])["entities"]] == ["Location"] * 2
+    # An import of an unchanged export brings nothing back.
+    site.cli("import", site.file("marks.jsonl", exported), "--by", "cy")
+    assert {one.name: one.mentions for one in site.library.entities.all()} == {"Paris": 1, "Rome": 1, "Lovelace": 1}

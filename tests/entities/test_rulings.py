@@ -86,6 +86,13 @@ def test_a_retype_keeps_the_entity_whole_and_spares_one_that_shares_an_alias(lib
     assert listed(library) == before
 
 
+def test_a_name_can_be_ruled_on_once_its_last_mention_is_corrected(library):
+    first = annotated(library, "a", "[Paris] is large.")
+    library.review(first, "change", by="ada", annotation_id=library.reviewed(first)[0]["id"], type="Location")
+    assert library.entities.retype("default", "Paris", "Location", by="ada", type="Person")[1:] == (0, 0, 0)
+    assert marks(library, annotated(library, "b", "[Paris] fell.")) == ["Paris Location changed"]
+
+
 def test_a_change_is_refused_if_the_entity_is_not_as_it_was_seen(library):
     annotated(library, "a", "[Ada Lovelace] met [Bo].")
     seen = {one.id: one.state for one in library.entities.all()}

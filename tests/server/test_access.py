@@ -62,6 +62,8 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
             ("delete", f"/v1/resources/{own}/reviews/{review_id}", None),
             ("post", "/v1/entities/merge", {"names": entity_ids}),
             ("post", "/v1/entities/split", {"name": entity_ids[0]}),
+            ("post", "/v1/entities/reject", {"name": entity_ids[0]}),
+            ("post", "/v1/entities/retype", {"name": entity_ids[0], "newType": "Ship"}),
         ]
 
     def answered(method, path, body):

@@ -163,7 +163,7 @@ def test_entities_are_merged_and_passages_found(served, tab):
         tab.get_by_label(f"Merge {name}").check()
     tab.click("#merge")
     expect(tab.locator("#listing li")).to_have_count(1)
-    tab.get_by_role("button", name="Undo").click()
+    tab.locator("#said").get_by_role("button", name="Undo").click()
     expect(tab.locator("#listing li")).to_have_count(2)
     tab.get_by_role("link", name="Enchantress").click()
     tab.click(".mentions a")

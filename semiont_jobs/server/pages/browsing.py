@@ -32,23 +32,33 @@ def entities(
         (one, count) for one, count in counted if entity_type in ("", one.type) and one.has_words(q.strip())
     ]
     values = {"q": q, "type": entity_type, "types": sorted({one.type for one, _ in counted})}
-    paged = Paged(request, fitting, page)
+    paged, made = Paged(request, fitting, page), access.library.entities.corrections(access.project)
     return shown(
-        "browse.html", "Entities", access, section="Entities", document=resource, page=paged, **values
+        "browse.html", "Entities", access, section="Entities", document=resource, page=paged, corrections=made, **values
     )
 
 
+@router.get("/corrections")
+def corrections(request: Request, access: Caller, page: int = 1) -> Response:
+    paged = Paged(request, access.library.entities.corrections(access.project), page)
+    return shown("corrections.html", "Corrections", access, section="Entities", page=paged)
+
+
 @router.get("/entities/{entity_id}")
-def entity(request: Request, access: Caller, entity_id: str, page: int = 1) -> Response:
+def entity(request: Request, access: Caller, entity_id: str, page: int = 1, beside: Annotated[str, Query(alias="with")] = "") -> Response:
+    known = access.library.entities
     try:
-        found = access.library.entities.show(access.project, entity_id)
+        found = known.show(access.project, entity_id)
+        other, listed = known.beside(access.project, found, beside) if beside else (None, found.mentions)
     except NotFoundError:
-        raise Problem(404, "this project has no such entity. It may have been merged or split") from None
-    paged, documents = Paged(request, found.mentions, page), []
+        raise Problem(404, "this project has no such entity. It may have been merged, split, rejected or retyped") from None
+    paged, documents = Paged(request, listed, page), []
     for (resource_id, name), mentions in groupby(paged.items, lambda one: (one.resource_id, one.document)):
         text = access.library.content(resource_id).text
         documents.append((resource_id, name, [(one, context(text, one.start, one.end)) for one in mentions]))
     values = {"entity": found.entity, "companions": found.companions, "documents": documents, "page": paged}
+    types = sorted({one.type for one in known.all(access.project)} - {found.entity.type})
+    values |= {"shared": found.shared, "other": other, "types": types}
     return shown("mentions.html", found.entity.name, access, section="Entities", **values)
 
 

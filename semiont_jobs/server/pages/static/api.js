@@ -65,6 +65,8 @@ if (actingAs) {
   for (const type of ["click", "auxclick"]) addEventListener(type, tell, true);
   addEventListener("submit", ({ target: form }) => {
     if (!form.matches('[action^="/"]:not([action^="/v1/"])')) return;
+    // What a tab keeps, such as ticked entities, has the project's names in it.
+    if (form.matches('[action^="/sign-out"]')) sessionStorage.clear();
     if (form.method === "post") return void (form.action = withActingAs(form.action));
     const field = Object.assign(document.createElement("input"), { type: "hidden", name: "as", value: actingAs });
     form.append(field);
