@@ -74,7 +74,12 @@ def splitting(listing: EntityList, name_or_id: str, entity: str | None, by: str)
 
 
 def ruling(
-    reviews: Reviews, listing: EntityList, name_or_id: str, entity_type: str | None, new_type: str | None, by: str
+    reviews: Reviews,
+    listing: EntityList,
+    name_or_id: str,
+    entity_type: str | None,
+    new_type: str | None,
+    by: str,
 ) -> Review:
     """Return a reject, or with a `new_type` a retype."""
     entity: Entity | None

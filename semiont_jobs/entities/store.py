@@ -174,7 +174,9 @@ class Entities:
         """Return another entity, and the shown one's mentions in their shared sentences or else documents."""
         listing = self._lists.current(project)
         documents = {*listing.documents(other := find(listing, other_id))}
-        return other, shown.shared.get(other.id) or [one for one in shown.mentions if one.resource_id in documents]
+        return other, shown.shared.get(other.id) or [
+            one for one in shown.mentions if one.resource_id in documents
+        ]
 
     def corrections(self, project: str) -> list[Review]:
         """List the merges, splits, rejects and retypes that are not undone, the latest first."""
@@ -219,7 +221,9 @@ class Entities:
         **guards: Unpack[Guards],
     ) -> Ruled:
         """Give another type to an entity's mentions that nobody has decided on, in later documents too."""
-        return self._rule(project, lambda now: ruling(self._reviews, now, name_or_id, type, new_type, by), guards)
+        return self._rule(
+            project, lambda now: ruling(self._reviews, now, name_or_id, type, new_type, by), guards
+        )
 
     def _correct(self, project: str, propose: Callable[[EntityList], Review], guards: Guards) -> Corrected:
         review, before = self._store(project, propose, guards)

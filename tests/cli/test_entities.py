@@ -62,4 +62,8 @@ def test_a_name_is_retyped_and_rejected_in_every_export(site):
         assert [one["type"] for one in json.loads(exported.splitlines()[0])["entities"]] == ["Location"] * 2
     # An import of an unchanged export brings nothing back.
     site.cli("import", site.file("marks.jsonl", exported), "--by", "cy")
-    assert {one.name: one.mentions for one in site.library.entities.all()} == {"Paris": 1, "Rome": 1, "Lovelace": 1}
+    assert {one.name: one.mentions for one in site.library.entities.all()} == {
+        "Paris": 1,
+        "Rome": 1,
+        "Lovelace": 1,
+    }

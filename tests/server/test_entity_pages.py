@@ -25,9 +25,10 @@ def keyed(tab, selector, key="Enter"):
 
 
 def check(tab):
-    assert [one["id"] for one in Axe().run(tab).response["violations"] if one["impact"] in ("serious", "critical")] == []
+    assert [
+        one["id"] for one in Axe().run(tab).response["violations"] if one["impact"] in ("serious", "critical")
+    ] == []
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
-    #SHOT
 
 
 def test_entities_are_corrected_as_they_were_seen_and_each_correction_can_be_undone(site, browser):
@@ -63,7 +64,9 @@ def test_entities_are_corrected_as_they_were_seen_and_each_correction_can_be_und
     visit("Sherlock Holmes")
     expect(tab.get_by_label("Split off SHERLOCK HOLMES")).to_have_count(0)
     keyed(tab, "[aria-label='2 sentences with Paris']")
-    expect(tab.locator(".mentions li")).to_have_text(["SHERLOCK HOLMES met Paris.", "Mr. Holmes left Paris for Turin."])
+    expect(tab.locator(".mentions li")).to_have_text(
+        ["SHERLOCK HOLMES met Paris.", "Mr. Holmes left Paris for Turin."]
+    )
     annotated(library, "last", "[S. Holmes] wrote.")
     keyed(tab, "[aria-label='Split off Mr. Holmes']")
     expect(problems).to_contain_text("S. Holmes")

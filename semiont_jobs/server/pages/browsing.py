@@ -34,7 +34,14 @@ def entities(
     values = {"q": q, "type": entity_type, "types": sorted({one.type for one, _ in counted})}
     paged, made = Paged(request, fitting, page), access.library.entities.corrections(access.project)
     return shown(
-        "browse.html", "Entities", access, section="Entities", document=resource, page=paged, corrections=made, **values
+        "browse.html",
+        "Entities",
+        access,
+        section="Entities",
+        document=resource,
+        page=paged,
+        corrections=made,
+        **values,
     )
 
 
@@ -45,13 +52,21 @@ def corrections(request: Request, access: Caller, page: int = 1) -> Response:
 
 
 @router.get("/entities/{entity_id}")
-def entity(request: Request, access: Caller, entity_id: str, page: int = 1, beside: Annotated[str, Query(alias="with")] = "") -> Response:
+def entity(
+    request: Request,
+    access: Caller,
+    entity_id: str,
+    page: int = 1,
+    beside: Annotated[str, Query(alias="with")] = "",
+) -> Response:
     known = access.library.entities
     try:
         found = known.show(access.project, entity_id)
         other, listed = known.beside(access.project, found, beside) if beside else (None, found.mentions)
     except NotFoundError:
-        raise Problem(404, "this project has no such entity. It may have been merged, split, rejected or retyped") from None
+        raise Problem(
+            404, "this project has no such entity. It may have been merged, split, rejected or retyped"
+        ) from None
     paged, documents = Paged(request, listed, page), []
     for (resource_id, name), mentions in groupby(paged.items, lambda one: (one.resource_id, one.document)):
         text = access.library.content(resource_id).text
