@@ -31,6 +31,8 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
     review = owner.post(f"/v1/resources/{resource}/reviews", json=accepting).json()["id"]
     entities = [one["id"] for one in owner.get("/v1/entities").json()]
     ids = {"resourceId": resource, "jobId": job, "reviewId": review, "entityId": entities[0]}
+    owner.post("/v1/resources?name=Ada-secret.bin", content=bytes(range(256)))
+    ids["unreadId"] = owner.get("/v1/unread").json()[0]["id"]
     own = other.upload("Nothing much.")
     before = site.cli("export", "--project", "ours").stdout
 
