@@ -56,7 +56,7 @@ class WireModel(BaseModel):
 
 
 class JobWarning(WireModel):
-    """Something that was not read, checked or understood. It reaches logs, so it quotes no document."""
+    """Something that was not read, checked or understood. Logs and Flower show only its code."""
 
     code: str
     message: str

@@ -23,12 +23,12 @@ from semiont_jobs.transport.consumer import Consumer
 from semiont_jobs.transport.messages import TASK_ID, Received
 from semiont_jobs.transport.queues import job_type_of, task_name
 from semiont_jobs.transport.revoking import cancel_if_revoked
+from semiont_jobs.transport.summaries import shown_arguments
 from semiont_jobs.worker.claiming import next_job
 
 LONGEST_HOLD = 60
 """A job that waits for longer is left to upkeep, so that a worker holds no more than a minute's messages."""
 KILL_SECONDS = 30
-SHOWN_PARAMS = ("resourceId", "categories", "density", "tone", "outputMediaType")
 
 
 def strategy(task: Task, app: JobsApp, consumer: Consumer, **options: Any) -> Callable[..., None]:
@@ -118,18 +118,9 @@ def _strip(message: Message, chosen: Received, seconds: float) -> None:
     )
     eta = datetime.now(UTC) + timedelta(seconds=seconds + 0.005) if seconds else None
     message.headers.update(eta=eta and eta.isoformat(), expires=expiry and expiry.isoformat())
-    message.headers.update(argsrepr=_summary(job) if job else repr([chosen.job_id]), kwargsrepr="{}")
+    message.headers.update(argsrepr=shown_arguments(job) if job else repr([chosen.job_id]), kwargsrepr="{}")
     # The record, not this message, answers whoever waits for the result.
     message.headers.update(ignore_result=True, group=None)
-
-
-def _summary(job: Job) -> str:
-    """Say what the job is about, without its instructions or who asked."""
-    shown = {name: job.params[name] for name in SHOWN_PARAMS if name in job.params} | {"model": job.model}
-    if isinstance(types := job.params.get("entityTypes"), list):
-        shown["entityTypes"] = [one.get("name") if isinstance(one, dict) else one for one in types]
-    pairs = (f"{name}={value!r:.200}" for name, value in shown.items() if value is not None)
-    return " ".join([job.id, *pairs])
 
 
 def _nothing(*_: object) -> None:

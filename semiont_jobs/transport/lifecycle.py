@@ -49,6 +49,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
             raise SettingsError(error.explanation) from None
         telemetry.instrument_worker()
         control.take_over_commands()
+        worker.app.sender.worker_name = worker.hostname
         signals.task_revoked.connect(cancel_dropped)
         signals.worker_shutting_down.connect(self._hand_jobs_back)
         signals.worker_process_shutdown.connect(telemetry.flush)

@@ -35,6 +35,8 @@ class Sender:
 
     def __init__(self, app: Celery) -> None:
         self._app = app
+        self.worker_name: str | None = None
+        """Set in a worker. Flower would list any other process that sent it an event as a worker too."""
 
     def publish(self, job: Job, *, purpose: str | None = None, headers: JsonObject | None = None) -> bool:
         """Send the job's id. A failure is only logged: the job is on record, and upkeep sends it again."""
@@ -70,6 +72,8 @@ class Sender:
         request = Context({**follower.canvas, "id": task_id})
         lineage = {"parent_id": task_id, "root_id": request.root_id or task_id}
         state, result = outcome(job)
+        if state == states.REVOKED and task_id == job.id:
+            self._show_revoked(job)
         if state != states.SUCCESS:
             if isinstance(job, FailedJob) and job.last_failure:
                 result = error_of(job.failure_class, job.last_failure.error)
@@ -83,6 +87,13 @@ class Sender:
         if request.chain:
             _send(app, request.chain[-1], result, chain=request.chain[:-1], **lineage)
         app.backend.mark_as_done(task_id, result, request=request)
+
+    def _show_revoked(self, job: Job) -> None:
+        """Tell Flower of a cancelled job, which may have no task under way that could."""
+        if self.worker_name and not job.is_commands:
+            task = {"uuid": job.delivery.task_id, "name": task_name(job.metadata.type)}
+            with suppress(Exception), self._app.events.default_dispatcher(self.worker_name) as events:
+                events.send("task-revoked", terminated=False, signum=None, expired=False, **task)
 
     def send_failure_notice(self, job: FailedJob) -> bool:
         if not self._app.settings.is_rabbitmq:

@@ -30,6 +30,7 @@ from semiont_jobs.transport.handle import outcome
 from semiont_jobs.transport.options import as_json, follower_of, named, preparation, shortest
 from semiont_jobs.transport.queues import job_type_of
 from semiont_jobs.transport.routing import route_when_published
+from semiont_jobs.transport.summaries import shown_result
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.attempt import Attempt
 from semiont_jobs.worker.claiming import try_claim
@@ -171,7 +172,9 @@ class JobTask(Task):  # type: ignore[misc]
         if not (runtime.stopping.is_set() or runtime.outage):
             send_events(runtime, job)
         if job.status in ("complete", "skipped"):
-            return cast(JsonObject, outcome(job)[1])
+            result: JsonObject = outcome(job)[1]
+            # In a worker, only Flower and the log get this. Callers and links are answered from the record.
+            return result if self.request.is_eager or self.request.called_directly else shown_result(result)
         raise self._signal(job)
 
     def _show(self, event: str, **fields: Any) -> None:

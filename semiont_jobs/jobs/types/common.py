@@ -143,7 +143,7 @@ def params_class(job_type: str) -> type[Params]:
 
 
 class Result(WireModel):
-    """What a finished job answers. Logs and Flower show it, so it holds counts and no document text."""
+    """What a finished job answers. Logs and Flower show only its numbers and codes."""
 
     kind: str
 
