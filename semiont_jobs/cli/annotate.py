@@ -62,8 +62,9 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner, point_to_calls
     from semiont_jobs.exports.writers import as_stored
-    from semiont_jobs.exports.writing import check_pages, write_pages
+    from semiont_jobs.exports.writing import check_pages, has_pages
     from semiont_jobs.workflows.export import gather
+    from semiont_jobs.workflows.run_pages import write_run
 
     runner, reading = Runner.taken_from(given), options.take_reading(given)
     wanted = {
@@ -95,11 +96,11 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
 
     annotated = len(complete)
 
-    def gathered(*, with_entities: bool = False) -> Iterator["Annotated"]:
+    def gathered() -> Iterator["Annotated"]:
         """Yield the documents one at a time, so that a folder's annotations need not fit in memory."""
         for resource_id, job_ids in [*complete.items()]:
             try:
-                yield (one := gather(library, resource_id, job_ids, with_entities=with_entities))
+                yield (one := gather(library, resource_id, job_ids, with_entities=False))
                 if one.unmoved_warning:
                     complain_once(one.unmoved_warning, "warning")
             except SkippedError as withheld:
@@ -111,11 +112,11 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     else:
         for one in gathered():
             _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
-    if html and (complete or len(account.names) > 1):
-        written = write_pages(
-            Path(html), gathered(with_entities=True), several=several, files=account.entries
-        )
-        complain(f"wrote {written}", "note")
+    if html:
+        if written := write_run(Path(html), library, project, account, ended, several=several):
+            complain(f"wrote {written}", "note")
+        elif has_pages(Path(html)):
+            complain(f"{html} is left as it was, since no job is complete", "note")
     if given["keep_calls"]:
         point_to_calls(ended)
     runner.summarise(ended)

@@ -3,11 +3,13 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Annotated, Marked
+from semiont_jobs.readers.media_types import AS_TYPED
 from semiont_jobs.readers.sentences import sentence_span
 
 CONTEXT = 160
@@ -27,6 +29,8 @@ class Excerpt(NamedTuple):
     after: str
     place: str
     review_state: str
+    beside: Sequence[str] = ()
+    """The other entities in its sentence, by id, unless an earlier mention there has them."""
 
 
 class Excerpts:
@@ -55,16 +59,32 @@ class Excerpts:
 
 def excerpt_of(annotated: Annotated, marked: Marked, number: int) -> Excerpt:
     text = annotated.document.text
-    before, after = context(text, marked.start, marked.end)
+    before, after = context(
+        text, marked.start, marked.end, is_plain=annotated.document.media_type in AS_TYPED
+    )
     quote = " ".join(text[marked.start : marked.end].split())
     place = " ".join(map(str, annotated.document.place_at(marked.start) or ()))
     return Excerpt(annotated.resource_id, number, before, quote, after, place, marked.decision)
 
 
-def context(text: str, start: int, end: int) -> tuple[str, str]:
+def in_sentences(
+    text: str, spans: Iterable[tuple[int, int]], starts: Sequence[int], ids: Sequence[str]
+) -> Iterator[set[str]]:
+    """Yield the entities in the sentence of each span, or none if an earlier span is in that sentence.
+
+    `starts` and `ids` are those of all the text's mentions, in reading order.
+    """
+    seen = set()
+    for start, end in spans:
+        first, last = sentence_span(text, start, end)
+        yield set() if last in seen else {*ids[bisect_left(starts, first) : bisect_left(starts, last)]}
+        seen.add(last)
+
+
+def context(text: str, start: int, end: int, *, is_plain: bool = False) -> tuple[str, str]:
     """Return what the span's sentence has before it, and after it."""
     low, high = sentence_span(text, start, end)
-    before = on_one_line(_HEADING_OR_ITEM.split(text[low:start])[-1]).lstrip()
+    before = on_one_line(_HEADING_OR_ITEM.split(text[low:start])[-1], is_plain=is_plain).lstrip()
     after = _SPACE.sub(" ", _HEADING_OR_ITEM.split(text[end:high])[0]).rstrip()
     if len(before) > CONTEXT:
         before = "…" + re.sub(r"^\S{,20} ", "", before[-CONTEXT:])
@@ -73,6 +93,6 @@ def context(text: str, start: int, end: int) -> tuple[str, str]:
     return before, after
 
 
-def on_one_line(text: str) -> str:
-    """Return the text with single spaces, and without the markers of Markdown's headings and lists."""
-    return _SPACE.sub(" ", _MARKER.sub("", text))
+def on_one_line(text: str, *, is_plain: bool = False) -> str:
+    """Return the text with single spaces, and without the markers of headings and lists if it is Markdown."""
+    return _SPACE.sub(" ", text if is_plain else _MARKER.sub("", text))

@@ -55,6 +55,11 @@ def check_pages(out: Path, inputs: Sequence[str] = (), *, several: bool = False)
         raise InputError(f"{out} is a file, and the pages need a folder. Move it, or name another place.")
 
 
+def has_pages(out: Path) -> bool:
+    """Return whether an earlier page or index is in this place."""
+    return (out / "index.html" if out.is_dir() else out).is_file()
+
+
 def write_pages(
     out: Path,
     documents: Iterable[Annotated],

@@ -152,6 +152,8 @@ class Annotated:
     """The entity of each mention, by its start, end and type."""
     unmoved_warning: str | None = None
     """Names the reviews of an earlier version that have no place in this one."""
+    shortfalls: Sequence[str] = ()
+    """Says which types lack the result that was last asked for, and why."""
     export_id: str | None = None
     """The id by which an import finds what the export held."""
 

@@ -64,6 +64,8 @@ MEDIA_TYPES = {f".{suffix}": name for name, one in FORMATS.items() for suffix in
 TEXTS = (PLAIN, "text/markdown")
 WORKBOOKS = (XLSX, XLS)
 PICTURES = tuple(name for name, one in FORMATS.items() if one.reader == _PICTURE)
+AS_TYPED = (PLAIN, MAIL, OUTLOOK, PDF, *PICTURES)
+"""The formats in whose text a sign at the start of a line is the author's, and no Markdown."""
 CONTAINERS = tuple(name for name, one in FORMATS.items() if not one.reader and name not in TEXTS)
 """The formats that have no text of their own, only members."""
 

@@ -213,6 +213,7 @@ class Export:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
             annotated = with_types(annotated, self._types)
+            annotated = replace(annotated, shortfalls=shortfalls(self._results[resource_id]))
             if self._only_reviewed:
                 marks = [one for one in annotated.marks if one.decision or one.start == one.end]
                 self._unreviewed[resource_id] = len(annotated.marks) - len(marks)

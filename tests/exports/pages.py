@@ -21,7 +21,7 @@ def names(text, pattern, label="Person", **more):
     return [Marked(*match.span(), annotation) for match in re.finditer(pattern, text)]
 
 
-def document(text, marks=(), name="a.txt", jobs=(), entity=None):
+def document(text, marks=(), name="a.txt", jobs=(), entity=None, media_type="text/markdown"):
     """`entity` gives the name of a mention's entity, from its words."""
     entities = {
         (one.start, one.end, one.label): EntityName(f"{one.label} {named}", named)
@@ -30,4 +30,4 @@ def document(text, marks=(), name="a.txt", jobs=(), entity=None):
     }
     resource_id = f"res-{hashlib.sha256(f'{name} {text}'.encode()).hexdigest()[:32]}"
     marks = sorted(marks, key=lambda one: one[:2])
-    return Annotated(resource_id, name, Document(text), marks, jobs, bytes, entities=entities)
+    return Annotated(resource_id, name, Document(text, media_type), marks, jobs, bytes, entities=entities)

@@ -316,3 +316,31 @@ def test_a_passage_on_a_pdf_s_page_and_its_note_lead_to_each_other_in_the_dark(b
     assert ["rgb(0, 0, 0) solid" in outline for outline in outlines] == [True, True]
     browser.keyboard.press("Enter")
     assert focused(browser) == "n0"
+
+
+def test_plain_text_is_shown_as_typed_and_a_form_keeps_its_lines_in_any_format(browser, tmp_path):
+    signs = "# of units: 40\n+ 5 degrees at noon\n- 3 degrees at night"
+    form = (
+        "Patient: Ada Lovelace, born 10 December 1815\nAllergies: none known at the time of admission\n"
+        "Dose: 5 mg"
+    )
+    text = f"{signs}\n\n{form}\n"
+    (tmp_path / "page.html").write_text(page(document(text, names(text, "Ada"), media_type="text/plain")))
+    browser.goto((tmp_path / "page.html").as_uri())
+    assert browser.locator("main .row > *").all_inner_texts() == [signs, form]
+    assert [block.style for block in blocks(form)] == ["lines"]
+
+
+def test_each_of_the_notes_on_the_same_words_of_a_pdf_can_be_clicked(browser, tmp_path):
+    data = pdf(column("Ada Lovelace read the notes", "and mended a table."))
+    read = read_document(data, "application/pdf", name="a.pdf")
+    marks = [passage(13, 27, "Comment"), passage(13, 27, "Assessment"), passage(0, 3, "Comment")]
+    annotated = document(read.text, [*marks, *names(read.text, "Ada")])
+    (tmp_path / "page.html").write_text(page(replace(annotated, document=read, data=lambda: data)))
+    browser.goto((tmp_path / "page.html").as_uri())
+    for selector, count in ("rect.stripe", 2), (".badge", 3):
+        reached = set()
+        for one in browser.locator(selector).all():
+            one.click()
+            reached.add(browser.locator(".comment:target").get_attribute("id"))
+        assert len(reached) == count

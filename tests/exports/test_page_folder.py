@@ -3,17 +3,19 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.exports.html.folder import IN_LIST, IN_PAGE
 from semiont_jobs.exports.html.names import relative_names
 from semiont_jobs.exports.writing import write_pages
-from semiont_jobs.knowledge.annotated import FileEntry, JobNote
+from semiont_jobs.knowledge.annotated import EntityName, FileEntry, JobNote
 from semiont_jobs.readers.opening import files_under
-from semiont_jobs.testing import mentions
+from semiont_jobs.testing import Status, mentions
 from tests.exports.pages import document, names
 from tests.texts import diary, perfect
 
@@ -206,3 +208,63 @@ def test_a_page_in_the_place_of_the_folder_is_refused_before_any_call(site, mode
     calls = len(model.calls)
     assert "need a folder" in site.cli(*command, status=2).stderr
     assert len(model.calls) == calls > 0
+
+
+def test_failed_jobs_are_named_and_take_no_earlier_marks_away(site, model):
+    def annotate(refuses, *options):
+        model.script = lambda call: Status(400) if refuses(call) else perfect(call)
+        given = "in", "--entities", "Person", "--html", "site/", *options
+        said = site.cli("annotate", *given, status=1).stderr
+        return said, {file: file.read_text() for file in (site.folder / "site").rglob("*.html")}
+
+    def text_of(pages, start):
+        return next(text for file, text in pages.items() if file.name.startswith(start))
+
+    site.file("in/a.txt", "Ada Lovelace wrote.")
+    site.file("in/b.txt", "Charles Babbage read.")
+    site.file("in/c.txt", "Mary Somerville refused.")
+    _, first = annotate(lambda call: call.units == ["commenting"] or "refused" in call.text, "--comments")
+    assert re.search(r"(?s)Left out.*c\.txt.*no result for .*Person.*HTTP 400", text_of(first, "index"))
+    for start in "index", "a-txt":
+        assert re.search(r"no result for [Cc]omment.*HTTP 400", text_of(first, start))
+
+    said, second = annotate(lambda call: True, "--model", "openai:another")
+    assert ("site/ is left as it was" in said, second) == (True, first)
+
+    _, third = annotate(lambda call: "Babbage" in call.text, "--model", "openai:third")
+    assert first.keys() < third.keys()
+    assert ">Charles Babbage</mark>" in text_of(third, "b-txt")
+    for start in "index", "b-txt":
+        assert "only an earlier result for Person" in text_of(third, start)
+
+
+def test_a_merged_entity_s_page_counts_each_document_once_and_is_in_reading_order(tmp_path):
+    texts = {"a.txt": "Turin came first. Acme came second. Turin came third.", "b.txt": "Turin came last."}
+    documents = []
+    for name, text in texts.items():
+        one = document(text, [*names(text, "Turin", "Location"), *names(text, "Acme", "Organization")], name)
+        merged = {
+            (mark.start, mark.end, mark.label): EntityName("t", "Turin", "Location") for mark in one.marks
+        }
+        documents.append(replace(one, entities=merged))
+    write_pages(tmp_path, documents, several=True)
+    [shown] = (file.read_text() for file in tmp_path.glob("entities/*"))
+    assert "4 mentions in 2 documents" in shown
+    assert re.findall(r"came (\w+)", shown) == ["first", "second", "third", "last"]
+
+
+def test_an_entity_s_page_leads_to_those_that_occur_with_it_and_to_their_shared_sentences(tmp_path, browser):
+    texts = {"a.txt": "Ada met Charles, and Ada left. Ada slept. Mary read.", "b.txt": "Ada wrote."}
+    documents = [document(text, names(text, "Ada|Charles|Mary"), name) for name, text in texts.items()]
+    write_pages(tmp_path, documents, several=True)
+    browser.goto(next(tmp_path.glob("entities/ada-*")).as_uri())
+    listed = [" ".join(one.split()) for one in browser.locator(".companions li").all_inner_texts()]
+    assert listed == ["Charles 1 sentence", "Mary 1 document"]
+    browser.press(".companions .count a", "Enter")
+    assert browser.locator(".mentions li:visible").all_inner_texts() == ["Ada met Charles, and Ada left."]
+    found = Axe().run(browser).response["violations"]
+    assert [one["id"] for one in found if one["impact"] in ("serious", "critical")] == []
+    browser.press(".with:target a", "Enter")
+    assert browser.locator(".mentions li:visible").count() == 4
+    browser.get_by_role("link", name="Mary").press("Enter")
+    browser.wait_for_url("**/mary-*")

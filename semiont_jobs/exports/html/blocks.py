@@ -1,5 +1,6 @@
 """The headings, list items and paragraphs of a text, and the way that each runs."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +11,7 @@ RIGHT_TO_LEFT_SHARE = 0.4
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(?=\S)")
 _ITEM = re.compile(r"([ \t]*)(?:[-*+•]|(\d{1,3})[.)])[ \t]+(?=[^\s*-]|[*-]+[^\s*-])")
+_FIELD = re.compile(r"\s*\**\w[\w /-]{,30}\**:\** ")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U0001e800-\U0001efff]")
 _WORD = re.compile(r"[^\W\d_]\S*")
@@ -26,8 +28,17 @@ class Block(NamedTuple):
     """The depth of a heading, or of an item in a nested list."""
 
 
+def paragraphs(text: str, start: int = 0) -> Iterator[Block]:
+    """Yield the paragraphs of a plain text from `start` on, which keep their signs and their lines."""
+    for is_blank, run in itertools.groupby(_LINE.finditer(text, start), lambda line: line[0].isspace()):
+        if not is_blank:
+            lines = [*run]
+            at = lines[0].start()
+            yield Block(at, at, lines[-1].start() + len(lines[-1][0].rstrip()), "lines")
+
+
 def blocks(text: str, start: int = 0) -> Iterator[Block]:
-    """Yield the blocks of a text from `start` on. Only white space lies between them."""
+    """Yield the blocks of Markdown from `start` on. Only white space lies between them."""
     block, fence = None, ""
     for match in _LINE.finditer(text, start):
         line, at = match[0].rstrip(), match.start()
@@ -73,10 +84,11 @@ def _opened(line: str, at: int, before: Block | None, *, follows_colon: bool) ->
 
 
 def _styled(text: str, block: Block) -> Block:
-    """Let prose that was wrapped to a width flow again. Verse and tables keep their lines."""
+    """Let prose that was wrapped to a width flow again. Verse, tables and forms keep their lines."""
     if block.style != "prose":
         return block
     lines = text[block.start : block.end].splitlines()
     is_wrapped = all(40 <= len(line) <= 120 for line in lines[:-1])
     is_table = any(line.startswith("|") or "\t" in line.strip() for line in lines)
-    return block if is_wrapped and not is_table else block._replace(style="lines")
+    is_form = sum(1 for line in lines if _FIELD.match(line)) > max(1, len(lines) / 2)
+    return block if is_wrapped and not (is_table or is_form) else block._replace(style="lines")

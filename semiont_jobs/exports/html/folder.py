@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
-from semiont_jobs.entities.excerpts import Excerpts, excerpt_of
+from semiont_jobs.entities.excerpts import Excerpt, Excerpts, excerpt_of, in_sentences
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import relative_names, title_of, without_paths
 from semiont_jobs.exports.html.page import Link, Links, page, render
-from semiont_jobs.exports.html.view import Kind, View, view_of
+from semiont_jobs.exports.html.view import Item, Kind, View, view_of
 from semiont_jobs.knowledge.annotated import Annotated, FileEntry
 
 ENTITIES = "entities"
@@ -27,6 +27,8 @@ IN_INDEX = 12
 IN_LIST = 2000
 IN_PAGE = 500
 """Mentions on one page of an entity."""
+COMPANIONS = 20
+"""Entities that are listed as occurring with one."""
 
 
 class Written(NamedTuple):
@@ -43,7 +45,7 @@ class Entity:
     name: str
     type: str
     spellings: Counter[str] = field(default_factory=Counter)
-    documents: int = 0
+    documents: set[str] = field(default_factory=set)
 
     @property
     def mentions(self) -> int:
@@ -54,6 +56,15 @@ class Entity:
         return _file(self.name, self.id)
 
 
+class Companion(NamedTuple):
+    """An entity that occurs with another."""
+
+    entity: Entity
+    documents: int
+    sentences: Counter[int]
+    """How many sentences they share, by the part of the other's mentions."""
+
+
 class Folder:
     """Makes a folder's pages. `home` is the index's address from it, and `inside` its own from the index."""
 
@@ -61,6 +72,8 @@ class Folder:
         self._home, self._inside, self._palette = quote(home), quote(inside), Palette()
         self._written: dict[str, Written] = {}
         self._entities: dict[str, Entity] = {}
+        self._foremost: dict[str, list[str]] = {}
+        """The most mentioned entities of each document."""
         self._names: dict[str, str] = {}
         self._files: list[FileEntry] = []
 
@@ -104,12 +117,36 @@ class Folder:
         return f"{ENTITIES}/{self._entities[entity_id].file}"
 
     def _count(self, annotated: Annotated, view: View, excerpts: Excerpts) -> None:
+        # A merged entity is listed under each type of its mentions.
+        found = defaultdict[str, list[Item]](list)
+        types = {one.id: one.type for one in annotated.entities.values()}
         for kind, entities in view.entities.items():
             for one in entities:
-                entity = self._entities.setdefault(one.id, Entity(one.id, one.name, kind.label))
-                entity.spellings.update(item.quote for item in one.items)
-                entity.documents += 1
-                excerpts.add(one.id, (excerpt_of(annotated, item.marked, item.number) for item in one.items))
+                self._entities.setdefault(one.id, Entity(one.id, one.name, types.get(one.id) or kind.label))
+                found[one.id] += one.items
+        places = sorted((item.marked.start, key) for key, items in found.items() for item in items)
+        starts, ids = [start for start, _ in places], [key for _, key in places]
+        self._foremost[annotated.resource_id] = [key for key, _ in Counter(ids).most_common(COMPANIONS + 1)]
+        for key, items in found.items():
+            items.sort(key=lambda item: item.number)
+            self._entities[key].spellings.update(item.quote for item in items)
+            self._entities[key].documents.add(annotated.resource_id)
+            own = (excerpt_of(annotated, item.marked, item.number) for item in items)
+            beside = in_sentences(annotated.document.text, (item.marked[:2] for item in items), starts, ids)
+            excerpts.add(
+                key, (one._replace(beside=[*ids - {key}]) for one, ids in zip(own, beside, strict=True))
+            )
+
+    def _companions(self, entity: Entity, mentions: Iterable[Excerpt]) -> list[Companion]:
+        """Return the entities that share most sentences with this one, and then most documents."""
+        shared = {key: Counter[int]() for document in entity.documents for key in self._foremost[document]}
+        for at, mention in enumerate(mentions):
+            for key in mention.beside:
+                shared.setdefault(key, Counter())[at // IN_PAGE] += 1
+        others = [(self._entities[key], sentences) for key, sentences in shared.items() if key != entity.id]
+        found = [Companion(one, len(one.documents & entity.documents), shared) for one, shared in others]
+        found.sort(key=lambda one: (-one.sentences.total(), -one.documents, one.entity.name, one.entity.id))
+        return found[:COMPANIONS]
 
     def _account(self, files: Iterable[FileEntry]) -> None:
         entries = [*files] or [FileEntry(one.name, resource_id=key) for key, one in self._written.items()]
@@ -132,12 +169,14 @@ class Folder:
             Link(f"{at + 1:,}–{min(at + IN_PAGE, entity.mentions):,}", _file(entity.name, entity.id, number))
             for number, at in enumerate(range(0, entity.mentions, IN_PAGE))
         ]
+        companions = self._companions(entity, excerpts.of(entity.id))
+        values = {"entity": entity, "companions": companions}
         found = excerpts.of(entity.id)
         for part in parts:
             groups = itertools.groupby(itertools.islice(found, IN_PAGE), lambda one: one.resource_id)
             documents = [(self._names[key], self._written[key].file, [*own]) for key, own in groups]
             yield self._inner(
-                "entity.html", entity.name, entity.type, part, parts, entity=entity, documents=documents
+                "entity.html", entity.name, entity.type, part, parts, documents=documents, **values
             )
 
     def _lists(self, label: str, entities: Sequence[Entity]) -> Iterator[tuple[str, str]]:

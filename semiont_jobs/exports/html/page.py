@@ -34,17 +34,14 @@ class Links(NamedTuple):
 
 def page(annotated: Annotated, view: View | None = None, links: Links | None = None) -> str:
     title = title_of(annotated.name)
+    warnings = [*annotated.shortfalls, *(warning for job in annotated.jobs for warning in job.warnings)]
     return render(
         "page.html",
         title=title,
         view=view or view_of(annotated, Palette()),
         links=links,
         jobs=[(job.job_type, model_name(job.model), job.usage) for job in annotated.jobs],
-        warnings=dict.fromkeys(
-            without_paths(warning, annotated.name, title)
-            for job in annotated.jobs
-            for warning in job.warnings
-        ),
+        warnings=dict.fromkeys(without_paths(warning, annotated.name, title) for warning in warnings),
     )
 
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from semiont_jobs.errors import DeclinedError
-from semiont_jobs.exports.html.blocks import Block, blocks, direction
+from semiont_jobs.exports.html.blocks import Block, blocks, direction, paragraphs
 from semiont_jobs.exports.html.colours import Palette
+from semiont_jobs.exports.html.overlaps import badges, stripes
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.layout import Run
+from semiont_jobs.readers.media_types import AS_TYPED
 from semiont_jobs.readers.paged.reader import source_of
 
 MAX_PICTURES = 200
@@ -199,11 +201,19 @@ def _rows(
             for item, fragments in Counter(item for item, _, _ in boxes[number]).items():
                 item.fragments += fragments
                 item.rows += 1
-            picture = shown._asdict() | {"boxes": boxes[number], "start": start, "text": text[start:end]}
-            notes = [item for item, _, is_first in boxes[number] if is_first and item.note]
-            yield Row(notes=sorted(notes, key=lambda item: item.note), picture=picture)
+            own = boxes[number]
+            firsts = sorted((one for one in own if one[2] and one[0].note), key=lambda one: one[0].note)
+            notes, places = [item for item, _, _ in firsts], [box for _, box, _ in firsts]
+            picture = shown._asdict() | {
+                "boxes": [*zip(own, stripes([(item.lane, box) for item, box, _ in own]), strict=True)],
+                "badges": [*zip(notes, badges(places, shown.matrix, shown.width), strict=True)],
+                "start": start,
+                "text": text[start:end],
+            }
+            yield Row(notes=notes, picture=picture)
             start = end
-    yield from _text_rows(text, start, [item for item in items if item.marked.end > start])
+    found = (paragraphs if annotated.document.media_type in AS_TYPED else blocks)(text, start)
+    yield from _text_rows(text, [*found], [item for item in items if item.marked.end > start])
 
 
 def _pictures(annotated: Annotated) -> Iterator[Picture]:
@@ -217,8 +227,7 @@ def _pictures(annotated: Annotated) -> Iterator[Picture]:
             yield Picture(number, f"data:image/webp;base64,{base64.b64encode(image).decode()}", *frame)
 
 
-def _text_rows(text: str, start: int, items: list[Item]) -> Iterator[Row]:
-    found = [*blocks(text, start)]
+def _text_rows(text: str, found: Sequence[Block], items: list[Item]) -> Iterator[Row]:
     ends, touching = [block.end for block in found], defaultdict(list)
     for item in items if found else ():
         at = min(bisect.bisect_right(ends, item.marked.start), len(found) - 1)
