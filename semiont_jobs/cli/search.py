@@ -1,5 +1,6 @@
 """The commands `ingest`, `reindex` and `search`."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +11,8 @@ from semiont_jobs.workflows.documents import open_library
 
 if TYPE_CHECKING:
     from semiont_jobs.cli.running import Runner
+    from semiont_jobs.library import Library
+    from semiont_jobs.search.searcher import Found
     from semiont_jobs.workflows.account import Account
 
 JOB_TYPE = "parse-document"
@@ -86,22 +89,44 @@ def _index(
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @click.option("--limit", type=int, default=5, show_default=True)
+@click.option("--offset", type=int, default=0, help="Skip so many hits.")
 @click.option("--exact", is_flag=True, help="Only passages that have these words, in this order.")
 @options.as_json
 @options.project
-def search(words: tuple[str, ...], limit: int, exact: bool, as_json: bool, project: str) -> None:
+def search(words: tuple[str, ...], limit: int, offset: int, exact: bool, as_json: bool, project: str) -> None:
     """Find passages, by their words and by their meaning."""
+    from semiont_jobs.search import in_pieces
+
     library, query = open_library(), " ".join(words)
-    hits = library.search(query, project=project, limit=limit, exact=exact)
-    if note := library.searcher.note_on(hits, project, query, limit, exact=exact):
+    found = library.searcher.page(project, query, offset, limit, exact=exact)
+    for note in _notes(library, project, found, offset, exact=exact):
         complain(note, "note")
     if as_json:
-        print_fields(hits)
+        print_fields(found.hits)
         return
-    for hit in hits:
+    for hit in found.hits:
         place = library.content(hit.resource_id).place_at(hit.start)
         page = f", {place[0]} {place[1]}" if place else ""
         found_by = "with the query's words" if hit.has_words else "by meaning only"
         how = "exact" if exact else f"score {hit.score:.2f}, {found_by}"
         click.secho(one_line(f"{hit.name}{page}, {hit.start}-{hit.end} ({how})"), bold=True)
-        click.echo(click.wrap_text(one_line(hit.text), 100, "    ", "    ") + "\n")
+        pieces = in_pieces(one_line(hit.text), query, exact=exact) if hit.has_words else [one_line(hit.text)]
+        text = "".join(click.style(one, underline=True) if at % 2 else one for at, one in enumerate(pieces))
+        click.echo(click.wrap_text(text, 100, "    ", "    ") + "\n")
+
+
+def _notes(library: "Library", project: str, found: "Found", offset: int, *, exact: bool) -> Iterator[str]:
+    from semiont_jobs.search.coverage import REASONS
+    from semiont_jobs.workflows.account import some
+    from semiont_jobs.workflows.searching import extent, lack_of_words, not_searched
+
+    if not found.is_anything_indexed:
+        yield f"nothing is searchable in the project {project!r}; run `semiont-jobs ingest` first"
+    if lack := lack_of_words(found, exact=exact):
+        yield lack
+    for key, left in not_searched(library, project).items():
+        yield f"not searched: {len(left):,} {REASONS[key]}: {some([one.name for one in left])}"
+    if len(found.hits) < found.total:
+        end = offset + len(found.hits)
+        more = f"; --offset {end} or a higher --limit shows more" if end < found.total else ""
+        yield extent(found, offset) + more

@@ -1,6 +1,5 @@
 """Exact search: the passages that have the query's words, in their order, with no other between them."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
@@ -18,12 +17,16 @@ CHUNK_WORDS = 500
 FIRST_BATCH, LARGEST_BATCH = 50, 5000
 
 
-def find_phrase(connection: sa.Connection, project: str, query: str, limit: int) -> list[Hit]:
-    """Return the first passages in which the phrase begins, in the order in which they were indexed."""
+def find_phrase(connection: sa.Connection, project: str, query: str) -> Iterator[tuple[Hit, int]]:
+    """Yield the passages in which the phrase begins, in the order in which they were indexed.
+
+    Each comes with the start of its own range, before which a match is the previous passage's.
+    """
     if not (phrase := words_of(query)):
         raise InputError("an exact search needs a letter or a digit")
-    hits = (_hit(connection, chunk, phrase) for chunk in _candidates(connection, project, phrase))
-    return [*itertools.islice(filter(None, hits), limit)]
+    for chunk in _candidates(connection, project, phrase):
+        if hit := _hit(connection, chunk, phrase):
+            yield hit, chunk.own_start
 
 
 def _candidates(connection: sa.Connection, project: str, phrase: Sequence[str]) -> Iterator[Candidate]:

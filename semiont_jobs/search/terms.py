@@ -31,6 +31,9 @@ _SCRIPTS = regex.compile(
 )
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Hangul}\p{Line_Break=SA}]"
 _WORD = regex.compile(rf"{_UNSPACED}|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+_TYPED_WORD = regex.compile(
+    rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}\u00ad\u200d]--{_UNSPACED}]+", regex.V1
+)
 _CHARACTER = regex.compile(_UNSPACED)
 # Accents, the vowel signs of Hebrew and Arabic, and what is not seen. Stemmers need the letter й.
 _IGNORED = regex.compile(
@@ -52,6 +55,11 @@ def words_of(text: str) -> list[str]:
     plain = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
     plain = unicodedata.normalize("NFC", plain).replace("ı", "i").replace("đ", "d")
     return [word[:LONGEST_WORD] for word in _WORD.findall(plain)]
+
+
+def placed_words(text: str) -> list[tuple[str, int, int]]:
+    """Return the words as `words_of` does, each with its start and end in the text."""
+    return [(word, *typed.span()) for typed in _TYPED_WORD.finditer(text) for word in words_of(typed[0])]
 
 
 def is_character(word: str) -> bool:

@@ -38,9 +38,13 @@ def response_model(name: str, source: type, base: type[WireModel] = WireModel) -
 
 def paged(request: Request, items: Iterable[T], offset: int, limit: int, shown: Callable[[T], Any]) -> Json:
     page = [*islice(items, offset, offset + limit + 1)]
-    following = request.url.include_query_params(offset=offset + limit)
-    link = {"Link": f'<{following.path}?{following.query}>; rel="next"'} if page[limit:] else {}
+    link = next_link(request, offset + limit) if page[limit:] else {}
     return Json([*map(shown, page[:limit])], headers=link)
+
+
+def next_link(request: Request, offset: int) -> dict[str, str]:
+    following = request.url.include_query_params(offset=offset)
+    return {"Link": f'<{following.path}?{following.query}>; rel="next"'}
 
 
 async def chunks_within(request: Request, limit: int) -> AsyncIterator[bytes]:

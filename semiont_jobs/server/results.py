@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import IO, Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
 from semiont_jobs.exports.formats import FORMATS
@@ -14,11 +14,13 @@ from semiont_jobs.exports.html.names import without_paths
 from semiont_jobs.exports.writing import write_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.search import MAX_HITS, Hit
+from semiont_jobs.search.searcher import MAX_OFFSET
 from semiont_jobs.server.access import Caller
-from semiont_jobs.server.bodies import Json, response_model
+from semiont_jobs.server.bodies import Json, next_link, response_model
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import camel
 from semiont_jobs.workflows.export import Export, type_names
+from semiont_jobs.workflows.searching import not_searched
 
 MAX_QUERY_CHARACTERS = 2000
 """The longest query over HTTP. More would not fit in a URL."""
@@ -32,13 +34,31 @@ _DOWNLOADS = [download for one in FORMATS.values() for download in (one.download
 
 @router.get("/search", response_model=list[HitFacts], responses=documented(403))
 def search(
+    request: Request,
     access: Caller,
     q: Annotated[str, Query(min_length=1, max_length=MAX_QUERY_CHARACTERS)],
     limit: Annotated[int, Query(ge=1, le=MAX_HITS)] = 5,
+    offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
     exact: bool = False,
 ) -> Json:
-    """Passages of the documents that a `parse-document` job has indexed."""
-    return Json([camel(asdict(hit)) for hit in access.search(q, limit=limit, exact=exact)])
+    """Passages of the documents that a `parse-document` job has indexed. `Link` gives the next page.
+
+    The header `Search-Summary` is a JSON object: `total`, `isTotalExact`, `hasWords` (whether any passage has
+    the query's words), `notSearched` (documents and files, counted by reason), and `spans` for the first 100
+    hits (where each has the words).
+    """
+    found = access.search(q, offset, limit, exact=exact)
+    summary = {
+        "total": found.total,
+        "isTotalExact": found.is_total_exact,
+        "hasWords": found.has_words,
+        "notSearched": {key: len(some) for key, some in not_searched(access.library, access.project).items()},
+        # Proxies refuse a long header.
+        "spans": found.spans[:100],
+    }
+    link = next_link(request, offset + limit) if offset + limit < found.total else {}
+    headers = {"Search-Summary": json.dumps(summary, separators=(",", ":")), **link}
+    return Json([camel(asdict(hit)) for hit in found.hits], headers=headers)
 
 
 @router.get(

@@ -14,7 +14,7 @@ from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.library import Library
 from semiont_jobs.money.token_cap import TokenCap
 from semiont_jobs.search.query_embedding import EMBEDDED_CHARACTERS
-from semiont_jobs.search.ranking import Hit
+from semiont_jobs.search.searcher import Found
 from semiont_jobs.tasks import app
 from semiont_jobs.worker.events import log_events
 
@@ -68,10 +68,10 @@ class Access:
         (cap := cap_of(self.token)).begin(self.library.tokens.note_use)
         return cap
 
-    def search(self, query: str, *, limit: int = 10, exact: bool = False) -> list[Hit]:
+    def search(self, query: str, offset: int, limit: int, *, exact: bool) -> Found:
         if not exact:
             self.open_cap().pay_for_query(query[:EMBEDDED_CHARACTERS])
-        return self.library.search(query, project=self.project, limit=limit, exact=exact)
+        return self.library.searcher.page(self.project, query, offset, limit, exact=exact)
 
 
 def cap_of(token: Token) -> TokenCap:

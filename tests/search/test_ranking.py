@@ -162,7 +162,7 @@ def test_the_command_says_first_when_the_words_are_nowhere(site):
         True,
     )
     assert [hit["hasWords"] for hit in site.cli_json("search", "the boats", "--exact")] == [True]
-    assert "a higher --limit" in site.cli("search", "boats", "--exact", "--limit", "1").stderr
+    assert site.cli("search", "boats", "--exact", "--limit", "1").stderr == ""
     turned = site.cli("search", "boats the", "--exact")
     assert (turned.stdout, "in this order" in turned.stderr) == ("", True)
 

@@ -4,13 +4,19 @@ from itertools import groupby
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from semiont_jobs.entities.excerpts import context, on_one_line
 from semiont_jobs.errors import JobError, NotFoundError
-from semiont_jobs.search import highlighted
+from semiont_jobs.exports.html.names import without_paths
+from semiont_jobs.readers.media_types import AS_TYPED
+from semiont_jobs.search import in_pieces
+from semiont_jobs.search.coverage import REASONS
+from semiont_jobs.search.searcher import MAX_OFFSET
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
+from semiont_jobs.workflows.searching import extent, lack_of_words, not_searched
 
 HITS = 10
 
@@ -78,13 +84,20 @@ def entity(
 
 
 @router.get("/search")
-def search(access: Caller, q: str = "", exact: bool = False) -> Response:
-    resources = [one for one in access.resources() if not one.is_withheld]
-    hits, problem = [], ""
+def search(request: Request, access: Caller, q: str = "", exact: bool = False, page: int = 1) -> Response:
+    offset, found, problem = min((max(page, 1) - 1) * HITS, MAX_OFFSET), None, ""
     try:
-        hits = access.search(q, limit=HITS, exact=exact) if q.strip() else []
+        found = access.search(q, offset, HITS, exact=exact) if q.strip() else None
     except JobError as error:
         problem = problem_of(error).detail
+    paged = Paged(request, range(found.total if found else 0), page, HITS)
+    if found and paged.number < page:
+        return RedirectResponse(paged.address(paged.number), 303)
+    hits = []
+    for hit, span in zip(found.hits, found.spans, strict=True) if found else ():
+        is_plain = access.resource(hit.resource_id).media_type in AS_TYPED
+        text = on_one_line(hit.text, is_plain=is_plain).strip()
+        hits.append((hit, *span, in_pieces(text, q, exact=exact) if hit.has_words else [text]))
     return shown(
         "search.html",
         "Search",
@@ -92,9 +105,13 @@ def search(access: Caller, q: str = "", exact: bool = False) -> Response:
         section="Search",
         q=q,
         exact=exact,
-        limit=HITS,
         problem=problem,
-        hits=[(hit, *highlighted(hit, on_one_line(hit.text).strip(), q, exact=exact)) for hit in hits],
-        documents=len(resources),
-        unindexed=[one for one in resources if one.status != "Ready"],
+        hits=hits,
+        page=paged,
+        extent=found and extent(found, offset),
+        lack=found and lack_of_words(found, exact=exact),
+        has_documents=bool(found and found.is_anything_indexed) or bool(access.resources()),
+        left_out=not_searched(access.library, access.project),
+        reasons=REASONS,
+        without_paths=without_paths,
     )

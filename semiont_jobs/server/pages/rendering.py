@@ -30,10 +30,8 @@ router = APIRouter()
 class Paged(Generic[T]):
     """One page of a list. A number past the end gives the last."""
 
-    size = 50
-
-    def __init__(self, request: Request, items: Sequence[T], number: int) -> None:
-        self._url, self.total = request.url.remove_query_params("as"), len(items)
+    def __init__(self, request: Request, items: Sequence[T], number: int, size: int = 50) -> None:
+        self._url, self.total, self.size = request.url.remove_query_params("as"), len(items), size
         self.count = max(1, -(-self.total // self.size))
         self.number = min(max(number, 1), self.count)
         self.items = items[(self.number - 1) * self.size : self.number * self.size]
