@@ -19,7 +19,7 @@ from semiont_jobs.reviews.review import (
     Snapshot,
     new_review,
 )
-from semiont_jobs.reviews.store import Reviews, Stored, check_seen, finishes
+from semiont_jobs.reviews.store import Reviews, Stored, check_seen, finishes, state_of
 from semiont_jobs.wire import InputModel, WireModel
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -60,10 +60,20 @@ class Decision(InputModel, WireModel):
         return self
 
 
-def decide(reviews: Reviews, resource_id: str, decision: Decision, by: str) -> Stored:
-    """Store the decision, and return its reviews. The first one is that which undoes them all."""
+def decide(
+    reviews: Reviews, resource_id: str, decision: Decision, by: str, review_id: str | None = None
+) -> Stored:
+    """Store the decision, and return its reviews. The first one is that which undoes them all.
+
+    With a `review_id` for that one, a repeat stores nothing, and returns what was stored.
+    """
     is_informed = decision.after is not None or decision.seen is not None
     with drafting(reviews, resource_id) as draft:
+        if made := [
+            one for one in draft.decisions.reviews if review_id and review_id in (one.id, one.part_of)
+        ]:
+            before = state_of(draft.connection, resource_id, without={one.id for one in made})
+            return Stored(made, True, before, draft.state, _disputed(made, draft.decisions))
         if is_informed and find_resource(draft.connection, resource_id).superseded_by:
             raise ReviewConflictError("a newer version has taken this document's place. Review that one")
         check_seen(decision.seen, before := draft.state)
@@ -78,11 +88,15 @@ def decide(reviews: Reviews, resource_id: str, decision: Decision, by: str) -> S
                 draft.made += map(draft.deciding, others) if decision.seen else others
         if not draft.made:
             return Stored([first], False, before, before)
+        draft.made[0] = draft.made[0].model_copy(update={"id": review_id or draft.made[0].id})
     disputed = set[str]()
     if any(not one.replaces and draft.decisions.is_contested(one) for one in draft.made):
-        keys = Decisions([*draft.decisions.reviews, *draft.made]).disputed
-        disputed = {one.id for one in draft.made if any(mark.key in keys for mark in one.snapshots)}
+        disputed = _disputed(draft.made, Decisions([*draft.decisions.reviews, *draft.made]))
     return Stored(draft.made, True, before, draft.state, disputed)
+
+
+def _disputed(made: Sequence[Review], decisions: Decisions) -> set[str]:
+    return {one.id for one in made if any(mark.key in decisions.disputed for mark in one.snapshots)}
 
 
 def _finish(draft: Draft, by: str) -> tuple[Review, list[Review]]:

@@ -291,8 +291,8 @@ def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence
     return Progress(bool(done and not left), bool(done), (*left.values(),), disputed, old)
 
 
-def state_of(connection: sa.Connection, resource_id: str) -> str:
-    """Return a digest that changes whenever the document's marks or reviews do."""
+def state_of(connection: sa.Connection, resource_id: str, without: Collection[str] = ()) -> str:
+    """Return a digest that changes whenever the document's marks or reviews do, `without` some reviews."""
     own = find_resource(connection, resource_id)
     name = sa.select(_resources.name_digest).filter_by(id=resource_id).scalar_subquery()
     versions = sa.select(_resources.id).where(
@@ -304,7 +304,7 @@ def state_of(connection: sa.Connection, resource_id: str) -> str:
         own.superseded_by or "",
         _rulings_stamp(connection, own.project),
         *sorted(f"{one.key} {one.current_job} {one.current_at}" for one in results),
-        " ".join(connection.scalars(query.order_by(_reviews.serial))),
+        " ".join(one for one in connection.scalars(query.order_by(_reviews.serial)) if one not in without),
     )
 
 

@@ -12,6 +12,7 @@ from semiont_jobs.reviews.store import Stored
 from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.annotation_schema import Annotation
 from semiont_jobs.server.bodies import Json, Limit, LimitOrAll, Offset, json_body, paged, takes
+from semiont_jobs.server.idempotency import TurnId
 from semiont_jobs.server.offsets import Utf16
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject
@@ -68,6 +69,7 @@ def review(
     access: Caller,
     resource: Own,
     decision: Annotated[Decision, json_body(Decision)],
+    turn_id: TurnId,
     offsets: Offsets = "codepoints",
 ) -> Json:
     """Accept, reject, change or add an annotation, or mark the document as done.
@@ -78,7 +80,7 @@ def review(
     text = access.library.content(resource.id).text
     if utf16 := Utf16(text) if offsets == "utf16" else None:
         decision = Decision.model_validate(utf16.in_points(decision.model_dump()))
-    stored = decide(access.library.reviews, resource.id, decision, access.user)
+    stored = decide(access.library.reviews, resource.id, decision, access.user, turn_id and f"rev-{turn_id}")
     body = _reply(stored.reviews[0].id, stored, text)
     location = f"/v1/resources/{resource.id}/reviews/{body['id']}"
     return Json(utf16.in_units(body) if utf16 else body, 201, {"Location": location})

@@ -93,7 +93,7 @@ def test_two_reviewers_of_one_mark_lose_nothing(served):
     reviews, annotations = (f"/v1/resources/{resource}/{part}" for part in ("reviews", "annotations"))
     mark = first.get(annotations).json()[0]["id"]
     made = first.post(reviews, json={"action": "change", "annotationId": mark, "type": "Author"}).json()
-    late = second.post(reviews, json={"action": "reject", "annotationId": mark})
+    late = second.post(reviews, json={"action": "reject", "annotationId": mark, "after": ""})
     assert problem(late)[0] == 409
     assert (late.json()["earlier"]["id"], late.json()["earlier"]["by"]) == (made["id"], "First")
     assert second.delete(f"{reviews}/{made['id']}").status_code == 204
