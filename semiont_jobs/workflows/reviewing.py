@@ -46,11 +46,14 @@ class Opened:
     part: int
     """Which of the parts the view shows, from 0."""
     types: dict[str, int]
-    """The types that a mark may be given, with their colours, in an order that no decision changes."""
+    """The types that a mark may be given, with their colours: the jobs' first, and then people's by age."""
     warnings: list[str]
     is_annotated: bool
     done: str | None
     """The review that marked the document as done."""
+    state: str
+    """What a request gives as `seen`."""
+    text: str
 
 
 def open_part(
@@ -80,7 +83,9 @@ def open_part(
         palette.colour(name)
     annotated = Annotated(resource.id, resource.name, document, marks, (), bytes)
     view = view_of_range(annotated, palette, start, end, pictures())
-    for name in sorted(kind.label for kind in view.kinds if kind.style == "name"):
+    others = {kind.label for kind in view.kinds if kind.style == "name"} - {*types.values()}
+    given = [(one.gist.get("review", {}).get("at", ""), one.label) for one in marks if others]
+    for _, name in sorted(one for one in given if one[1] in others):
         types.setdefault(name.casefold(), name)
 
     said = [*(one.message for one in document.warnings), *remarks(library, results)]
@@ -89,7 +94,10 @@ def open_part(
         count = len(reviewed.unmoved)
         warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
     colours = {name: palette.colour(name) for name in types.values()}
-    return Opened(view, parts, part, colours, [*dict.fromkeys(warnings)], bool(choice), reviewed.done)
+    warnings = [*dict.fromkeys(warnings)]
+    return Opened(
+        view, parts, part, colours, warnings, bool(choice), reviewed.done, reviewed.state, document.text
+    )
 
 
 def picture_of(library: Library, resource: Resource, page: int) -> bytes:

@@ -133,14 +133,6 @@ def test_the_later_of_two_reviewers_is_told_and_nothing_is_lost(served, tab):
     assert [(one.by, one.action) for one in reviews] == [("Ada", "reject"), ("Grace", "accept")]
 
 
-def test_a_decision_that_was_not_stored_is_taken_back(served, tab):
-    open_document(tab, served, annotated(served.site.library, "letter", LETTER))
-    tab.context.set_offline(True)
-    press(tab, "a")
-    expect(tab.get_by_role("alert")).to_contain_text("Not saved, “Ada Lovelace”: The server does not answer")
-    expect(tab.locator("#tally")).to_have_text("0 of 5 reviewed")
-
-
 def test_a_job_that_runs_is_cancelled_or_fails_says_what_to_do(served, tab, model, gate):
     model.script = held(gate, script=lambda call: Status(400))
     upload(tab, "diary.txt", diary(2).encode())

@@ -1,43 +1,72 @@
-// Showing the current mark or the selected words, and the counts.
+// Showing the chosen mark or words, and what is left to do.
 import { $, $$, number } from "./api.js";
-import { fragments, isOpen, marks, outline } from "./marks.js";
+import { fragments, isOpen, marks, outline, overlaps } from "./marks.js";
+import { showTypes } from "./types.js";
 
-export const overlaps = (one, other) => Boolean(one && other && one.start < other.end && other.start < one.end);
+const DOUBTS = {
+  disputed: "Reviewers differ. Take a side, or decide anew.",
+  outdated: "Decided under an earlier definition of this type. Decide again to confirm it.",
+};
 
-export function show(current, selected) {
+let shownSides;
+
+export function show({ mark: current, words, isEvery }) {
   for (const element of $$("#text .current")) element.classList.remove("current");
   for (const element of current ? fragments(current) : []) element.classList.add("current");
-  const mark = selected ? null : current;
-  const state = mark && !isOpen(mark) ? `${mark.state}${mark.by && mark.by !== outline.user ? ` by ${mark.by}` : ""}` : "";
+  const mark = words ? null : current;
+  const by = mark?.by && mark.by !== outline.user ? ` by ${mark.by}` : "";
   const hint = marks.length ? "Choose a mark, or select words to add one." : "No marks. Select words to add one.";
   $("#kind").className = mark ? `type c${mark.colour}` : "type";
-  $("#kind").textContent = selected ? "New mark" : mark?.type ?? "";
-  $("#state").textContent = state;
-  $("#quote").textContent = (selected ?? mark)?.quote ?? "";
-  $("#remark").textContent = selected ? "" : mark ? mark.remark : hint;
-  $("#verb").textContent = selected ? "Mark as" : "Change to";
-  $("#verdicts").hidden = Boolean(selected);
-  $("#selected").hidden = !selected;
-  $('[data-do="respan"]').hidden = !overlaps(current, selected);
+  $("#kind").textContent = words ? "New mark" : mark?.type ?? "";
+  $("#state").textContent = mark && mark.state !== "unreviewed" ? mark.state + by : "";
+  $("#quote").textContent = (words ?? mark)?.quote ?? "";
+  $("#remark").textContent = words ? "" : mark ? mark.remark ?? "" : hint;
+  Object.assign($("#doubt"), { hidden: !mark?.doubt, textContent: DOUBTS[mark?.doubt] ?? "" });
+  showSides(mark?.doubt === "disputed" ? mark : {});
+  $("#verb").textContent = words ? "Mark as" : "Change to";
+  $("#verdicts").hidden = Boolean(words);
+  $("#selected").hidden = !words;
+  $('[data-do="respan"]').hidden = !overlaps(current, words);
   for (const button of $$(".verdict")) button.disabled = !mark;
+  showTypes();
   for (const button of $$("#types button")) {
-    button.disabled = !(selected || mark?.hasType);
+    button.disabled = !(words || mark?.hasType);
     button.ariaCurrent = Boolean(mark) && button.dataset.type === mark.type;
   }
-  $("#done").textContent = outline.done ? "Reopen" : "Finish";
+  $("#every").checked = isEvery;
+  $("#done").textContent = outline.isOwnDone ? "Reopen" : "Finish";
+  $("#done").dataset.do = outline.isOwnDone ? "reopen" : "finish";
+  $("#onward").hidden = !outline.done || marks.some(isOpen);
   showCounts();
 }
 
+function showSides({ sides, type, quote }) {
+  if (sides === shownSides) return;
+  shownSides = sides;
+  $("#sides").hidden = !sides;
+  $("#sides").replaceChildren(...(sides ?? []).map((side, at) => {
+    const what = side.state === "rejected" ? "rejected" : `${side.type ?? type}, “${side.quote ?? quote}”`;
+    const button = Object.assign(document.createElement("button"), { textContent: `${side.by}: ${what}` });
+    button.dataset.side = at;
+    return button;
+  }));
+}
+
 function showCounts() {
-  const standing = outline.kinds.map(() => 0);
-  let reviewed = 0;
+  const standing = new Map();
+  const counts = { reviewed: 0, disputed: 0, outdated: 0 };
   for (const mark of marks) {
-    standing[mark.kind] += mark.state !== "rejected";
-    reviewed += !isOpen(mark);
+    standing.set(mark.type, (standing.get(mark.type) ?? 0) + (mark.state !== "rejected"));
+    counts[mark.doubt ?? "reviewed"] += mark.doubt ? 1 : !isOpen(mark);
   }
-  for (const [at, count] of standing.entries()) $(`.legend .k${at} b`).textContent = number(count);
-  $("#tally").textContent = `${number(reviewed)} of ${number(marks.length)} reviewed${outline.done ? " · done" : ""}`;
-  Object.assign($("#reviewed"), { max: marks.length || 1, value: reviewed });
+  for (const [at, { type }] of outline.kinds.entries()) $(`.legend .k${at} b`).textContent = number(standing.get(type) ?? 0);
+  $("#tally").textContent = [
+    `${number(counts.reviewed)} of ${number(marks.length)} reviewed`,
+    counts.disputed && `${number(counts.disputed)} disputed`,
+    counts.outdated && `${number(counts.outdated)} to confirm`,
+    outline.done && !counts.disputed && "done",
+  ].filter(Boolean).join(" · ");
+  Object.assign($("#reviewed"), { max: marks.length || 1, value: counts.reviewed });
 }
 
 /** Scroll only when it is near an edge, so that the text mostly stands still. */

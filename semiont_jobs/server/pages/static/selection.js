@@ -52,8 +52,8 @@ export function between(one, other) {
   return trimmed(span, new RegExp(`[\\s.,;:!?"'“”‘’«»${brackets}]`)) ?? whole;
 }
 
-/** The first place of these words in the part from an offset on, or else before it. */
-export function found(words, from) {
+/** The first place of these words in the part that is from an offset on or overlaps a mark, or else the first of all. */
+export function found(words, from, mark) {
   const escaped = words.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
   const pattern = new RegExp(escaped.join("\\s+"), "giu");
   let first = null;
@@ -61,7 +61,7 @@ export function found(words, from) {
     for (const match of block.textContent.matchAll(pattern)) {
       const start = startOf(block) + length(block.textContent.slice(0, match.index));
       const span = { start, end: start + length(match[0]) };
-      if (start >= from) return trimmed(span);
+      if (start >= from || (mark && span.end > mark.start)) return trimmed(span);
       first ??= span;
     }
   }

@@ -1,0 +1,66 @@
+// Which mark or words are chosen, and moving to others.
+import { counted } from "./api.js";
+import { changesIn, fetched, fragments, isHere, isOpen, isShown, marks, outline, partAt, turn } from "./marks.js";
+import { say } from "./notices.js";
+import { stored } from "./outbox.js";
+import { reveal, show } from "./panel.js";
+import { run } from "./queue.js";
+import { light } from "./selection.js";
+
+/** `from` is where the search for the next mark starts while none is chosen. */
+export const cursor = { mark: null, words: null, isEvery: false, from: 0, isBehind: false };
+
+export const draw = () => show(cursor);
+
+export function choose(mark) {
+  Object.assign(cursor, { mark: mark ?? null, from: mark?.start ?? cursor.from });
+  select(null);
+}
+
+export function select(words) {
+  cursor.words = words;
+  light(words);
+  draw();
+}
+
+async function open(part) {
+  await stored();
+  const fresh = await fetched(part);
+  cursor.isBehind ||= changesIn(fresh).length > 0;
+  turn(fresh);
+}
+
+export async function go(mark) {
+  if (!isHere(mark)) await open(partAt(mark.start));
+  choose(mark);
+  reveal(fragments(mark)[0]);
+}
+
+export async function turnTo(part) {
+  await open(part);
+  cursor.from = outline.starts[outline.part - 1];
+  choose(marks.find((mark) => isHere(mark) && isShown(mark)));
+  scrollTo(0, 0);
+}
+
+/** The nearest mark that is shown and fits, in this direction. */
+function beyond(step, fits = () => true) {
+  const from = cursor.mark ? marks.indexOf(cursor.mark) : marks.findLastIndex((mark) => mark.start < cursor.from) + (step < 0);
+  for (let at = from + step; marks[at]; at += step) if (isShown(marks[at]) && fits(marks[at])) return marks[at];
+}
+
+export const move = (step) => (beyond(step) ? go(beyond(step)) : say(`There is no ${step > 0 ? "later" : "earlier"} mark.`));
+
+export function goToOpen() {
+  const mark = beyond(1, isOpen) ?? marks.find((one) => isShown(one) && isOpen(one));
+  return mark ? go(mark) : say(marks.some(isOpen) ? "Only marks of hidden types are left." : "Every mark is reviewed.");
+}
+
+export function goOn() {
+  const next = beyond(1, isOpen);
+  if (next) return go(next);
+  draw();
+  const left = marks.filter(isOpen).length;
+  if (left) say(`That was the last. ${counted(left, "mark")} left elsewhere.`, { "Go there": () => run(goToOpen) });
+  else if (!outline.done) say("Every mark is reviewed. Finish the document, or download it.");
+}
