@@ -9,12 +9,13 @@ from typing import NamedTuple, TypedDict, Unpack
 
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.rows import find_resource
+from semiont_jobs.entities.excerpts import in_sentences
 from semiont_jobs.entities.finding import find
 from semiont_jobs.entities.lists import EntityList, EntityLists
 from semiont_jobs.entities.proposals import Seen, check_seen, merging, ruling, splitting
 from semiont_jobs.entities.register import Entity
 from semiont_jobs.names.grouping import Span
-from semiont_jobs.readers.sentences import sentence_span
+from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.rulings import Ruling
 from semiont_jobs.reviews.store import corrections, corrections_stamp, store
@@ -149,7 +150,7 @@ class Entities:
             names = {one: find_resource(connection, one).name for one in listing.documents(entity)}
         documents, mentions = list[Appearance](), list[Mention]()
         shared, nearby = Counter[str](), Counter[str]()
-        sentences = defaultdict[str, dict[tuple[str, int], Mention]](dict)
+        together = defaultdict[str, list[Mention]](list)
         for resource_id in sorted(names, key=lambda one: (names[one], one)):
             found = self._lists.mentions(listing, resource_id)
             starts, ids = [span[0] for span in found], [one.id for one in found.values()]
@@ -157,18 +158,17 @@ class Entities:
             name, text = names[resource_id], self._reviews.content(resource_id).text
             documents.append(Appearance(resource_id, name, len(own)))
             shared.update(set(ids) - {entity.id})
-            for start, end, _ in own:
-                first, last = sentence_span(text, start, end)
-                sentence = " ".join(text[first:last].split())
+            beside = in_sentences(text, (span[:2] for span in own), starts, ids)
+            for (start, end, _), others in zip(own, beside, strict=True):
+                sentence = sentence_around(text, start, end)
                 mentions.append(Mention(resource_id, name, start, end, text[start:end], sentence))
-                for other in {*ids[bisect_left(starts, first) : bisect_left(starts, last)]} - {entity.id}:
-                    sentences[other].setdefault((resource_id, last), mentions[-1])
+                for other in others - {entity.id}:
+                    together[other].append(mentions[-1])
                 low, high = bisect_left(starts, start - NEARBY), bisect_left(starts, start + NEARBY)
                 nearby.update({*ids[low:high]})
         companions = [Companion(listing.by_id[one], count, nearby[one]) for one, count in shared.items()]
         companions.sort(key=lambda one: (-one.documents, -one.nearby, -one.entity.mentions, one.entity.name))
-        together = {other: [*own.values()] for other, own in sentences.items()}
-        return Shown(entity, documents, mentions, companions[:COMPANIONS], together)
+        return Shown(entity, documents, mentions, companions[:COMPANIONS], dict(together))
 
     def beside(self, project: str, shown: Shown, other_id: str) -> tuple[Entity, list[Mention]]:
         """Return another entity, and the shown one's mentions in their shared sentences or else documents."""

@@ -75,8 +75,10 @@ def entity(
         ) from None
     paged, documents = Paged(request, listed, page), []
     for (resource_id, name), mentions in groupby(paged.items, lambda one: (one.resource_id, one.document)):
-        text = access.library.content(resource_id).text
-        documents.append((resource_id, name, [(one, context(text, one.start, one.end)) for one in mentions]))
+        content = access.library.content(resource_id)
+        is_plain = content.media_type in AS_TYPED
+        excerpts = [(one, context(content.text, one.start, one.end, is_plain=is_plain)) for one in mentions]
+        documents.append((resource_id, name, excerpts))
     values = {"entity": found.entity, "companions": found.companions, "documents": documents, "page": paged}
     types = sorted({one.type for one in known.all(access.project)} - {found.entity.type})
     values |= {"shared": found.shared, "other": other, "types": types}
