@@ -7,7 +7,7 @@ import json
 import pytest
 
 from semiont_jobs.errors import InputError
-from semiont_jobs.reviews import ReviewConflictError
+from semiont_jobs.reviews import Decision, ReviewConflictError, decide, listed_stored
 from semiont_jobs.reviews.agreement import agreements
 from semiont_jobs.reviews.importing import import_file
 from semiont_jobs.workflows.export import Export
@@ -169,6 +169,13 @@ def test_a_decision_on_what_is_no_longer_there_is_refused(library, note):
     library.add(f"{TEXT} More.", name="note")
     with pytest.raises(ReviewConflictError, match="newer version"):
         library.review(note, "accept", by="ann", annotation_id=london, after="")
+
+
+def test_a_repeated_request_gets_what_it_stored(library, note):
+    decision = Decision(action="done", seen=library.reviews.apply(note).state)
+    first, again = (decide(library.reviews, note, decision, "ann", "rev-1") for _ in range(2))
+    assert listed_stored(first) == listed_stored(again)
+    assert (first[1:], len(library.reviews.all())) == (again[1:], 5)
 
 
 def test_a_later_job_leaves_a_document_to_be_finished_again(library, note):
