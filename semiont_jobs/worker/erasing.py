@@ -6,6 +6,7 @@ Their jobs' records and events say which names are theirs, so those go last, and
 import time
 from collections.abc import Collection, Iterable
 
+from semiont_jobs.jobs.ledger import impersonal_tenant
 from semiont_jobs.jobs.states import EndedJob, Job
 from semiont_jobs.jobs.stores.contract import every_job
 from semiont_jobs.knowledge.parties import Asker, Party
@@ -83,7 +84,7 @@ def _erase_once(
         counts["reviews"] = erasures.reviews(party)
         counts["events"] = erasures.events(party, tenants, job_ids, records.now())
     counts["jobs"] = remove_records(
-        runtime, ended, lambda job: None if job.metadata.share in party.tenants else job.metadata.share
+        runtime, ended, lambda job: None if job.metadata.share in party.tenants else impersonal_tenant(job)
     )
     remove_leftovers(runtime, (), job_ids)
     return counts

@@ -241,6 +241,8 @@ def test_settings_and_remote_control_apply_or_say_what_to_do(fleet, moody, monke
         [reply] = fleet.app.control.broadcast(command, arguments, reply=True, limit=1, timeout=30)
         return next(iter(reply.values()))
 
+    # On Redis, a worker subscribes a moment after it says that it is ready.
+    wait_for(lambda: fleet.app.control.ping(limit=1))
     assert ask("stats")["pool"]["max-concurrency"] == 2
     assert not any("long" in queue["name"] for queue in ask("active_queues"))
     name = fleet.task().name

@@ -43,7 +43,7 @@ def test_every_way_to_cancel_closes_the_call_and_keeps_what_was_committed(fleet,
 def test_when_a_model_keeps_failing_a_few_jobs_fail_and_the_rest_wait_for_a_probe(
     site, redis_url, model, status
 ):
-    site.configure(broker_url=redis_url, probe_seconds=1)
+    site.configure(broker_url=redis_url, probe_seconds=3)
     model.script = lambda call: Status(status)
     handles = [site.task().delay(site.job(f"Ada Lovelace {number}", maxRetries=0)) for number in range(10)]
     site.worker("--concurrency=1")

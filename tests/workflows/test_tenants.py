@@ -125,6 +125,8 @@ def test_erasing_a_user_leaves_no_byte_of_their_names_and_all_of_the_others(serv
     eves = service.run(
         job_of(service, "eve", f"{TEXT} Twice.", params={"keepCalls": True}, tenant="acme", **EVE)
     )
+    # Its batch must not end before the erasure, however long that takes to come.
+    model.script = held(gate)
     service.run(job_of(service, "batch", diary(2), params={"batch": True}, **ZEB))
     library.entities.merge("default", ["Ada Lovelace", "Charles Babbage"], by=ZEB["userEmail"])
     resource_id = expired.params["resourceId"]
@@ -135,7 +137,7 @@ def test_erasing_a_user_leaves_no_byte_of_their_names_and_all_of_the_others(serv
     library.reviews.undo(done["id"], by=ZEB["userId"])
     for user in ZEB["userEmail"], "ann":
         library.tokens.create("default", user=user)
-    model.script, worker = held(gate), service.worker()
+    worker = service.worker()
     running = service.task().delay(job_of(service, "running", diary(3), params={"keepCalls": True}, **ZEB)).id
     wait_for(lambda: getattr(queue.get(running), "in_flight", None) and queue.get(running).in_flight.calls)
     if not service.app.settings.broker_url:
