@@ -61,7 +61,7 @@ def test_from_a_pdf_to_a_corrected_csv(served, browser):
     upload(browser, "letter.pdf", pdf(lines))
     expect(browser.locator("#estimate")).to_contain_text("1 document · ", timeout=30_000)
     browser.click("#start")
-    browser.get_by_role("link", name="Review").click()
+    browser.get_by_role("link", name="Review", exact=True).click()
     press(settled(browser), "a", "r", "3")
     assert browser.request.get(served.url + browser.get_attribute("image", "href")).body()[8:12] == b"WEBP"
 
@@ -86,7 +86,7 @@ def test_a_selection_after_an_emoji_marks_those_words(served, tab):
     text = "# 🎉 Notes\r\n\r\n👩‍🔬 [Ada] 𝒳\r\nand 😀 met Menabrea today."
     open_document(tab, served, resource_id := annotated(served.site.library, "notes", text))
     middle = """() => {
-        const [node, range] = [document.querySelector("#text p").lastChild, new Range()];
+        const [node, range] = [[...document.querySelectorAll("#text p")].pop().lastChild, new Range()];
         range.setStart(node, node.data.indexOf("Menabrea"));
         range.setEnd(node, node.data.indexOf(" today"));
         const { x, y, width, height } = range.getBoundingClientRect();

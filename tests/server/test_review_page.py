@@ -114,7 +114,7 @@ def test_200_keys_at_20_a_second_give_those_200_decisions(served, tab):
 def test_two_tabs_and_a_job_store_or_refuse_every_decision(served, tab, model, gate, seed):
     library, chance = served.site.library, random.Random(seed)
     text = " ".join(f"[Name{number:02}] left Town{number:02}." for number in range(14))
-    resource_id = annotated(library, "travels", text)
+    resource_id = annotated(library, "travels", text, types=TYPES)
     annotated(library, "travels", text, project="other")
     model.script = held(gate, script=mentions({"Location": re.findall(r"Town\d+", text)}))
     client = served.client()
@@ -158,7 +158,7 @@ def test_two_tabs_and_a_job_store_or_refuse_every_decision(served, tab, model, g
         repeats = {(words, key) for words, keys in stored for key in (keys if keys == "r" else keys + "a")}
         for words, keys in sorted(outcomes, key=lambda one: len(one[1])):
             fitting = [[words, key] for key in keys if [words, key] in left]
-            assert fitting, (f"{name} pressed none of {keys} on {words}", made[name], outcomes)
+            assert fitting, f"{name} pressed none of {keys} on {words}: {made[name]}, {said}"
             left.remove(min(fitting, key=lambda one: tuple(one) in repeats))
         # A person's repeat of their own decision is stored once.
         lost = [one for one in left if tuple(one) not in repeats]
