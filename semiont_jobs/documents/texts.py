@@ -50,6 +50,7 @@ class _Details(WireModel):
     reader: int = 1
     sections: tuple[Section, ...] = ()
     warnings: tuple[JobWarning, ...] = ()
+    date: str | None = None
 
 
 class Texts:
@@ -114,7 +115,9 @@ class Texts:
 
 def store_text(connection: sa.Connection, resource_id: str, document: Document) -> None:
     """Store the text unless the resource has one. If that is the same, it takes the new reader's details."""
-    details = _Details(reader=READER_VERSION, sections=document.sections, warnings=document.warnings).wire()
+    details = _Details(
+        reader=READER_VERSION, sections=document.sections, warnings=document.warnings, date=document.date
+    ).wire()
     own = {"layout": document.layout.packed if document.layout else None, "details": details}
     which = {"resource_id": resource_id, "text": document.text}
     if not insert_missing(connection, tables.parsed, [which | own], _parsed.resource_id):
@@ -129,7 +132,7 @@ def forget_pages(connection: sa.Connection, resource_id: str) -> None:
 def _document(row: Row) -> Document:
     details = _Details.model_validate(row.details or {})
     layout = Layout(bytes(row.layout)) if row.layout else None
-    return Document(row.text, row.media_type, layout, details.sections, details.warnings)
+    return Document(row.text, row.media_type, layout, details.sections, details.warnings, details.date)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Document:
     sections: tuple[Section, ...] = ()
     warnings: tuple[JobWarning, ...] = ()
     """What was not read, or may have been misread."""
+    date: str | None = None
+    """The file's own date in ISO 8601, with or without a time: when it was written, sent or is to start."""
 
     def page_at(self, offset: int) -> int | None:
         """The number of the page or slide."""
