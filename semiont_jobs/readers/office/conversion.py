@@ -9,7 +9,7 @@ import anydoc
 
 from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.markup import is_word_ending
-from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.draft import Draft, table_text
 
 _LIMITS = {
     "max_grid_slots": "4,000,000 cells, counting the empty ones between those in use",
@@ -48,7 +48,7 @@ def add_converted(data: bytes, kind: anydoc.Format, draft: Draft) -> None:
 def paragraphs(blocks: Sequence[anydoc.Block], struck_is_raised: bool = False) -> Iterator[str]:
     for block in blocks:
         if block.kind == "table" and (table := block.table):
-            yield "\n".join(filter(None, (_row(slots, struck_is_raised) for slots in table.grid)))
+            yield table_text(cells_of(slots, struck_is_raised) for slots in table.grid)
         elif block.kind == "list" and (items := block.list):
             yield "\n".join(_items(items, struck_is_raised))
         elif block.kind == "block_quote":
@@ -68,10 +68,8 @@ def _lines(blocks: Sequence[anydoc.Block], between: str, struck_is_raised: bool)
     return between.join(filter(None, paragraphs(blocks, struck_is_raised)))
 
 
-def _row(slots: Sequence[anydoc.CellSlot], struck_is_raised: bool) -> str:
-    return "\t".join(
-        text for slot in slots if (cell := slot.cell) and (text := _lines(cell.blocks, " ", struck_is_raised))
-    )
+def cells_of(slots: Sequence[anydoc.CellSlot], struck_is_raised: bool = False) -> list[str]:
+    return [_lines(cell.blocks, " ", struck_is_raised) if (cell := slot.cell) else "" for slot in slots]
 
 
 def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:

@@ -8,6 +8,17 @@ from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JobWarning
 
 
+def table_text(rows: Iterable[Iterable[str]]) -> str:
+    """A line for each row that is not blank, in which each cell keeps its column."""
+    lines = [line for row in rows if (line := "\t".join(map(_on_one_line, row)).rstrip("\t"))]
+    margin = min((len(line) - len(line.lstrip("\t")) for line in lines), default=0)
+    return "\n".join(line[margin:] for line in lines)
+
+
+def _on_one_line(cell: str) -> str:
+    return cell and cell.strip().replace("\r\n", " ").replace("\r", " ").replace("\n", " ").replace("\t", " ")
+
+
 class Draft:
     def __init__(self) -> None:
         self.has_pictures = False
@@ -18,7 +29,11 @@ class Draft:
         self._unread: dict[str, None] = {}
 
     def add(self, paragraphs: Iterable[str]) -> None:
-        for paragraph in filter(None, map(str.strip, paragraphs)):
+        for whole in paragraphs:
+            if not (paragraph := whole.strip()):
+                continue
+            if "\n" in paragraph:  # in a table, a tab at the start is a blank cell
+                paragraph = "\t" * (len(whole) - len(whole.lstrip("\t"))) + paragraph
             self._paragraphs.append(paragraph)
             self._length += len(paragraph) + 2
             check_size(self._length, "its text")

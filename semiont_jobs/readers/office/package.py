@@ -77,6 +77,7 @@ class Package:
         if len(self._zip.infolist()) > MAX_PARTS:
             raise over_limit(f"{MAX_PARTS:,} parts")
         self.parts = {part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()}
+        self.opened: set[str] = set()
         self._bytes = self._tags = 0
 
     def __contains__(self, name: str) -> bool:
@@ -94,6 +95,7 @@ class Package:
         """A part, or its start, whose elements the caller limits."""
         if not (part := self.parts.get(name.lower())):
             raise damaged("a part is missing")
+        self.opened.add(name.lower())
         if part.flag_bits & 1:
             raise encrypted()
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
