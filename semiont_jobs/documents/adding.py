@@ -117,7 +117,11 @@ class Adder:
             resource_id, known = f"res-{digest(own_id, 'decrypted')}", None
         has_text = known is not None and (is_text or known.is_parsed)
         stored = Reading.model_validate((known and known.details) or {})
-        if has_text:
+        new_reading = reading
+        if has_text and part.has_parts:
+            new_reading = reading.model_copy(update={"options": stored.options})
+            has_new_reading = new_reading != stored
+        elif has_text:
             # A message's text stays the same when a password opens its attachment.
             has_new_reading = part.is_decoded and reading.warnings != stored.warnings
         else:
@@ -127,7 +131,7 @@ class Adder:
             with self.database.writing() as connection:
                 self._make_current(connection, resource_id, part, place)
                 if has_new_reading:
-                    _set_reading(connection, resource_id, reading, own_id)
+                    _set_reading(connection, resource_id, new_reading, own_id)
         if not (known and has_text):
             return Added(resource_id, part.name)
         if self.reread:
@@ -163,7 +167,7 @@ class Adder:
                 f"it was read as {options.encoding}, but looks like UTF-8. Add --reread without --encoding"
             )
             warnings = (*warnings, JobWarning(code="encoding-doubtful", message=message))
-        return Reading(options=options, warnings=warnings)
+        return Reading(options=options, warnings=warnings, has_parts=part.has_parts or None)
 
     def read(self, part: Part) -> Document:
         """Read the part as it would be read once added, and store nothing."""

@@ -13,6 +13,7 @@ from semiont_jobs.readers.document import Document, Section
 from semiont_jobs.readers.layout import Layout
 from semiont_jobs.readers.media_types import TEXTS
 from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.readers.parts import ATTACHED_NOT_READ, EMBEDDED_NOT_READ
 from semiont_jobs.readers.reading import READER_VERSION, read_document
 from semiont_jobs.wire import JobWarning, WireModel
 
@@ -44,6 +45,15 @@ class Reading(WireModel):
     options: ReadOptions = ReadOptions()
     warnings: tuple[JobWarning, ...] = ()
     """The warnings from opening its file."""
+    has_parts: bool | None = None
+    """Whether the files embedded in it were added as parts."""
+
+    def applied_to(self, document: Document) -> Document:
+        """Return the document with these warnings, and with none of files that were made parts."""
+        moot = (EMBEDDED_NOT_READ, ATTACHED_NOT_READ) if self.has_parts else ()
+        return replace(
+            document, warnings=(*self.warnings, *(one for one in document.warnings if one not in moot))
+        )
 
 
 class _Details(WireModel):
@@ -73,7 +83,7 @@ class Texts:
             )
         else:
             document = _document(row if row.text is not None else self._parse(resource_id, reading.options))
-        return replace(document, warnings=(*reading.warnings, *document.warnings))
+        return reading.applied_to(document)
 
     def peek(self, resource_id: str) -> str:
         """Return the text, and store nothing. A page estimates at each key, so memory keeps a parsed one."""

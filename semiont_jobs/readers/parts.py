@@ -9,6 +9,12 @@ from semiont_jobs.wire import JobWarning
 SEPARATOR = "!/"
 """What stands between a container's name and the name of a part in it."""
 
+EMBEDDED_NOT_READ = JobWarning(code="content-not-read", message="its embedded files were not read")
+ATTACHED_NOT_READ = JobWarning(
+    code="attachments-not-read", message="files attached to the PDF were not read. Save and add them"
+)
+"""What a reader says of the files in a document. Neither holds once those are parts."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -24,6 +30,8 @@ class Part:
     """Whether we wrote `data` ourselves, so that the user's `--encoding` does not apply to it."""
     encrypted: bytes | None = None
     """The bytes as they came, if `data` is their decrypted copy."""
+    has_parts: bool = False
+    """Whether the files embedded in it are parts of their own."""
 
     @property
     def came(self) -> bytes:

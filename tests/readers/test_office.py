@@ -119,7 +119,7 @@ def test_the_content_decides_the_format():
 
 @pytest.mark.parametrize(
     ("part", "message"),
-    [("word/comments.xml", "damaged or missing parts"), ("word/embeddings/a.bin", "embedded objects")],
+    [("word/comments.xml", "damaged or missing parts"), ("word/embeddings/a.bin", "embedded files")],
 )
 def test_what_is_not_read_is_named_and_costs_nothing_else(part, message):
     document = read("a.docx", edited("letter.docx", part, lambda _: b"<"))

@@ -3,13 +3,14 @@
 import io
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO, Self
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers import media_types
-from semiont_jobs.readers.containers import archives, mail, records, signatures
+from semiont_jobs.readers.containers import archives, embedded, mail, records, signatures
 from semiont_jobs.readers.containers.decryption import decrypted
 from semiont_jobs.readers.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
 from semiont_jobs.readers.containers.message import (
@@ -20,11 +21,12 @@ from semiont_jobs.readers.containers.message import (
 )
 from semiont_jobs.readers.containers.rows import Fields, Row
 from semiont_jobs.readers.declines import locked, too_large
-from semiont_jobs.readers.isolation import isolated
+from semiont_jobs.readers.isolation import isolated, isolated_each
 from semiont_jobs.readers.media_types import CONTAINERS, FORMATS, MAIL, OUTLOOK, PLAIN, RECORDS, media_type_of
 from semiont_jobs.readers.options import OpenOptions
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
 from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, OversizeError, check_size, decode_text
+from semiont_jobs.wire import JobWarning
 
 MAX_DEPTH = 16
 MAX_HELD_BYTES = 16 * 2**20
@@ -109,7 +111,12 @@ def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
         if part.encrypted and not media_type_of(place.name) and part.data.startswith(b"PK"):
             part = replace(part, media_type=signatures.zipped_type(io.BytesIO(part.data)))
         has_rows = options.text_field and part.media_type in media_types.WORKBOOKS
-        yield from _sheets(place, part) if has_rows else [part]
+        if has_rows:
+            yield from _sheets(place, part)
+        elif embedded.may_hold_files(part.data, part.media_type):
+            yield from _with_attachments(place, part, _embedded(place, part))
+        else:
+            yield part
 
 
 def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | None:
@@ -189,9 +196,34 @@ def _mailbox_message(place: Place, data: bytes | None) -> Found:
 
 
 def _message(place: Place, message: Message) -> Found:
-    """The message, then its attachments. Those that are too many to hold back come before it."""
+    part = Part(place.name, message.text.encode(), PLAIN, tuple(message.warnings), is_decoded=True)
+    return _with_attachments(place, part, message.attachments)
+
+
+def _embedded(place: Place, part: Part) -> Iterator[Attachment | Unread | JobWarning]:
+    files = isolated_each(f"{embedded.__name__}:files_in", part.data, part.media_type, seconds=mail.SECONDS)
+    try:
+        with closing(files):
+            for name, data in files:
+                place.allowance.take_bytes(len(data or b""))
+                reason = f"it is damaged, or larger than the limit of {MAX_DOCUMENT_BYTES // 10**6} MB"
+                yield Unread(name, reason) if data is None else Attachment(name, data)
+    except DeclinedError as error:
+        yield JobWarning(
+            code="attachments-not-read", message=f"not all of its embedded files were read: {error}"
+        )
+
+
+def _with_attachments(
+    place: Place, part: Part, attachments: Iterable[Attachment | Unread | JobWarning]
+) -> Found:
+    """A message or a document, then the files in it. Those that are too many to hold back come before it."""
     held, held_bytes, unread, names = list[Part | Unread](), 0, list[str](), Names()
-    for attachment in message.attachments:
+    for attachment in attachments:
+        part = replace(part, has_parts=not part.is_decoded)
+        if isinstance(attachment, JobWarning):
+            part = replace(part, warnings=(*part.warnings, attachment))
+            continue
         name = names.give(attachment.name)
         where = replace(place, name=place.name + SEPARATOR + name)
         for one in _contained(where, _attachment(place, name, attachment)):
@@ -205,13 +237,14 @@ def _message(place: Place, message: Message) -> Found:
             if held_bytes > MAX_DOCUMENT_BYTES:
                 yield from held
                 held.clear()
-    warnings = (*message.warnings, *([attachments_not_read(unread)] if unread else []))
-    yield Part(place.name, message.text.encode(), PLAIN, warnings, is_decoded=True)
+    yield replace(part, warnings=(*part.warnings, attachments_not_read(unread))) if unread else part
     yield from held
 
 
-def _attachment(message: Place, name: str, attachment: Attachment) -> Found:
+def _attachment(message: Place, name: str, attachment: Attachment | Unread) -> Found:
     place = message.inner(name)
+    if isinstance(attachment, Unread):
+        raise InputError(attachment.reason)
     if isinstance(attachment.content, Message):
         yield from _message(place, attachment.content)
         return

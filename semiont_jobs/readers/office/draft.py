@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from semiont_jobs.readers.document import Document, Section
+from semiont_jobs.readers.parts import EMBEDDED_NOT_READ
 from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JobWarning
 
@@ -23,6 +24,8 @@ class Draft:
     def __init__(self) -> None:
         self.has_pictures = False
         self.has_scans = False
+        self.has_files = False
+        """Whether it embeds files that `containers.embedded` makes parts of."""
         self._paragraphs: list[str] = []
         self._length = 0
         self._sections: list[Section] = []
@@ -55,5 +58,6 @@ class Draft:
             text,
             media_type,
             sections=tuple(section for section in self._sections if section.start < len(text)),
-            warnings=tuple(JobWarning(code="content-not-read", message=message) for message in unread),
+            warnings=tuple(JobWarning(code="content-not-read", message=message) for message in unread)
+            + (EMBEDDED_NOT_READ,) * self.has_files,
         )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 
 from lxml import etree
@@ -13,6 +12,7 @@ from semiont_jobs.readers.markup import is_word_ending
 from semiont_jobs.readers.office import large_sheets, scans
 from semiont_jobs.readers.office.conversion import add_converted, convert
 from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.objects import ooxml_objects
 from semiont_jobs.readers.office.package import Element, Package, attribute, each, name_of
 from semiont_jobs.readers.office.sheets import add_sheets, converted_cells, header_text
 
@@ -28,18 +28,10 @@ def read_ooxml(package: Package, draft: Draft) -> None:
     if not read:
         raise damaged("it holds no text document, workbook or presentation")
     draft.has_pictures = any("media/" in name for name in package.parts)
-    if _has_objects(package) or each(root, "altChunk", "subDoc"):
+    draft.has_files = bool(ooxml_objects(package))
+    if each(root, "altChunk", "subDoc"):
         draft.leave_out("embedded objects")
     read(package, main, root, draft)
-
-
-def _has_objects(package: Package) -> bool:
-    """Whether the file embeds objects. A chart's workbook is none: we read the chart's copy of its labels."""
-    objects = {name for name in package.parts if "/embeddings/" in name}
-    for chart in (name for name in package.parts if objects and "/charts/" in name and name.endswith(".xml")):
-        with suppress(DeclinedError):
-            objects -= {name.lower() for name in package.linked(chart, "package", "oleObject")}
-    return bool(objects)
 
 
 def _read_docx(package: Package, main: str, root: Element, draft: Draft) -> None:

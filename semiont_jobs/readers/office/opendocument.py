@@ -9,6 +9,7 @@ from semiont_jobs.readers.markup import is_word_ending
 from semiont_jobs.readers.office import scans
 from semiont_jobs.readers.office.conversion import add_converted
 from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.objects import opendocument_objects
 from semiont_jobs.readers.office.package import Element, Package, attribute, each, name_of, resolve
 from semiont_jobs.text_files import check_size
 
@@ -28,7 +29,9 @@ def read_opendocument(package: Package, draft: Draft) -> None:
     if (body := content.find("{*}body/*")) is None:
         raise damaged("it has no body")
     draft.has_pictures = bool(each(body, "image"))
-    if each(body, "object-ole"):
+    files = opendocument_objects(package)
+    draft.has_files = bool(files)
+    if any(resolve("", attribute(one, "href")) not in files for one in each(body, "object-ole")):
         draft.leave_out("embedded objects")
     _as_shown(body, each(styles, "style") + each(content, "style"))
     margins = [
@@ -84,7 +87,8 @@ def _charts(package: Package, element: Element, draft: Draft) -> Iterator[str]:
         name = resolve("", attribute(embedded, "href") + "/content.xml")
         chart = package.optional(name, draft).find("{*}body/{*}chart") if name in package else None
         if chart is None:
-            draft.leave_out("embedded objects")
+            if name.removesuffix("content.xml") not in opendocument_objects(package):
+                draft.leave_out("embedded objects")
             continue
         for cell in each(chart, "table-cell"):
             if attribute(cell, "value-type") != "string":

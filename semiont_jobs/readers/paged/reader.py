@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from semiont_jobs.errors import DeclinedError
+from semiont_jobs.readers.containers.embedded import may_hold_files
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated, isolated_each
 from semiont_jobs.readers.media_types import FORMATS, PDF, PICTURES
@@ -14,6 +15,7 @@ from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.readers.paged.ocr.engine import NoOcrError, find_engine
 from semiont_jobs.readers.paged.ocr.scheduling import recognised, saved_page
 from semiont_jobs.readers.paged.page_text import Contents, PageText
+from semiont_jobs.readers.parts import ATTACHED_NOT_READ
 from semiont_jobs.wire import JobWarning
 
 PAGE_SECONDS = 60
@@ -39,9 +41,8 @@ def read_pages(data: bytes, media_type: str, options: ReadOptions, pages: SavedP
     if is_forced and (skipped := [index for index in wanted if index not in scanned and own[index].lines]):
         message = f"the file's own text was taken for {_named(skipped)}: {obstacle}, then add --reread"
         warnings.append(JobWarning(code="ocr-not-run", message=message))
-    if contents.attachments:
-        message = f"files attached to the PDF were not read ({contents.attachments:,}). Save and add them"
-        warnings.append(JobWarning(code="attachments-not-read", message=message))
+    if contents.attachments or may_hold_files(data, media_type):
+        warnings.append(ATTACHED_NOT_READ)
     if contents.has_xfa:
         message = "its XFA form was not read. Print it to a PDF, and add that"
         warnings.append(JobWarning(code="content-not-read", message=message))
