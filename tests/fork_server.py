@@ -33,6 +33,7 @@ PRELOADED = """
 PRELOADED_PACKAGES = "batches cli entities exports inference jobs money reviews search server workflows"
 OUTSIDE_SETTINGS = ("SEMIONT_", "CELERY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
 OUTSIDE_SETTINGS += ("AZURE_", "AWS_", "GOOGLE_", "CLOUD_ML_")
+WORKER = "semiont_jobs.transport.child_worker"
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 
 _lock = threading.Lock()
@@ -45,9 +46,16 @@ def start(command, cwd, stdout, stderr):
         server = _server()
     if _start_settings(os.environ) != _start_settings(_first_environ):
         return start_afresh(command, cwd, stdout, stderr)
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        return _ask(server, command, cwd, [nothing.fileno(), stdout.fileno(), stderr.fileno()])
+
+
+def _ask(server, command, cwd, streams):
     ours, theirs = socket.socketpair()
     with theirs:
-        socket.send_fds(server, [b"."], [theirs.fileno(), stdout.fileno(), stderr.fileno()])
+        # `serve` is given the way here too, for its worker.
+        way = [server.fileno()] if "serve" in command else []
+        socket.send_fds(server, [b"."], [theirs.fileno(), *streams, *way])
     ours.sendall(json.dumps([command, str(cwd), dict(os.environ)]).encode() + b"\n")
     return Process(command, ours)
 
@@ -113,7 +121,7 @@ def _server():
             stdout=subprocess.DEVNULL,
             start_new_session=True,
         )
-    atexit.register(lambda: (ours.close(), process.wait()))
+    atexit.register(lambda: (ours.shutdown(socket.SHUT_RDWR), process.wait()))
     return ours
 
 
@@ -127,7 +135,7 @@ def _serve():
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
+    while descriptors := socket.recv_fds(requests, 1, 5)[1]:
         if os.fork() == 0:
             requests.close()
             return _fork_and_report(*descriptors)
@@ -160,7 +168,7 @@ def _preload():
         library.close()
 
 
-def _fork_and_report(channel, stdout, stderr):
+def _fork_and_report(channel, stdin, stdout, stderr, server=None):
     """The parent stays behind, to send the child's exit status."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     with open(channel, closefd=False) as lines:
@@ -171,12 +179,28 @@ def _fork_and_report(channel, stdout, stderr):
         os._exit(0)
     os.setsid()
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.dup2(stdin, 0)
     os.dup2(stdout, 1)
     os.dup2(stderr, 2)
     os.write(channel, b"%d\n" % os.getpid())
-    for descriptor in (channel, stdout, stderr):
+    for descriptor in (channel, stdin, stdout, stderr):
         os.close(descriptor)
+    if server:
+        _fork_the_worker_too(socket.socket(fileno=server))
     return request
+
+
+def _fork_the_worker_too(server):
+    """Have this process's `Popen` get the worker of `serve` from the server. It is then no child of it."""
+
+    class Popen(subprocess.Popen):
+        def __new__(cls, command, *_, stdin=None, **__):
+            if WORKER in command:
+                program = f"import sys, {WORKER} as worker; del sys.path[0]; worker._work()"
+                return _ask(server, [sys.executable, "-c", program], os.getcwd(), [stdin, 1, 2])  # noqa: PTH109
+            return super().__new__(cls)
+
+    subprocess.Popen = Popen
 
 
 def _run(command, cwd, environ):

@@ -60,7 +60,8 @@ def test_a_caller_can_ask_for_economy(served, model):
 def test_a_late_or_returning_client_hears_the_present_state_and_the_end(site, redis_url, model, gate):
     site.configure(broker_url=redis_url, context_tokens=1500, max_concurrency=1)
     model.script = held(gate, nth_extraction(3))
-    first, second = Served(site), Served(site)
+    second, site.forks = Served(site), False
+    first = Served(site)
     client = first.client()
     job_id = id_of(client.submit(client.upload(diary(100))))
     events = client.events(job_id)
@@ -101,7 +102,9 @@ def test_cancel_and_retry(served, model, gate):
     assert client.post(f"/v1/jobs/{job_id}/cancel").status_code == 409
 
 
-def test_the_worker_is_replaced_if_it_dies_and_ends_with_a_killed_server(served, model, gate):
+def test_the_worker_is_replaced_if_it_dies_and_ends_with_a_killed_server(site, model, gate):
+    site.forks = False
+    served = Served(site)
     model.script = held(gate, lambda number, call: number == 1)
     client, server = served.client(), psutil.Process(served.process.pid)
     job_id = id_of(client.submit(client.upload(diary(1))))
