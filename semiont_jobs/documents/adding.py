@@ -25,6 +25,7 @@ from semiont_jobs.documents.texts import Reading, Texts, forget_pages, store_tex
 from semiont_jobs.errors import InputError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.media_types import (
+    CARDS,
     COMPOUND_FILE,
     HTML,
     MAIL,
@@ -234,7 +235,7 @@ def _may_be_text(part: Part) -> bool:
     """Return whether an encoding may apply to the part. Many a bank's `.xls` is text or HTML."""
     is_workbook = part.media_type in WORKBOOKS
     is_binary = part.data.startswith((b"PK", COMPOUND_FILE))
-    return part.media_type in (*TEXTS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)
+    return part.media_type in (*TEXTS, *CARDS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)
 
 
 def _looks_like_utf8(data: bytes) -> bool:

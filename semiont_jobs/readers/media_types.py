@@ -8,6 +8,8 @@ HTML = "text/html"
 PDF = "application/pdf"
 MAIL = "message/rfc822"
 OUTLOOK = "application/vnd.ms-outlook"
+CALENDAR = "text/calendar"
+VCARD = "text/vcard"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 XLS = "application/vnd.ms-excel"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -20,6 +22,8 @@ MAILBOX = "application/mbox"
 RECORDS = (".csv", ".tsv", ".jsonl", ".ndjson")
 COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 """The signature of Outlook messages, and of Office files that are old or encrypted."""
+TNEF = bytes.fromhex("789f3e22")
+"""The signature of a winmail.dat, which is an Outlook item too."""
 
 
 class Format(NamedTuple):
@@ -34,6 +38,7 @@ class Format(NamedTuple):
 
 
 _MAIL, _OFFICE, _PICTURE = "containers.mail:read_mail", "office.reader:read_office", "paged.pictures"
+_CARDS = "containers.calendars:read_calendar"
 FORMATS = {
     PLAIN: Format("txt text log csv tsv jsonl ndjson rst srt vtt"),
     "text/markdown": Format("md markdown"),
@@ -43,7 +48,9 @@ FORMATS = {
     "image/jpeg": Format("jpg jpeg", _PICTURE, rb"\xff\xd8\xff"),
     "image/tiff": Format("tif tiff", _PICTURE, rb"II\*\x00|MM\x00\*"),
     MAIL: Format("eml", _MAIL),
-    OUTLOOK: Format("msg", _MAIL, member="__properties_version1.0"),
+    OUTLOOK: Format("msg oft tnef", _MAIL, TNEF, "__properties_version1.0"),
+    CALENDAR: Format("ics ical vcs", _CARDS, rb"(?i)(\xef\xbb\xbf)?BEGIN:VCALENDAR\s"),
+    VCARD: Format("vcf vcard", _CARDS, rb"(?i)(\xef\xbb\xbf)?BEGIN:VCARD\s"),
     DOCX: Format("docx docm dotx", _OFFICE, member="word/document.xml"),
     XLSX: Format("xlsx xlsm", _OFFICE, member="xl/workbook.xml"),
     PPTX: Format("pptx pptm ppsx", _OFFICE, member="ppt/presentation.xml"),
@@ -62,9 +69,10 @@ FORMATS = {
 }
 MEDIA_TYPES = {f".{suffix}": name for name, one in FORMATS.items() for suffix in one.suffixes.split()}
 TEXTS = (PLAIN, "text/markdown")
+CARDS = (CALENDAR, VCARD)
 WORKBOOKS = (XLSX, XLS)
 PICTURES = tuple(name for name, one in FORMATS.items() if one.reader == _PICTURE)
-AS_TYPED = (PLAIN, MAIL, OUTLOOK, PDF, *PICTURES)
+AS_TYPED = (PLAIN, MAIL, OUTLOOK, *CARDS, PDF, *PICTURES)
 """The formats in whose text a sign at the start of a line is the author's, and no Markdown."""
 CONTAINERS = tuple(name for name, one in FORMATS.items() if not one.reader and name not in TEXTS)
 """The formats that have no text of their own, only members."""

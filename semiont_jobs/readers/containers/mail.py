@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from semiont_jobs.readers.containers.envelopes import unwrapped
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.readers.containers.message import MAX_MESSAGE_BYTES, Message, attachments_not_read
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated
-from semiont_jobs.readers.media_types import COMPOUND_FILE
+from semiont_jobs.readers.media_types import COMPOUND_FILE, TNEF
 from semiont_jobs.readers.options import ReadOptions
 
 SECONDS = 8
@@ -35,10 +36,14 @@ def parse_message(data: bytes, encoding: str | None) -> Message:
     if data.startswith(COMPOUND_FILE):
         from semiont_jobs.readers.containers.outlook import parse_outlook
 
-        return parse_outlook(data, encoding)
+        return unwrapped(parse_outlook(data, encoding))
+    if data.startswith(TNEF):
+        from semiont_jobs.readers.containers.outlook import parse_tnef
+
+        return unwrapped(parse_tnef(data, encoding))
     from semiont_jobs.readers.containers.mime import parse_mime
 
-    return parse_mime(data, encoding)
+    return unwrapped(parse_mime(data, encoding))
 
 
 def read_mail(data: bytes, media_type: str, options: ReadOptions) -> Document:

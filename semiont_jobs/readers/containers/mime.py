@@ -15,7 +15,17 @@ from w3lib.encoding import html_body_declared_encoding
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.containers.message import HEADERS, MAX_PARTS, Attachment, Message, decode_labelled
 from semiont_jobs.readers.declines import too_large
-from semiont_jobs.readers.media_types import HTML, MAIL, MEDIA_TYPES, PLAIN, TEXTS, media_type_of
+from semiont_jobs.readers.media_types import (
+    CALENDAR,
+    CARDS,
+    HTML,
+    MAIL,
+    MEDIA_TYPES,
+    PLAIN,
+    TEXTS,
+    VCARD,
+    media_type_of,
+)
 
 MAX_LINES = 2_000_000
 MAX_DEPTH = 30
@@ -23,6 +33,7 @@ MAX_DEPTH = 30
 _STEP = 2**16
 _FORWARDED = "application/x-forwarded-message"
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
+_ALIASES = {"application/ics": CALENDAR, "text/x-vcalendar": CALENDAR, "text/x-vcard": VCARD}
 _WORD = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
 _WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
 _SUFFIXES = {media_type: suffix for suffix, media_type in reversed(MEDIA_TYPES.items())}
@@ -144,11 +155,13 @@ class _Walk:
     def _attach(self, name: str, data: bytes, media_type: str, label: str | None) -> None:
         if media_type == _FORWARDED:
             media_type = MAIL
-        elif media_type.startswith("text/") and media_type not in (HTML, "text/rtf"):
+        elif media_type in _ALIASES:
+            media_type = _ALIASES[media_type]
+        elif media_type.startswith("text/") and media_type not in (HTML, *CARDS, "text/rtf"):
             media_type = PLAIN
         name = name or f"attachment-{len(self._message.attachments) + 1}{_SUFFIXES.get(media_type, '')}"
         text = None
-        if label and (media_type_of(name) or media_type) in (*TEXTS, HTML) and not data.isascii():
+        if label and (media_type_of(name) or media_type) in (*TEXTS, HTML, *CARDS) and not data.isascii():
             text = decode_labelled(data, label)
         if text is not None:
             # The mark wins over whatever an HTML page says of itself.
