@@ -6,7 +6,7 @@ ARG OCR_LANGUAGES=""
 # Debian keeps only the latest version of a package, so a pin would soon fail.
 # hadolint ignore=DL3008,SC2086
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends tesseract-ocr ${OCR_LANGUAGES} \
+    && apt-get install --yes --no-install-recommends libarchive13t64 tesseract-ocr ${OCR_LANGUAGES} \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 jobs
 

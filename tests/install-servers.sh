@@ -23,6 +23,8 @@ from_debian() {
     command -v chromium >/dev/null || from_debian chromium fonts-dejavu-core
     command -v chromium >/dev/null || echo "chromium is not on PATH: its tests are skipped."
     [ -x /usr/sbin/pgbouncer ] || from_debian pgbouncer
+    # The library has another name in each release of Debian, and its tools depend on it.
+    /sbin/ldconfig -p 2>/dev/null | grep -q 'libarchive\.so' || from_debian libarchive-tools
 } &
 
 # By a name that is never on PATH, since a system's PostgreSQL may lack pgvector.

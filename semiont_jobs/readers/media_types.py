@@ -15,6 +15,8 @@ XLS = "application/vnd.ms-excel"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
 ZIP = "application/zip"
+SEVEN_ZIP = "application/x-7z-compressed"
+RAR = "application/vnd.rar"
 COMPRESSED = "application/gzip"
 """Stands for bzip2 and xz too: the signature tells them apart."""
 MAILBOX = "application/mbox"
@@ -47,6 +49,11 @@ FORMATS = {
     "image/png": Format("png", _PICTURE, rb"\x89PNG\r\n"),
     "image/jpeg": Format("jpg jpeg", _PICTURE, rb"\xff\xd8\xff"),
     "image/tiff": Format("tif tiff", _PICTURE, rb"II\*\x00|MM\x00\*"),
+    "image/heic": Format("heic heif", _PICTURE, rb"(?s).{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)"),
+    "image/avif": Format("avif", _PICTURE, rb"(?s).{4}ftypavi[fs]"),
+    "image/webp": Format("webp", _PICTURE, rb"(?s)RIFF.{4}WEBPVP8"),
+    "image/gif": Format("gif", _PICTURE, rb"(?s)GIF8[79]a.{0,1000}\x00"),
+    "image/bmp": Format("bmp", _PICTURE, rb"(?s)BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"),
     MAIL: Format("eml", _MAIL),
     OUTLOOK: Format("msg oft tnef", _MAIL, TNEF, "__properties_version1.0"),
     CALENDAR: Format("ics ical vcs", _CARDS, rb"(?i)(\xef\xbb\xbf)?BEGIN:VCALENDAR\s"),
@@ -64,6 +71,8 @@ FORMATS = {
     "application/epub+zip": Format("epub", _OFFICE),
     MAILBOX: Format("mbox", signature=rb"From [^\n]*\d:\d\d[^\n]*\n[!-9;-~]+:"),
     ZIP: Format("zip", signature=rb"PK\x03\x04"),
+    SEVEN_ZIP: Format("7z", signature=rb"7z\xbc\xaf\x27\x1c"),
+    RAR: Format("rar", signature=rb"Rar!\x1a\x07[\x00\x01]"),
     "application/x-tar": Format("tar", signature=rb"(?s).{257}ustar[\x00 ]"),
     COMPRESSED: Format("gz tgz bz2 tbz2 xz txz", signature=rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\x00"),
 }

@@ -47,8 +47,13 @@ class Unread:
     """A whole sentence that starts with the name, or with "cannot read" and the name."""
     error: InputError | DeclinedError | None = None
     """None if it was only passed over, as a hidden file or an unsupported format is."""
-    code: Literal["hidden", "unsupported-format", "blank-row", "broken-row", "unlisted-folder"] | None = None
-    """Why it was not read, for the cases that callers tell apart."""
+    code: (
+        Literal[
+            "hidden", "unsupported-format", "foreign-format", "blank-row", "broken-row", "unlisted-folder"
+        ]
+        | None
+    ) = None
+    """Why it was not read, for the cases that callers tell apart. A foreign format is known to be no text."""
 
 
 def is_within(name: str, source: str) -> bool:

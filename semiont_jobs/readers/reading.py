@@ -4,6 +4,7 @@ import os
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers import media_types
+from semiont_jobs.readers.advice import advice_for
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated
 from semiont_jobs.readers.media_types import CONTAINERS, FORMATS, PDF, PICTURES, PLAIN, TEXTS
@@ -40,8 +41,12 @@ def read_document(
         document = _read(data, media_type, options or ReadOptions(), pages)
         check_size(len(document.text), "its text")
     except InputError as error:
-        raise InputError(f"cannot read {name}: {error}", detail=error.detail) from None
+        raise InputError(
+            f"cannot read {name}: {advice_for(data, media_type) or error}", detail=error.detail
+        ) from None
     except DeclinedError as error:
+        if error.reason == "corrupt" and (advice := advice_for(data)):
+            raise DeclinedError("corrupt", f"cannot read {name}: {advice}", cause=advice) from None
         cause = str(error) if error.reason == "too-large" else error.cause
         raise DeclinedError(error.reason, f"cannot read {name}: {error}", cause=cause) from None
     return document

@@ -1,27 +1,39 @@
-"""The members of ZIP and TAR archives, and of single compressed files, one at a time."""
+"""The members of ZIP, TAR, 7z and RAR archives, and of single compressed files, one at a time."""
 
 import bz2
+import copy
 import functools
 import gzip
+import io
 import lzma
 import stat
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from pathlib import PurePosixPath
+from contextlib import closing, suppress
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from semiont_jobs.errors import DeclinedError
-from semiont_jobs.readers.containers.members import CHUNK_BYTES, MAX_RATIO, Member
+from semiont_jobs.errors import DeclinedError, InputError
+from semiont_jobs.readers.containers import unpackers
+from semiont_jobs.readers.containers.members import CHUNK_BYTES, MAX_RATIO, Member, check_unpacked
 from semiont_jobs.readers.declines import declined_as_corrupt, locked, too_large
-from semiont_jobs.readers.media_types import ZIP
+from semiont_jobs.readers.isolation import isolated_each
+from semiont_jobs.readers.media_types import RAR, SEVEN_ZIP, ZIP
+from semiont_jobs.readers.options import OpenOptions
 
 MAX_DIRECTORY_BYTES = 32_000_000
 """A ZIP's list of members is held in memory, at some ten times this. It has room for about 300,000."""
 MAX_TAR_HEADER_BYTES = 2_000_000
+MAX_SENT_BYTES = 200_000_000
+"""The most packed bytes that go to the parser's process, which reads a file of the disk by itself."""
+PASSABLE_BYTES = 500_000_000
+"""How many bytes of a 7z or RAR can be unpacked in some seconds to get past a member."""
+SECONDS = 60
 
-_AES = 99
+_DEFLATE64, _AES = 9, 99
+_NAME_ENCODINGS = "cp437 cp720 cp737 cp775 cp850 cp852 cp857 cp862 cp866 cp874 cp932 cp949 big5 gb18030"
+"""Those in which Windows writes a ZIP's names. Among all encodings, a few letters are too little to go by."""
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _COMPRESSIONS: dict[bytes, tuple[Callable[..., Any], int]] = {
@@ -50,9 +62,53 @@ class _Bounded:
 
 
 def members(
-    stream: IO[bytes], media_type: str, name: str, size: int, password: str | None
+    stream: IO[bytes], media_type: str, name: str, size: int, options: OpenOptions
 ) -> Iterator[Member]:
-    return _zip_members(stream, password) if media_type == ZIP else _tar_or_single(stream, name, size)
+    head = stream.read(8)
+    stream.seek(0)
+    # One kind of archive often has the suffix of another.
+    for signature, format_name in unpackers.FORMAT_NAMES.items():
+        if head.startswith(signature):
+            return _libarchive_members(stream, format_name, size)
+    if media_type == ZIP or (media_type in (SEVEN_ZIP, RAR) and head.startswith(b"PK")):
+        return _zip_members(stream, options)
+    return _tar_or_single(stream, name, size)
+
+
+def _libarchive_members(stream: IO[bytes], format_name: str, size: int) -> Iterator[Member]:
+    source: str | bytes
+    if isinstance(stream, io.BufferedReader) and isinstance(stream.name, str):
+        source = str(Path(stream.name).resolve())
+    else:
+        _check_sent(size)
+        source = stream.read()
+    limit, failures = PASSABLE_BYTES + MAX_RATIO * size, list[Exception]()
+    entries = isolated_each(f"{unpackers.__name__}:entries", source, format_name, limit, seconds=SECONDS)
+
+    def chunks() -> Iterator[bytes]:
+        try:
+            while chunk := next(entries):
+                yield chunk
+        except (DeclinedError, InputError) as error:
+            # It ends the archive, and not this member alone.
+            failures.append(error)
+            raise
+        if chunk is None:
+            raise DeclinedError("corrupt", "it is damaged or cut short")
+
+    with closing(entries):
+        for one in entries:
+            if isinstance(one, unpackers.Header):
+                yield Member(one.name, chunks if one.is_file else None, one.size)
+    if failures:
+        raise failures[0]
+
+
+def _check_sent(size: int) -> None:
+    if size > MAX_SENT_BYTES:
+        raise too_large(
+            f"packed, it is over the limit of {MAX_SENT_BYTES // 10**6} MB. Unpack it and name the folder."
+        )
 
 
 def open_zip(stream: IO[bytes], opener: Any = zipfile.ZipFile) -> zipfile.ZipFile:
@@ -61,8 +117,9 @@ def open_zip(stream: IO[bytes], opener: Any = zipfile.ZipFile) -> zipfile.ZipFil
     return archive
 
 
-def _zip_members(stream: IO[bytes], password: str | None) -> Iterator[Member]:
+def _zip_members(stream: IO[bytes], options: OpenOptions) -> Iterator[Member]:
     archive = open_zip(stream)
+    names = _zip_names(archive.infolist(), options.encoding)
 
     @functools.cache
     def with_aes() -> zipfile.ZipFile:
@@ -72,32 +129,57 @@ def _zip_members(stream: IO[bytes], password: str | None) -> Iterator[Member]:
 
     def chunks(index: int) -> Iterator[bytes]:
         source = with_aes() if archive.infolist()[index].compress_type == _AES else archive
-        return _zip_chunks(source, source.infolist()[index], password)
+        return _zip_chunks(source, source.infolist()[index], options.password)
 
     for index, info in enumerate(archive.infolist()):
-        if info.file_size or not info.orig_filename.endswith(("/", "\\")):
+        if info.file_size or not names[index].endswith(("/", "\\")):
             content = None if stat.S_ISLNK(info.external_attr >> 16) else functools.partial(chunks, index)
-            yield Member(_zip_name(info), content, info.file_size, info.compress_size + len(info.filename))
+            yield Member(names[index], content, info.file_size, info.compress_size + len(info.filename))
 
 
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    if not info.flag_bits & _UTF8_FLAG:
-        # macOS and Linux write UTF-8 and do not say so.
+def _zip_names(infos: list[zipfile.ZipInfo], encoding: str | None) -> list[str]:
+    """The names. Those that are not in UTF-8 share one encoding, which the archive does not state."""
+    names, older = [info.orig_filename for info in infos], dict[int, bytes]()
+    for index, info in enumerate(infos):
+        if not (info.flag_bits & _UTF8_FLAG or names[index].isascii()):
+            raw = names[index].encode("cp437")
+            try:
+                # macOS and Linux write UTF-8 and do not say so.
+                names[index] = raw.decode()
+            except UnicodeError:
+                older[index] = raw
+    for candidate in _encodings(b"\n".join(older.values()), encoding) if older else ():
         with suppress(UnicodeError):
-            return info.orig_filename.encode("cp437").decode()
-    return info.orig_filename
+            decoded = {index: raw.decode(candidate) for index, raw in older.items()}
+            return [decoded.get(index, name) for index, name in enumerate(names)]
+    return names
+
+
+def _encodings(names: bytes, named: str | None) -> Iterator[str]:
+    # No name is in UTF-16, though any even number of bytes passes for it.
+    if named and not named.startswith("utf"):
+        yield named
+    import chardet
+
+    yield chardet.detect(names, include_encodings=_NAME_ENCODINGS.split())["encoding"] or "cp437"
 
 
 def _zip_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: str | None) -> Iterator[bytes]:
     is_encrypted = info.flag_bits & _ENCRYPTED_FLAG
     if is_encrypted and not password:
         raise locked(password)
-    if info.compress_type not in _METHODS:
+    is_deflate64 = info.compress_type == _DEFLATE64 and type(archive) is zipfile.ZipFile
+    if info.compress_type not in _METHODS and not is_deflate64:
         raise DeclinedError(
             "corrupt", f"its compression (method {info.compress_type}) is not supported. Unpack it first."
         )
     key = (password or "").encode(errors="surrogateescape")
+    if is_deflate64:
+        _check_sent(info.compress_size)
     try:
+        if is_deflate64:
+            yield from _deflate64_chunks(archive, info, key)
+            return
         with declined_as_corrupt(), archive.open(info, pwd=key) as member:
             size = CHUNK_BYTES
             if info.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
@@ -110,6 +192,18 @@ def _zip_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: str |
         if is_encrypted:
             raise locked(password) from None
         raise
+
+
+def _deflate64_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, key: bytes) -> Iterator[bytes]:
+    stored = copy.copy(info)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, info.compress_size
+    with declined_as_corrupt(), archive.open(stored, pwd=key) as member:
+        setattr(member, "_expected_crc", None)  # noqa: B010 (the checksum is that of the unpacked bytes)
+        packed = member.read(info.compress_size)
+    with closing(
+        isolated_each(f"{unpackers.__name__}:inflated64", packed, info.CRC, seconds=SECONDS)
+    ) as chunks:
+        yield from chunks
 
 
 def _tar_or_single(stream: IO[bytes], name: str, size: int) -> Iterator[Member]:
@@ -143,11 +237,8 @@ def _tar_members(stream: IO[bytes], limit: int | None) -> Iterator[Member]:
                 yield Member(info.name, functools.partial(_chunks, archive.extractfile(info)), info.size)
             elif not info.isdir():
                 yield Member(info.name, None)
-            if limit and archive.offset > limit:
-                raise too_large(
-                    f"it unpacks to more than the limit of {limit // 10**6:,} MB for its packed size. "
-                    "If you trust it, unpack it and name the folder."
-                )
+            if limit:
+                check_unpacked(archive.offset, limit)
             # A compressed stream's own `seek` goes in steps of 8 kB.
             while limit and archive.offset - stream.tell() > CHUNK_BYTES and stream.read(CHUNK_BYTES):
                 pass

@@ -63,6 +63,15 @@ def harmless(raw: str) -> str:
     return name or "unnamed"
 
 
+def check_unpacked(size: int, limit: int) -> None:
+    """Refuse an archive that takes too much unpacking, which counts the members that are passed over."""
+    if size > limit:
+        raise too_large(
+            f"it unpacks to more than the limit of {limit // 10**6:,} MB for its packed size. "
+            "If you trust it, unpack it and name the folder."
+        )
+
+
 def is_hidden(name: str) -> bool:
     return any(step.startswith((".", "~$")) or step == "__MACOSX" for step in name.split("/"))
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import IO, Self
+from typing import IO, Literal, Self
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers import media_types
+from semiont_jobs.readers.advice import advice_for
 from semiont_jobs.readers.containers import archives, embedded, mail, records, signatures
 from semiont_jobs.readers.containers.decryption import decrypted
 from semiont_jobs.readers.containers.members import CHUNK_BYTES, Allowance, Member, Names, is_hidden
@@ -96,6 +97,9 @@ def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
     if not (media_type := media_type_of(place.name) or _sniffed(place, stream, size) or fallback):
         yield _unsupported(place)
         return
+    if isinstance(media_type, signatures.Foreign):
+        yield _unsupported(place, media_type.advice, is_named=bool(fallback) and not place.depth)
+        return
     _check_size(place, media_type, size)
     stream.seek(0)
     if media_type in CONTAINERS:
@@ -109,7 +113,8 @@ def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
     else:
         part = decrypted(Part(place.name, stream.read(), media_type), options.password)
         if part.encrypted and not media_type_of(place.name) and part.data.startswith(b"PK"):
-            part = replace(part, media_type=signatures.zipped_type(io.BytesIO(part.data)))
+            inner = signatures.zipped_type(io.BytesIO(part.data))
+            part = replace(part, media_type=inner) if isinstance(inner, str) else part
         has_rows = options.text_field and part.media_type in media_types.WORKBOOKS
         if has_rows:
             yield from _sheets(place, part)
@@ -119,9 +124,11 @@ def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
             yield part
 
 
-def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | None:
-    media_type = signatures.signed_type(stream.read(signatures.HEAD_BYTES))
+def _sniffed(place: Place, stream: IO[bytes], size: int) -> str | signatures.Foreign | None:
+    media_type = signatures.signed_type(head := stream.read(signatures.HEAD_BYTES))
     stream.seek(0)
+    if not media_type and (advice := advice_for(head)):
+        return signatures.Foreign(advice)
     if media_type == media_types.ZIP:
         return signatures.zipped_type(stream)
     if media_type == signatures.COMPOUND:
@@ -138,8 +145,12 @@ def _check_size(place: Place, media_type: str | None, size: int) -> None:
         check_size(size, place.name)
 
 
-def _unsupported(place: Place) -> Unread:
-    return Unread(place.name, f"{place.name} has an unsupported format", code="unsupported-format")
+def _unsupported(place: Place, advice: str | None = None, *, is_named: bool = False) -> Unread:
+    reason = f"{place.name} has an unsupported format" + (f": {advice}" if advice else "")
+    code: Literal["foreign-format", "unsupported-format"] = (
+        "foreign-format" if advice else "unsupported-format"
+    )
+    return Unread(place.name, reason, InputError(reason) if is_named else None, code)
 
 
 def _container(place: Place, stream: IO[bytes], media_type: str, size: int) -> Found:
@@ -149,7 +160,7 @@ def _container(place: Place, stream: IO[bytes], media_type: str, size: int) -> F
             yield from _contained(inner, _mailbox_message(inner, data))
         return
     names = Names()
-    for member in archives.members(stream, media_type, place.name, size, place.options.password):
+    for member in archives.members(stream, media_type, place.name, size, place.options):
         inner = place.inner(name := names.give(member.name))
         if place.depth == 0 and member.packed_size is not None:
             # With an allowance of its own, a bomb cannot use up that of the other members.
@@ -169,7 +180,7 @@ def _member(place: Place, member: Member) -> Found:
         while len(head) < signatures.HEAD_BYTES and (chunk := next(chunks, b"")):
             head += chunk
         if not (media_type := signatures.signed_type(head[: signatures.HEAD_BYTES])):
-            yield _unsupported(place)
+            yield _unsupported(place, advice_for(head))
             return
     allowed = member.size or 0
     _check_size(place, media_type, allowed)

@@ -1,4 +1,4 @@
-"""PNG, JPEG and TIFF, through Pillow. This runs in the parser's process."""
+"""Photos and scans, through Pillow. This runs in the parser's process."""
 
 import io
 import struct
@@ -20,8 +20,10 @@ SMALL_PIXELS = 1300
 # Pillow's own limit gives only a warning at first, and then an error without the size.
 Image.MAX_IMAGE_PIXELS = None
 
-_ERRORS = (OSError, SyntaxError, ValueError, TypeError, KeyError, EOFError, struct.error)
-_DAMAGED = "it is damaged, or is not a PNG, JPEG or TIFF picture"
+_ERRORS = (OSError, SyntaxError, ValueError, TypeError, KeyError, EOFError, RuntimeError, struct.error)
+_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")
+"""Pillow knows many more, and would hand some to other programs."""
+_DAMAGED = "it is damaged, or is not a PNG, JPEG, TIFF, HEIC, AVIF, WebP, GIF or BMP picture"
 
 
 def survey(data: bytes, first: int) -> Iterator[Contents | PageText]:
@@ -60,12 +62,18 @@ def shown(data: bytes, most: int, first: int = 0) -> Iterator[drawing.Shown]:
 def _opened(data: bytes) -> Image.Image:
     if not data.strip():
         raise DeclinedError("empty", "it is empty")
+    formats: tuple[str, ...] = _FORMATS
+    if data[4:8] == b"ftyp":
+        import pi_heif
+
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+        formats = ("AVIF", "HEIF")
     with declined_as_corrupt(_DAMAGED, _ERRORS):
-        return Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
+        return Image.open(io.BytesIO(data), formats=formats)
 
 
 def _count(picture: Image.Image) -> int:
-    # A JPEG's further frames are previews, and a PNG's an animation.
+    # A JPEG's further frames are previews, and those of the others an animation or a burst.
     if picture.format != "TIFF":
         return 1
     for index in range(1, MAX_PAGES + 1):
@@ -81,7 +89,9 @@ def _count(picture: Image.Image) -> int:
 def _page(picture: Image.Image, index: int, mode: str) -> Image.Image:
     """A page as a viewer shows it: turned as its EXIF data says, opaque, with 8 bits a channel."""
     with declined_as_corrupt(_DAMAGED, _ERRORS):
-        picture.seek(index)
+        # A HEIC opens at its main picture, which need not be the first.
+        if picture.format == "TIFF":
+            picture.seek(index)
         if (pixels := picture.width * picture.height) > MAX_PIXELS:
             raise too_large(f"it has {pixels:,} pixels, more than the limit of {MAX_PIXELS:,} for a page")
         picture.load()
