@@ -15,8 +15,9 @@ from semiont_jobs.workflows.account import Account, some
 from semiont_jobs.workflows.documents import open_library
 
 STALENESS = {
-    "older-reader": "an older reader made the stored text of {}",
-    "other-options": "other options made the stored text of {}",
+    "older-reader": "--reread would improve the text that an older reader made of {}. Reviews follow it",
+    "not-compared": "not yet compared with what today's reader gives: {}. The next run goes on with that",
+    "other-options": "other options made the stored text of {}. It stays as it is, unless you add --reread",
 }
 
 
@@ -41,9 +42,7 @@ def add_files(
             f"there is no document in {', '.join(paths)}; the formats are {', '.join(MEDIA_TYPES)}"
         )
     for cause, names in account.stale.items():
-        complain(
-            f"{STALENESS[cause].format(some(names))}. It stays as it is, unless you add --reread", "note"
-        )
+        complain(STALENESS[cause].format(some(names)), "note")
     if names := [name for name in account.names.values() if name.lower().endswith(RECORDS)]:
         complain(f"read as one text: {some(names)}. With --text-field NAME, each row is a document", "note")
     return account

@@ -77,7 +77,7 @@ entities = _together(
 
 READING = ("encoding", "password", "ocr", "reread", "text_field", "id_field")
 reading = _together(
-    click.option("--encoding", metavar="NAME", help="Of texts that are not UTF-8, such as cp1252."),
+    click.option("--encoding", metavar="NAME", help="Of texts, such as cp1252. By default it is detected."),
     click.option(
         "--password",
         prompt=True,

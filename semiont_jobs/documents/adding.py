@@ -37,8 +37,8 @@ from semiont_jobs.readers.media_types import (
 )
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.readers.parts import Part
-from semiont_jobs.readers.reading import READER_VERSION, UnreadableError, read_document, readable_type
-from semiont_jobs.text_files import check_size, printable
+from semiont_jobs.readers.reading import UnreadableError, read_document, readable_type
+from semiont_jobs.text_files import check_size, detected_encoding, printable
 from semiont_jobs.wire import JobWarning
 
 MAX_NAME_CHARACTERS = 4096
@@ -81,10 +81,12 @@ class Added(NamedTuple):
     id: str
     name: str
     """The document's name, as the user would write it."""
-    staleness: Literal["older-reader", "other-options"] | None = None
+    staleness: Literal["older-reader", "not-compared", "other-options"] | None = None
     """Why reading it again might give another text than the stored one."""
     warnings: tuple[JobWarning, ...] = ()
     """The warnings from opening its file, which its jobs repeat."""
+    encoding: str | None = None
+    """The older encoding that was detected in its file."""
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,13 @@ class Adder:
         check_project_name(self.project)
         part = replace(part, media_type=readable_type(part.data, part.media_type, part.name))
         place = (part.name,) if maker is None else (part.name, maker)
-        reading, (own_id, known) = self._reading(part), self._own_id(part, place)
-        is_text = part.media_type in TEXTS
+        (own_id, known), is_text = self._own_id(part, place), part.media_type in TEXTS
+        is_read = known is not None and (is_text or known.is_parsed)
+        reading = self._reading(part, may_detect=self.reread or not is_read)
         if is_text and maker is None and not known:
             # Other formats are slow to parse, and that is a job's work.
             try:
-                read_document(part.data, part.media_type, name=part.name, options=reading.options)
+                read_document(part.data, part.media_type, name=part.name, options=reading.settled)
             except InputError as error:
                 raise UnreadableError(str(error), detail=error.detail) from None
         resource_id = known.id if known else own_id
@@ -133,14 +136,17 @@ class Adder:
                 self._make_current(connection, resource_id, part, place)
                 if has_new_reading:
                     _set_reading(connection, resource_id, new_reading, own_id)
+        added = Added(resource_id, part.name, encoding=reading.detected_encoding or part.encoding)
         if not (known and has_text):
-            return Added(resource_id, part.name)
+            return added
         if self.reread:
-            return Added(self._reread(resource_id, own_id, part, reading), part.name)
-        if not is_text and (known.parsed or {}).get("reader", 1) < READER_VERSION:
-            return Added(resource_id, part.name, "older-reader")
-        is_other = reading.options not in (stored.options, ReadOptions())
-        return Added(resource_id, part.name, "other-options" if is_other else None)
+            return added._replace(id=self._reread(resource_id, own_id, part, reading))
+        added = added._replace(encoding=stored.detected_encoding or part.encoding)
+        if reading.options not in (stored.options, stored.settled, ReadOptions()):
+            return added._replace(staleness="other-options")
+        if not is_text and (is_outdated := self.texts.is_outdated(resource_id, known.parsed)) is not False:
+            return added._replace(staleness="older-reader" if is_outdated else "not-compared")
+        return added
 
     def _own_id(self, part: Part, place: Sequence[str]) -> tuple[str, Row | None]:
         """Return the id of these bytes in this place, and the resource that has it or stands for it."""
@@ -152,13 +158,14 @@ class Adder:
             own_id = f"res-{digest(own_id, 'moved')}"
         return own_id, next(iter(known), None)
 
-    def _reading(self, part: Part) -> Reading:
+    def _reading(self, part: Part, *, may_detect: bool = True) -> Reading:
         """Return how to read the part, with only the options that bear on its format."""
-        options, warnings = ReadOptions(), part.warnings
+        options, warnings, detected = ReadOptions(), part.warnings, None
         if part.media_type in (PDF, *PICTURES):
             options = ReadOptions(ocr=self.options.ocr, language=self.options.language)
         elif _may_be_text(part) and not part.is_decoded:
             options = ReadOptions(encoding=self.options.encoding)
+            detected = _detected_encoding(part) if may_detect and not options.encoding else None
         if (
             options.encoding not in (None, "utf-8")
             and part.media_type not in (MAIL, OUTLOOK)
@@ -168,14 +175,16 @@ class Adder:
                 f"it was read as {options.encoding}, but looks like UTF-8. Add --reread without --encoding"
             )
             warnings = (*warnings, JobWarning(code="encoding-doubtful", message=message))
-        return Reading(options=options, warnings=warnings, has_parts=part.has_parts or None)
+        return Reading(
+            options=options, warnings=warnings, has_parts=part.has_parts or None, detected_encoding=detected
+        )
 
     def read(self, part: Part) -> Document:
         """Read the part as it would be read once added, and store nothing."""
-        return read_document(part.data, part.media_type, name=part.name, options=self._reading(part).options)
+        return read_document(part.data, part.media_type, name=part.name, options=self._reading(part).settled)
 
     def _reread(self, current_id: str, own_id: str, part: Part, reading: Reading) -> str:
-        document = self.texts.read(current_id, part.media_type, reading.options)
+        document = self.texts.read(current_id, part.media_type, reading.settled)
         is_same = document.text == self.texts.content(current_id).text
         resource_id = current_id if is_same else f"res-{digest(own_id, document.text)}"
         # From the library, which has the open copy of an encrypted file.
@@ -236,6 +245,16 @@ def _may_be_text(part: Part) -> bool:
     is_workbook = part.media_type in WORKBOOKS
     is_binary = part.data.startswith((b"PK", COMPOUND_FILE))
     return part.media_type in (*TEXTS, *CARDS, HTML, MAIL, OUTLOOK) or (is_workbook and not is_binary)
+
+
+def _detected_encoding(part: Part) -> str | None:
+    if part.media_type in (MAIL, OUTLOOK) or not (encoding := detected_encoding(part.data)):
+        return None
+    if part.media_type in TEXTS:
+        return encoding
+    from semiont_jobs.readers.markup import declared_encoding
+
+    return None if declared_encoding(part.data) else encoding
 
 
 def _looks_like_utf8(data: bytes) -> bool:

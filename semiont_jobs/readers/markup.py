@@ -50,11 +50,15 @@ _PROPERTIES = ("display", "visibility", "vertical-align", "top")
 _Style = dict[str, str]
 
 
-def read_html(data: bytes, media_type: str, options: ReadOptions) -> Document:
+def declared_encoding(data: bytes) -> str | None:
+    """The older encoding that a page declares, if any."""
     declared = webencodings.lookup(html_body_declared_encoding(data) or "utf-8")
     # A page whose declaration could be read as ASCII is not UTF-16, whatever it says.
-    encoding = declared.codec_info.name if declared and not declared.name.startswith("utf-16") else "utf-8"
-    page = _parse(decode_text(data, options.encoding or encoding))
+    return declared.codec_info.name if declared and not declared.name.startswith("utf-") else None
+
+
+def read_html(data: bytes, media_type: str, options: ReadOptions) -> Document:
+    page = _parse(decode_text(data, options.encoding or declared_encoding(data)))
     text, unread = _text(page), []
     if page.css_first("frame, iframe[srcdoc], object[data], embed[src]"):
         unread.append("its frames and embedded objects were not read")

@@ -16,7 +16,7 @@ class ReadOptions(WireModel):
     """How to turn a document into text. It is stored with the resource, so that any worker reads it alike."""
 
     encoding: str | None = None
-    """The encoding of a text without a byte-order mark. By default UTF-8, or what an HTML page declares."""
+    """The encoding of a text without a byte-order mark. By default it is declared or detected."""
     ocr: Ocr = "auto"
     language: Language | None = None
     """The language that OCR reads. By default English."""

@@ -32,6 +32,8 @@ class Part:
     """The bytes as they came, if `data` is their decrypted copy."""
     has_parts: bool = False
     """Whether the files embedded in it are parts of their own."""
+    encoding: str | None = None
+    """The encoding that was detected in the table of which it is a row."""
 
     @property
     def came(self) -> bytes:

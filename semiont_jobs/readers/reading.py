@@ -12,7 +12,7 @@ from semiont_jobs.readers.monitor import SavedPages
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.text_files import check_size, decode_text, printable, read_bytes
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Stored with each parsed text. Raise it when a reader would give another text for the same file."""
 
 
@@ -54,7 +54,7 @@ def read_document(
 
 def _read(data: bytes, media_type: str, options: ReadOptions, pages: SavedPages | None) -> Document:
     if media_type in TEXTS:
-        return Document(decode_text(data, options.encoding or "utf-8"), media_type)
+        return Document(decode_text(data, options.encoding), media_type)
     if media_type in (PDF, *PICTURES):
         from semiont_jobs.readers.paged.reader import read_pages
 

@@ -33,6 +33,7 @@ class Account:
     """The names of those whose stored text might differ if they were read again, by the cause."""
     warnings: list[str] = field(default_factory=list)
     """The warnings from opening the files, for a command that waits for no job to repeat them."""
+    _encodings: dict[str, str] = field(default_factory=dict)
     _changes: dict[str, Change] = field(default_factory=dict)
     _read_badly: dict[str, tuple[str, str]] = field(default_factory=dict)
 
@@ -58,17 +59,21 @@ class Account:
 
     def entries(self) -> Iterator[FileEntry]:
         for resource_id, name in self.names.items():
-            yield FileEntry(name, *self._read_badly.get(resource_id, (READ, "")), resource_id=resource_id)
+            how = f"Read as {self._encodings[resource_id]}" if resource_id in self._encodings else ""
+            yield FileEntry(name, *self._read_badly.get(resource_id, (READ, how)), resource_id=resource_id)
         for one in self.unread:
             yield FileEntry(one.name, NOT_READ, one.reason)
 
     def news(self) -> Iterator[str]:
-        """Say which documents have moved, are missing, are back or are withheld."""
+        """Say which documents have moved, are missing, are back or are withheld, and name their encodings."""
         for kind, sentence in NEWS.items():
             found = [one for one in self._changes.values() if one.kind == kind]
             names = [f"what was {one.name}" if one.is_replaced else one.name for one in found]
             if names := _renames(found) if kind in ("moved", "joined") else names:
                 yield sentence.format(some(names))
+        for encoding in dict.fromkeys(self._encodings.values()):
+            names = [self.names[one] for one, own in self._encodings.items() if own == encoding]
+            yield f"read as {encoding}: {some(names)}. If letters look wrong, add --encoding NAME --reread"
 
     def note(self, one: Added | Unread | Change) -> None:
         if isinstance(one, Change):
@@ -80,6 +85,8 @@ class Account:
             self.names[one.id] = one.name
             self.note_warnings(one.id, one.warnings)
             self.warnings += [f"{one.name}: {warning.message}" for warning in one.warnings]
+            if one.encoding:
+                self._encodings[one.id] = one.encoding
             if one.staleness:
                 self.stale[one.staleness].append(one.name)
 

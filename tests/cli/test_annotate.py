@@ -95,7 +95,7 @@ def test_a_failed_job_exits_1_with_its_cause(site, model):
         (None, [], 2, "does not exist"),
         (b"", [], 1, "is empty"),
         (bytes(range(32)) * 9, [], 2, "binary"),
-        ("Café Lune".encode("cp1252"), [], 2, "not valid UTF-8"),
+        ("Café Lune".encode() + b"\xff", [], 2, "not valid UTF-8"),
         (51_000_000, [], 1, "limit of 50 MB"),
         (NOTE, ["--model", "gpt"], 2, "openai:NAME"),
         (NOTE, ["--model", "anthropic:any"], 2, "ANTHROPIC_API_KEY"),

@@ -10,7 +10,7 @@ import pytest
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.reading import read_document, read_file
-from semiont_jobs.text_files import MAX_DOCUMENT_BYTES
+from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, read_text_file
 
 TEXT = "🚲 Stops:\r\nOslo\rCafe\u0301 Lune\n"
 
@@ -49,8 +49,11 @@ def test_blank_text_and_stray_controls_are_kept(text):
     "text", ["Hi", "Ada wrote.\n" * 300, "Москва", "भारत एक बड़ा देश है", "กรุงเทพ", "明早从杭州出发去成都。"]
 )
 def test_wide_encodings_are_never_misread(text, encoding):
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        read_document(text.encode(encoding), "text/plain")
+    try:
+        read = read_document(text.encode(encoding), "text/plain").text
+    except InputError as error:
+        read = text if "save it as UTF-8" in str(error) and encoding != "utf-32" else None
+    assert read == text
 
 
 def tar_of_text():
@@ -77,9 +80,24 @@ def test_binary_data_is_refused(data):
         read_document(data, "text/plain")
 
 
-def test_a_legacy_encoding_is_refused_by_name_and_line_without_quoting_the_text():
-    with pytest.raises(InputError, match=r"menu\.txt: line 2 is not valid UTF-8.*Windows-1252") as refusal:
-        read_document("Menu\nCafé Lune".encode("cp1252"), "text/plain", name="menu.txt")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Nom;Prix\r\nRenée Lefèvre;40 €\r\nJürgen Weiß;35 €\r\n", "cp1252"),
+        ("Ирина Волкова работает в порту и отвечает на письма.", "cp1251"),
+        *(("森川春子さんは港で働いています。", one) for one in ("cp932", "euc_jp", "iso2022_jp")),
+        *(("\ufeffZoë wrote from Turin.", one) for one in ("utf-32-le", "utf-32-be")),
+        ("Zoë wrote from Turin.", "utf-16-le"),
+    ],
+)
+def test_an_encoding_is_detected(tmp_path, text, encoding):
+    (path := tmp_path / "terms.txt").write_bytes(data := text.encode(encoding))
+    assert read_document(data, "text/plain").text == read_text_file(path) == text.lstrip("\ufeff")
+
+
+def test_damaged_utf8_is_refused_by_name_and_line_without_quoting_the_text():
+    with pytest.raises(InputError, match=r"menu\.txt: line 2 is not valid UTF-8.*--encoding") as refusal:
+        read_document("Menu\nCafé Lune".encode() + b"\x93.", "text/plain", name="menu.txt")
     assert "Lune" not in refusal.value.explanation
 
 

@@ -6,10 +6,13 @@ import shutil
 
 import pytest
 
+from semiont_jobs.documents import tables, texts
 from semiont_jobs.documents.results import current, entity_types
 from semiont_jobs.jobs.selection import is_in_project
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.money.usage import NOTHING
+from semiont_jobs.readers.parts import Part
+from semiont_jobs.reviews import Decision, decide
 from semiont_jobs.reviews.agreement import agreements
 from semiont_jobs.testing import mentions
 from semiont_jobs.testing.batches import Batch
@@ -355,6 +358,37 @@ def test_a_text_of_an_older_reader_stays_until_it_is_reread(site, released):
     assert (old, "well-known" in new) == (released["texts"]["invoice.pdf"], True)
     again = site.cli("add", path)
     assert (again.stdout, again.stderr) == (reread.stdout, "")
+
+
+@pytest.mark.parametrize("released", installations(LATER)[:1], indirect=True)
+def test_only_what_a_reread_would_improve_is_named_and_its_reviews_follow(site, released, monkeypatch):
+    library, ids = site.library, {}
+
+    def add(name, **options):
+        data = library.data(released["resources"][name]["id"])
+        part = Part(library.resource(ids[name]).name, data, library.resource(ids[name]).media_type)
+        return library.adder(library.resource(ids[name]).project, **options).add(part)
+
+    ids |= {name: released["resources"][name]["id"] for name in ("minutes.docx", "news.html")}
+    text = library.content(page := ids["news.html"]).text
+    # As if the release had lost the page's first word.
+    with library._database.writing() as connection:
+        connection.execute(tables.parsed.update().filter_by(resource_id=page).values(text=(old := text[5:])))
+    start = old.index("comets")
+    decide(library.reviews, page, Decision(action="add", start=start, end=start + 6, type="Thing"), "ann")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(texts, "COMPARING_SECONDS", 0)
+        assert [add(name).staleness for name in ids] == ["not-compared"] * 2
+    assert [add(name).staleness for name in ids] == [None, "older-reader"]
+    monkeypatch.setattr(texts, "COMPARING_SECONDS", 0)
+    assert [add(name).staleness for name in ids] == [None, "older-reader"]
+
+    new = add("news.html", reread=True).id
+    assert (library.content(page).text, library.content(new).text) == (old, text)
+    marks = [one for one in library.reviews.apply(new).marks if one.label == "Thing"]
+    assert [text[one.start : one.end] for one in marks] == ["comets"]
+    assert (add("news.html").id, add("news.html").staleness) == (new, None)
 
 
 def test_a_scan_that_was_declined_is_read_when_it_is_submitted_again(site, released, tesseract):

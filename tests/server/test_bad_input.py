@@ -44,7 +44,7 @@ def test_wrong_requests_are_named(served):
     assert problem(client.post("/v1/resources", content="x"))[1].startswith("name")
     assert "--data-binary" in problem(client.post("/v1/resources?name=a.txt", files={"file": b"x"}))[1]
     status, detail = problem(
-        client.post("/v1/resources?name=a.txt", content="caf\xe9 au lait".encode("cp1252"))
+        client.post("/v1/resources?name=a.txt", content="caf\xe9 au lait".encode() + b"\xff")
     )
     assert (status, "encoding" in detail) == (422, True)
     named = client.upload("caf\xe9 au lait".encode("cp1252"), "a.txt", encoding="cp1252")

@@ -170,8 +170,8 @@ def test_jsonl_in_a_list_is_told_the_way_out(library, note, take):
         take([exported(library)])
 
 
-def test_a_file_in_another_encoding_is_told_of_no_flag_that_import_lacks(library, tmp_path):
-    (path := tmp_path / "file").write_text('{"id": "a", "text": "Zürich", "entities": []}', "cp1252")
+def test_a_damaged_file_is_told_of_no_flag_that_import_lacks(library, tmp_path):
+    (path := tmp_path / "file").write_bytes(b'{"id": "a", "text": "Z\xc3\xbcrich\xff", "entities": []}')
     with pytest.raises(InputError, match=r"line 1 is not valid UTF-8.* If it is text, save it as UTF-8"):
         import_file(library.reviews, library.adder("default"), path, form=None, by=None, user="login")
 

@@ -11,6 +11,7 @@ import webencodings
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.containers.members import harmless
+from semiont_jobs.text_files import detected_encoding, marked_encoding
 from semiont_jobs.wire import JobWarning
 
 MAX_MESSAGE_BYTES = 100_000_000
@@ -60,9 +61,7 @@ class Message:
         if self.encoding:
             with suppress(UnicodeError):
                 return data.decode(self.encoding)
-        guess = _codec(label) or "cp1252"
-        if guess == "utf-8" and data.decode(errors="ignore").isascii():
-            guess = "cp1252"
+        guess = detected_encoding(data) or "utf-8"
         self.warn(
             "encoding-doubtful",
             f"its character set is missing or wrong, and it was read as {guess}. "
@@ -83,14 +82,14 @@ class Message:
 def decode_labelled(data: bytes, label: str | None) -> str | None:
     """The text in the encoding of its label, or None if the bytes do not bear the label out."""
     codec = _codec(label)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        codec = "utf-16"
+    if marked := marked_encoding(data):
+        codec = marked
     elif not data.isascii() and not (codec or "").startswith("utf-16"):
         # Other encodings are almost never valid UTF-8 by chance, and UTF-8 is often mislabelled.
         with suppress(UnicodeError):
             return data.decode("utf-8-sig")
     elif b"\x1b$B" in data:
-        codec = "iso2022_jp_ext"
+        codec = detected_encoding(data)
     with suppress(UnicodeError):
         text = data.decode(codec or "ascii")
         return None if codec == "cp1252" and _GARBLED.search(text) else text

@@ -1,6 +1,5 @@
 """The rows of CSV, TSV and JSONL files as documents, one at a time."""
 
-import codecs
 import csv
 import io
 import json
@@ -23,12 +22,13 @@ from semiont_jobs.readers.containers.rows import (
 from semiont_jobs.readers.declines import too_large
 from semiont_jobs.readers.media_types import PLAIN, suffix_of
 from semiont_jobs.readers.parts import SEPARATOR, Part, Unread
-from semiont_jobs.text_files import MAX_DOCUMENT_BYTES
+from semiont_jobs.text_files import MAX_DOCUMENT_BYTES, detected_encoding, marked_encoding
 from semiont_jobs.wire import JobWarning
 
 _HEAD_CHARACTERS = 2**18
+_SAMPLE_BYTES = 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NAME_THE_ENCODING = "Name its encoding, for example with --encoding cp1252."
+_NAME_THE_ENCODING = "Name its encoding with --encoding."
 
 
 def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Part | Unread]:
@@ -56,14 +56,20 @@ def record_parts(table: str, rows: Iterable[Row], fields: Fields) -> Iterator[Pa
         yield Unread(table, f"{table} has no rows below its header")
 
 
-def text_rows(stream: IO[bytes], name: str, fields: Fields, encoding: str | None) -> Iterator[Row]:
-    mark, suffix = stream.read(3), suffix_of(name)
+def table_encoding(stream: IO[bytes]) -> str | None:
+    """The encoding that is detected in the table's first stretch that is not plain ASCII."""
+    encoding = None
+    while sample := stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES):
+        if (encoding := detected_encoding(sample)) or not sample.isascii():
+            break
     stream.seek(0)
-    if mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif mark == codecs.BOM_UTF8 or not encoding:
-        encoding = "utf-8-sig"
-    text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    return encoding
+
+
+def text_rows(stream: IO[bytes], name: str, fields: Fields, encoding: str | None) -> Iterator[Row]:
+    encoding, suffix = marked_encoding(stream.read(4)) or encoding, suffix_of(name)
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding or "utf-8", "surrogateescape", newline="")
     try:
         head = text.read(_HEAD_CHARACTERS)
         text.seek(0)

@@ -107,7 +107,10 @@ def _unpack(place: Place, stream: IO[bytes], fallback: str | None) -> Found:
         yield next(found, Unread(place.name, f"{place.name} is empty"))
         yield from found
     elif _is_table(place.name, options):
-        yield from _records(place, records.text_rows(stream, place.name, place.fields, options.encoding))
+        detected = None if options.encoding else records.table_encoding(stream)
+        rows = records.text_rows(stream, place.name, place.fields, options.encoding or detected)
+        for one in _records(place, rows):
+            yield replace(one, encoding=detected) if detected and isinstance(one, Part) else one
     elif media_type in (MAIL, OUTLOOK):
         yield from _message(place, mail.open_message(stream.read(), options.encoding))
     else:
@@ -265,7 +268,7 @@ def _attachment(message: Place, name: str, attachment: Attachment | Unread) -> F
             one = replace(one, is_decoded=attachment.is_decoded)
             if one.media_type in media_types.TEXTS:
                 # Tried here, so that the message can warn of it.
-                decode_text(one.data, place.options.encoding or "utf-8")
+                decode_text(one.data, place.options.encoding)
         yield one
 
 

@@ -42,7 +42,7 @@ def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
     elif start.startswith(b"<") and _XML_WORKBOOK.search(start):
         read_xml_workbook(parse_xml(data.lstrip()), draft)
     elif media_type in WORKBOOKS and _is_table(data, start):
-        return Document(decode_text(data, options.encoding or "utf-8"), media_type)
+        return Document(decode_text(data, options.encoding), media_type)
     elif start.startswith(b"<") and _HTML.search(start) and b"<?mso-application" not in start:
         return read_html(data, media_type, options)
     else:

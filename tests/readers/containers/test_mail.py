@@ -44,6 +44,7 @@ def test_html_is_read_where_the_plain_body_only_points_to_it(opened):
         ("“Zoë”", "cp1252", "iso-8859-1", None, False),
         ("Zoë", "cp1252", "utf-8", None, True),
         ("Zoë", "cp1252", "nonsense", None, True),
+        ("Ирина работает в порту", "cp1251", "", None, True),
         ("Москва", "koi8-r", "koi8-r", "cp1251", False),
         ("Москва", "cp1251", "", "cp1251", False),
         ("Москва", "cp1251", "iso-8859-1", "cp1251", False),
@@ -72,7 +73,7 @@ def test_a_forwarded_message_is_a_part_with_parts(opened, transfer):
 
 
 def test_attachments_that_are_not_read_are_warned_of_without_an_address(opened):
-    attachments = {"a.wav": b"RIFF", "ada@example.org.zip": b"PK", "b.txt": b"Zo\xeb", "c.txt": b"Fine"}
+    attachments = {"a.wav": b"RIFF", "ada@example.org.zip": b"PK", "b.txt": bytes(99), "c.txt": b"Fine"}
     found = opened("a.eml", eml("Hello", attachments))
     assert list(found.parts) == ["a.eml", "a.eml!/c.txt"]
     assert [one.error for one in found.unread.values()] == [None] * 3

@@ -40,7 +40,11 @@ def test_without_a_text_field_it_is_one_text(opened):
 
 
 def test_another_encoding(opened):
-    assert "--encoding" in opened("a.csv", CLEAN.encode("cp1252"), **FIELDS).reasons
+    text = "Ирина Волкова работает в порту и отвечает на письма."
+    late = f"id,text\n1,{'word ' * 500_000}\n2,{text}\n"
+    found = opened("a.csv", late.encode("cp1251"), **FIELDS)
+    assert (found.texts["a.csv!/2"], found.parts["a.csv!/2"].encoding) == (text, "cp1251")
+    assert "Zoë" in opened("a.csv", CLEAN.encode("utf-32"), **FIELDS).texts["a.csv!/A1"]
     assert "Zoë" in opened("a.csv", CLEAN.encode("cp1252"), encoding="cp1252", **FIELDS).texts["a.csv!/A1"]
 
 
