@@ -9,12 +9,23 @@ from semiont_jobs.checkpoint import Range, merged, without
 from semiont_jobs.detection.rules import without_overlaps
 
 _EMAIL = (
-    r"(?<![\w.%+'-])\w[\w.%+'-]{0,63}@(?:[\p{L}\d](?:[\p{L}\d-]{0,61}[\p{L}\d])?\.){1,10}\p{L}{2,24}(?![\w-])"
+    r"(?<![\w.%+-]|\w')"
+    r"\w[\w.%+'-]{0,63}@(?:[\p{L}\d](?:[\p{L}\d-]{0,61}[\p{L}\d])?\.){1,10}\p{L}{2,24}(?![\w-])"
 )
 _URL = (
     r"""(?i)(?<![\w@.])(?:(?:https?|ftp)://|www\.)[\p{L}\d\[](?:[^\s<>"“”«»()|`，。、]|\([^\s<>"()]*+\))*+"""
 )
 _IBAN = r"(?i)(?<![a-z0-9])[a-z]{2}[0-9]{2}(?=((?:(?:[ \u00a0-]|\r?\n)?[a-z0-9]){11,30}))"
+_SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u2009\u200a\u202f", " "))
+_PHONE_LABEL = regex.compile(
+    r"(?i)(?<=\b(?:(?:tele|cell)?phone|t[eé]l|t[eé]l[eé](?:phone|fono?|foon)|mobile?|mob|cell|fax|call)"
+    r"(?: (?:no|nr|number|us|me|is|at|on)){0,2}[.:#\s]{1,6})"
+)
+_FIGURES = (
+    r"(?<![\w.,/+-]|\d )(?=[+(0]|\d{3}[.-]\d{3}\b)[+(]{0,2}\d[\d().-]{0,16}+"
+    r"(?:(?: | ?\r?\n[ >]{0,8})[\d(][\d().-]{0,16}+){1,8}"
+)
+"""Groups of figures that begin as a phone number does. They may be wrapped, and may run on past its end."""
 _REGIONS = {"": ("US", "GB"), "en": ("US", "GB")}
 """Where a number without a country code may be, for a language tag that names no region."""
 
@@ -58,12 +69,36 @@ def _phones(text: str, language: str | None) -> Iterator[Range]:
     from phonenumbers import Leniency, PhoneNumberMatcher
 
     ibans, spans = merged(_ibans(text, language)), set[Range]()
-    for region in _regions(language or ""):
+    text, regions = text.translate(_SPACES), _regions(language or "")
+    for region in regions:
         for match in PhoneNumberMatcher(text, region, Leniency.VALID, sys.maxsize):
             # A bare run of figures is more often an order's number.
-            if not match.raw_string.isdigit() or match.raw_string.startswith("0"):
+            is_bare = match.raw_string.isdigit() and not match.raw_string.startswith("0")
+            if not is_bare or _PHONE_LABEL.match(text, match.start):
                 spans.add((match.start, match.end))
+    starts = {start for start, _ in spans}
+    for figures in regex.finditer(_FIGURES, text, overlapped=True):
+        if figures.start() not in starts and (length := _phone_length(figures[0], regions)):
+            spans.add((figures.start(), figures.start() + length))
     return (span for span in without_overlaps(spans) if without([span], ibans) == [span])
+
+
+def _phone_length(figures: str, regions: tuple[str, ...]) -> int:
+    """Return the length of the number with which the figures begin, if it is grouped as in its country."""
+    from phonenumbers import Leniency, PhoneNumberMatcher
+
+    for end in reversed([group.end() for group in regex.finditer(r"\d(?=[.)]*(?:\s|$))", figures)]):
+        number = regex.sub(r"[\s>]+", " ", written := figures[:end])
+        # A column of figures has no number that is wrapped.
+        if written.count("\n") > 1 or not 7 <= sum(map(str.isdigit, number)) <= 15:
+            continue
+        for region in regions:
+            if any(
+                one.raw_string == number
+                for one in PhoneNumberMatcher(number, region, Leniency.STRICT_GROUPING)
+            ):
+                return end
+    return 0
 
 
 def _regions(language: str) -> tuple[str, ...]:

@@ -52,3 +52,11 @@ def words_before(text: str, offset: int) -> Iterator[regex.Match[str]]:
 
 def words_after(text: str, offset: int) -> Iterator[regex.Match[str]]:
     return _FORWARDS.finditer(text, offset, offset + _REACH)
+
+
+def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span without white space at its ends. One that holds nothing else stays as it is."""
+    quote = text[start:end]
+    if not quote.strip():
+        return start, end
+    return end - len(quote.lstrip()), start + len(quote.rstrip())

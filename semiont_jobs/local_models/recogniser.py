@@ -17,6 +17,7 @@ from semiont_jobs.local_models.hub import fetch
 from semiont_jobs.local_models.initials import is_numbering, start_with_initials
 from semiont_jobs.local_models.labels import labels, type_of
 from semiont_jobs.local_models.layout import addresses, edges
+from semiont_jobs.local_models.legal_forms import end_with_legal_form
 from semiont_jobs.local_models.sessions import built_graph, open_session, usable_cores
 from semiont_jobs.local_models.spelling import is_common, respellings
 from semiont_jobs.model_name import ModelName
@@ -64,8 +65,9 @@ class Recogniser:
 
     def entities(self, text: str) -> Iterator[Entity]:
         ends = edges(text)
-        for window in _windows(text, self._laid_out(text, self._words(text), ends)):
-            yield from _with_initials(text, self._decode(text, window, self._run(window)), ends)
+        windows = _windows(text, self._laid_out(text, self._words(text), ends))
+        found = (_with_initials(text, self._decode(text, one, self._run(one)), ends) for one in windows)
+        return _with_legal_forms(text, itertools.chain.from_iterable(found), ends)
 
     def _words(self, text: str) -> list[_Word]:
         # Typographic quotes are rare in the training data, and would be taken for parts of names.
@@ -181,6 +183,24 @@ def _with_initials(text: str, entities: Iterator[Entity], ends: list[int]) -> li
             start = min(start, joined.pop().start)
         joined.append(entity._replace(start=start))
     return [one for one in joined if not is_numbering(text, one.start, one.end)]
+
+
+def _with_legal_forms(text: str, entities: Iterator[Entity], ends: list[int]) -> Iterator[Entity]:
+    """Join each company's name to its legal form, in place of whatever the model made of that."""
+    last = None
+    for entity in entities:
+        end = entity.end
+        if entity.kind == "Organization":
+            edge = bisect.bisect_left(ends, end)
+            end = end_with_legal_form(text, entity.start, end, ends[edge] if edge < len(ends) else len(text))
+        if last and entity.start < last.end:
+            last = last._replace(end=max(last.end, end))
+            continue
+        if last:
+            yield last
+        last = entity._replace(end=end)
+    if last:
+        yield last
 
 
 def _windows(text: str, words: list[_Word]) -> Iterator[list[_Word]]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator, model_validator
 
+from semiont_jobs.detection.words import trimmed
 from semiont_jobs.errors import InputError
 from semiont_jobs.text_files import read_text_file
 from semiont_jobs.wire import InputModel, describe
@@ -28,6 +29,13 @@ class Value(InputModel, frozen=True, coerce_numbers_to_str=True):
     @classmethod
     def _bare(cls, given: object) -> object:
         return given if isinstance(given, dict) else {"value": given}
+
+    def trimmed(self, text: str) -> Self:
+        """The value without white space at its ends, if it is quoted from the text."""
+        if self.start is None or self.start < 0 or text[self.start : self.end] != self.value:
+            return self
+        start, end = trimmed(text, self.start, self.start + len(self.value))
+        return self.model_copy(update={"value": text[start:end], "start": start, "end": end})
 
 
 class Mention(InputModel, frozen=True):
@@ -49,6 +57,16 @@ class Mention(InputModel, frozen=True):
         quoted = [(one.start, one.end or 0) for one in self.attributes.values() if one.start is not None]
         return [(self.start, self.end), *quoted]
 
+    def trimmed(self, text: str) -> Self:
+        """The mention without the white space that a selection with the mouse often takes in."""
+        if all(trimmed(text, *span) == span for span in self.spans):
+            return self
+        start, end = trimmed(text, self.start, self.end)
+        attributes = {name: one.trimmed(text) for name, one in self.attributes.items()}
+        return self.model_copy(
+            update={"start": start, "end": end} | ({"attributes": attributes} if attributes else {})
+        )
+
 
 class Labelled(BaseModel, coerce_numbers_to_str=True):
     id: str = Field("", max_length=4096)
@@ -61,6 +79,7 @@ class Labelled(BaseModel, coerce_numbers_to_str=True):
     def _spans_fit(self) -> Self:
         for start, end in (span for one in self.entities for span in one.spans):
             check_span(self.text, start, end)
+        self.entities = [one.trimmed(self.text) for one in self.entities]
         return self
 
 

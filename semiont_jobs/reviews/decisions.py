@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
+from semiont_jobs.detection.words import trimmed
 from semiont_jobs.documents.results import dropped_types
 from semiont_jobs.documents.rows import find_resource
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
@@ -130,13 +131,14 @@ def _review(draft: Draft, decision: Decision, by: str, *, is_informed: bool) -> 
     if decision.action in ("add", "change"):
         start = old.start if old and decision.start is None else decision.start or 0
         end = old.end if old and decision.end is None else decision.end or 0
+        check_span(text, start, end)
+        start, end = trimmed(text, start, end)
         attributes = {**old.marked.attributes} if old else {}
         for name, value in (decision.attributes or {}).items():
             if value and value.value.strip():
-                attributes[name] = located(text, (start, end), value, attributes.get(name))
+                attributes[name] = located(text, (start, end), value.trimmed(text), attributes.get(name))
             else:
                 attributes.pop(name, None)
-        check_span(text, start, end)
         label = decision.type or (old.marked.label if old else "")
         new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
     subject = old or new

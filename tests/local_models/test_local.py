@@ -165,3 +165,17 @@ def test_a_letter_that_numbers_something_is_no_initial():
 @pytest.mark.parametrize("text", ["", " \n\n", "|", ",,,\n;\t|", "https://example.org"])
 def test_a_text_without_words_has_no_names(text):
     assert read(text) == []
+
+
+def test_a_company_is_one_name_with_its_legal_form():
+    names = [
+        "Acme, Inc.",
+        "Nordlys GmbH & Co. KG",
+        "Kestrel Heavy Industries Co., Ltd.",
+        "Siemens",
+        "AB InBev",
+    ]
+    text = "The lease is between {} and {}, who own the quay. {} built it for {}, {} and others.".format(
+        *names
+    )
+    assert [text[one.start : one.end] for one in recogniser(MODEL).entities(text)] == names

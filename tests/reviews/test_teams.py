@@ -7,6 +7,9 @@ import json
 import pytest
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.types.entity_types import EntityType
+from semiont_jobs.jobs.types.examples import Example
+from semiont_jobs.readers.labelled import Labelled
 from semiont_jobs.reviews import Decision, ReviewConflictError, decide, listed_stored
 from semiont_jobs.reviews.agreement import agreements
 from semiont_jobs.reviews.importing import import_file
@@ -224,3 +227,12 @@ def test_decisions_know_their_definition(site, model):
     assert [one["by"] for one in site.cli_json("reviews", "list", "--disputed")] == ["ann", "bob"]
     said = site.cli("reviews", "agreement")
     assert ("F1 = 2" in said.stdout, "different definitions: 1" in said.stderr) == (True, True)
+
+
+def test_a_span_loses_the_white_space_at_its_ends(library, note):
+    padded, exact = span(" London. ", "Place"), span("London.", "Place")
+    wanted = exact["start"], exact["end"]
+    [added] = decide(library.reviews, note, Decision(action="add", **padded), "ann").reviews
+    [labelled] = Labelled(text=TEXT, entities=[padded]).entities
+    [example], _ = Example(text=TEXT, entities=[padded]).marks([EntityType(name="Place")])
+    assert [(one.start, one.end) for one in (added.new, labelled, example)] == [wanted] * 3

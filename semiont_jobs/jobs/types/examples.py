@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, mode
 from semiont_jobs.checkpoint import Mark, Value
 from semiont_jobs.detection.attributes import REACH, distance, loosely, resolve
 from semiont_jobs.detection.candidates import Quote
+from semiont_jobs.detection.words import trimmed
 from semiont_jobs.jobs.types.common import Name
 from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.wire import InputModel, WireModel
@@ -67,8 +68,9 @@ class Example(WireModel):
                     unused.append(f"{kind.name}.{label}")
                 elif given and given.value.strip():
                     values.append(self._value(mention, name, kind.listed_values[name], given))
-            marks[kind.name, mention.start, mention.end] = Mark(
-                unit=kind.name, start=mention.start, end=mention.end, attributes=tuple(values) or None
+            start, end = trimmed(self.text, mention.start, mention.end)
+            marks[kind.name, start, end] = Mark(
+                unit=kind.name, start=start, end=end, attributes=tuple(values) or None
             )
         return [*marks.values()], unused
 
@@ -79,7 +81,8 @@ class Example(WireModel):
             if not 0 <= start < end <= len(self.text) or self.text[start:end] != given.value:
                 raise ValueError(f"{which} is not what the text has at [{start}, {end})")
             if distance(span, (start, end)) <= REACH:
-                return Value(name=name, value=given.value, start=start, end=end)
+                start, end = trimmed(self.text, start, end)
+                return Value(name=name, value=self.text[start:end], start=start, end=end)
         elif value := resolve(self.text, span, name, listed, Quote(given.value)):
             return value
         raise ValueError(

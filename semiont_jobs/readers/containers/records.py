@@ -110,7 +110,7 @@ def _delimited_rows(text: IO[str], head: str, delimiters: str, fields: Fields) -
     delimiter = max(headers, key=lambda one: len(headers[one].cells))
     header = headers[delimiter]
     width = len(header.cells)
-    for line, cells in islice(_split(_lines(text), delimiter), header.index + 1, None):
+    for line, cells in islice(_split(_lines(text), delimiter, width), header.index + 1, None):
         place = f"line {line}"
         if cells is None:
             yield Row(place, problem="has a quotation mark that is not closed, or not doubled")
@@ -120,7 +120,7 @@ def _delimited_rows(text: IO[str], head: str, delimiters: str, fields: Fields) -
             yield row
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+def _split(lines: Iterable[str], delimiter: str, width: int = 0) -> Iterator[tuple[int, list[str] | None]]:
     """Each row's first line number and its cells. A stray quotation mark costs only its own line."""
     source, again, taken = iter(lines), deque[str](), list[str]()
     padding = re.compile(rf'" +(?={re.escape(delimiter)}|[\r\n]|$)')
@@ -151,8 +151,17 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
             # Many programs write TSV with no quoting, so that a text may start with a quotation.
             yield number, taken[0].rstrip("\r\n").split("\t") if delimiter == "\t" else None
         else:
+            if delimiter == "\t" and (len(taken) > 1 or len(cells) < width) and _are_rows(taken, width):
+                again.extendleft(reversed(taken[1:]))
+                del taken[1:]
+                cells, rows = taken[0].rstrip("\r\n").split("\t"), reader(feed())
             yield number, cells
         number, is_second_try = number + len(taken), False
+
+
+def _are_rows(lines: list[str], width: int) -> bool:
+    """Whether each line is a whole row of a TSV, so that its quotation marks are part of its text."""
+    return width > 1 and all(line.count("\t") == width - 1 for line in lines if line.strip())
 
 
 def _json_rows(text: IO[str], fields: Fields) -> Iterator[Row]:

@@ -67,6 +67,15 @@ def test_tsv_without_quoting(opened):
     assert opened("a.tsv", b'id\ttext\n1\t"No," she said\n', **FIELDS).texts == {"a.tsv!/1": '"No," she said'}
 
 
+def test_stray_quotation_marks_in_a_tsv_swallow_no_row_or_cell(opened):
+    texts = ['"Best ferry', "Plain", 'Only 30"', '"Never again" she said', '"Open']
+    rows = "".join(
+        f"{number}\t{text}\t{'6' + chr(34) if number == 4 else 'x'}\n" for number, text in enumerate(texts)
+    )
+    found = opened("a.tsv", f'id\ttext\tsize\n{rows}5\t"Two\nlines"\tx\n'.encode(), **FIELDS)
+    assert [*found.texts.values()] == [*texts, "Two\nlines"]
+
+
 def test_jsonl_in_an_archive(opened):
     lines = b'{"id": 1, "text": " Ada"}\n\n{"id": 2,\n[]\n{"id": 4, "text": []}\n{"ID": 1.10, "Text": "Bo"}'
     found = opened("a.zip", zipped({"a.jsonl": lines}), **FIELDS)

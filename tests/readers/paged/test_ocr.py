@@ -114,3 +114,14 @@ def test_the_language_is_used_and_a_page_in_another_has_low_confidence(tesseract
     )
     assert ("Ярославля" in right.text, [one.code for one in right.warnings]) == (True, ["ocr-pages"])
     assert "ocr-low-confidence" in [one.code for one in wrong.warnings]
+
+
+@pytest.mark.parametrize("media_type", ["image/png", PDF])
+def test_shaded_rows_are_read(tesseract, media_type):
+    names = ["Ines Varga", "Tomas Reck", "Marta Holm", "Daniel Moss", "Helen Ward"]
+    draw = ImageDraw.Draw(image := Image.new("L", (1200, 500), "white"))
+    for number, name in enumerate(names):
+        draw.rectangle((50, top := 60 + 64 * number, 1150, top + 63), 255 if number % 2 else 185)
+        draw.text((70, top + 14), name, font=ImageFont.load_default(30))
+    text = read_document(scan(image) if media_type == PDF else saved("PNG", image), media_type).text
+    assert [name for name in names if name in text] == names

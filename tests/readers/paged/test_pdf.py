@@ -137,6 +137,42 @@ def test_accents_footnote_marks_fields_and_the_crop_box():
     assert read_document(stream.getvalue(), PDF).text.split() == ["Müller", "2", "Port:", "Bergen"]
 
 
+def test_a_form_shows_its_choice_and_its_boxes_beside_their_labels():
+    canvas = Canvas(stream := io.BytesIO())
+    for x, y, text in (
+        (60, 700, "Port:"),
+        (80, 650, "Power"),
+        (80, 630, "Storage"),
+        (60, 610, "Yes"),
+        (130, 610, "No"),
+    ):
+        canvas.drawString(x, y, text)
+    form = canvas.acroForm
+    form.choice(name="port", value="2", options=[("Leith", "1"), ("Bergen", "2")], x=100, y=695, height=18)
+    form.checkbox(name="power", checked=True, x=60, y=648, size=12)
+    form.checkbox(name="storage", x=60, y=628, size=12)
+    for value, x in ("yes", 85), ("no", 150):
+        form.radio(name="agreed", value=value, selected=value == "no", x=x, y=608, size=12)
+    canvas.showPage()
+    canvas.save()
+    lines = [*filter(None, read_document(stream.getvalue(), PDF).text.splitlines())]
+    assert lines == ["Port:", "Bergen", "☒ Power", "☐ Storage", "Yes ☐ No ☒"]
+
+
+def test_letter_spaced_words_stay_whole_and_single_letters_stay_apart():
+    canvas, words = Canvas(stream := io.BytesIO()), "INES VARGA in Bergen, 2024"
+    rows = [(words, 2), (words, 3), (words, 8), ("A B C D E", 0), ("MTWTF", 20), ("12345", 4)]
+    for number, (text, spacing) in enumerate(rows):
+        canvas.drawString(60, y := 700 - 20 * number, "See")
+        x = 84
+        for letter in text if spacing else [text]:
+            canvas.drawString(x, y, letter.strip())
+            x += canvas.stringWidth(letter) + spacing
+    canvas.save()
+    lines = [*filter(None, read_document(stream.getvalue(), PDF).text.splitlines())]
+    assert lines == [f"See {one}" for one in [*[words] * 3, "A B C D E", "M T W T F", "1 2 3 4 5"]]
+
+
 def test_a_damaged_page_is_named_and_a_blank_one_is_not():
     data = pdf(column("One"), [], column("Three"))
     at = data.rindex(b">>\nstream\n") + 10

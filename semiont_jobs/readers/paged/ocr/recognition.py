@@ -18,6 +18,7 @@ from PIL import Image, ImageOps, ImageStat
 from semiont_jobs.errors import DeclinedError, TransientError
 from semiont_jobs.readers.paged.drawing import Drawing, is_blank
 from semiont_jobs.readers.paged.ocr.engine import Engine
+from semiont_jobs.readers.paged.ocr.shading import unshaded
 from semiont_jobs.readers.paged.page_text import PageText, Rect, TextLine, Word, ends_sentence
 
 UPRIGHT_CONFIDENCE = 65
@@ -78,6 +79,10 @@ def recognise(source: str, data: bytes, index: int, engine: Engine) -> PageText:
             break
         attempts.append(_attempt(drawing, degrees, engine))
     best = max(attempts, key=lambda attempt: attempt.score)
+    if plain := unshaded(drawing.image):
+        # What looks like a shade may be a photograph, so the better reading wins.
+        other = _attempt(drawing._replace(image=plain), 90 * round(best.degrees / 90), engine)
+        best = max(best, other, key=lambda attempt: attempt.score)
     return PageText([*_lines(best, drawing)], confidence=best.confidence)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,6 +12,7 @@ from typing import Any
 from pypdfium2 import raw
 
 from semiont_jobs.readers.paged.page_text import Rect
+from semiont_jobs.readers.paged.pdf.letter_spacing import Gap, gap_between, inside_words
 
 HYPHENS = "\x02\ufffe\u00ad"
 """PDFium's marks for a hyphen at a line's end, and the soft hyphen."""
@@ -29,12 +31,17 @@ class Character:
     """The quarter turns clockwise by which its line runs."""
     is_mapped: bool
     """Whether its font says which letter it is."""
+    index: int
+    """Its number in PDFium's text of the page."""
+    is_letter_spaced: bool = False
+    """Whether it goes on a word whose letters are set wide apart."""
 
 
 def characters_of(page: Any) -> tuple[list[Character], bool]:
     """The characters, and whether some were left out because their fonts map them to no letters."""
     with closing(page.get_textpage()) as textpage:
         characters = [*_drawn(textpage.raw, Rect(*page.get_bbox()))]
+        _close_up(characters, textpage.raw)
     is_garbled = _is_garbled(characters)
     kept = [one for one in characters if one.is_mapped or (not is_garbled and one.text >= " ")]
     return _with_accents(kept), is_garbled
@@ -63,8 +70,43 @@ def _drawn(handle: Any, frame: Rect) -> Iterator[Character]:
             quarters = round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) % 4
         is_letterless = text < " " or "\ue000" <= text <= "\uf8ff" or text == "\ufffd"
         is_mapped = not is_letterless and raw.FPDFText_HasUnicodeMapError(handle, index) != 1
-        yield Character(_LIGATURES.get(point, text), rect, spaced, quarters, is_mapped)
+        yield Character(_LIGATURES.get(point, text), rect, spaced, quarters, is_mapped, index)
         spaced = text < " "
+
+
+def _close_up(characters: list[Character], handle: Any) -> None:
+    """Take out the spaces that PDFium has put between the letters of a word."""
+
+    def gap(at: int) -> Gap:
+        if not 0 < at < len(characters):
+            return None
+        return gap_between(
+            *(one.rect.upright(characters[at].quarters) for one in characters[at - 1 : at + 1])
+        )
+
+    def is_alone(at: int) -> bool:
+        """Whether a character at the end of a stretch is no part of a word that is set as usual."""
+        return gap(at) is None and (not 0 < at < len(characters) or characters[at].spaced)
+
+    def close(stretch: list[Character], gaps: list[float]) -> None:
+        def has_space(at: int) -> bool:
+            between = range(stretch[at].index + 1, stretch[at + 1].index)
+            return any(raw.FPDFText_IsGenerated(handle, index) == 0 for index in between)
+
+        for at in inside_words([one.text for one in stretch], gaps, has_space):
+            stretch[at + 1].spaced, stretch[at + 1].is_letter_spaced = False, True
+
+    end = 0
+    for seed in re.finditer(b"\1\1\1", bytes(one.spaced for one in characters)):
+        if (start := seed.start() + 1) < end:
+            continue
+        end = start + 1
+        while gap(start):
+            start -= 1
+        while gap(end):
+            end += 1
+        first, last = start + (not is_alone(start)), end - (not is_alone(end))
+        close(characters[first:last], [gap(at) or 0 for at in range(first + 1, last)])
 
 
 def _is_garbled(characters: list[Character]) -> bool:

@@ -31,7 +31,9 @@ def lines_of(characters: Iterable[Character]) -> list[Line]:
             words = []
         if not words:
             quarters, rect = one.quarters, one.rect.upright(one.quarters)
-        spaced = one.spaced or not words or _stands_apart(words[-1].text[-1], last, one.text, rect)
+        spaced = one.spaced or not words
+        if not (spaced or one.is_letter_spaced):
+            spaced = _stands_apart(words[-1].text[-1], last, one.text, rect)
         if not spaced and _joins(words[-1].text[-1], one.text):
             words[-1].text += one.text
             words[-1].rect = words[-1].rect.joined(one.rect)
