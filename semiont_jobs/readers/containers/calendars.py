@@ -20,6 +20,7 @@ from semiont_jobs.readers.containers.message import Message
 from semiont_jobs.readers.declines import over_limit
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.options import ReadOptions
+from semiont_jobs.text_files import marked_encoding
 
 MAX_LINES = 500_000
 MAX_DEPTH = 16
@@ -43,7 +44,8 @@ _TECHNICAL = re.compile(
     "VERSION|PRODID|CALSCALE|METHOD|UID|DTSTAMP|CREATED|LAST-MODIFIED|SEQUENCE|CLASS|TRANSP|PRIORITY|GEO|TZ"
     "|RECURRENCE-ID|RELATED-TO|PERCENT-COMPLETE|REQUEST-STATUS|FREEBUSY|COLOR|IMAGE|REFRESH-INTERVAL|SOURCE"
     "|REV|PHOTO|LOGO|SOUND|KEY|KIND|GENDER|LANG|MAILER|SORT-STRING|CLIENTPIDMAP|PROFILE|FBURL|CAL(ADR)?URI"
-    "|[AD]ALARM|X-(MICROSOFT|MS-OLK|MS-OL|APPLE|GOOGLE|MOZ|LIC|WR|PUBLISHED|PHONETIC)-.*|X-AB.*"
+    "|[AD]ALARM|X-(MICROSOFT|MS-OLK|MS-OL|APPLE|GOOGLE|MOZ|MOZILLA|LOTUS|LIC|WR|PUBLISHED|PHONETIC)-.*"
+    "|X-AB.*|X-TZNAME|X-SOURCE-URL"
 )
 _UNITS = {"SECONDLY": "second", "MINUTELY": "minute", "HOURLY": "hour", "DAILY": "day"}
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -96,8 +98,8 @@ def time_zone(name: str) -> tzinfo | None:
 
 
 def _lines(data: bytes, notes: Message) -> Iterator[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
+    if (marked := marked_encoding(data)) and not data.startswith(codecs.BOM_UTF8):
+        data = data.decode(marked, "replace").encode()
     data = re.sub(rb"\r*\n|\r", b"\n", data.removeprefix(codecs.BOM_UTF8))
     data = _QUOTED_PRINTABLE.sub(_unquoted, data)
     # A fold may fall inside a character, so it goes before the bytes are decoded.
@@ -216,8 +218,8 @@ def _rule(value: str) -> str:
 def _written(entry: _Entry) -> str:
     values = entry.values
     for lesser, better in (("N", "FN"), ("LABEL", "ADR"), ("X-ALT-DESC", "DESCRIPTION")):
-        words, known = (set(re.findall(r"\w+", " ".join(values.get(one, ())))) for one in (lesser, better))
-        if words <= known:
+        words, known = (re.findall(r"\w+", " ".join(values.get(one, ()))) for one in (lesser, better))
+        if set(words) <= set(known) or "".join(words) == "".join(known):
             values.pop(lesser, None)
     title = {"VEVENT": "Event", "VTODO": "Task"}.get(entry.kind, "Title")
     lines = (

@@ -38,6 +38,10 @@ class _Bounded(bytes):
             raise IndexError
         return super().__getitem__(at)
 
+    def ends_at(self, offset: int) -> bool:
+        """Return whether reading that stopped here was whole. Some programs leave out the last padding."""
+        return not self.is_overrun and 0 <= offset - len(self) < 4
+
 
 def tnef_storage(data: bytes) -> Storage:
     """Return the item. The library's `TNEF` class would drop a damaged property in silence."""
@@ -56,7 +60,7 @@ def tnef_storage(data: bytes) -> Storage:
         elif attribute.name == TNEF.ATTOEMCODEPAGE:
             top.numbers[_CODE_PAGE] = int.from_bytes(bytes(value)[:4], "little")
         elif attribute.name in (TNEF.ATTMAPIPROPS, TNEF.ATTATTACHMENT):
-            top.is_damaged |= _fill(owner, value, 0) != len(value)
+            top.is_damaged |= not value.ends_at(_fill(owner, value, 0))
         elif attribute.name == TNEF.ATTFROM:
             name, _, address = bytes(value)[8:].partition(b"\0")
             top.streams.setdefault((0x0C1A, NARROW), [partial(bytes, name)])
@@ -66,7 +70,7 @@ def tnef_storage(data: bytes) -> Storage:
             while offset + 4 <= len(value) and len(top.recipients) < MAX_ATTRIBUTES:
                 top.recipients.append(Storage())
                 offset = _fill(top.recipients[-1], value, offset)
-            top.is_damaged |= offset != len(value)
+            top.is_damaged |= not value.ends_at(offset)
         elif attribute.name not in TNEF.codes:
             top.is_damaged = True
     raise over_limit(f"{MAX_ATTRIBUTES:,} attributes")
@@ -75,7 +79,8 @@ def tnef_storage(data: bytes) -> Storage:
 def _fill(storage: Storage, data: _Bounded, offset: int) -> int:
     """Add the properties that start at the offset, and return where they end."""
     if len(data) < 4 or struct.unpack_from("<I", data, offset)[0] > len(data) // 8:
-        return len(data) + 1
+        data.is_overrun = True
+        return len(data)
     # Latin-1 keeps the bytes, for the reader to decode with the item's code page.
     end, properties = decode_mapi(data, "latin-1", offset)
     streams: dict[tuple[Key, int], list[bytes]] = {}
@@ -93,5 +98,8 @@ def _fill(storage: Storage, data: _Bounded, offset: int) -> int:
             streams.setdefault((key, kind), []).extend(raw)
         elif key == _CONTENT and raw and raw[0].startswith(IMESSAGE_SIG):
             storage.embedded = partial(tnef_storage, raw[0][len(IMESSAGE_SIG) :])
+        elif key == _CONTENT and raw:
+            # An embedded document is a compound file, after the id of its interface.
+            streams[key, BINARY] = [raw[0][len(IMESSAGE_SIG) :]]
     storage.streams |= {key: [partial(bytes, one) for one in values] for key, values in streams.items()}
-    return len(data) + 1 if data.is_overrun else int(end)
+    return int(end)

@@ -150,6 +150,7 @@ def test_a_calendar_is_its_events_and_tasks_however_it_was_saved():
     document = read_document(CALENDAR, "text/calendar")
     assert (document.text, document.warnings, document.date) == (EVENTS, (), "2024-07-12T09:00:00+02:00")
     text = CALENDAR.replace(b"\n ", b"").decode()
+    assert calendar(text.encode("utf-32")).text == EVENTS
     for data in (CALENDAR.replace(b"\n", b"\r\n"), text.encode("utf-8-sig"), text.encode("utf-16")):
         assert calendar(data).text == EVENTS
     assert calendar(text.encode("cp1252")).text == EVENTS
@@ -226,6 +227,13 @@ def test_an_unknown_class_and_unknown_fields_are_named():
     message = parse_message(item("IPM.Claim", {0x1000: "Hi", "Ship": "Kestrel", 0x3A07: "AB 12"}), None)
     assert message.text == "Hi\n"
     assert all(one in warned(message) for one in ("IPM.Claim", "Ship", "0x3a07"))
+
+
+def test_a_winmail_gives_an_embedded_document_and_needs_no_last_padding():
+    flag = struct.pack("<IHHH", 1, 0x0B, 0x7FFE, 1)
+    embedded = properties((0x0D, 0x3701, b"", bytes(16) + b"Deed"))
+    message = parse_message(winmail((1, 0x9003, flag), (2, 0x9002, b""), (2, 0x9005, embedded)), None)
+    assert ([one.content for one in message.attachments], message.warnings) == ([b"Deed"], [])
 
 
 def test_signed_mail_is_read():
