@@ -39,7 +39,7 @@ class _Bounded(bytes):
         return super().__getitem__(at)
 
     def ends_at(self, offset: int) -> bool:
-        """Return whether reading that stopped here was whole. Some programs leave out the last padding."""
+        """Return whether reading that stopped here was whole. Missing padding at the end loses no text."""
         return not self.is_overrun and 0 <= offset - len(self) < 4
 
 
