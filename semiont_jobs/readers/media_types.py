@@ -13,6 +13,7 @@ VCARD = "text/vcard"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 XLS = "application/vnd.ms-excel"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
 ZIP = "application/zip"
 SEVEN_ZIP = "application/x-7z-compressed"
@@ -58,9 +59,10 @@ FORMATS = {
     OUTLOOK: Format("msg oft tnef", _MAIL, TNEF, "__properties_version1.0"),
     CALENDAR: Format("ics ical vcs", _CARDS, rb"(?i)(\xef\xbb\xbf)?BEGIN:VCALENDAR\s"),
     VCARD: Format("vcf vcard", _CARDS, rb"(?i)(\xef\xbb\xbf)?BEGIN:VCARD\s"),
-    DOCX: Format("docx docm dotx", _OFFICE, member="word/document.xml"),
-    XLSX: Format("xlsx xlsm", _OFFICE, member="xl/workbook.xml"),
-    PPTX: Format("pptx pptm ppsx", _OFFICE, member="ppt/presentation.xml"),
+    DOCX: Format("docx docm dotx dotm", _OFFICE, member="word/document.xml"),
+    XLSX: Format("xlsx xlsm xltx xltm", _OFFICE, member="xl/workbook.xml"),
+    XLSB: Format("xlsb", _OFFICE, member="xl/workbook.bin"),
+    PPTX: Format("pptx pptm ppsx ppsm potx potm", _OFFICE, member="ppt/presentation.xml"),
     "application/msword": Format("doc", _OFFICE, member="WordDocument"),
     XLS: Format("xls", _OFFICE, member="Workbook"),
     "application/vnd.ms-powerpoint": Format("ppt", _OFFICE, member="PowerPoint Document"),
@@ -79,7 +81,7 @@ FORMATS = {
 MEDIA_TYPES = {f".{suffix}": name for name, one in FORMATS.items() for suffix in one.suffixes.split()}
 TEXTS = (PLAIN, "text/markdown")
 CARDS = (CALENDAR, VCARD)
-WORKBOOKS = (XLSX, XLS)
+WORKBOOKS = (XLSX, XLSB, XLS)
 PICTURES = tuple(name for name, one in FORMATS.items() if one.reader == _PICTURE)
 AS_TYPED = (PLAIN, MAIL, OUTLOOK, *CARDS, PDF, *PICTURES)
 """The formats in whose text a sign at the start of a line is the author's, and no Markdown."""

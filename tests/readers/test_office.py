@@ -195,7 +195,7 @@ def test_a_chart_is_read_and_its_workbook_is_no_embedded_object():
     data = edited(
         "talk.pptx",
         "ppt/slides/_rels/slide1.xml.rels",
-        lambda _: link % (b"chart", b"../charts/chart1.xml"),
+        lambda old: old.replace(b"</Relationships>", link[15:] % (b"chart", b"../charts/chart1.xml")),
     )
     with zipfile.ZipFile(stream := io.BytesIO(data), "a") as archive:
         archive.writestr("ppt/charts/chart1.xml", "<chart><strCache><v>Narvik</v></strCache></chart>")

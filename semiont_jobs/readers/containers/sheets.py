@@ -15,7 +15,9 @@ from semiont_jobs.readers.containers.archives import open_zip
 from semiont_jobs.readers.containers.members import CHUNK_BYTES
 from semiont_jobs.readers.containers.rows import MAX_ROWS_ABOVE_HEADER, Fields, Header, Row, no_such_column
 from semiont_jobs.readers.declines import declined_as_corrupt, too_large
+from semiont_jobs.readers.media_types import COMPOUND_FILE
 from semiont_jobs.readers.office.large_sheets import last_column
+from semiont_jobs.readers.office.passwords import decrypt_office
 
 MAX_XML_BYTES = 200_000_000
 MAX_CELLS = 15_000_000
@@ -27,6 +29,8 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,3})(\d{1,10})["
 def read_sheets(data: bytes, fields: Fields) -> dict[str, list[Row] | str]:
     """The rows of each sheet that is not empty, or why they cannot be read, by the sheet's name."""
     sheets: dict[str, list[Row] | str] = {}
+    if data.startswith(COMPOUND_FILE):
+        data = decrypt_office(data) or data
     with declined_as_corrupt():
         oversize = _oversize_sheets(open_zip(io.BytesIO(data))) if data.startswith(b"PK") else set()
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))

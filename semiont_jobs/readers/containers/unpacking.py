@@ -21,7 +21,7 @@ from semiont_jobs.readers.containers.message import (
     attachments_not_read,
 )
 from semiont_jobs.readers.containers.rows import Fields, Row
-from semiont_jobs.readers.declines import locked, too_large
+from semiont_jobs.readers.declines import too_large
 from semiont_jobs.readers.isolation import isolated, isolated_each
 from semiont_jobs.readers.media_types import CONTAINERS, FORMATS, MAIL, OUTLOOK, PLAIN, RECORDS, media_type_of
 from semiont_jobs.readers.options import OpenOptions
@@ -281,8 +281,6 @@ def _records(place: Place, rows: Iterable[Row]) -> Found:
 
 def _sheets(place: Place, workbook: Part) -> Found:
     data = workbook.data
-    if data.startswith(media_types.COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in data:
-        raise locked(None)
     sheets: dict[str, list[Row] | str] = isolated(
         "semiont_jobs.readers.containers.sheets:read_sheets", data, place.fields, seconds=60
     )

@@ -16,6 +16,7 @@ from semiont_jobs.readers.office.conversion import add_converted, convert
 from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.ppt_styles import with_superscripts_apart
 from semiont_jobs.readers.office.sheets import add_sheets, converted_cells, header_text
+from semiont_jobs.readers.office.xls_dates import XlsDates
 
 MAX_RECORDS = 4_000_000
 
@@ -42,7 +43,8 @@ def read_binary(data: bytes, draft: Draft) -> None:
             book = bytearray(file.openstream(name).read())
             notes = _xls_notes(book, draft)
             file.write_stream(name, bytes(book))
-            add_sheets(converted_cells(convert(copy.getvalue(), "xlsx"), notes), notes, draft)
+            cells = converted_cells(convert(copy.getvalue(), "xlsx"), notes, XlsDates(bytes(book)).applied)
+            add_sheets(cells, notes, draft)
     # These are how olefile and struct report a length or an offset that points nowhere.
     except (OSError, struct.error, IndexError, KeyError, ValueError):
         raise damaged("its records cannot be read") from None

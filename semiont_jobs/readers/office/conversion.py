@@ -10,6 +10,7 @@ import anydoc
 from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.markup import is_word_ending
 from semiont_jobs.readers.office.draft import Draft, table_text
+from semiont_jobs.readers.office.symbols import BOXES
 
 _LIMITS = {
     "max_grid_slots": "4,000,000 cells, counting the empty ones between those in use",
@@ -78,21 +79,26 @@ def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:
         text = inline.text or _words(inline.content or (), struck_is_raised)
         if inline.kind == "line_break":
             text = "\n"
+        elif inline.kind == "checkbox":
+            text = BOXES[bool(inline.checked)]
         is_struck = bool(inline.style and inline.style.strike)
         is_raised = struck_is_raised and is_struck and not is_word_ending(text)
         is_apart |= is_raised
         if is_apart and words[-1:].isalnum() and text[:1].isalnum():
             words += " "
         words += text
-        is_apart = is_raised or (not text and (is_apart or inline.kind in ("note_ref", "image", "checkbox")))
+        is_apart = is_raised or (not text and (is_apart or inline.kind in ("note_ref", "image")))
     return words
 
 
 def _marker(kind: str, number: int) -> str:
-    if kind == "bullet":
-        return ""
+    return "" if kind == "bullet" else f"{numeral(kind, number)}."
+
+
+def numeral(kind: str, number: int) -> str:
+    """The number in a list's style, such as `decimal`, `lower_alpha` or `upper_roman`."""
     if kind == "decimal" or not 0 < number < 4000:
-        return f"{number}."
+        return str(number)
     label = ""
     if kind.endswith("alpha"):
         label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
@@ -100,4 +106,4 @@ def _marker(kind: str, number: int) -> str:
         for letters, value in _ROMAN.items():
             times, number = divmod(number, value)
             label += letters * times
-    return f"{label.upper() if kind.startswith('upper') else label}."
+    return label.upper() if kind.startswith("upper") else label

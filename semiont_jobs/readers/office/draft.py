@@ -11,7 +11,11 @@ from semiont_jobs.wire import JobWarning
 
 def table_text(rows: Iterable[Iterable[str]]) -> str:
     """A line for each row that is not blank, in which each cell keeps its column."""
-    lines = [line for row in rows if (line := "\t".join(map(_on_one_line, row)).rstrip("\t"))]
+    lines, size = [], 0
+    for row in rows:
+        if line := "\t".join(map(_on_one_line, row)).rstrip("\t"):
+            lines.append(line)
+            check_size(size := size + len(line), "its text")
     margin = min((len(line) - len(line.lstrip("\t")) for line in lines), default=0)
     return "\n".join(line[margin:] for line in lines)
 
@@ -20,12 +24,18 @@ def _on_one_line(cell: str) -> str:
     return cell and cell.strip().replace("\r\n", " ").replace("\r", " ").replace("\n", " ").replace("\t", " ")
 
 
+class Description(str):
+    """A picture's alternative text. A document that has no other text still holds only pictures."""
+
+
 class Draft:
     def __init__(self) -> None:
         self.has_pictures = False
         self.has_scans = False
         self.has_files = False
         """Whether it embeds files that `containers.embedded` makes parts of."""
+        self.date: str | None = None
+        self._has_words = False
         self._paragraphs: list[str] = []
         self._length = 0
         self._sections: list[Section] = []
@@ -37,9 +47,14 @@ class Draft:
                 continue
             if "\n" in paragraph:  # in a table, a tab at the start is a blank cell
                 paragraph = "\t" * (len(whole) - len(whole.lstrip("\t"))) + paragraph
+            self._has_words |= not isinstance(whole, Description)
             self._paragraphs.append(paragraph)
             self._length += len(paragraph) + 2
             check_size(self._length, "its text")
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self._paragraphs)
 
     def begin(self, kind: Literal["slide", "sheet"], label: int | str) -> None:
         self._sections.append(Section(self._length, kind, label))
@@ -49,14 +64,15 @@ class Draft:
         self._unread[f"its {what} were not read"] = None
 
     def document(self, media_type: str) -> Document:
-        text, unread = "\n\n".join(self._paragraphs), list(self._unread)
-        if self.has_pictures and not text:
+        text, unread = self.text, list(self._unread)
+        if self.has_pictures and not self._has_words:
             unread.append("it holds only pictures, which were not read. Save it as a PDF to have them read")
         elif self.has_scans:
             unread.append("its page-sized pictures were not read. Save it as a PDF to have them read")
         return Document(
             text,
             media_type,
+            date=self.date,
             sections=tuple(section for section in self._sections if section.start < len(text)),
             warnings=tuple(JobWarning(code="content-not-read", message=message) for message in unread)
             + (EMBEDDED_NOT_READ,) * self.has_files,

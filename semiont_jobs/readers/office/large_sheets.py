@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime, time
 
 from semiont_jobs.readers.declines import damaged, over_limit
+from semiont_jobs.readers.office.draft import table_text
 
 MAX_FORMATTED_CELLS = 400_000
 """The most cells that are read with their formats applied, which takes about 2 kB for each."""
@@ -58,8 +59,7 @@ def read_cells(workbook: bytes, names: Iterable[str]) -> dict[str, list[str]]:
         for name in names:
             sheet = book.get_sheet_by_name(name)
             rows = sheet.iter_rows() if sheet.start is not None else ()
-            lines = ("\t".join([_text(cell) for cell in row if cell != ""]) for row in rows)
-            cells[name] = ["\n".join(filter(None, lines))]
+            cells[name] = [table_text(map(_text, row) for row in rows if row.count("") < len(row))]
     except CalamineError:
         raise damaged("its cells cannot be read") from None
     return cells
@@ -93,7 +93,7 @@ def _span(sheet: bytes, cells: int) -> int:
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return cell.strip().replace("\n", " ")
+        return cell
     if isinstance(cell, float):
         return f"{cell:.15g}"
     if isinstance(cell, bool):

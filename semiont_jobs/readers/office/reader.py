@@ -12,6 +12,7 @@ from semiont_jobs.readers.office.epub import read_epub
 from semiont_jobs.readers.office.ooxml import read_ooxml
 from semiont_jobs.readers.office.opendocument import read_opendocument
 from semiont_jobs.readers.office.package import Package, parse_xml
+from semiont_jobs.readers.office.passwords import decrypt_office
 from semiont_jobs.readers.office.rtf import read_rtf
 from semiont_jobs.readers.office.sheets import read_xml_workbook
 from semiont_jobs.readers.options import ReadOptions
@@ -28,7 +29,12 @@ def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
     draft = Draft()
     start = data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        read_binary(data, draft)
+        try:
+            read_binary(data, draft)
+        except DeclinedError as error:
+            if error.reason != "encrypted" or not (copy := _opened_by_default(data)):
+                raise
+            return read_office(copy, media_type, options)
     elif data.startswith(b"PK"):
         package = Package(data)
         if "META-INF/container.xml" in package:
@@ -49,6 +55,14 @@ def read_office(data: bytes, media_type: str, options: ReadOptions) -> Document:
         cause = "it is corrupt, or in no Office format. If it is text, give it the suffix .txt"
         raise DeclinedError("corrupt", cause, cause=cause if media_type in WORKBOOKS else None)
     return draft.document(media_type)
+
+
+def _opened_by_default(data: bytes) -> bytes | None:
+    try:
+        copy = decrypt_office(data)
+    except DeclinedError:
+        return None
+    return None if copy == data else copy
 
 
 def _is_table(data: bytes, start: bytes) -> bool:

@@ -15,6 +15,8 @@ _WINGDINGS = {
     0xFB: "✗✓☒☑",
 }
 _WINGDINGS_2 = {0x20: " ", 0x2A: "☐", 0x4F: "✗✓☒☑☒☒", 0x69: "⓪①②③④⑤⑥⑦⑧⑨⑩⓿❶❷❸❹❺❻❼❽❾❿", 0xA3: "☐"}
+BOXES = {False: "☐", True: "☒"}
+"""A check box, by whether it is ticked."""
 _PRIVATE = 0xF000
 """What Office adds to a code in these fonts, so that no program takes it for a letter."""
 
