@@ -88,8 +88,8 @@ def stored(library, path):
     return "\n".join(texts), warnings + [f"embedded: {it.reason}" for it in library.unread(project)]
 
 
-def state_of(place, data, text, warnings):
-    if not place.is_shown:
+def state_of(place, suffix, data, text, warnings):
+    if not place.is_shown or suffix in place.hidden_in:
         return "not shown, " + ("read" if place.word in text else "left out")
     if place.word in text:
         return "read"
@@ -104,7 +104,7 @@ def audit(library, folder, kind, suffix, options):
     full, plain = written(folder, kind, suffix)
     text, warnings = stored(library, full)
     data = b"\n".join(layers(full.read_bytes()))
-    states = {place.name: state_of(place, data, text, warnings) for place in KINDS[kind][1]}
+    states = {place.name: state_of(place, suffix, data, text, warnings) for place in KINDS[kind][1]}
     _, needless = stored(library, plain)
     print(f"{suffix.upper()} ({full})")
     for state in sorted(set(states.values()) - (set() if options.all else {"read"})):

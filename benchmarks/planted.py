@@ -17,6 +17,8 @@ class Place(NamedTuple):
     named_by: str = ""
     """A pattern for a warning that names it, if the last word of its name is not enough."""
     is_shown: bool = True
+    hidden_in: tuple[str, ...] = ()
+    """The formats in which LibreOffice stores it where no page shows it."""
 
     @property
     def word(self):
@@ -251,7 +253,8 @@ PRESENTATION = [
         '<presentation:date-time-decl presentation:name="D" presentation:source="fixed">@</presentation:date-time-decl>'
     ), "declared"),
     Place("master's text", _box(attributes='draw:layer="backgroundobjects"'), "master", "master"),
-    Place("master's footer", _box(attributes='presentation:class="footer"'), "second_master", "master"),
+    Place("master's footer", _box(attributes='presentation:class="footer"'), "second_master", "master",
+          hidden_in=("pptx",)),
     Place("hidden slide", (
         f'<draw:page draw:style-name="Skipped" draw:master-page-name="Other">{_box()}</draw:page>'
     ), "pages"),

@@ -43,7 +43,7 @@ def _properties(data: bytes, layout: str) -> dict[str, str]:
     for code in (code for bit, code in enumerate(layout) if mask >> bit & 1 and code != "0"):
         size = int({"V": "4", "C": "4", "*": "2"}.get(code, code))
         at += -at % size
-        if code == "*":
+        if code == "*" and any(data[at : at + size]):
             found["PasswordChar"] = ""
         elif code in "VC":
             lengths["Value" if code == "V" else "Caption"] = struct.unpack_from("<I", data, at)[0]
