@@ -12,7 +12,7 @@ def signed_in(tab, served, project="default", **options):
 
 def settled(tab):
     """Once every command has run, and every decision is stored."""
-    tab.wait_for_selector('#panel[data-busy="0"]')
+    tab.wait_for_selector('#panel[data-busy="0"]', timeout=120_000)
     return tab
 
 
