@@ -93,9 +93,14 @@ def _package_files(data: bytes) -> Iterator[File]:
     try:
         package = Package(data)
         objects = opendocument_objects(package) if "content.xml" in package else ooxml_objects(package)
+        # LibreOffice keeps the original of an object that it converted, and shows it nowhere.
+        originals = [name for name in objects if re.fullmatch(r"Obj\d+", name)]
+        content = package.unpacked("content.xml") if originals else b""
     except DeclinedError:
         return
     for name, media_type in objects.items():
+        if name in originals and name.encode() not in content:
+            continue
         file: File = (PurePosixPath(name).name, None)
         try:
             if name.endswith("/"):

@@ -96,6 +96,7 @@ def test_a_document_in_an_opendocument_file(opened):
         )
 
     kinds = {"/": f"{OPEN}text", "Object 1/": f"{OPEN}text", "Object 2": "application/vnd.sun.star.oleobject"}
+    kinds["Obj100"] = kinds["Object 2"]
     entries = "".join(f'<file-entry full-path="{name}" media-type="{kind}"/>' for name, kind in kinds.items())
     frames = '<d:frame><d:object x:href="./Object 1"/></d:frame>'
     frames += '<d:frame><d:object-ole x:href="./Object 2"/></d:frame>'
@@ -104,6 +105,7 @@ def test_a_document_in_an_opendocument_file(opened):
         "META-INF/manifest.xml": f"<manifest>{entries}</manifest>",
         "content.xml": content(f"Outer{frames}"),
         "Object 1/content.xml": content("Inner"),
+        "Obj100": word("Inner, before it was converted"),
         "Object 2": packaged("b.txt", b"Ada"),
     }
     found = opened("a.odt", zipped(members))
