@@ -1,7 +1,9 @@
 import io
+import os
 import struct
 import zipfile
 from datetime import datetime, time
+from posixpath import relpath
 
 import docx
 import openpyxl
@@ -47,7 +49,7 @@ def package(main, parts, links=()):
     for source, targets in {"": [("officeDocument", main)], **dict(links)}.items():
         folder, _, file = source.rpartition("/")
         entries = "".join(
-            f'<Relationship Id="r{at}" Type="{LINKS}/{kind}" Target="/{name}"/>'
+            f'<Relationship Id="r{at}" Type="{LINKS}/{kind}" Target="{relpath(name, folder or os.curdir)}"/>'
             for at, (kind, name) in enumerate(targets)
         )
         space = "http://schemas.openxmlformats.org/package/2006/relationships"
@@ -242,6 +244,7 @@ def test_a_binary_workbook_is_read_within_limits():
     kind = media_type_of("a.xlsb")
     document = read_document(binary_workbook(), kind)
     assert (document.text, document.warnings) == ("Ines\t\t5 March 2024\n\nHalden\n\nAsk Ada", ())
+    assert list(read_sheets(binary_workbook(), Fields("Ines", None))) == ["Costs"]
     assert document.place_at(0) == ("sheet", "Costs")
     far = record(0, struct.pack("<I", 1_048_575) + bytes(13)) + record(
         6, struct.pack("<II", 16_383, 0), "far"
@@ -256,8 +259,8 @@ def talk(slide, shows="1", chart="<chart/>"):
     parts = {
         "p.xml": '<presentation xmlns:r="r"><sldIdLst><sldId r:id="r0"/></sldIdLst></presentation>',
         "slide.xml": f'<sld showMasterSp="{shows}">{slide}</sld>',
-        "ppt/slideLayouts/a.xml": "<sldLayout><sp><nvSpPr><nvPr><ph idx='1'/></nvPr></nvSpPr><txBody><lstStyle>"
-        "<lvl1pPr><buAutoNum type='romanUcPeriod'/></lvl1pPr></lstStyle></txBody></sp></sldLayout>",
+        "ppt/slideLayouts/a.xml": "<sldLayout><sp><nvSpPr><nvPr><ph idx='1'/></nvPr></nvSpPr><txBody>"
+        "<lstStyle><lvl1pPr><buAutoNum type='romanUcPeriod'/></lvl1pPr></lstStyle></txBody></sp></sldLayout>",
         "ppt/slideMasters/a.xml": f"<sldMaster><sp>{line('Halden')}</sp></sldMaster>",
         "chart.xml": chart,
     }
@@ -282,9 +285,8 @@ def test_a_slide_reads_as_it_is_shown():
     assert talk(f"<sp><txBody>{items}</txBody></sp>") == ["4. A", "a) B", "5. C", "a) D", "Halden"]
     placed = f"<sp><nvSpPr><nvPr><ph idx='1'/></nvPr></nvSpPr><txBody>{line('A')}{line('B')}</txBody></sp>"
     assert talk(placed, shows="0") == ["I. A", "II. B"]
-    table = (
-        f"<tbl><tr><tc/><tc>{line('A')}</tc></tr><tr><tc>{line('B')}</tc><tc/><tc>{line('C')}</tc></tr></tbl>"
-    )
+    a, b, c = (f"<tc>{line(text)}</tc>" for text in "ABC")
+    table = f"<tbl><tr><tc/>{a}</tr><tr>{b}<tc/>{c}</tr></tbl>"
     years = "<cat><numCache><pt><v>2023</v></pt><pt><v>2024</v></pt></numCache></cat>"
     assert talk(table, "0", f"<chart>{years}{years}</chart>") == ["\tA\nB\t\tC", "2023\t2024"]
     assert talk("<p><r><rPr><sym typeface='Symbol'/></rPr><t>5 \uf06dg</t></r></p>", "0") == ["5 µg"]

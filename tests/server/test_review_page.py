@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import time
 from collections import Counter
 
 import pytest

@@ -70,7 +70,14 @@ def _lines(blocks: Sequence[anydoc.Block], between: str, struck_is_raised: bool)
 
 
 def cells_of(slots: Sequence[anydoc.CellSlot], struck_is_raised: bool = False) -> list[str]:
-    return [_lines(cell.blocks, " ", struck_is_raised) if (cell := slot.cell) else "" for slot in slots]
+    return [_cell(cell.blocks, struck_is_raised) if (cell := slot.cell) else "" for slot in slots]
+
+
+def _cell(blocks: Sequence[anydoc.Block], struck_is_raised: bool) -> str:
+    # Most cells hold one run, and a workbook has very many.
+    if len(blocks) == 1 and len(runs := blocks[0].content or []) == 1 and (text := runs[0].text):
+        return text
+    return _lines(blocks, " ", struck_is_raised)
 
 
 def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:

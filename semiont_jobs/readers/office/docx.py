@@ -19,6 +19,7 @@ from semiont_jobs.readers.office.symbols import BOXES, in_font
 MAX_SEARCHES = 200
 """The most pieces of words that are looked for in the converted text. Each search may read all of it."""
 
+_LOOKS = ("vanish", "vertAlign", "rFonts")
 _ON = ("1", "true", "on")
 _UNPRINTED = re.compile("[\0-\x1f\ufffe\uffff]")
 _WORD = re.compile(r"[^\W_]+")
@@ -34,9 +35,7 @@ def read_docx(parts: Parts, main: str, root: Element) -> None:
     styles = {attribute(style, "styleId"): style for part in looks.values() for style in each(part, "style")}
     _show_controls(parts, main, body)
     margins = parts.linked(main, "header", "footer")
-    # WordArt, which is what a watermark is, has its text in an attribute.
-    asides = [it.get("string", "") for part in (*stories.values(), *margins) for it in each(part, "textpath")]
-    asides += [text for part in (*stories.values(), *margins) for text in descriptions(part)]
+    asides = [text for margin in margins for text in _asides(margin)]
     for margin in {"".join(margin.itertext()): margin for margin in margins}.values():
         body.extend(margin)
     for comment in (comment for part in parts.linked(main, "comments") for comment in part):
@@ -48,7 +47,12 @@ def read_docx(parts: Parts, main: str, root: Element) -> None:
     _check_words(body, draft)
     for source in (main, *package.linked(main, "header", "footer", "footnotes", "endnotes")):
         draft.add(linked_text(parts, source))
-    draft.add(dict.fromkeys(asides))
+    draft.add(dict.fromkeys(asides + [text for story in stories.values() for text in _asides(story)]))
+
+
+def _asides(part: Element) -> list[str]:
+    """The texts that stand in attributes: WordArt, which is what a watermark is, and descriptions."""
+    return [art.get("string", "") for art in each(part, "textpath")] + descriptions(part)
 
 
 def _show_controls(parts: Parts, main: str, body: Element) -> None:
@@ -134,6 +138,15 @@ def _as_shown(part: Element, styles: dict[str, Element]) -> None:
             style = styles.get(attribute(style.find("{*}basedOn"), "val"))
         return ""
 
+    @cache
+    def look_of(paragraph_style: str, *settings: tuple[str, str]) -> list[str]:
+        own = {tag.removeprefix(space): value for tag, value in settings}
+        return [
+            own.get(name) or of_style(own.get("rStyle", ""), name) or of_style(paragraph_style, name)
+            for name in _LOOKS
+        ]
+
+    wanted = [space + name for name in ("rStyle", *_LOOKS)]
     for paragraph in list(part.iter(f"{space}p")):
         if not len(paragraph):
             continue
@@ -145,18 +158,16 @@ def _as_shown(part: Element, styles: dict[str, Element]) -> None:
                 and next(run.iterancestors(f"{space}p"), None) is not paragraph
             ):
                 continue
-            own = {name_of(it): value_of(it) for look in run.iterchildren(f"{space}rPr") for it in look}
-            hidden, position, font = (
-                own.get(name) or of_style(own.get("rStyle", ""), name) or of_style(paragraph_style, name)
-                for name in ("vanish", "vertAlign", "rFonts")
-            )
+            looks = run.iterchildren(f"{space}rPr")
+            own = [(it.tag, value_of(it)) for look in looks for it in look.iterchildren(*wanted)]
+            hidden, position, font = look_of(paragraph_style, *own)
             if hidden in _ON:
                 run[:] = run.findall(f"{space}fldChar")
                 etree.strip_elements(run, f"{space}ffData")
             for text in run.iterchildren(f"{space}t"):
                 if not (words := text.text):
                     continue
-                shown = in_font(words, font)
+                shown = in_font(words, font) if font else words
                 is_raised = position == "superscript" and not is_word_ending(shown)
                 if is_raised != was_raised and shown[0].isalnum():
                     shown = " " + shown

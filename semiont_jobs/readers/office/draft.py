@@ -1,5 +1,6 @@
 """A document's text while it is put together."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -8,20 +9,21 @@ from semiont_jobs.readers.parts import EMBEDDED_NOT_READ
 from semiont_jobs.text_files import check_size
 from semiont_jobs.wire import JobWarning
 
+_BREAK = re.compile(r"\r\n|[\r\n\t]")
+
 
 def table_text(rows: Iterable[Iterable[str]]) -> str:
     """A line for each row that is not blank, in which each cell keeps its column."""
     lines, size = [], 0
     for row in rows:
-        if line := "\t".join(map(_on_one_line, row)).rstrip("\t"):
+        line = "\t".join(cells := list(map(str.strip, row)))
+        if "\n" in line or "\r" in line or line.count("\t") >= len(cells):
+            line = "\t".join(_BREAK.sub(" ", cell) for cell in cells)
+        if line := line.rstrip("\t"):
             lines.append(line)
             check_size(size := size + len(line), "its text")
     margin = min((len(line) - len(line.lstrip("\t")) for line in lines), default=0)
     return "\n".join(line[margin:] for line in lines)
-
-
-def _on_one_line(cell: str) -> str:
-    return cell and cell.strip().replace("\r\n", " ").replace("\r", " ").replace("\n", " ").replace("\t", " ")
 
 
 class Description(str):

@@ -35,9 +35,9 @@ def descriptions(part: Element) -> list[str]:
 
 
 def drawn_text(element: Element, templates: Sequence[Element] = ()) -> Iterator[str]:
-    """The paragraphs in an element. `templates` are a slide's layout and master, which may number lists."""
+    """The paragraphs in an element. `templates` are a slide's layout and master, if they number lists."""
     name = name_of(element)
-    if name == "txBody":
+    if name == "txBody" and (templates or each(element, "buAutoNum")):
         yield from _numbered(element, templates)
     elif name == "p":
         yield "".join(map(_run_text, element))

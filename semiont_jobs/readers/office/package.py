@@ -78,6 +78,7 @@ class Package:
             raise over_limit(f"{MAX_PARTS:,} parts")
         self.parts = {part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()}
         self.opened: set[str] = set()
+        self._links: dict[str, dict[str, tuple[str, str]]] = {}
         self._bytes = self._tags = 0
 
     def __contains__(self, name: str) -> bool:
@@ -124,6 +125,11 @@ class Package:
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
         """The kind and name of each part that this one refers to, by id."""
+        if part not in self._links:
+            self._links[part] = self._read_links(part)
+        return self._links[part]
+
+    def _read_links(self, part: str) -> dict[str, tuple[str, str]]:
         folder, file = posixpath.split(part)
         name = posixpath.join(folder, "_rels", f"{file}.rels")
         return {

@@ -27,7 +27,7 @@ OOXML = Inventory(
         word/styles*.xml word/*settings.xml word/fonttable.xml word/glossary/* word/intelligence*.xml
         xl/calcchain.* xl/metadata.* xl/externallinks/* xl/pivotcache/* xl/pivottables/* xl/revisions/*
         xl/tables/*.bin xl/worksheets/binaryindex* xl/customproperty* xl/volatiledependencies.* xl/xmlmaps.xml
-        xl/richdata/*
+        xl/richdata/* xl/featurepropertybag/*
         ppt/slidelayouts/* ppt/slidemasters/* ppt/notesmasters/* ppt/handoutmasters/* ppt/tablestyles.xml
         ppt/drawings/*.vml ppt/changesinfos/*
     """,

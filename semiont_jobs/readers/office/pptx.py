@@ -15,6 +15,7 @@ def read_pptx(parts: Parts, main: str, root: Element) -> None:
     links, seen = package.links(main), set[str]()
     size = scans.size_of(root.find("{*}sldSz"))
     template_of = cache(parts.xml)
+    has_numbers = cache(lambda name: bool(each(template_of(name), "buAutoNum")))
     masters_of = cache(lambda layout: list(package.linked(layout, "slideMaster")))
     for number, entry in enumerate(root.findall("{*}sldIdLst/{*}sldId"), 1):
         draft.begin("slide", number)
@@ -22,7 +23,12 @@ def read_pptx(parts: Parts, main: str, root: Element) -> None:
         slide = parts.xml(name)
         names = [it for layout in package.linked(name, "slideLayout") for it in (layout, *masters_of(layout))]
         templates = list(map(template_of, names))
-        draft.add(texts := [*drawn_text(slide, templates), *linked_text(parts, name)])
+        draft.add(
+            texts := [
+                *drawn_text(slide, templates if any(map(has_numbers, names)) else ()),
+                *linked_text(parts, name),
+            ]
+        )
         if not any(map(str.strip, texts)) and each(slide, "pic"):
             draft.leave_out("slides that hold only pictures")
         elif each(slide, "pic"):

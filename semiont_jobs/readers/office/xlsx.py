@@ -26,7 +26,9 @@ _TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 _CELL = rb"""(<(\w{1,20}:|)c\s(?=(?:[^<>]*?\s)?s=["'](%b)["'])[^<>]*+(?<!/))>\s*+
     (?:<\2f\b[^<>]*+>(?:[^<]*+</\2f>)?\s*+)?
     (?:<\2v>([^<]*+)</\2v>|<\2is><\2t\b[^<>]*+>([^<]*+)</\2t></\2is>)"""
-_SYMBOL_RUN = re.compile(rb"""rFont val="((?:Symbol|W..gdings|Webdings)[ 23]*)"(?:[^>]*+>){1,12}?(?=[^<])""")
+_SYMBOL_RUN = re.compile(
+    rb"""rFont val="((?:Symbol|W..gdings|Webdings)[ 23]*)"(?:(?!</r>)[^>]*+>){1,12}?(?=[^<])"""
+)
 
 
 def read_xlsx(parts: Parts, main: str, root: Element) -> None:
