@@ -43,7 +43,7 @@ _DATE = "<dc:date>2024-03-05T10:00:00</dc:date>"
 _P = "<text:p>@</text:p>"
 
 
-def _document(kind, inside):
+def flat(kind, inside):
     spaces = " ".join(f'xmlns:{name}="{it}"' for name, it in _SPACES.items())
     media_type = f"application/vnd.oasis.opendocument.{kind}"
     return f'<office:document {spaces} office:version="1.3" office:mimetype="{media_type}">{inside}</office:document>'
@@ -81,7 +81,7 @@ def _shape(inside=_P, geometry='draw:type="rectangle"', attributes=""):
 
 def _object(kind, inside):
     body = f"<office:body><office:{kind}>{inside}</office:{kind}></office:body>"
-    return _frame(f"<draw:object>{_document(kind, body)}</draw:object>")
+    return _frame(f"<draw:object>{flat(kind, body)}</draw:object>")
 
 
 def _chart(title="Sales", axis="Port", series="Tons", category="North"):
@@ -208,7 +208,7 @@ SPREADSHEET = [
     Place("cell's second line", _row(_cell(_p("First") + _P))),
     Place("merged cell", _row(_cell(attributes='table:number-columns-spanned="2"') + "<table:covered-table-cell/>")),
     Place("formula's result", _row(_cell(
-        attributes='table:formula="of:=&quot;@&quot;" office:value-type="string" office:string-value="@"'
+        attributes='table:formula="of:=PROPER(&quot;zqformulasresultz&quot;)" office:value-type="string" office:string-value="@"'
     ))),
     Place("number format", _row(_cell(
         _p("3 @"), 'table:style-name="Unit" office:value-type="float" office:value="3"'
@@ -326,4 +326,4 @@ def source(kind, places):
         slots["forms"] = (
             f'<office:forms><form:form form:name="Form">{slots["forms"]}</form:form></office:forms>'
         )
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + _document(kind, template.format(**slots))
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + flat(kind, template.format(**slots))

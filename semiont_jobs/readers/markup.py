@@ -14,17 +14,20 @@ from w3lib.encoding import html_body_declared_encoding
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.declines import too_large
 from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.numerals import numeral
 from semiont_jobs.readers.options import ReadOptions
 from semiont_jobs.text_files import decode_text
 from semiont_jobs.wire import JobWarning
 
 MAX_DEPTH = 1000
 MAX_TAGS = 1_500_000
+MAX_SPAN = 100
+"""The most columns that merged cells move a cell by."""
 MAX_SELECTOR_TESTS = 50_000_000
 """The limit for a page's selectors times its tags. Past it, what a style sheet hides is kept."""
 
 _UNSEEN = {"head", "title", "script", "style", "template", "noscript", "iframe", "desc", "metadata", "rp"}
-_UNSEEN |= {"annotation", "annotation-xml", "noembed", "datalist"}
+_UNSEEN |= {"annotation", "annotation-xml", "noembed", "datalist", "rt", "rtc"}
 _PARAGRAPHS = (
     "p h1 h2 h3 h4 h5 h6 blockquote pre table ul ol dl section article header footer nav aside main figure "
     "hr center form fieldset details dialog hgroup menu dir search listing xmp plaintext"
@@ -33,7 +36,7 @@ _LINES = "div li tr br dt dd caption figcaption address option optgroup summary 
 _EDGE = "\0"
 """A gap that is a space only where two words would otherwise join."""
 _BREAKS = (
-    dict.fromkeys(["rt", "button", "label", "select", "input", "img", "svg"], _EDGE)
+    dict.fromkeys(["button", "label", "select", "input", "img", "svg"], _EDGE)
     | dict.fromkeys(["td", "th"], "\t")
     | dict.fromkeys(_LINES.split(), "\n")
     | dict.fromkeys(_PARAGRAPHS.split(), "\n\n")
@@ -46,8 +49,18 @@ _TAG = re.compile(
 )
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr|frame|html|body")
 _SELF_ENDING = {"p", "li", "dt", "dd", "td", "th", "tr", "option", "optgroup"}
-_PROPERTIES = ("display", "visibility", "vertical-align", "top")
+_PROPERTIES = ("display", "visibility", "vertical-align", "top", "list-style", "list-style-type")
+_NUMERALS = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
+_NAMED_NUMERALS = re.compile(r"(lower|upper)-(alpha|latin|roman)|decimal|none|disc|circle|square")
 _Style = dict[str, str]
+
+
+class _Label(str):
+    """A list item's number, which goes before its first word. An empty one ends the item."""
+
+
+class _Columns(int):
+    """How many columns a cell is to the right of the one before it. Zero starts or ends a row."""
 
 
 def declared_encoding(data: bytes) -> str | None:
@@ -120,13 +133,19 @@ def _check_depth(html: str) -> None:
 
 def _text(page: LexborHTMLParser) -> str:
     parts: list[str] = []
-    gap = ""
+    gap, label, tabs, is_in_row = "", "", 0, False
     for part in _parts(page.root, _sheet_styles(page)):
-        if part not in _STRENGTH:
-            if parts and gap == _EDGE:
+        if isinstance(part, _Columns):
+            tabs, is_in_row = (tabs + part, is_in_row) if part else (0, False)
+        elif isinstance(part, _Label):
+            label = part and label + part
+        elif part not in _STRENGTH:
+            if not parts or (tabs and is_in_row):
+                gap = ""
+            elif gap == _EDGE:
                 gap = " " * (parts[-1][-1].isalnum() and part[0].isalnum())
-            parts += [gap if parts else "", part]
-            gap = ""
+            parts += [gap + "\t" * tabs + label, part]
+            gap, label, tabs, is_in_row = "", "", 0, True
         elif _STRENGTH[part] > _STRENGTH[gap]:
             gap = part
     return "".join(parts)
@@ -188,37 +207,115 @@ def _gap(node: Any, style: _Style) -> str:
     return _EDGE if display.startswith("inline") else "\n"
 
 
-def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str]:
+def _number(value: str | None, default: int) -> int:
+    return int(found[0]) if value and (found := re.match(r"\s*-?[0-9]{1,9}", value)) else default
+
+
+def _numerals(node: Any, style: _Style, inherited: str) -> str:
+    """How a list or its item is numbered, such as `lower_roman`, or "" if it is not."""
+    named = _NAMED_NUMERALS.search(style.get("list-style-type") or style.get("list-style", ""))
+    if named and named[1]:
+        return f"{named[1]}_{named[2].replace('latin', 'alpha')}"
+    if named:
+        return "decimal" if named[0] == "decimal" else ""
+    return _NUMERALS.get(node.attributes.get("type"), inherited)
+
+
+class _Counters:
+    """The numbers of list items and the columns of cells, as a walk in the page's order meets them."""
+
+    def __init__(self) -> None:
+        self._lists: dict[int, tuple[str, int, int]] = {}
+        self._grid_id = self._row_id = self._row = self._column = self._width = 0
+        self._merged_until: dict[int, int] = {}
+
+    def around(self, node: Any, tag: str, style: _Style) -> tuple[list[Any], list[Any]]:
+        """What goes before and after the element's content."""
+        if tag == "ol":
+            step = -1 if "reversed" in node.attributes else 1
+            first = 1 if step > 0 else sum(child.tag == "li" for child in node.iter())
+            start = _number(node.attributes.get("start"), first)
+            self._lists[node.mem_id] = _numerals(node, style, "decimal"), start, step
+        elif tag == "li" and (key := node.parent.mem_id) in self._lists:
+            kind, number, step = self._lists[key]
+            number = _number(node.attributes.get("value"), number)
+            self._lists[key] = kind, number + step, step
+            if style.get("display", "list-item") == "list-item" and (kind := _numerals(node, style, kind)):
+                return [_Label(f"{numeral(kind, number)}. ")], [_Label()]
+        elif tag == "table":
+            # A table that holds another lays out the page, and has no columns to keep.
+            is_outer = any(child.css_first("table") for child in node.iter())
+            if not is_outer and node.attributes.get("role") != "presentation":
+                self._grid_id, self._merged_until = node.mem_id, {}
+        elif tag == "tr" and node.parent.parent.mem_id == self._grid_id:
+            self._row_id, self._row, self._column, self._width = node.mem_id, self._row + 1, 0, 0
+            return [_Columns()], [_Columns()]
+        elif tag in ("td", "th") and node.parent.mem_id == self._row_id:
+            return [_Columns(moved)] if (moved := self._place(node.attributes)) else [], []
+        return [], []
+
+    def _place(self, cell: dict[str, str | None]) -> int:
+        before, self._column = self._column, self._column + self._width
+        while self._merged_until.get(self._column, 0) > self._row:
+            self._column += 1
+        self._width = max(1, min(_number(cell.get("colspan"), 1), MAX_SPAN)) if "colspan" in cell else 1
+        if "rowspan" in cell:
+            columns = range(self._column, min(self._column + self._width, MAX_SPAN))
+            self._merged_until |= dict.fromkeys(columns, self._row + _number(cell["rowspan"], 1))
+        return self._column - before
+
+
+def _shown_by_control(node: Any, attributes: dict[str, str | None]) -> list[Any]:
+    """What an input or a list of choices shows."""
+    if node.tag == "select":
+        is_open = "multiple" in attributes or _number(attributes.get("size"), 1) > 1
+        chosen = node.css("option[selected]") or node.css("option")[:1]
+        return list(node.iter()) if is_open else [it for option in chosen[-1:] for it in option.iter(True)]
+    kind = (attributes.get("type") or "text").lower()
+    if kind in ("checkbox", "radio"):
+        return ["☒" if "checked" in attributes else "☐"]
+    is_blank = kind in ("hidden", "password", "file", "image", "range", "color")
+    return [] if is_blank else [attributes.get("value") or ""]
+
+
+def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | _Columns]:
     """Words, and the gaps between them."""
+    counters = _Counters()
     stack: list[tuple[Any, int, bool, bool]] = [(root, 0, False, True)]
     while stack:
         node, depth, is_verbatim, is_visible = stack.pop()
         if depth > MAX_DEPTH:
             raise _too_deep()
-        if isinstance(node, str):
+        if isinstance(node, str | _Columns):
             yield node
         elif node.tag == "-text":
             text = node.text_content if is_verbatim else _SPACE.sub(" ", node.text_content)
             words = [" " * text.startswith(" "), text.strip(" "), " " * text.endswith(" ")]
             yield from [_EDGE] if not is_visible else [text] if is_verbatim else words
-        elif node.is_element_node and node.tag not in _UNSEEN:
+        elif node.is_element_node and (tag := node.tag) not in _UNSEEN:
             attributes, style = node.attributes, styles.get(node.mem_id, {})
-            if re.search("(?i)display|visibility|super", attributes.get("style") or ""):
+            if re.search("(?i)display|visibility|super|list-style", attributes.get("style") or ""):
                 with suppress(RecursionError):
                     style = style | _style(attributes["style"])
             # A page that hides all of itself does so only until its scripts have run.
-            if node.tag in ("html", "body"):
+            if tag in ("html", "body"):
                 style = {}
             display = style.get("display", "")
             if display == "none" or attributes.get("hidden", "until-found") != "until-found":
+                continue
+            if tag == "dialog" and "open" not in attributes:
                 continue
             if style.get("visibility", "inherit") != "inherit":
                 is_visible = not _hides(style["visibility"])
             yield (gap := _gap(node, style))
             children = list(node.iter(include_text=True))
-            if node.tag == "input" and is_visible and attributes.get("type", "text") in ("text", "email"):
-                children = [attributes.get("value") or ""]
+            if tag in ("input", "select") and is_visible:
+                children = _shown_by_control(node, attributes)
             if display.endswith(("flex", "grid")):
                 children = [part for child in children for part in (child, _EDGE)]
-            is_verbatim = is_verbatim or node.tag in ("pre", "textarea")
+            if tag in ("td", "tr", "li", "th", "ol", "table"):
+                before, after = counters.around(node, tag, style)
+                yield from before
+                children += after
+            is_verbatim = is_verbatim or tag in ("pre", "textarea")
             stack += [(child, depth + 1, is_verbatim, is_visible) for child in [gap, *reversed(children)]]

@@ -5,13 +5,14 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any
 
 import olefile
 
 from semiont_jobs.readers.declines import damaged, encrypted, over_limit
-from semiont_jobs.readers.office import scans
+from semiont_jobs.readers.office import omissions, scans
 from semiont_jobs.readers.office.conversion import add_converted, convert
 from semiont_jobs.readers.office.draft import Draft
 from semiont_jobs.readers.office.ppt_styles import with_superscripts_apart
@@ -20,11 +21,11 @@ from semiont_jobs.readers.office.xls_dates import XlsDates
 
 MAX_RECORDS = 4_000_000
 
-_DELETED, _HIDDEN, _STRUCK, _POSITION = 0x0800, 0x083C, 0x0837, 0x2A48
+_DELETED, _HIDDEN, _STRUCK, _POSITION, _SYMBOL = 0x0800, 0x083C, 0x0837, 0x2A48, 0x6A09
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
 _CONTROLS = dict.fromkeys(range(32)) | {7: "\t", 9: "\t", 10: "\n", 11: "\n", 13: "\n", 30: "-"}
-_SHOWN_STRINGS = ((12000, 1), (4057, 1), (4057, 2))
-"""By container and instance: the text of a PPT comment, header or footer."""
+_SHOWN_STRINGS = ((12000, 1), (4057, 0), (4057, 1), (4057, 2))
+"""By container and instance: the text of a PPT comment, fixed date, header or footer."""
 
 
 def read_binary(data: bytes, draft: Draft) -> None:
@@ -34,6 +35,8 @@ def read_binary(data: bytes, draft: Draft) -> None:
             raise encrypted()
         if any(len(path) > 1 and path[0].startswith(("ObjectPool", "MBD")) for path in file.listdir()):
             draft.leave_out("embedded objects")
+        if file.exists("Ctls") or any(path[-1] == "\x03OCXNAME" for path in file.listdir()):
+            draft.leave_out(omissions.CONTROLS)
         if file.exists("WordDocument"):
             _read_doc(file, copy, draft)
         elif file.exists("PowerPoint Document"):
@@ -42,12 +45,24 @@ def read_binary(data: bytes, draft: Draft) -> None:
             name = "Workbook" if file.exists("Workbook") else "Book"
             book = bytearray(file.openstream(name).read())
             notes = _xls_notes(book, draft)
+            omissions.check_drawings(book, draft)
             file.write_stream(name, bytes(book))
             cells = converted_cells(convert(copy.getvalue(), "xlsx"), notes, XlsDates(bytes(book)).applied)
             add_sheets(cells, notes, draft)
     # These are how olefile and struct report a length or an offset that points nowhere.
     except (OSError, struct.error, IndexError, KeyError, ValueError):
         raise damaged("its records cannot be read") from None
+    omissions.check_symbols(draft)
+    draft.date = _date(file)
+
+
+def _date(file: Any) -> str | None:
+    """When the file was made, by its properties."""
+    # olefile reports damaged properties in many ways, and none should cost the text.
+    with suppress(Exception):
+        made = file.getproperties("\x05SummaryInformation", convert_time=True)[12]
+        return made.isoformat(timespec="seconds") if made.year > 1970 else None
+    return None
 
 
 def _string(data: bytes | bytearray, at: int, length: int, is_wide: int) -> str:
@@ -67,16 +82,19 @@ def _read_doc(file: Any, copy: io.BytesIO, draft: Draft) -> None:
         draft.leave_out("headers, footers, comments and text boxes")
         return
     table = file.openstream("1Table" if flags & 0x200 else "0Table").read()
-    _as_shown(word, table)
+    _as_shown(word, table, draft)
     file.write_stream("WordDocument", bytes(word))
     add_converted(copy.getvalue(), "doc", draft)
     draft.has_pictures |= bool(flags & 8)
     inline = file.openstream("Data").read() if file.exists("Data") else b""
     scans.check_pages(scans.doc_sizes(word, table, inline), draft)
-    draft.add(dict.fromkeys(_doc_asides(word, table)))
+    pieces = [_string(word, *piece) for piece in _pieces(word, table)]
+    draft.add(dict.fromkeys(_doc_asides(word, pieces)))
+    omissions.check_fields("".join(pieces), draft)
+    omissions.check_drawings(table + inline, draft)
 
 
-def _as_shown(word: bytearray, table: bytes) -> None:
+def _as_shown(word: bytearray, table: bytes, draft: Draft) -> None:
     """Overwrite hidden and deleted text in a DOC file with optional hyphens, which are not read.
 
     Superscripts, and nothing else, become struck-out text, which the converter reports.
@@ -92,6 +110,8 @@ def _as_shown(word: bytearray, table: bytes) -> None:
             is_unseen = False
             for place, code, value in _properties(runs, look):
                 is_unseen |= code in (_DELETED, _HIDDEN) and value in (1, 0x81)
+                if code == _SYMBOL:
+                    draft.leave_out(omissions.SYMBOLS)
                 if code in (_STRUCK, _POSITION):
                     is_raised = (code, value) == (_POSITION, 1)
                     struct.pack_into("<HB", word, page * 512 + place, _STRUCK, is_raised)
@@ -130,11 +150,10 @@ def _pieces(word: bytearray, table: bytes) -> Iterator[tuple[int, int, bool]]:
         yield place if is_wide else (place & 0x3FFFFFFF) // 2, length, is_wide
 
 
-def _doc_asides(word: bytearray, table: bytes) -> Iterator[str]:
+def _doc_asides(word: bytearray, pieces: list[str]) -> Iterator[str]:
     """Headers, footers, comments and text boxes, which follow the body in the table of pieces."""
     body, footnotes, margins, _, comments, endnotes, boxes, margin_boxes = struct.unpack_from("<8I", word, 76)
-    pieces = [_string(word, *piece).encode("utf-16-le") for piece in _pieces(word, table)]
-    units, first = b"".join(pieces), body + footnotes
+    units, first = "".join(pieces).encode("utf-16-le"), body + footnotes
     second = first + margins + comments + endnotes
     for start, length in ((first, margins + comments), (second, boxes + margin_boxes)):
         text = _string(units, 2 * start, length, True)
@@ -166,6 +185,8 @@ def _xls_notes(book: bytearray, draft: Draft) -> dict[str, list[str]]:
             book[start + 8] &= ~1
         elif kind == 0x1002:
             draft.leave_out("charts")
+        elif kind == 0x1BE:  # Dv
+            omissions.check_validation(book[start:at], draft)
         elif kind == 0xEB:  # the drawing group, which is small unless it holds pictures
             draft.has_pictures |= size > 1000
         elif kind in (0x14, 0x15) and size > 3 and not is_old:  # Header, Footer
@@ -232,6 +253,7 @@ def _read_ppt(file: Any, draft: Draft) -> None:
         raise encrypted()
     draft.has_pictures = file.exists("Pictures") and file.get_size("Pictures") > 0
     records = _Records(file.openstream("PowerPoint Document").read())
+    omissions.check_drawings(records.data, draft)
     places, document = records.places(edit)
     slides: dict[int, list[str]] = {}
     pages: list[tuple[int, int, list[str]]] = []
@@ -252,6 +274,8 @@ def _read_ppt(file: Any, draft: Draft) -> None:
             margins.append(_ppt_text(content))
         elif kind == 4035:
             draft.leave_out("embedded objects")
+        elif kind == 4091:
+            draft.leave_out(omissions.CONTROLS)
     for listing, place, texts in sorted(pages, key=lambda page: page[0]):
         for kind, instance, content in records.shown(place) if listing != 1 else ():
             container = container if content else kind
@@ -259,6 +283,8 @@ def _read_ppt(file: Any, draft: Draft) -> None:
                 texts = slides.get(struct.unpack_from("<I", content)[0], margins)
             elif kind == 0xF00A:  # a shape: a picture frame that is no OLE object
                 is_picture = instance == 75 and not content[4] & 0x10
+            elif kind == 4012:
+                omissions.check_numbering(content, draft)
             elif kind == 0xF010 and is_picture and not listing:
                 top, left, right, bottom = struct.unpack_from("<4h" if len(content) < 16 else "<4i", content)
                 scans.check_slide([(right - left, bottom - top)], size, draft)
@@ -267,3 +293,18 @@ def _read_ppt(file: Any, draft: Draft) -> None:
     for number, texts in enumerate(slides.values(), 1):
         draft.begin("slide", number)
         draft.add(texts + margins if number == 1 else texts)
+    own = {
+        text.strip() for listing, place, _ in pages if listing == 1 for text in _master_texts(records, place)
+    }
+    if own - {"", *(text.strip() for texts in (margins, *slides.values()) for text in texts)}:
+        draft.leave_out("slide masters' texts")
+
+
+def _master_texts(records: _Records, place: int) -> Iterator[str]:
+    """The texts on a master that are no prompt for a title or a body, and no bare field."""
+    is_other = False
+    for kind, _, content in records.shown(place):
+        if kind == 3999:  # a text's header, with its role
+            is_other = content[0] == 4
+        elif kind == 4000 and is_other and re.search(r"\w", text := _ppt_text(content)):
+            yield text

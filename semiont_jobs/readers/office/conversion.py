@@ -9,6 +9,7 @@ import anydoc
 
 from semiont_jobs.readers.declines import damaged, encrypted, over_limit
 from semiont_jobs.readers.markup import is_word_ending
+from semiont_jobs.readers.numerals import numeral
 from semiont_jobs.readers.office.draft import Draft, table_text
 from semiont_jobs.readers.office.symbols import BOXES
 
@@ -23,7 +24,6 @@ _LIMITS = {
     "max_entry_bytes": "128 MiB in a part",
     "max_asset_total_bytes": "128 MiB of pictures",
 }
-_ROMAN = dict(m=1000, cm=900, d=500, cd=400, c=100, xc=90, l=50, xl=40, x=10, ix=9, v=5, iv=4, i=1)  # noqa: C408
 
 
 def convert(data: bytes, kind: anydoc.Format) -> anydoc.Document:
@@ -100,17 +100,3 @@ def _words(inlines: Sequence[anydoc.Inline], struck_is_raised: bool) -> str:
 
 def _marker(kind: str, number: int) -> str:
     return "" if kind == "bullet" else f"{numeral(kind, number)}."
-
-
-def numeral(kind: str, number: int) -> str:
-    """The number in a list's style, such as `decimal`, `lower_alpha` or `upper_roman`."""
-    if kind == "decimal" or not 0 < number < 4000:
-        return str(number)
-    label = ""
-    if kind.endswith("alpha"):
-        label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    else:
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            label += letters * times
-    return label.upper() if kind.startswith("upper") else label

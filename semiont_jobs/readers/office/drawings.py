@@ -1,11 +1,11 @@
 """The text of the shapes, tables, charts and diagrams that DOCX, XLSX and PPTX files share."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from semiont_jobs.readers.markup import is_word_ending
-from semiont_jobs.readers.office.conversion import numeral
+from semiont_jobs.readers.numerals import numeral
 from semiont_jobs.readers.office.dates import date_text
 from semiont_jobs.readers.office.draft import Description, table_text
 from semiont_jobs.readers.office.package import Element, attribute, each, name_of
@@ -31,6 +31,11 @@ def descriptions(part: Element) -> list[str]:
     """The alternative texts of pictures, shapes and tables. Many programs give a file's name as one."""
     holders = each(part, "docPr", "cNvPr", "shape", "tblCaption", "tblDescription")
     texts = (attribute(it, name).strip() for it in holders for name in ("title", "descr", "alt", "val"))
+    return as_descriptions(texts)
+
+
+def as_descriptions(texts: Iterable[str]) -> list[str]:
+    """The alternative texts that are more than a picture's file name."""
     return [Description(text) for text in dict.fromkeys(texts) if text and not _FILE_NAME.fullmatch(text)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import date
 
 from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.declines import damaged, encrypted
@@ -30,6 +31,8 @@ def read_epub(package: Package, draft: Draft) -> None:
             raise encrypted()
     draft.has_pictures = any(item.get("media-type", "").startswith("image/") for item in each(book, "item"))
     draft.has_scans = _has_scans(package, path, book)
+    with suppress(ValueError):
+        draft.date = date.fromisoformat(book.findtext(".//{*}date", "").strip()[:10]).isoformat()
     for name in dict.fromkeys(chapters):
         if name not in package:
             draft.leave_out("missing chapters")

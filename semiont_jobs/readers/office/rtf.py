@@ -1,10 +1,13 @@
 """Reading RTF files."""
 
 import re
+from contextlib import suppress
+from datetime import date, datetime, time
 
 from semiont_jobs.readers.declines import over_limit
 from semiont_jobs.readers.office.conversion import add_converted
 from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.omissions import check_rtf
 from semiont_jobs.readers.office.scans import check_pages, rtf_size
 
 MAX_DEPTH = 1000
@@ -13,6 +16,7 @@ MAX_CONTROL_WORDS = 2_000_000
 _TOKEN = re.compile(rb"\\([a-z]+)(-?\d{1,10})? ?|\\'..|\\.|[{}]|[\r\n]+|[^\\{}]+", re.S)
 _MARK = re.compile(rb"(?:\\[a-z]++-?\d*+ ?+|[\r\n]){0,40}+(?=\d)")
 _ASIDE = re.compile(rb"\{\s*(?:\\\*\s*)?\\(?:(?:header|footer)[lrf]?|annotation)(?![a-z])")
+_CREATED = re.compile(rb"\\creatim ?\\yr(\d{4}) ?\\mo(\d\d?) ?\\dy(\d\d?) ?\\hr(\d\d?) ?\\min(\d\d?)")
 
 
 def read_rtf(data: bytes, draft: Draft) -> None:
@@ -21,7 +25,12 @@ def read_rtf(data: bytes, draft: Draft) -> None:
     if b"\\objdata" in data:
         draft.leave_out("embedded objects")
     draft.has_pictures = b"\\pict" in data
-    add_converted(_as_shown(data, draft), "rtf", draft)
+    add_converted(shown := _as_shown(data, draft), "rtf", draft)
+    check_rtf(shown, draft)
+    if created := _CREATED.search(data, 0, 200_000):
+        year, month, day, hour, minute = map(int, created.groups())
+        with suppress(ValueError):
+            draft.date = datetime.combine(date(year, month, day), time(hour, minute)).isoformat()
 
 
 def _as_shown(data: bytes, draft: Draft) -> bytes:
