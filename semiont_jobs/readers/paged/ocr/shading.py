@@ -21,8 +21,12 @@ def unshaded(image: Image.Image) -> Image.Image | None:
     shaded = ground.point(lambda shade: 255 * (DARKEST_SHADE <= shade <= paper - FAINTEST_SHADE))
     if sum(ImageChops.subtract(ground, small).histogram(shaded)[64:]) < MIN_SHADED_INK * sum(counts):
         return None
-    lift = _ground(image, STROKE).point(lambda shade: 255 - shade if shade >= DARKEST_SHADE else 0)
-    return ImageChops.add(image, lift)
+    ground = _ground(image, STROKE)
+    lift = ground.point(lambda shade: 255 - shade if shade >= DARKEST_SHADE else 0)
+    # With a rule where each shade began and ended, a table is still read row by row.
+    steps = ImageChops.difference(ground, ImageChops.offset(ground, 0, 2))
+    rules = steps.point(lambda step: 255 * (step < FAINTEST_SHADE))
+    return ImageChops.darker(ImageChops.add(image, lift), rules)
 
 
 def _ground(image: Image.Image, size: int) -> Image.Image:
