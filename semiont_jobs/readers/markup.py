@@ -50,6 +50,7 @@ _TAG = re.compile(
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr|frame|html|body")
 _SELF_ENDING = {"p", "li", "dt", "dd", "td", "th", "tr", "option", "optgroup"}
 _PROPERTIES = ("display", "visibility", "vertical-align", "top", "list-style", "list-style-type")
+_STYLED = re.compile("(?i)display|visibility|super|list-style")
 _NUMERALS = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
 _NAMED_NUMERALS = re.compile(r"(lower|upper)-(alpha|latin|roman)|decimal|none|disc|circle|square")
 _Style = dict[str, str]
@@ -57,10 +58,6 @@ _Style = dict[str, str]
 
 class _Label(str):
     """A list item's number, which goes before its first word. An empty one ends the item."""
-
-
-class _Columns(int):
-    """How many columns a cell is to the right of the one before it. Zero starts or ends a row."""
 
 
 def declared_encoding(data: bytes) -> str | None:
@@ -135,9 +132,9 @@ def _text(page: LexborHTMLParser) -> str:
     parts: list[str] = []
     gap, label, tabs, is_in_row = "", "", 0, False
     for part in _parts(page.root, _sheet_styles(page)):
-        if isinstance(part, _Columns):
+        if isinstance(part, int):
             tabs, is_in_row = (tabs + part, is_in_row) if part else (0, False)
-        elif isinstance(part, _Label):
+        elif type(part) is _Label:
             label = part and label + part
         elif part not in _STRENGTH:
             if not parts or (tabs and is_in_row):
@@ -249,12 +246,13 @@ class _Counters:
                 self._grid_id, self._merged_until = node.mem_id, {}
         elif tag == "tr" and node.parent.parent.mem_id == self._grid_id:
             self._row_id, self._row, self._column, self._width = node.mem_id, self._row + 1, 0, 0
-            return [_Columns()], [_Columns()]
-        elif tag in ("td", "th") and node.parent.mem_id == self._row_id:
-            return [_Columns(moved)] if (moved := self._place(node.attributes)) else [], []
+            return [0], [0]
         return [], []
 
-    def _place(self, cell: dict[str, str | None]) -> int:
+    def place(self, node: Any, cell: dict[str, str | None]) -> int:
+        """How many columns the cell is to the right of the one before it."""
+        if node.parent.mem_id != self._row_id:
+            return 0
         before, self._column = self._column, self._column + self._width
         while self._merged_until.get(self._column, 0) > self._row:
             self._column += 1
@@ -278,15 +276,15 @@ def _shown_by_control(node: Any, attributes: dict[str, str | None]) -> list[Any]
     return [] if is_blank else [attributes.get("value") or ""]
 
 
-def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | _Columns]:
-    """Words, and the gaps between them."""
+def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | int]:
+    """Words, the gaps between them, and how many columns each cell moves on by. Zero is a row's edge."""
     counters = _Counters()
     stack: list[tuple[Any, int, bool, bool]] = [(root, 0, False, True)]
     while stack:
         node, depth, is_verbatim, is_visible = stack.pop()
         if depth > MAX_DEPTH:
             raise _too_deep()
-        if isinstance(node, str | _Columns):
+        if isinstance(node, (str, int)):
             yield node
         elif node.tag == "-text":
             text = node.text_content if is_verbatim else _SPACE.sub(" ", node.text_content)
@@ -294,7 +292,7 @@ def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | _Columns]:
             yield from [_EDGE] if not is_visible else [text] if is_verbatim else words
         elif node.is_element_node and (tag := node.tag) not in _UNSEEN:
             attributes, style = node.attributes, styles.get(node.mem_id, {})
-            if re.search("(?i)display|visibility|super|list-style", attributes.get("style") or ""):
+            if "style" in attributes and _STYLED.search(attributes["style"] or ""):
                 with suppress(RecursionError):
                     style = style | _style(attributes["style"])
             # A page that hides all of itself does so only until its scripts have run.
@@ -313,7 +311,9 @@ def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | _Columns]:
                 children = _shown_by_control(node, attributes)
             if display.endswith(("flex", "grid")):
                 children = [part for child in children for part in (child, _EDGE)]
-            if tag in ("td", "tr", "li", "th", "ol", "table"):
+            if tag in ("td", "th"):
+                yield counters.place(node, attributes) or ""
+            elif tag in ("tr", "li", "ol", "table"):
                 before, after = counters.around(node, tag, style)
                 yield from before
                 children += after

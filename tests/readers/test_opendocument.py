@@ -195,3 +195,10 @@ def test_what_an_rtf_file_does_not_give_is_named():
 def test_rtf_letters_in_a_symbol_font_are_named_and_bullets_are_not(body, is_named):
     document = read(rb"{\rtf1{\fonttbl{\f10 Arial;}{\f1\fcharset2{\*\panose 05}Symbol;}}%b}" % body)
     assert ("Symbol" in messages(document)) == is_named
+
+
+def test_a_part_of_a_book_that_is_no_chapter_is_named():
+    assert not read(FILES["letter.epub"]).warnings
+    with zipfile.ZipFile(stream := io.BytesIO(FILES["letter.epub"]), "a") as archive:
+        archive.writestr("errata.pdf", "%PDF")
+    assert messages(read(stream.getvalue())) == "its other parts (errata.pdf) were not read"

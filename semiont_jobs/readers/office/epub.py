@@ -8,9 +8,17 @@ from semiont_jobs.errors import DeclinedError, InputError
 from semiont_jobs.readers.declines import damaged, encrypted
 from semiont_jobs.readers.markup import visible_text
 from semiont_jobs.readers.office.draft import Draft
+from semiont_jobs.readers.office.inventory import PICTURES, Inventory
 from semiont_jobs.readers.office.package import Element, Package, each, resolve
 from semiont_jobs.readers.office.scans import has_page_of_pixels
 from semiont_jobs.text_files import decode_text
+
+EPUB = Inventory(
+    read="",
+    textless="",
+    textless_parts=f"{PICTURES} mimetype meta-inf/* itunes* *.css *.xpgt *.js *.ncx *.opf *.smil *.pls "
+    "*.otf *.ttf *.ttc *.woff *.woff2 *.ds_store *thumbs.db __macosx/*",
+)
 
 # An HTML parser takes XHTML's <title/> for a start tag, and the whole chapter for its content.
 _EMPTY = re.compile(r"<(?!br\b)([a-z][a-z0-9]*+)([^<>]*)/>")
@@ -44,6 +52,11 @@ def read_epub(package: Package, draft: Draft) -> None:
             draft.add([visible_text(f"{html}<style>{css.decode(errors='replace')}</style>")])
         except InputError:
             draft.leave_out("chapters that are neither UTF-8 nor UTF-16")
+    # The table of contents repeats the headings, and a picture or a font may have any suffix.
+    textless = [
+        it for it in each(book, "item") if re.search("html|ncx|image/|font|css", it.get("media-type", ""))
+    ]
+    EPUB.check_parts(package, draft, (items[it.get("id")] for it in textless))
 
 
 def _has_scans(package: Package, path: str, book: Element) -> bool:

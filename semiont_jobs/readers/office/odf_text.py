@@ -20,6 +20,7 @@ MAX_REPEATS = 4_000_000
 
 UNSEEN = {"tracked-changes", "page-number", "page-count", "sheet-name", "binary-data", "ruby-text", "number"}
 UNSEEN |= {"forms", "script", "note-citation"}
+_PARAGRAPH = f"{TEXT}p"
 _GAPS = {"tab": "\t", "line-break": "\n"}
 _EDGE = "\0"
 """A gap that is a space only where two words would otherwise join."""
@@ -147,6 +148,8 @@ class Text:
                 yield from repeat(cells, times)
 
     def _cell(self, cell: Element) -> str:
+        if len(cell) == 1 and not len(only := cell[0]) and only.tag == _PARAGRAPH:
+            return _collapsed(only.text).strip()
         if len(cell):
             return " ".join(filter(None, self.paragraphs(cell))).strip()
         # Some programs save a value without the text that shows it.
