@@ -192,6 +192,8 @@ def _sheet_styles(page: LexborHTMLParser) -> dict[int, _Style]:
 
 
 def _gap(node: Any, style: _Style) -> str:
+    if not style and (tag := node.tag) not in ("p", "sup"):
+        return _BREAKS.get(tag, "")
     display = style.get("display", "")
     if node.tag == "p" and node.parent.tag in ("td", "th"):
         return " "
@@ -288,8 +290,12 @@ def _parts(root: Any, styles: dict[int, _Style]) -> Iterator[str | int]:
             yield node
         elif node.tag == "-text":
             text = node.text_content if is_verbatim else _SPACE.sub(" ", node.text_content)
-            words = [" " * text.startswith(" "), text.strip(" "), " " * text.endswith(" ")]
-            yield from [_EDGE] if not is_visible else [text] if is_verbatim else words
+            if not is_visible:
+                yield _EDGE
+            elif is_verbatim or (words := text.strip(" ")) == text:
+                yield text
+            else:
+                yield from (" " * text.startswith(" "), words, " " * text.endswith(" "))
         elif node.is_element_node and (tag := node.tag) not in _UNSEEN:
             attributes, style = node.attributes, styles.get(node.mem_id, {})
             if "style" in attributes and _STYLED.search(attributes["style"] or ""):

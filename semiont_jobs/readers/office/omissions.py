@@ -53,7 +53,8 @@ def check_rtf(data: bytes, draft: Draft) -> None:
         draft.leave_out(_WORD_ART_NAME)
     for name in re.findall(rb"\\fldinst(?:\\[a-z]++-?\d*+|[\s{}]){0,200}+([A-Za-z]+)", data):
         check_fields(f"\x13{name.decode()}", draft)
-    if fonts := b"|".join(_RTF_FONT.findall(data, 0, 200_000)[:20]):
+    head = data[:200_000].partition(b"\\pard")[0]
+    if fonts := b"|".join(_RTF_FONT.findall(head)[:20]):
         # A letter after such a font is chosen. One in the name of a font or a style has a semicolon after it.
         others = rb"(?:\\(?!f\d|plain)[a-z]++-?\d*+|\s){0,40}+"
         letter = rb"\\f(?:%b)(?!\d)%b(?:\\'|[^\\{}])(?![^\\{};]{0,80};\s*\})" % (fonts, others)
