@@ -26,6 +26,7 @@ from semiont_jobs.readers.media_types import (
     VCARD,
     media_type_of,
 )
+from semiont_jobs.text_files import marked_encoding
 
 MAX_LINES = 2_000_000
 MAX_DEPTH = 30
@@ -67,8 +68,8 @@ class _Entity(email.message.Message):
 
 
 def parse_mime(data: bytes, encoding: str | None) -> Message:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
+    if (marked := marked_encoding(data)) and not data.startswith(codecs.BOM_UTF8):
+        data = data.decode(marked, "replace").encode()
     data = data.removeprefix(codecs.BOM_UTF8).lstrip()
     if not data:
         raise DeclinedError("empty", "it is empty")

@@ -16,7 +16,7 @@ from semiont_jobs.readers.office.passwords import decrypt_office
 from semiont_jobs.readers.office.rtf import read_rtf
 from semiont_jobs.readers.office.sheets import read_xml_workbook
 from semiont_jobs.readers.options import ReadOptions
-from semiont_jobs.text_files import decode_text
+from semiont_jobs.text_files import decode_text, marked_encoding
 
 _HTML = re.compile(rb"<(?:!doctype html|html|head|body|table|meta|div|p|style|h1)[\s>]", re.I)
 _XML_WORKBOOK = re.compile(rb"<(?:\w+:)?Workbook\s[^<>]*urn:schemas-microsoft-com:office:spreadsheet")
@@ -67,5 +67,5 @@ def _opened_by_default(data: bytes) -> bytes | None:
 
 def _is_table(data: bytes, start: bytes) -> bool:
     """Whether it is text with separators, such as a bank exports."""
-    is_text = data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" not in data[:4096]
+    is_text = marked_encoding(data) is not None or b"\0" not in data[:4096]
     return is_text and not start.startswith(_OTHER_FORMATS) and bool(re.search(rb"[\t,;]", start))
