@@ -11,8 +11,8 @@ from semiont_jobs.wire import JobWarning, WireModel
 
 Range = tuple[int, int]
 
-WORDING = 2
-"""The version of the entity prompt. Version 1 asks for every mention, and 2 for each name once."""
+WORDING = 3
+"""The prompts' version. 1 asks for every mention, 2 for each name once, and 3 hides a mail's headers."""
 
 
 class Value(WireModel):

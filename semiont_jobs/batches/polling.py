@@ -19,6 +19,7 @@ from semiont_jobs.batches.rounds import Refusal, Round, address_digest, round_of
 from semiont_jobs.batches.waiting import Host, record_cost
 from semiont_jobs.coordination.processes import has_died, this_process
 from semiont_jobs.coordination.store import retry_until_stored
+from semiont_jobs.detection.bcc import body_without_bcc
 from semiont_jobs.errors import InputError, NotFoundError, StoreUnavailableError, classify
 from semiont_jobs.inference.errors import QuotaError, RejectedError, ThrottledError
 from semiont_jobs.inference.keys import BRIEF_SECONDS, SETTING, with_key
@@ -217,7 +218,7 @@ class _Steps:
             job = self._host.records.get(job_id)
             if isinstance(job, PendingJob | RunningJob) and self._host.records.may_run(job):
                 bodies |= {f"{tag}-{number}-{key}": call.body or {} for key, call in own.calls.items()}
-        if not bodies:
+        if not (bodies := body_without_bcc(bodies)):
             self._collect({})
             return
         full = batch_list(self._store).read().full.get(self._account)

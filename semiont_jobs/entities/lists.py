@@ -25,7 +25,7 @@ from semiont_jobs.documents.tables import projects, resources, results
 from semiont_jobs.entities import tables
 from semiont_jobs.entities.register import Entity, Register
 from semiont_jobs.errors import NotFoundError, SkippedError
-from semiont_jobs.names.grouping import VERSION, Span, Usage, group_document, usage_of
+from semiont_jobs.names.grouping import VERSION, Span, Usage, addresses_in, group_document, usage_of
 from semiont_jobs.names.name import alias_at, read_name
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.review import RULINGS
@@ -248,6 +248,9 @@ class EntityLists:
             (start, end, places.setdefault((alias, usage), len(places)))
             for (start, end, _), alias, usage in grouped
         ]
+        # An address is its owner's alias even where no job has marked it.
+        for address, usage in addresses_in(text, grouped).items():
+            places.setdefault((address, usage), len(places))
         aliases = [(alias, json.dumps(usage), usage.name.type) for alias, usage in places]
         return MentionList(aliases, mentions, sorted({*rulings, *applied}), sorted(ruled))
 

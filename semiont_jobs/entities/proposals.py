@@ -86,6 +86,8 @@ def ruling(
     try:
         entity = find(listing, name_or_id, entity_type)
         usages, names = listing.usages(entity), [*dict.fromkeys([entity.name, *entity.aliases])]
+        # An address that is marked as one stays one, whatever its owner turns out to be.
+        usages = [one for one in usages if one.name.type == one.meant.type]
     except NotFoundError:
         if not (corrected := _corrected_by_hand(reviews, listing, name_or_id, entity_type)):
             raise

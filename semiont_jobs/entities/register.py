@@ -84,7 +84,7 @@ class Register:
         def merit(name: Name) -> tuple[object, ...]:
             words, spelled, details = name.fullness
             is_plain = kind_of(name.type) == "person" and words > 1 and not details
-            return spelled, words, is_plain, bool(details), counts[name], name
+            return not name.is_address, spelled, words, is_plain, bool(details), counts[name], name
 
         return max(counts, key=merit)
 

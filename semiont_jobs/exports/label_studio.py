@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from semiont_jobs.exports.html.names import model_name
 from semiont_jobs.knowledge.annotated import Annotated, Marked
-from semiont_jobs.reviews.label_studio import RENAMED
+from semiont_jobs.reviews.label_studio import FACT_FIELDS, RENAMED
 from semiont_jobs.wire import JsonObject
 
 _ONE_TEXT = {"editable": "true", "maxSubmissions": "1"}
@@ -24,8 +24,9 @@ class Project:
         text, regions = annotated.document.text, self.regions(annotated)
         version = ", ".join(dict.fromkeys(model_name(job.model) for job in annotated.jobs)) or "semiont-jobs"
         export = {"export": annotated.export_id} if annotated.export_id else {}
+        facts = {FACT_FIELDS[name]: one for name, one in annotated.flat_facts.items()}
         return {
-            "data": {"text": text, "file": annotated.name, **export},
+            "data": {"text": text, "file": annotated.name, **export, **facts},
             "predictions": [{"model_version": version, "result": regions}],
         }
 

@@ -13,7 +13,7 @@ from semiont_jobs.exports import label_studio
 from semiont_jobs.exports.html.names import model_name, relative_names
 from semiont_jobs.exports.html.page import page
 from semiont_jobs.exports.w3c import conforming
-from semiont_jobs.knowledge.annotated import Annotated, EntityName, Marked
+from semiont_jobs.knowledge.annotated import FACTS, Annotated, EntityName, Marked
 from semiont_jobs.readers.sentences import sentence_around
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
@@ -66,10 +66,11 @@ def as_csv(documents: Contents) -> Iterator[str]:
     attributes, with_notes = documents.attributes, documents.has_notes
     first = [*COLUMNS, *["note"] * with_notes]
     own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
+    facts = [f"document {name}" if name in attributes else name for name in FACTS]
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS])
+    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS, *facts])
     for annotated in documents:
-        document = annotated.document
+        document, last = annotated.document, [*map(annotated.flat_facts.get, FACTS)]
         for marked in annotated.spans:
             start, end, annotation_id = marked.start, marked.end, marked.id
             _, place = document.place_at(start) or (None, None)
@@ -78,7 +79,7 @@ def as_csv(documents: Contents) -> Iterator[str]:
             cells += [marked.note] * with_notes
             cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
             cells += [_entity(annotated, marked), marked.review_words, annotation_id, annotated.resource_id]
-            yield _csv_line([*cells, annotated.makers.get(annotation_id)])
+            yield _csv_line([*cells, annotated.makers.get(annotation_id), *last])
 
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -93,6 +94,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
             if one.is_entity
         )
         line = {"id": annotated.name, "text": annotated.document.text, "entities": entities}
+        line |= annotated.facts
         yield from _streamed(line | ({"export": annotated.export_id} if annotated.export_id else {}))
         yield "\n"
 

@@ -6,10 +6,12 @@ from operator import attrgetter
 from typing import NamedTuple, cast
 
 from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.mail_head import head_of
 from semiont_jobs.wire import JsonObject
 
 READ, IN_PART, NOT_READ = "read", "read in part", "not read"
 _LABELS = {"highlighting": "Highlight", "commenting": "Comment", "assessing": "Assessment"}
+FACTS = ("sender", "recipients", "date", "subject")
 GIST = ("motivation", "body", "generator", "review")
 """The fields of an annotation that a mark's properties read. Many marks have the same."""
 
@@ -156,6 +158,20 @@ class Annotated:
     """Says which types lack the result that was last asked for, and why."""
     export_id: str | None = None
     """The id by which an import finds what the export held."""
+
+    @property
+    def facts(self) -> JsonObject:
+        """Those of the `FACTS` that the document has. The recipients are a list, without those in Bcc."""
+        values: list[object] = [None, None, self.document.date, None]
+        if head := head_of(self.document.text):
+            sender, recipients = "; ".join(head.written("From")), head.written("To", "Cc")
+            values = [sender, recipients, self.document.date, head.value("Subject")]
+        return {name: value for name, value in zip(FACTS, values, strict=True) if value}
+
+    @property
+    def flat_facts(self) -> dict[str, str]:
+        """The `facts`, each as one text."""
+        return {name: one if isinstance(one, str) else "; ".join(one) for name, one in self.facts.items()}
 
     @property
     def spans(self) -> list[Marked]:

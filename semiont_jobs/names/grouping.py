@@ -7,11 +7,13 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from semiont_jobs.names.correspondents import correspondents
 from semiont_jobs.names.name import Name, alias_at, fold, is_acronym, kind_of, read_name
 from semiont_jobs.names.people import group_people
 from semiont_jobs.names.things import group_things
+from semiont_jobs.readers.mail_head import head_of
 
-VERSION = 1
+VERSION = 2
 """The version of the rules. Raise it with any change to them, so that stored groups are made again."""
 
 Span = tuple[int, int, str]
@@ -50,7 +52,29 @@ def group_document(text: str, spans: Iterable[Span]) -> list[Mention]:
     for group in _groups([*dict.fromkeys(names)], {*names} - in_words, defined, None):
         meant = reduce(Name.completed_by, group)
         usages |= {name: Usage(name, meant) for name in group}
-    return [*map(Mention, ordered, aliases, (usages[name] for name in names))]
+    mentions = [*map(Mention, ordered, aliases, (usages[name] for name in names))]
+    if not (owned := addresses_in(text, mentions)):
+        return mentions
+    return [
+        one._replace(usage=Usage(one.usage.name, own.meant)) if (own := owned.get(one.alias.lower())) else one
+        for one in mentions
+    ]
+
+
+def addresses_in(text: str, mentions: Iterable[Mention]) -> dict[str, Usage]:
+    """Return the addresses that a message's headers give to the people among its mentions, in lower case."""
+    if not (head := head_of(text)):
+        return {}
+    people = {one.span[:2]: one.usage.meant for one in mentions if kind_of(one.span[2]) == "person"}
+    owners = defaultdict(set)
+    for _, span, address in correspondents(head):
+        if address and span in people:
+            owners[head.words(address).lower()].add(people[span])
+    return {
+        address: Usage(read_name(address, owner.type), owner)
+        for address, (owner, *others) in owners.items()
+        if not others
+    }
 
 
 def group_project(aliases: Mapping[Usage, Collection[str]]) -> list[list[Usage]]:
@@ -63,7 +87,24 @@ def group_project(aliases: Mapping[Usage, Collection[str]]) -> list[list[Usage]]
             in_words.add(usage.meant)
     familiar = {meant.words for name, meant in aliases if name != meant and name.words == meant.words[:1]}
     groups = _groups([*by_meaning], by_meaning.keys() - in_words, {}, familiar)
-    return [[usage for name in group for usage in by_meaning[name]] for group in groups]
+    return _with_addresses([[one for name in group for one in by_meaning[name]] for group in groups], aliases)
+
+
+def _with_addresses(groups: list[list[Usage]], aliases: Mapping[Usage, Collection[str]]) -> list[list[Usage]]:
+    """Join each address that stands alone to the only person whom other messages give it to."""
+    owners, alone = defaultdict(set), []
+    for at, group in enumerate(groups):
+        addresses = {alias.lower() for one in group if one.name.is_address for alias in aliases[one]}
+        if addresses and all(one.meant.is_address for one in group):
+            alone.append((at, addresses))
+        else:
+            for address in addresses:
+                owners[address].add(at)
+    for at, addresses in alone:
+        if len(found := {owner for address in addresses for owner in owners[address]}) == 1:
+            groups[found.pop()] += groups[at]
+            groups[at] = []
+    return [group for group in groups if group]
 
 
 def _groups(

@@ -7,6 +7,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from semiont_jobs.names import vocabulary as known
+from semiont_jobs.readers.mail_head import ADDRESS
 
 Kind = Literal["person", "organization", "other"]
 
@@ -35,6 +36,10 @@ class Name(NamedTuple):
     sex: str = ""
     honorific: str = ""
     calling: str = ""
+
+    @property
+    def is_address(self) -> bool:
+        return any("@" in word[1:] for word in self.words)
 
     @property
     def fullness(self) -> tuple[int, int, int]:
@@ -108,6 +113,8 @@ def is_acronym(alias: str) -> bool:
 @functools.lru_cache(maxsize=200_000)
 def read_name(alias: str, entity_type: str) -> Name:
     bare = without_possessive(alias.strip('_*"“”,;:!? '))
+    if kind_of(entity_type) == "person" and ADDRESS.fullmatch(bare):
+        return Name(entity_type, (fold(bare),))
     name = (_person if kind_of(entity_type) == "person" else _thing)(bare, sys.intern(entity_type))
     return name if name.words else Name(entity_type, (fold(alias),))
 
@@ -153,7 +160,8 @@ def _person(alias: str, entity_type: str) -> Name:
 def _in_order(alias: str) -> str:
     """Turn "Holmes, Sherlock" into "Sherlock Holmes"."""
     surname, comma, given = alias.partition(",")
-    if not comma or "," in given or " " in surname or not given.strip()[:1].isupper():
+    is_one_word = known.PARTICLES.issuperset(fold(surname).split()[:-1])
+    if not comma or "," in given or not is_one_word or not given.strip()[:1].isupper():
         return alias
     rest = fold(given).replace(".", "").strip()
     return alias if rest in known.GENERATIONS or rest in known.DEGREES else f"{given} {surname}"

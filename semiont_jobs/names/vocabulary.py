@@ -135,3 +135,21 @@ victor vincent walter will william
 """
 SEXES = dict.fromkeys(_WOMEN.split(), "f") | dict.fromkeys(_MEN.split(), "m")
 """The sex of common given names, so that Mr. Bennet does not join Jane Bennet."""
+
+NOT_PEOPLE = _words(
+    """
+    the of and for all everyone everybody staff team teams group list lists members users recipients
+    undisclosed customers customer clients partners department dept division office desk helpdesk help support
+    service services sales marketing billing accounts accounting account finance payroll invoices orders
+    purchasing procurement legal compliance hr resources recruiting careers jobs security operations ops
+    engineering developers dev devel management managers board committee council admin administrator
+    administration reception info contact hello enquiries news newsletter digest announce announcements press
+    alerts notification notifications updates noreply reply donotreply mailer daemon postmaster webmaster mail
+    delivery system systems bot calendar room project company holdings bank university institute school
+    college hospital foundation association society club agency authority ministry airlines insurance
+    logistics shipping consulting solutions technologies software store shop hotel
+    """
+)
+"""The words of a display name or a mailbox that show a list, a team, a firm or a program."""
+CAPITAL_FORMS = tuple(f" {form}" for form in _words("AG KG SE SA S.A. AS ASA AB BV B.V. NV N.V. Oy Co. LLP"))
+"""Legal forms that are also names, unless they are written so."""

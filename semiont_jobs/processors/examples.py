@@ -8,6 +8,7 @@ from semiont_jobs.detection.attributes import as_item, written
 from semiont_jobs.detection.names import listed
 from semiont_jobs.detection.question import Units
 from semiont_jobs.jobs.types.annotation import ReferenceParams
+from semiont_jobs.readers.mail_head import without_head
 from semiont_jobs.wire import JsonObject
 
 
@@ -20,7 +21,8 @@ class Examples:
         """The labels that the model is not asked for."""
         for example in params.examples if isinstance(params.examples, tuple) else ():
             marks, unused = example.marks(types)
-            self._marked.append((example.text, marks))
+            text = without_head(example.text)
+            self._marked.append((text, [one for one in marks if _is_shown(one, text)]))
             self.unused |= dict.fromkeys(unused)
         # An empty list for a type that nobody labelled would teach the model to miss it.
         self._taught = {mark.unit for _, marks in self._marked for mark in marks} or {*self._attributes}
@@ -59,6 +61,12 @@ class Examples:
             wanted = answer(text, {unit: [one for one in marks if one.unit == unit] for unit in taught})
             lines += f"Text: {_compact(text)}", f"Answer: {_compact(wanted)}"
         return "\n".join(lines)
+
+
+def _is_shown(mark: Mark, text: str) -> bool:
+    quoted = (one for one in mark.attributes or () if one.start is not None)
+    spans = [(mark.start, mark.end), *((one.start, one.end) for one in quoted)]
+    return not any(text[start:end].isspace() for start, end in spans)
 
 
 def _compact(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from semiont_jobs.detection.bcc import without_bcc
 from semiont_jobs.detection.guided import AFTER_CONTEXT
 from semiont_jobs.detection.pieces import fitting
 from semiont_jobs.errors import InputError
@@ -83,7 +84,8 @@ def instructions(params: GenerationParams, output_tokens: int) -> str:
 
 def fit_context(params: GenerationParams, source: str, room: int) -> PromptContext:
     """The context within `room` tokens. The source has the first call on them, up to two thirds."""
-    parts = _surroundings(params)
+    parts = [(name, heading, without_bcc(text)) for name, heading, text in _surroundings(params)]
+    source = without_bcc(source)
     others = sum(estimate_tokens(text) + 32 for _, _, text in parts)
     shown = source[
         : fitting(source, 0, len(source), max(0, min(SOURCE_TOKENS, max(room - others - 64, room * 2 // 3))))
@@ -109,8 +111,12 @@ def _surroundings(params: GenerationParams) -> list[tuple[str, str, str]]:
     notes, related = {"How the sources relate": context.inferred_relationship_summary}, {}
     if isinstance(focus, AnnotationFocus):
         if selected := focus.selected:
-            notes["The selected words"] = selected.text
-            notes["Where they stand"] = selected.before[-1500:] + selected.text + selected.after
+            around, start = (
+                without_bcc(selected.before + selected.text + selected.after),
+                len(selected.before),
+            )
+            notes["The selected words"] = around[start : start + len(selected.text)]
+            notes["Where they stand"] = around[max(0, start - 1500) :]
         notes["The reader's hint"] = focus.user_hint
         notes["What they link to"] = focus.target_context.summary or focus.target_context.content
     elif focus:

@@ -1,11 +1,12 @@
 """The path that every annotation job shares: plan over the gaps, ask, save, commit, count it done."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from semiont_jobs.checkpoint import Checkpoint, PieceAnswer
+from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally
 from semiont_jobs.detection.detector import Asker, Detector
 from semiont_jobs.detection.economy import Economy
 from semiont_jobs.detection.finder_asker import FinderAsker
@@ -20,6 +21,7 @@ from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.planning import Marking, Plan
 from semiont_jobs.processors.work import Work, warn
 from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.mail_head import head_of
 from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
 
@@ -47,13 +49,13 @@ log = logging.getLogger(__name__)
 async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
     """Annotate whatever the checkpoint has left, and return the checkpoint with nothing left."""
     document = await work.document()
-    text = document.text
 
     def begin() -> tuple[Plan, list[PieceAnswer]]:
-        plan = Plan(resource_id, text, marking, work)
+        plan = Plan(resource_id, document.text, marking, work, work.checkpoint)
         return plan, plan.recall(reduce(Checkpoint.finish, work.checkpoint.saved, work.checkpoint))
 
     plan, recalled = await abandonable(begin)
+    text = plan.text
     committer = _Committer(resource_id, document, marking, work, plan.kept)
     await committer.commit(work.checkpoint.saved)
     await committer.take(recalled)
@@ -101,6 +103,7 @@ class _Committer:
     kept: KeptAnswers | None
 
     def __post_init__(self) -> None:
+        self._head = head_of(self.document.text)
         self._done = 0
         self._total = self.work.checkpoint.pieces_done + len(self.work.checkpoint.saved)
 
@@ -135,13 +138,36 @@ class _Committer:
 
     def _count(self, answers: Sequence[PieceAnswer]) -> None:
         for answer in answers:
-            self.work.checkpoint = self.work.checkpoint.finish(answer)
+            kept, parsed = self._marks(answer)
+            gained = Counter(one.unit for one in (*kept, *parsed))
+            gained.subtract(one.unit for one in answer.marks)
+            checkpoint = self.work.checkpoint.finish(answer)
+            tallies = {
+                unit: checkpoint.tallies[unit] + Tally(found=more, emitted=more)
+                for unit, more in gained.items()
+                if more
+            }
+            self.work.checkpoint = checkpoint.model_copy(update={"tallies": checkpoint.tallies | tallies})
             self.report()
+
+    def _marks(self, answer: PieceAnswer) -> tuple[Sequence[Mark], Sequence[Mark]]:
+        """The model's marks, and those parsed from a message's headers, which go with its first piece."""
+        if not (head := self._head):
+            return answer.marks, ()
+        # An earlier release's answer may have marks in the headers.
+        kept = [one for one in answer.marks if one.end > head.read_from]
+        return kept, [*self.marking.in_head(head, tuple(answer.tallies))] if answer.start == 0 else ()
 
     def _annotations(self, answer: PieceAnswer) -> list[JsonObject]:
         model = ModelName.parse(answer.model)
-        agents = self.work.creator, software_agent(model.provider, model.name)
-        return self.marking.annotations(answer.marks, self.document, self.resource_id, *agents)
+        agents = software_agent(model.provider, model.name), software_agent("rule", "headers")
+        return [
+            one
+            for marks, agent in zip(self._marks(answer), agents, strict=True)
+            for one in self.marking.annotations(
+                marks, self.document, self.resource_id, self.work.creator, agent
+            )
+        ]
 
     def report(self, more_planned: int = 0) -> None:
         self._total += more_planned

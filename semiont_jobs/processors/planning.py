@@ -8,18 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, Sample, without
+from semiont_jobs.detection.bcc import without_bcc
 from semiont_jobs.detection.density import Density
 from semiont_jobs.detection.economy import first_sample
 from semiont_jobs.detection.finder_asker import plan_finding
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.planner import Planner, share_counts
-from semiont_jobs.detection.question import Call, Question
+from semiont_jobs.detection.question import Call, Question, Units
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.jobs.types.common import Params
 from semiont_jobs.knowledge.annotations import annotate_span
 from semiont_jobs.processors.kept_answers import KeptAnswers
 from semiont_jobs.processors.work import Setup
 from semiont_jobs.readers.document import Document
+from semiont_jobs.readers.mail_head import Head, without_head
 from semiont_jobs.settings import LEAST
 from semiont_jobs.wire import JsonObject
 
@@ -35,6 +37,8 @@ class Marking:
     """The job type's own progress fields."""
     density: Density | None = None
     source_language: str | None = None
+    in_head: Callable[[Head, Units], Iterable[Mark]] = lambda head, units: ()
+    """The marks in a message's headers, which no model is shown."""
 
     def annotations(
         self,
@@ -66,7 +70,12 @@ def marking_of(params: Params, begun: Checkpoint) -> Marking | None:
 
 
 class Plan:
-    def __init__(self, resource_id: str, text: str, marking: Marking, setup: Setup) -> None:
+    def __init__(
+        self, resource_id: str, text: str, marking: Marking, setup: Setup, begun: Checkpoint
+    ) -> None:
+        # A batch's answers are found by their prompts, so a job that has begun keeps its wording.
+        self.text = text = without_head(text) if begun.first_wording >= 3 else without_bcc(text)
+        """The text as the model is shown it."""
         density, memory, settings = marking.density, setup.memory, setup.settings
         self.question = replace(marking.question, quota=density.over(text)) if density else marking.question
         options: tuple[object, ...] = density, settings.verify_yield is False
@@ -83,7 +92,6 @@ class Plan:
                 memory, setup.payer, resource_id, text, self.question, str(self._model), options
             )
         self._reused = None if setup.is_fresh else self.kept
-        self._text = text
         self._settings = settings
 
     def recall(self, checkpoint: Checkpoint) -> list[PieceAnswer]:
@@ -109,7 +117,7 @@ class Plan:
         self, checkpoint: Checkpoint, profile: Profile | None
     ) -> tuple[list[tuple[PieceAnswer, Piece]], list[Call]]:
         """The kept answers about pieces of the gaps, and the calls for the rest. A finder has no profile."""
-        text, question, settings = self._text, self.question, self._settings
+        text, question, settings = self.text, self.question, self._settings
         gaps = {}
         for unit in question.units:
             opened = (one.bounds[:2] for one in checkpoint.open if unit in one.units)
@@ -133,7 +141,7 @@ class Plan:
             return earlier
         unasked = [call.piece for call in calls if call.history.answer is None and call.needs_model]
         sample = Sample(model=model, ranges=earlier.ranges if earlier else ())
-        return sample.including(first_sample(self._text, unasked))
+        return sample.including(first_sample(self.text, unasked))
 
     def requests(
         self, calls: Iterable[Call], profile: Profile, sample: Sample | None

@@ -15,6 +15,7 @@ from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.knowledge.annotations import attribute_body, software_agent, textual_body
 from semiont_jobs.processors.examples import Examples
 from semiont_jobs.processors.guided_prompt import guide_for
+from semiont_jobs.processors.head_marks import head_marks
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.planning import Marking, marking_of
 from semiont_jobs.processors.wording import explain, explain_attributes, source_sentence
@@ -131,6 +132,7 @@ def reference_marking(params: ReferenceParams, begun: Checkpoint, *, finds_spans
         body=body,
         progress=progress,
         source_language=params.source_language,
+        in_head=head_marks,
     )
 
 

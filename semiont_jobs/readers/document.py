@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from semiont_jobs.readers.layout import Layout
+from semiont_jobs.readers.mail_head import head_of
 from semiont_jobs.wire import JobWarning
 
 
@@ -29,6 +30,10 @@ class Document:
     """What was not read, or may have been misread."""
     date: str | None = None
     """The file's own date in ISO 8601, with or without a time: when it was written, sent or is to start."""
+
+    def __post_init__(self) -> None:
+        if self.date is None and (head := head_of(self.text)):
+            object.__setattr__(self, "date", head.date)
 
     def page_at(self, offset: int) -> int | None:
         """The number of the page or slide."""

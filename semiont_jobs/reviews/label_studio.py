@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.knowledge.annotated import FACTS
 from semiont_jobs.readers.labelled import Labelled, at_line, check_span, json_items
 from semiont_jobs.wire import InputModel, JsonObject
 
 RENAMED = {"label": "attribute label", "text": "attribute text"}
 """The tags of attributes whose own names are taken: those in a config must be unique."""
+FACT_FIELDS = {name: f"document_{name}" for name in FACTS}
+"""A task's fields for a document's facts. JSON-MIN puts them beside the attributes, such as a `date`."""
 # Its editor writes a line break in a region's text as a backslash and a letter.
 _SPACING = re.compile(r"\s|\\[nr]")
 _ROW_FIELDS = ("annotation_id", "annotator", "agreement", "created_at", "updated_at", "lead_time")
@@ -107,7 +110,7 @@ def _in_full(row: JsonObject) -> JsonObject:
         values = given if isinstance(given, list) else []
         if name == "label" or any(isinstance(one, dict) and "labels" in one for one in values):
             results += [{"value": one} for one in values or ([given] if given else [])]
-        elif name not in _ROW_FIELDS and name not in _Data.model_fields:
+        elif name not in (*_ROW_FIELDS, *_Data.model_fields, *FACT_FIELDS.values()):
             results.append({"type": f"{name} (export as JSON if it is an attribute)"})
     annotation = {
         "result": results,

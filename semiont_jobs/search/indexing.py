@@ -4,10 +4,10 @@ import asyncio
 import bisect
 import shlex
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from semiont_jobs.checkpoint import Range, merged
+from semiont_jobs.detection.bcc import without_bcc
 from semiont_jobs.detection.pieces import Piece, cut, halves
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import Profile, Request
@@ -44,17 +44,18 @@ class _HasProjects(Protocol):
 async def embed_all(pieces: Sequence[Piece], document: Document, model: Model, store: Store) -> None:
     """Embed the pieces in batches, side by side, and store each batch when it is ready."""
     batches, failures = in_batches(pieces), list[Exception]()
+    shown = without_bcc(document.text)
 
     async def drain() -> None:
         # After a failure no batch starts, but those in flight are paid for, so they are kept.
         try:
             while not failures and (batch := next(batches, None)):
-                await store(await _embedded(batch, document, model), len(batch))
+                await store(await _embedded(batch, document, shown, model), len(batch))
         except Exception as failure:
             failures.append(failure)
             model.stop()
 
-    model.expect(map(partial(embedding_request, document.text), in_batches(pieces)))
+    model.expect(embedding_requests(document.text, pieces))
     await asyncio.gather(*(drain() for _ in range(model.profile.max_concurrency)))
     if failures:
         raise failures[0]
@@ -82,8 +83,14 @@ def in_batches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     return (pieces[at : at + BATCH] for at in range(0, len(pieces), BATCH))
 
 
-def embedding_request(text: str, pieces: Sequence[Piece]) -> Request:
-    return Request("", "", 0, texts=[piece.shown(text) for piece in pieces])
+def embedding_requests(text: str, pieces: Sequence[Piece]) -> Iterator[Request]:
+    shown = without_bcc(text)
+    return (Request("", "", 0, texts=_to_embed(shown, batch)) for batch in in_batches(pieces))
+
+
+def _to_embed(shown: str, pieces: Sequence[Piece]) -> list[str]:
+    # A provider may refuse a blank text, which a long Bcc line leaves.
+    return [text if (text := piece.shown(shown)).strip() else "-" for piece in pieces]
 
 
 def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Piece]:
@@ -107,17 +114,17 @@ def chunks_of(text: str, done: Sequence[Range], profile: Profile) -> Iterator[Pi
         yield from fitted(piece)
 
 
-async def _embedded(pieces: Sequence[Piece], document: Document, model: Model) -> list[Chunk]:
+async def _embedded(pieces: Sequence[Piece], document: Document, shown: str, model: Model) -> list[Chunk]:
     texts, page_at = [piece.shown(document.text) for piece in pieces], document.page_at
     try:
-        vectors = await model.embed(texts)
+        vectors = await model.embed(_to_embed(shown, pieces))
     except PromptTooLongError:
         if len(pieces) == 1 and pieces[0].end - pieces[0].start < SHORTEST_CHUNK:
             raise
         parts = halves(document.text, pieces[0]) if len(pieces) == 1 else pieces
         middle = len(parts) // 2
-        first = await _embedded(parts[:middle], document, model)
-        return first + await _embedded(parts[middle:], document, model)
+        first = await _embedded(parts[:middle], document, shown, model)
+        return first + await _embedded(parts[middle:], document, shown, model)
     return [
         Chunk(one.start, one.end, one.shown_start, one.shown_end, page_at(one.shown_start), text, vector)
         for one, text, vector in zip(pieces, texts, vectors, strict=True)

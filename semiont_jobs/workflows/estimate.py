@@ -33,7 +33,7 @@ from semiont_jobs.money.prices import price_of
 from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.processors.generation_prompt import gathered_source, plan_generation
 from semiont_jobs.processors.planning import Plan, marking_of
-from semiont_jobs.search.indexing import chunks_of, embedding_request, in_batches
+from semiont_jobs.search.indexing import chunks_of, embedding_requests
 from semiont_jobs.settings import LEAST, Settings
 from semiont_jobs.threads import run_blocking
 from semiont_jobs.worker.matching import Foresight, current_end
@@ -124,10 +124,10 @@ class Estimator:
                 yield plan_generation(params, source, setup.model_name, profile)[0], True
         elif isinstance(params, ParseParams):
             whole = text()
-            for batch in in_batches([*chunks_of(whole, (), profile)]):
-                yield embedding_request(whole, batch), True
+            for request in embedding_requests(whole, [*chunks_of(whole, (), profile)]):
+                yield request, True
         elif params.resource_id and (marking := marking_of(params, checkpoint)):
-            plan = Plan(params.resource_id, whole := text(), marking, setup)
+            plan = Plan(params.resource_id, whole := text(), marking, setup, checkpoint)
             # In the library, a tenant's copies of one text are paid for once.
             asked = derived_id(
                 [submission.job_type, setup.payer.tenant, submission.params | {"resourceId": whole}]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from semiont_jobs.detection.bcc import without_bcc
 from semiont_jobs.documents.listing import stored_name
 from semiont_jobs.documents.preview import Preview
 from semiont_jobs.errors import InputError
@@ -30,7 +31,8 @@ def gather_context(
     if hits:
         similar = [
             {
-                "text": hit.text,
+                # From the whole text, since a passage may start inside a Bcc line.
+                "text": without_bcc(library.content(hit.resource_id).text)[hit.start : hit.end],
                 "resourceId": hit.resource_id,
                 "resourceName": Path(hit.name).name,
                 "score": hit.score,

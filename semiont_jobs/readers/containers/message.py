@@ -11,13 +11,13 @@ import webencodings
 
 from semiont_jobs.errors import DeclinedError
 from semiont_jobs.readers.containers.members import harmless
+from semiont_jobs.readers.mail_head import HEADERS as HEADERS
 from semiont_jobs.text_files import detected_encoding, marked_encoding
 from semiont_jobs.wire import JobWarning
 
 MAX_MESSAGE_BYTES = 100_000_000
 """The limit for a message with its attachments. Mail services stop at 25 to 50 MB."""
 MAX_PARTS = 1000
-HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 
 _WIDER = {"gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 # What Cyrillic, Greek or Chinese looks like when it is read as a Western encoding.
