@@ -202,3 +202,7 @@ def test_a_part_of_a_book_that_is_no_chapter_is_named():
     with zipfile.ZipFile(stream := io.BytesIO(FILES["letter.epub"]), "a") as archive:
         archive.writestr("errata.pdf", "%PDF")
     assert messages(read(stream.getvalue())) == "its other parts (errata.pdf) were not read"
+
+
+def test_paragraphs_are_read_at_the_greatest_depth_that_is_allowed():
+    assert opened("text", "<text:p>" * 250 + "Deep" + "</text:p>" * 250).text == "Deep"

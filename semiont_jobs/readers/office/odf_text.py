@@ -85,10 +85,11 @@ class Text:
             return _EDGE + self._control(element) + _EDGE
         if name in ("fieldmark", "fieldmark-start"):
             return _form_field(element)
-        if name == "note" or name in ("p", "h") or element.tag.startswith(_DRAWING):
+        if name == "note" or element.tag.startswith(_DRAWING):
             (self.notes if name == "note" else drawn).extend(list(self.paragraphs(element)))
             return _EDGE
-        return self._words(element, drawn)
+        words = self._words(element, drawn)
+        return _EDGE + words + _EDGE if name in ("p", "h") else words
 
     def _heading_label(self, heading: Element) -> str:
         style = self._styles.look(attribute(heading, "style-name"), "list-style-name", "Outline")
