@@ -30,7 +30,8 @@ from semiont_jobs.names.name import alias_at, read_name
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.review import RULINGS
 from semiont_jobs.reviews.rulings import Ruling
-from semiont_jobs.reviews.store import corrections, corrections_stamp, review_stamps
+from semiont_jobs.reviews.stamps import corrections_stamp, review_stamps
+from semiont_jobs.reviews.store import corrections
 
 LAYING = 2
 """The version of how corrections are laid over the groups. Raise it, and stored entities are made again."""

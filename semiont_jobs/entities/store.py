@@ -18,7 +18,8 @@ from semiont_jobs.names.grouping import Span
 from semiont_jobs.readers.sentences import sentence_around
 from semiont_jobs.reviews import Review, Reviews
 from semiont_jobs.reviews.rulings import Ruling
-from semiont_jobs.reviews.store import corrections, corrections_stamp, store
+from semiont_jobs.reviews.stamps import corrections_stamp
+from semiont_jobs.reviews.store import corrections, store
 from semiont_jobs.wire import JsonObject, camel
 
 COMPANIONS = 20

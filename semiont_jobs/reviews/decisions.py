@@ -20,7 +20,8 @@ from semiont_jobs.reviews.review import (
     Snapshot,
     new_review,
 )
-from semiont_jobs.reviews.store import Reviews, Stored, check_seen, finishes, state_of
+from semiont_jobs.reviews.stamps import check_seen, state_of
+from semiont_jobs.reviews.store import Reviews, Stored, finishes
 from semiont_jobs.wire import InputModel, WireModel
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]

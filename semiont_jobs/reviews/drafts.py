@@ -18,7 +18,8 @@ from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Value
 from semiont_jobs.reviews.outcome import Decisions
 from semiont_jobs.reviews.review import Key, Review, Snapshot
-from semiont_jobs.reviews.store import Reviews, decisions_of, definitions_of, state_of, store, with_rulings
+from semiont_jobs.reviews.stamps import state_of
+from semiont_jobs.reviews.store import Reviews, decisions_of, definitions_of, store, with_rulings
 from semiont_jobs.wire import JsonObject
 
 _marks = annotations.c

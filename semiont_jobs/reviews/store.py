@@ -11,7 +11,7 @@ from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.database import Database
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.results import Choice, Result, current, dropped_types, results_of
-from semiont_jobs.documents.rows import digest, find_resource, matches_id
+from semiont_jobs.documents.rows import find_resource, matches_id
 from semiont_jobs.documents.tables import resources
 from semiont_jobs.errors import DeclinedError, NotFoundError, SkippedError
 from semiont_jobs.knowledge.annotated import Marked, reading_order
@@ -32,6 +32,7 @@ from semiont_jobs.reviews.review import (
     check_reviewer,
 )
 from semiont_jobs.reviews.rulings import under_rulings
+from semiont_jobs.reviews.stamps import are_corrections, check_seen, state_of
 
 _reviews, _resources = tables.reviews.c, resources.c
 _ROWS = sa.select(_reviews.serial, _reviews.review).order_by(_reviews.serial)
@@ -291,38 +292,6 @@ def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence
     return Progress(bool(done and not left), bool(done), (*left.values(),), disputed, old)
 
 
-def state_of(connection: sa.Connection, resource_id: str, without: Collection[str] = ()) -> str:
-    """Return a digest that changes whenever the document's marks or reviews do, `without` some reviews."""
-    own = find_resource(connection, resource_id)
-    name = sa.select(_resources.name_digest).filter_by(id=resource_id).scalar_subquery()
-    versions = sa.select(_resources.id).where(
-        _resources.project == own.project, _resources.name_digest == name
-    )
-    query = sa.select(_reviews.id).where(_reviews.resource_id.in_(versions), ~_reviews.is_undone)
-    results = (one for one in results_of(connection, resource_id) if one.current_job)
-    return digest(
-        own.superseded_by or "",
-        _rulings_stamp(connection, own.project),
-        *sorted(f"{one.key} {one.current_job} {one.current_at}" for one in results),
-        " ".join(one for one in connection.scalars(query.order_by(_reviews.serial)) if one not in without),
-    )
-
-
-def check_seen(seen: str | None, state: str) -> None:
-    if seen not in (None, state):
-        raise ReviewConflictError(
-            "the document's marks or reviews have changed meanwhile, so nothing is stored. Look again"
-        )
-
-
-def _rulings_stamp(connection: sa.Connection, project: str) -> str:
-    """Return a digest that changes whenever the project's rulings do."""
-    query = sa.select(_reviews.id).where(
-        _are_corrections(project), _reviews.action.in_(RULINGS), ~_reviews.is_undone
-    )
-    return digest(*connection.scalars(query.order_by(_reviews.serial)))
-
-
 def with_rulings(
     connection: sa.Connection,
     resource_id: str,
@@ -346,33 +315,4 @@ def corrections(
     connection: sa.Connection, project: str | sa.ScalarSelect[str], actions: Sequence[str] = CORRECTIONS
 ) -> list[Review]:
     """Return the project's merges, splits and rulings that are not undone, oldest first."""
-    return [*standing(connection, _are_corrections(project), _reviews.action.in_(actions)).values()]
-
-
-def corrections_stamp(connection: sa.Connection, project: str) -> str:
-    """Return a digest that changes whenever the project's `corrections` do."""
-    query = sa.select(_reviews.id).where(_are_corrections(project), ~_reviews.is_undone)
-    return digest(*connection.scalars(query.order_by(_reviews.serial)))
-
-
-def review_stamps(connection: sa.Connection, project: str, only: str | None) -> dict[str, str]:
-    """Return, by the digest of a document's name, a text that changes whenever its reviews do."""
-    # Reviews move between the versions of a name, unless their own is withheld. None is ever deleted.
-    query = (
-        sa.select(
-            _resources.name_digest,
-            sa.func.count(),
-            sa.func.count(sa.case((_reviews.is_undone, 1))),
-            sa.func.sum(sa.case((_resources.withheld.is_(None), _reviews.serial), else_=0)),
-        )
-        .join_from(tables.reviews, resources)
-        .where(_resources.project == project, _resources.name_digest == only if only else sa.true())
-        .group_by(_resources.name_digest)
-    )
-    return {name: " ".join(map(str, counts)) for name, *counts in connection.execute(query)}
-
-
-def _are_corrections(project: str | sa.ScalarSelect[str]) -> sa.ColumnElement[bool]:
-    # Written so that SQLite takes the index of resources, and does not scan all of the project's reviews.
-    in_project = sa.case((_reviews.project == project, 1), else_=0) == 1
-    return _reviews.resource_id.is_(None) & in_project & _reviews.action.in_(CORRECTIONS)
+    return [*standing(connection, are_corrections(project), _reviews.action.in_(actions)).values()]

@@ -1,5 +1,6 @@
 // Deciding on the chosen mark or words. A decision shows at once, and is taken back if it is refused.
 import { Problem, api, counted } from "./api.js";
+import { reach } from "./corrections.js";
 import { hasJustChanged, seenState } from "./catching_up.js";
 import { choose, cursor, draw, go, goOn } from "./cursor.js";
 import { alike, find, keyOf, marks, outline, overlaps, quoted, revise } from "./marks.js";
@@ -93,10 +94,10 @@ async function decideEvery(mark, decision, quote) {
 
 function offer({ quote: name, hasType }, { action, type: newType }, type) {
   const correct = (verb, body, said) => () => run(async () => {
-    const { id } = await api("POST", `/v1/entities/${verb}`, { name, type, ...body });
+    const { id, ...covered } = await api("POST", `/v1/entities/${verb}`, { name, type, ...body });
     Object.assign(newStep(), { id, isOfProject: true, changes: [] });
     cursor.isBehind = true;
-    say(`“${name}” is ${said} in any document, later ones too. U undoes that.`);
+    say(`“${name}” is ${said} in any document, later ones too. That covers ${reach(covered)} U undoes it.`);
   });
   if (hasType && action === "reject") return { "Reject it in all documents": correct("reject", {}, `no longer marked as ${type}`) };
   if (action === "change") return { "Change it in all documents": correct("retype", { newType }, `now marked as ${newType}, not ${type},`) };

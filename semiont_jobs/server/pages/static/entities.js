@@ -1,5 +1,6 @@
 // Finding entities, correcting them, and undoing that.
 import { $, $$, actingAs, api, counted, rendered, swap } from "./api.js";
+import { reach } from "./corrections.js";
 import { complain, guarded, say } from "./notices.js";
 
 const [TICKS, NEWS] = ["ticks", "news"].map((name) => `${name} ${actingAs}`);
@@ -92,12 +93,6 @@ const correct = alone(async (verb, given, said) => {
     complain(`Nothing was changed. ${isNow(now)} Do it again if it still holds.`);
   }
 });
-
-function reach({ aliases, mentions, documents, decided }) {
-  const more = aliases.length > 5 ? ` and ${aliases.length - 5} more` : "";
-  const stay = decided ? ` Left as somebody decided: ${counted(decided, "mention")}.` : "";
-  return `${aliases.slice(0, 5).join(" · ")}${more}: ${counted(mentions, "mention")} in ${counted(documents, "document")}, and any that come later.${stay}`;
-}
 
 addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("#shown button");
