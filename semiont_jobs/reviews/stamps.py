@@ -28,7 +28,7 @@ def state_of(connection: sa.Connection, resource_id: str, without: Collection[st
     results = (one for one in results_of(connection, resource_id) if one.current_job)
     return digest(
         own.superseded_by or "",
-        _rulings_stamp(connection, own.project),
+        rulings_stamp(connection, own.project),
         *sorted(f"{one.key} {one.current_job} {one.current_at}" for one in results),
         " ".join(one for one in connection.scalars(query.order_by(_reviews.serial)) if one not in without),
     )
@@ -41,7 +41,7 @@ def check_seen(seen: str | None, state: str) -> None:
         )
 
 
-def _rulings_stamp(connection: sa.Connection, project: str) -> str:
+def rulings_stamp(connection: sa.Connection, project: str) -> str:
     """Return a digest that changes whenever the project's rulings do."""
     query = sa.select(_reviews.id).where(
         are_corrections(project), _reviews.action.in_(RULINGS), ~_reviews.is_undone

@@ -32,7 +32,7 @@ from semiont_jobs.reviews.review import (
     check_reviewer,
 )
 from semiont_jobs.reviews.rulings import under_rulings
-from semiont_jobs.reviews.stamps import are_corrections, check_seen, state_of
+from semiont_jobs.reviews.stamps import are_corrections, check_seen, review_stamps, rulings_stamp, state_of
 
 _reviews, _resources = tables.reviews.c, resources.c
 _ROWS = sa.select(_reviews.serial, _reviews.review).order_by(_reviews.serial)
@@ -106,7 +106,7 @@ class Reviews:
                 return Progress()
 
         with self.database.reading() as connection:
-            stamps = review_stamps(connection, project, None) | {"": _rulings_stamp(connection, project)}
+            stamps = review_stamps(connection, project, None) | {"": rulings_stamp(connection, project)}
         return progress_in(self.database, project, stamps, work_out)
 
     def results(self, resource_id: str) -> list[Result]:
