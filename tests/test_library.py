@@ -108,7 +108,7 @@ def test_the_same_text_through_another_pipe_is_the_same_resource(library):
     os.close(descriptor)
 
 
-@pytest.mark.parametrize("content", [b"Caf\xe9", bytes(64), "half \ud83d of a pair"])
+@pytest.mark.parametrize("content", [b"Caf\xc3\xa9 Caf\xe9", bytes(64), "half \ud83d of a pair"])
 def test_unreadable_content_is_refused_by_name(library, content):
     with pytest.raises(InputError, match=r"menu\.txt"):
         library.add(content, name="menu.txt")

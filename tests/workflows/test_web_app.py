@@ -46,7 +46,7 @@ def test_the_django_example_ends_a_chord_and_a_chain_though_our_worker_is_killed
 ):
     fleet.configure(model="openai:scripted")
     host, upload = start_django_example(fleet, monkeypatch)
-    doomed, model.script = fleet.worker(), held(gate, lambda _, call: "Somerville" in call.text)
+    doomed, model.script = fleet.worker(), held(gate, lambda _, call: "Babbage" in call.text)
     folder = wait_for(lambda: upload(["Ada Lovelace", "Ada Lovelace met Charles Babbage"], "folders/"))
     note = upload("Charles   Babbage wrote", "notes/untidy/")
     wait_for(lambda: (counts := fleet.queue.stats())["complete"] == 1 and counts["running"] == 2)
