@@ -32,6 +32,8 @@ from .jobs.types.annotation import HighlightResult as HighlightResult
 from .jobs.types.annotation import ReferenceParams as ReferenceParams
 from .jobs.types.annotation import ReferenceResult as ReferenceResult
 from .jobs.types.common import Definition as Definition
+from .jobs.types.fields import FieldParams as FieldParams
+from .jobs.types.fields import FieldResult as FieldResult
 from .jobs.types.generation import GenerationParams as GenerationParams
 from .jobs.types.generation import GenerationResult as GenerationResult
 from .jobs.types.ingest import ParseParams as ParseParams

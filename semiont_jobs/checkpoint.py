@@ -74,11 +74,16 @@ class Tally(WireModel):
     """Pieces whose answer lost most of its quotes."""
     unknown_stops: int = 0
     """Pieces whose answer ended for a reason that we do not know."""
+    unsupported: int = 0
+    """Quotes for a field that are in the text, and bear out no value."""
+    unanswered: int = 0
+    """Pieces that were asked for fields, and were refused or kept being cut off."""
 
     @property
     def is_worth_keeping(self) -> bool:
         """Whether another job may use the answer. Asking again would not help a model that cannot count."""
-        return not (self.unverified or self.under_reported or self.mostly_dropped or self.unknown_stops)
+        is_doubtful = self.unverified or self.under_reported or self.mostly_dropped or self.unknown_stops
+        return not (is_doubtful or self.unanswered)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in self})

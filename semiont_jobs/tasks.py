@@ -1,6 +1,7 @@
 """One task per job type. Each takes the job, as a model or as camelCase JSON."""
 
 from semiont_jobs.errors import RETRYABLE, JobError
+from semiont_jobs.processors.fields import process_fields
 from semiont_jobs.processors.generation import process_generation
 from semiont_jobs.processors.ingest import process_document
 from semiont_jobs.processors.passages import process_assessments, process_comments, process_highlights
@@ -36,6 +37,11 @@ def assessment_annotation(self: JobTask, job: JsonObject) -> JsonObject:
 @app.task(base=JobTask, bind=True, name="semiont_jobs.tag-annotation", autoretry_for=RETRYABLE)
 def tag_annotation(self: JobTask, job: JsonObject) -> JsonObject:
     return self.attempt(job, process_tags)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.field-annotation", autoretry_for=RETRYABLE)
+def field_annotation(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_fields)
 
 
 @app.task(base=JobTask, bind=True, name="semiont_jobs.generation", autoretry_for=RETRYABLE)

@@ -80,7 +80,7 @@ def answer_schema(
             values = [*dict.fromkeys([*listed, UNSTATED])]
             if not listed:
                 fields[name] = {"type": "array", "items": string}
-            elif _can_enumerate([*enumerated, *values]):
+            elif can_enumerate([*enumerated, *values]):
                 fields[name] = string | {"enum": values}
                 enumerated += values
             else:
@@ -89,7 +89,7 @@ def answer_schema(
     return closed({unit: {"type": "array", "items": items[unit]} for unit in units})
 
 
-def _can_enumerate(values: Sequence[str]) -> bool:
+def can_enumerate(values: Sequence[str]) -> bool:
     """Whether a strict schema takes these values. It also refuses a literal that needs an escape."""
     joined = "".join(values)
     is_small = len(values) <= MAX_ENUM_VALUES and len(joined) <= MAX_ENUM_CHARACTERS
@@ -146,6 +146,16 @@ def read_counts(text: str, units: Sequence[str]) -> dict[str, int]:
     return counts
 
 
+def entries_by_unit(text: str, units: Sequence[str]) -> Iterator[tuple[str | None, object]]:
+    """What an answer has under each key, with the key's unit, or None if it was not asked for."""
+    return _by_unit(_decode(text), units)
+
+
+def fields_of(entry: object) -> dict[str, object] | None:
+    """An entry's fields, whatever the case of their keys. None if it is no object."""
+    return {_key(key): value for key, value in entry.pairs} if isinstance(entry, _Object) else None
+
+
 def _guided_items(value: object) -> list[dict[str, object]] | None:
     """The items of an answer in the guided shape. A server that takes no schema may leave out the key."""
     match value:
@@ -155,7 +165,7 @@ def _guided_items(value: object) -> list[dict[str, object]] | None:
             entries = [*value]
         case _:
             return None
-    items = [{_key(k): v for k, v in one.pairs} if isinstance(one, _Object) else {} for one in entries]
+    items = [fields_of(one) or {} for one in entries]
     return items if not items or any(NAME in one and TYPE in one for one in items) else None
 
 
@@ -241,18 +251,18 @@ def _item(entry: object, note_key: str | None) -> Item | None:
             quoted = entry
     match quoted:
         case str(exact) | [str(exact)]:
-            quote = Quote(_storable(exact))
+            quote = Quote(storable(exact))
         case [str() | float() | None as prefix, str(exact), str() | float() | None as suffix]:
             # A number is no context: models put offsets there.
-            before, after = (_storable(one) if isinstance(one, str) else "" for one in (prefix, suffix))
-            quote = Quote(_storable(exact), before, after)
+            before, after = (storable(one) if isinstance(one, str) else "" for one in (prefix, suffix))
+            quote = Quote(storable(exact), before, after)
         case _:
             return None
     if not quote.exact.strip():
         return None
     if not note_key:
         return Item(quote)
-    note = _storable(note).strip() if isinstance(note, str) else ""
+    note = storable(note).strip() if isinstance(note, str) else ""
     return Item(quote, note) if note else None
 
 
@@ -286,6 +296,6 @@ def _said(value: object) -> Quote | None:
     return item.quote if (item := _item(value, None)) else None
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Replace lone surrogates for UTF-8, and NUL for PostgreSQL. Anchoring reads a NUL as a space."""
     return _SURROGATE.sub("\ufffd", text).replace("\0", " ")

@@ -15,6 +15,10 @@ ECONOMY_CEILING = 3000
 """The most tokens in a piece under economy. Larger ones save little, and make an edit dearer."""
 KEY_TOKENS = 8
 """What each unit adds to an answer, even if it has no mention."""
+FIELD_TOKENS = 64
+"""The least room in an answer for one field."""
+FIELD_PIECES = (4000, 2000, 1000, 500, 250)
+"""The sizes of a piece for fields. They are few, so that one more field seldom moves the cuts."""
 
 
 @dataclass(frozen=True)
@@ -45,4 +49,13 @@ def economy_budget(
     cap = output_cap(profile, bound_seconds)
     share = ECONOMY_HEADROOM * ANSWER_SHARE + 2 * attribute_shares
     piece = int(min(ECONOMY_CEILING, (cap - keys) / share, (room - keys) / (1 + share)))
+    return Budget(piece, min(cap, room - piece))
+
+
+def fields_budget(profile: Profile, bound_seconds: float, prompt_tokens: int, fields: int) -> Budget:
+    """Take the largest piece that leaves the answer a third of the room, or none if none does."""
+    room, cap = profile.context_tokens - prompt_tokens, output_cap(profile, bound_seconds)
+    least = FIELD_TOKENS * fields
+    answer = max(least, min(cap, room // 3))
+    piece = next((size for size in FIELD_PIECES if size + answer <= room and least <= cap), 0)
     return Budget(piece, min(cap, room - piece))

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from semiont_jobs.checkpoint import History, Mark, PieceAnswer, Tally
 from semiont_jobs.detection.economy import Economy
@@ -16,12 +16,15 @@ from semiont_jobs.detection.model_calls import OTHER_MODEL
 from semiont_jobs.detection.pieces import Piece, halves
 from semiont_jobs.detection.question import Call
 from semiont_jobs.detection.subdivision import FLOOR_TOKENS, Shortfall, SizeFailure, descend
+from semiont_jobs.errors import JobError, WithheldError
 from semiont_jobs.inference.errors import DeferredError, StoppedError
 from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.money.worst_case import WorstCaseError
 
 MOST_PUT_OFF = 32
 """How many answers may wait for another try at their count. Each is in every write of the record."""
+MOST_UNANSWERED = 8
+"""How many pieces a job for fields goes on without. More say that the model, not the text, is the cause."""
 WAYS_OUT: dict[SizeFailure | None, str] = {
     "truncated": f"Answers keep running to their limit. Unless the text is a dense list: {OTHER_MODEL}",
     "under-report": "The model keeps listing fewer mentions than it counts. Name another in "
@@ -41,6 +44,7 @@ class Detector:
         self._keeper = keeper
         self._waiting: deque[Call] = deque()
         self._unchecked: list[tuple[Call, PieceAnswer]] = []
+        self._unanswered: list[tuple[Call, JobError]] = []
         self._last_shortfall: SizeFailure | None = None
         self._asking = 0
         self._failures: list[Exception] = []
@@ -64,6 +68,29 @@ class Detector:
             await self._keeper.finish(answer, call.piece)
         if self._economy:
             await self._economy.release()
+        await self._finish_unanswered()
+
+    async def _finish_unanswered(self) -> None:
+        """Count done the pieces that have no answer, so that the rest can be used. With no rest, fail."""
+        attempt = self._keeper.attempt
+        has_rest = any(
+            attempt.checkpoint.finished.get(unit) for call, _ in self._unanswered for unit in call.units
+        )
+        for call, error in self._unanswered:
+            if not has_rest:
+                raise error
+            (start, end), model = astuple(call.piece)[:2], str(attempt.model_name)
+            tallies = dict.fromkeys(call.units, Tally(unanswered=1))
+            answer = PieceAnswer(start=start, end=end, model=model, marks=(), tallies=tallies)
+            await self._keeper.save(call, answer)
+            await self._keeper.finish(answer, call.piece)
+
+    def _goes_on_without(self, call: Call, error: JobError) -> bool:
+        """Put a failed piece aside, if its cells can say so. A list of mentions could not show its gap."""
+        if call.question.fields and len(self._unanswered) < MOST_UNANSWERED:
+            self._unanswered.append((call, error))
+            return True
+        return False
 
     async def _drain(self, calls: Iterable[Call]) -> None:
         self._waiting.extend(calls)
@@ -97,6 +124,8 @@ class Detector:
         except DeferredError:
             self._is_deferred = True
         except Exception as failure:
+            if isinstance(failure, WithheldError) and self._goes_on_without(call, failure):
+                return
             self._failures.append(failure)
             self._asker.stop()
 
@@ -133,6 +162,8 @@ class Detector:
                 # A job that is submitted again, perhaps with other settings, gets its second try too.
                 if history.rerolled:
                     await self._keeper.replace(call, [call.after(rerolled=False)])
+                if family in ("truncated", "runaway") and self._goes_on_without(call, shortfall.error):
+                    return None
                 raise shortfall.error
         await self._keeper.replace(call, others)
         self._waiting.extendleft(reversed(others))

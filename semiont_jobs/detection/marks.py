@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally, Value
+from semiont_jobs.detection.anchoring import anchor
 from semiont_jobs.detection.answers import Answer, Item
 from semiont_jobs.detection.attributes import Attributes, resolve
 from semiont_jobs.detection.names import Spans, locate, plain_words
@@ -28,6 +29,8 @@ class Placed:
 def place(answer: Answer, call: Call, model: str) -> Placed:
     """Anchor an answer's quotes, and keep the marks that start in the call's own range."""
     text, question, piece, attributes = call.text, call.question, call.shown_piece, call.attributes
+    if question.fields:
+        return _place_values(answer, call, model)
     items, refused = _filtered(answer, call, piece.shown(text))
     quotes = {unit: [item.quote for item in own] for unit, own in items.items()}
     by_name = [unit for unit in quotes if question.guide and unit not in attributes]
@@ -61,6 +64,27 @@ def place(answer: Answer, call: Call, model: str) -> Placed:
     is_mostly_lost = 2 * sum(one.fate in LOST for one in fates) > len(fates)
     whole = with_tally(whole, Tally(errors=answer.malformed, mostly_dropped=int(is_mostly_lost)))
     return Placed(whole, located, methods, fates)
+
+
+def _place_values(answer: Answer, call: Call, model: str) -> Placed:
+    """Anchor the quotes of fields, each with the value that was given.
+
+    One in a neighbour's text is kept too: the neighbour's own answer may lack it, and leave the cell empty.
+    """
+    piece, marks, fates, tallies, methods = call.piece, list[Mark](), [], {}, Counter[str]()
+    for unit, items in answer.items.items():
+        own: dict[Mark, None] = {}
+        spans = anchor(piece.shown(call.text), [item.quote for item in items])
+        for item, span in zip(items, spans, strict=True):
+            ranges = _in_document([span] if span else None, piece)
+            own |= {Mark(unit=unit, start=start, end=end, note=item.note): None for start, end in ranges}
+            fate: Fate = "marked" if span else "not-in-text"
+            fates.append(QuoteFate(unit=unit, quote=item.quote.exact, fate=fate, spans=tuple(ranges)))
+            methods[span.method if span else "dropped"] += 1
+        marks += own
+        tallies[unit] = Tally(found=len(items), emitted=len(own), errors=spans.count(None))
+    whole = PieceAnswer(start=piece.start, end=piece.end, model=model, marks=tuple(marks), tallies=tallies)
+    return Placed(whole, {}, methods, fates)
 
 
 def _filtered(answer: Answer, call: Call, shown: str) -> tuple[dict[str, list[Item]], list[QuoteFate]]:

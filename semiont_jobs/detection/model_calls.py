@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from semiont_jobs import telemetry
 from semiont_jobs.checkpoint import Tally
-from semiont_jobs.detection.answers import UnreadableAnswerError, read_answer, read_counts
+from semiont_jobs.detection.answers import UnreadableAnswerError, read_counts
 from semiont_jobs.detection.keeper import Attempt
-from semiont_jobs.detection.marks import place, with_tally
+from semiont_jobs.detection.marks import place, with_tally, with_tally_for_all
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Units
 from semiont_jobs.detection.subdivision import RUNAWAY_LEVELS, RUNAWAY_SHARE, Shortfall
@@ -110,7 +110,7 @@ class ModelCalls:
         if reply.stop == "length":
             return self._cut_off(call, limit, reply), ()
         try:
-            answer = read_answer(reply.text, call.units, call.question.note_key, call.attributes)
+            answer = call.question.read(reply.text, call.units)
         except UnreadableAnswerError as error:
             if reply.stop != "unknown":
                 raise
@@ -118,7 +118,8 @@ class ModelCalls:
         placed = place(answer, call, model := str(self.model.name))
         for method, quotes in placed.methods.items():
             telemetry.count("semiont.detection.anchors", {"model": model, "method": method}, quotes)
-        found = with_tally(placed.answer, Tally(unknown_stops=int(reply.stop == "unknown")))
+        doubt = Tally(unknown_stops=int(reply.stop == "unknown"))
+        found = (with_tally_for_all if call.question.fields else with_tally)(placed.answer, doubt)
         if call.guide and answer.length >= call.most_items:
             return Shortfall("under-report", answer=found), placed.fates
         return call.after(answer=found, located=placed.located), placed.fates

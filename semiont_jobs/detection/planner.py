@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from semiont_jobs.checkpoint import History, OpenPiece, Range
-from semiont_jobs.detection.answers import answer_schema
 from semiont_jobs.detection.attributes import MARGIN
 from semiont_jobs.detection.budget import (
     ECONOMY_CEILING,
@@ -16,9 +15,11 @@ from semiont_jobs.detection.budget import (
     Budget,
     derive_budget,
     economy_budget,
+    fields_budget,
     output_cap,
 )
-from semiont_jobs.detection.guided import AFTER_EXAMPLE, PIECE_TOKENS, count_question, guided_schema
+from semiont_jobs.detection.fields import FIELDS_PER_CALL
+from semiont_jobs.detection.guided import PIECE_TOKENS, count_question, guided_schema
 from semiont_jobs.detection.pieces import Piece, cut, within
 from semiont_jobs.detection.question import Call, Question, Units
 from semiont_jobs.errors import DeterministicError
@@ -58,7 +59,7 @@ class Planner:
         """Groups as large as the setting allows, or smaller where that would leave no room for text."""
         while units:
             most = min(self.profile.max_units or len(units), len(units))
-            usual = min(self.units_per_call, most)
+            usual = min(FIELDS_PER_CALL if self.question.fields else self.units_per_call, most)
             # Economy adds units to a call only while its pieces stay as large as the default's.
             least = min(ECONOMY_CEILING, self._budget(units[:usual], as_default=True).input_tokens)
             for size in range(most if self.question.economy else usual, 0, -1):
@@ -93,13 +94,17 @@ class Planner:
             schema = guided_schema(guide.types(units), 0)
         else:
             instructions = asked.instructions(units)
-            turns = "".join(shown + said + AFTER_EXAMPLE for shown, said in asked.turns_for(self.profile))
+            turns = "".join(
+                shown + said + asked.after_example(units) for shown, said in asked.turns_for(self.profile)
+            )
             examples = asked.examples(units) + turns
-            schema = answer_schema(units, asked.note_key, attributes)
+            schema = asked.schema(units)
         prompt = instructions + (examples if with_examples else "") + json.dumps(schema, ensure_ascii=False)
         # A token for each character of the margins, since few scripts take more.
         prompt_tokens = estimate_tokens(prompt) + FRAMING_TOKENS + 2 * MARGIN * bool(attributes)
         limits, shares = (self.profile, self.bound_seconds, prompt_tokens), asked.shares(units)
+        if asked.fields:
+            return fields_budget(*limits, len(units))
         if asked.economy and not as_default:
             return economy_budget(*limits, len(units), shares - len(units))
         budget = derive_budget(*limits, shares)

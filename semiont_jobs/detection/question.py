@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from semiont_jobs.checkpoint import History
-from semiont_jobs.detection.answers import answer_schema, count_schema
+from semiont_jobs.detection.answers import Answer, answer_schema, count_schema, read_answer
 from semiont_jobs.detection.attributes import Attributes, widened
-from semiont_jobs.detection.budget import SMALLEST_OUTPUT_TOKENS
+from semiont_jobs.detection.budget import FIELD_TOKENS, SMALLEST_OUTPUT_TOKENS
 from semiont_jobs.detection.density import Quota
+from semiont_jobs.detection.fields import Slot, fields_schema, read_fields
 from semiont_jobs.detection.guided import AFTER_EXAMPLE, Guide, Turns, count_question, guided_schema
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.inference.client import Profile, Request
 from semiont_jobs.money.tokens import estimate_tokens
+from semiont_jobs.wire import JsonObject
 
 COUNT_TOKENS = 256
 """The output limit of a count call. A count takes a few, but a model may put words round it."""
@@ -50,6 +52,21 @@ class Question:
     and there a string that is listed once stands for each of its occurrences."""
     turns: Turns = ()
     """The example that those models are shown with any other question."""
+    after_example: Callable[[Units], str] = lambda units: AFTER_EXAMPLE
+    """What follows the text where that example is shown."""
+    fields: Mapping[str, Slot] = field(default_factory=dict)
+    """If its units are fields, what an answer may hold for each. A quote's note is then its value."""
+
+    def schema(self, units: Units, *, bounded: bool = False) -> JsonObject:
+        """The schema of an answer that is not in the guided shape."""
+        if self.fields:
+            return fields_schema({unit: self.fields[unit] for unit in units}, bounded=bounded)
+        return answer_schema(units, self.note_key, self.attributes_of(units), bounded=bounded)
+
+    def read(self, answer: str, units: Units) -> Answer:
+        if self.fields:
+            return read_fields(answer, units)
+        return read_answer(answer, units, self.note_key, self.attributes_of(units))
 
     def guide_for(self, units: Units, profile: Profile) -> Guide | None:
         """The guide, if the model takes that shape. Attributes have no place in it."""
@@ -130,8 +147,8 @@ class Call:
             instructions += question.keys_sentence
             instructions += question.quota.sentence(self.piece) if question.quota else ""
             examples = self.turns
-            schema = answer_schema(units, question.note_key, self.attributes, bounded=bool(self.turns))
-        text = shown + AFTER_EXAMPLE if self.turns else shown
+            schema = question.schema(units, bounded=bool(self.turns))
+        text = shown + question.after_example(units) if self.turns else shown
         limit, about = self._output_limit(shown), (self.piece.start, self.history.rerolled)
         return Request(instructions, text, limit, schema, temperature=0, about=about, examples=examples)
 
@@ -152,5 +169,9 @@ class Call:
         # Providers count the limit against a rate, so a small piece asks for less: twice its share,
         # which spares a dense one a round. Halves of a piece that was cut off keep its limit.
         needed = 4 * self.question.shares(self.units) * estimate_tokens(shown) * 2**self.history.truncations
+        if fields := self.question.fields:
+            # A field has a quote or two, however long the piece is, unless it lists all its values.
+            lists = sum(fields[unit].many for unit in self.units)
+            needed = 4 * FIELD_TOKENS * len(self.units) + lists * needed // (2 * len(self.units))
         limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if self.question.note_key or self.attributes else 1))
         return min(self.output_tokens, limit * (2 if self.history.rerolled else 1))

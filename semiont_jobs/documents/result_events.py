@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
-from semiont_jobs.documents.results import GAPS, REFERENCES, Result, State, locked_rows, store_rows
+from semiont_jobs.documents.results import FIELDS, GAPS, REFERENCES, Result, State, locked_rows, store_rows
 from semiont_jobs.documents.rows import is_id
 from semiont_jobs.jobs.states import CHANGES
 from semiont_jobs.jobs.types.common import DECLINES, warnings_of
 from semiont_jobs.wire import JobWarning, JsonObject
 
-BY_UNIT = (REFERENCES, "tag-annotation")
-"""The job types that have a result for each entity type or category. The others have one."""
+BY_UNIT = (REFERENCES, "tag-annotation", FIELDS)
+"""The job types that have a result for each entity type, category or field. The others have one."""
 LABELS = {
     "highlight-annotation": "Highlight",
     "comment-annotation": "Comment",
@@ -67,9 +67,15 @@ def _asked(resource_id: str, event: JsonObject) -> list[Result]:
     return [
         Result(
             resource_id, job_type, key, name, state, job_id, rules.get(name, model), *facts, *finished
-        )._replace(definition=meanings.get(key))
+        )._replace(definition=meanings.get(key), field=_field(event, name))
         for key, name in types.items()
     ]
+
+
+def _field(event: JsonObject, name: str) -> JsonObject | None:
+    field: JsonObject | None = event.get("fields", {}).get(name)
+    status = event.get("result", {}).get("ifEmpty", {}).get(name) if field else None
+    return field | {"ifEmpty": status} if field and status else field
 
 
 def _outcome(event: JsonObject) -> tuple[State, list[JobWarning]]:
@@ -99,7 +105,10 @@ def _merged(old: Result | None, new: Result) -> Result:
         and old.state != "dropped"
     )
     is_current = new.current_at is not None and (old.current_at is None or new.current_at >= old.current_at)
-    finished = new if is_current else old
-    return (new if is_later else old)._replace(
-        current_job=finished.current_job, current_at=finished.current_at, definition=finished.definition
+    finished, latest = new if is_current else old, new if is_later else old
+    return latest._replace(
+        current_job=finished.current_job,
+        current_at=finished.current_at,
+        definition=finished.definition,
+        field=(finished if finished.current_job else latest).field,
     )

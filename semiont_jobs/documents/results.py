@@ -19,7 +19,8 @@ Choice = dict[str, set[str] | None]
 """Jobs by id, each with the types, case-folded, that are taken from it. None takes all its marks."""
 
 REFERENCES = "reference-annotation"
-GAPS = (*LEFT_OUT, "under-reported-pieces")
+FIELDS = "field-annotation"
+GAPS = (*LEFT_OUT, "under-reported-pieces", "pieces-not-answered")
 """The codes of the warnings by which a result is partial."""
 COPIES_LOOKED_AT = 50
 
@@ -48,6 +49,8 @@ class Result(NamedTuple):
     """When that was asked for, or when the type was dropped."""
     definition: str | None = None
     """A digest of what the type meant in the current job. An earlier release's job has none."""
+    field: JsonObject | None = None
+    """Of a field: its `definition`, `language` and `place`, and from the current job its status `ifEmpty`."""
 
     @property
     def said(self) -> list[JobWarning]:

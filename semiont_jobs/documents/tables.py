@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0013"
+REVISION = "0014"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -201,6 +201,7 @@ results = sa.Table(
     sa.Column("definition", sa.Text),
     # Whether a person has taken its failure off the list of documents. Any change of the row clears it.
     sa.Column("is_dismissed", sa.Boolean),
+    sa.Column("field", sa.JSON(none_as_null=True)),
 )
 
 answers = sa.Table(

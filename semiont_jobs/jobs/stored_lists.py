@@ -88,15 +88,16 @@ def _named(store: JobStore) -> set[str]:
 
 
 def _mapped(params: JsonObject, change: Callable[[Any], Any]) -> JsonObject:
-    """Apply the change to a reference job's worked examples, and to each type's terms."""
-    if not isinstance(types := params.get("entityTypes"), list):
+    """Apply the change to a job's worked examples, and to the terms of each type or field."""
+    key = "entityTypes" if "entityTypes" in params else "fields"
+    if not isinstance(types := params.get(key), list):
         return params
     types = [
         one | {"terms": change(one["terms"])} if isinstance(one, dict) and "terms" in one else one
         for one in types
     ]
     examples = {"examples": change(params["examples"])} if "examples" in params else {}
-    return params | {"entityTypes": types} | examples
+    return params | {key: types} | examples
 
 
 def _name(digest: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple, cast
 
+from semiont_jobs.jobs.types.fields import Status
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.mail_head import head_of
 from semiont_jobs.wire import JsonObject
@@ -48,6 +49,13 @@ class Marked(NamedTuple):
     @property
     def is_entity(self) -> bool:
         return self.motivation == "linking" and any(body.get("purpose") == "tagging" for body in self.bodies)
+
+    @property
+    def is_field(self) -> bool:
+        """Whether it is a field's value, which is then its note."""
+        return self.motivation == "describing" and any(
+            body.get("purpose") == "tagging" for body in self.bodies
+        )
 
     @property
     def note(self) -> str:
@@ -112,6 +120,17 @@ def reading_order(marks: Iterable[Marked]) -> list[Marked]:
     return ordered
 
 
+class Cell(NamedTuple):
+    """What one document says of one field."""
+
+    field: str
+    status: Status
+    values: Sequence[str] = ()
+    """One, or several for a field that has many. In a conflict, those that differ."""
+    candidates: Sequence[Marked] = ()
+    """The marks behind the values, in reading order."""
+
+
 class EntityName(NamedTuple):
     id: str
     name: str
@@ -158,6 +177,7 @@ class Annotated:
     """Says which types lack the result that was last asked for, and why."""
     export_id: str | None = None
     """The id by which an import finds what the export held."""
+    cells: Sequence[Cell] = ()
 
     @property
     def facts(self) -> JsonObject:

@@ -40,6 +40,7 @@ LOSSES = {
         "notes only repeated the text, and were dropped. A larger model may do better",
     ),
     "unknown_stops": ("unknown-stop", "answers ended for a reason that is not known, and may not be whole"),
+    "unsupported": ("values-dropped", "values were not borne out by their quotes, and were dropped"),
 }
 """For each field of the tally that counts something lost, the code and the words of its warning."""
 
@@ -86,6 +87,12 @@ async def mark(resource_id: str, marking: Marking, work: Work) -> Checkpoint:
         work.checkpoint = work.checkpoint.warn(*warnings)
     if pieces := work.checkpoint.total.under_reported:
         log.warning("Job %s may lack mentions: the model under-reported in %d pieces", work.job_id, pieces)
+    if pieces := max((one.unanswered for one in work.checkpoint.tallies.values()), default=0):
+        message = (
+            f"the model refused {pieces:,} of the pieces, or kept being cut off there, so the fields may "
+            "lack values. Another model may answer"
+        )
+        warn(work, "pieces-not-answered", message)
     for field, (code, fate) in LOSSES.items():
         if lost := getattr(work.checkpoint.total, field):
             warn(work, code, f"{lost:,} of the model's {fate}")
@@ -103,7 +110,9 @@ class _Committer:
     kept: KeptAnswers | None
 
     def __post_init__(self) -> None:
-        self._head = head_of(self.document.text)
+        self._head = None if self.marking.shows_head else head_of(self.document.text)
+        self._values = self.marking.valuing(self.document.text)
+        self._counted = set[Mark]()
         self._done = 0
         self._total = self.work.checkpoint.pieces_done + len(self.work.checkpoint.saved)
 
@@ -139,13 +148,19 @@ class _Committer:
     def _count(self, answers: Sequence[PieceAnswer]) -> None:
         for answer in answers:
             kept, parsed = self._marks(answer)
+            if self.marking.question.fields:
+                # Two pieces may quote the words at their seam, and that is one annotation.
+                kept = [*{*kept} - self._counted]
+                self._counted.update(kept)
             gained = Counter(one.unit for one in (*kept, *parsed))
             gained.subtract(one.unit for one in answer.marks)
+            lost = Counter(one.unit for one in answer.marks if not self._values(one))
             checkpoint = self.work.checkpoint.finish(answer)
             tallies = {
-                unit: checkpoint.tallies[unit] + Tally(found=more, emitted=more)
+                unit: checkpoint.tallies[unit]
+                + Tally(found=more + lost[unit], emitted=more, unsupported=lost[unit])
                 for unit, more in gained.items()
-                if more
+                if more or lost[unit]
             }
             self.work.checkpoint = checkpoint.model_copy(update={"tallies": checkpoint.tallies | tallies})
             self.report()
@@ -153,7 +168,7 @@ class _Committer:
     def _marks(self, answer: PieceAnswer) -> tuple[Sequence[Mark], Sequence[Mark]]:
         """The model's marks, and those parsed from a message's headers, which go with its first piece."""
         if not (head := self._head):
-            return answer.marks, ()
+            return [valued for one in answer.marks for valued in self._values(one)], ()
         # An earlier release's answer may have marks in the headers.
         kept = [one for one in answer.marks if one.end > head.read_from]
         return kept, [*self.marking.in_head(head, tuple(answer.tallies))] if answer.start == 0 else ()

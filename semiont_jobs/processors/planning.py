@@ -4,7 +4,7 @@ A job and its estimate both plan here, so they cannot disagree. Planning writes 
 """
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from semiont_jobs.checkpoint import Checkpoint, Mark, OpenPiece, PieceAnswer, Sample, without
@@ -39,6 +39,10 @@ class Marking:
     source_language: str | None = None
     in_head: Callable[[Head, Units], Iterable[Mark]] = lambda head, units: ()
     """The marks in a message's headers, which no model is shown."""
+    shows_head: bool = False
+    """Whether the model is shown those headers after all."""
+    valuing: Callable[[str], Callable[[Mark], Sequence[Mark]]] = lambda text: lambda mark: (mark,)
+    """Given the whole text, what takes each mark's place: one for each value that its words bear out."""
 
     def annotations(
         self,
@@ -74,7 +78,8 @@ class Plan:
         self, resource_id: str, text: str, marking: Marking, setup: Setup, begun: Checkpoint
     ) -> None:
         # A batch's answers are found by their prompts, so a job that has begun keeps its wording.
-        self.text = text = without_head(text) if begun.first_wording >= 3 else without_bcc(text)
+        hides_head = begun.first_wording >= 3 and not marking.shows_head
+        self.text = text = without_head(text) if hides_head else without_bcc(text)
         """The text as the model is shown it."""
         density, memory, settings = marking.density, setup.memory, setup.settings
         self.question = replace(marking.question, quota=density.over(text)) if density else marking.question

@@ -1,26 +1,21 @@
 """reference-annotation: every mention of some entity types."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
-from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Range, Tally
+from semiont_jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.detection.attributes import REACH
-from semiont_jobs.detection.built_in_rules import built_in_rule
 from semiont_jobs.detection.counts import without_evidence
 from semiont_jobs.detection.question import Question, Units
-from semiont_jobs.detection.rules import match_pattern, match_terms
-from semiont_jobs.errors import DeterministicError
 from semiont_jobs.jobs.types.annotation import ReferenceParams, ReferenceResult
-from semiont_jobs.jobs.types.entity_types import EntityType
-from semiont_jobs.knowledge.annotations import attribute_body, software_agent, textual_body
+from semiont_jobs.knowledge.annotations import attribute_body, textual_body
 from semiont_jobs.processors.examples import Examples
 from semiont_jobs.processors.guided_prompt import guide_for
 from semiont_jobs.processors.head_marks import head_marks
 from semiont_jobs.processors.marking import mark
 from semiont_jobs.processors.planning import Marking, marking_of
+from semiont_jobs.processors.rule_marks import mark_by_rules
 from semiont_jobs.processors.wording import explain, explain_attributes, source_sentence
 from semiont_jobs.processors.work import Work, warn
-from semiont_jobs.threads import abandonable
 from semiont_jobs.wire import JsonObject
 
 NAMES = "Names and specific terms only, no pronouns or descriptions."
@@ -36,16 +31,12 @@ EACH_NAME = (
     "exactly. It marks all its occurrences outside longer names; where that is wrong, give each right one as "
     "[word before, name, word after]."
 )
-MAX_MATCHES = 200_000
-"""The most matches of one type in one document."""
-COMMITTED_AT_ONCE = 1000
 
 
 async def process_references(params: ReferenceParams, work: Work) -> ReferenceResult:
     marking = reference_marking(params, work.checkpoint, finds_spans=work.model_name.finds_spans)
-    # First, so that a pattern that runs away fails the job before anything is paid for.
-    if by_rule := [one for one in params.definitions if one.name not in marking.question.units]:
-        await _mark_by_rules(params, by_rule, marking, work)
+    by_rule = [one for one in params.definitions if one.name not in marking.question.units]
+    await mark_by_rules(params, by_rule, marking, work)
     total = (await mark(params.resource_id, marking, work)).total
     if total.attributes_dropped:
         message = (
@@ -134,43 +125,3 @@ def reference_marking(params: ReferenceParams, begun: Checkpoint, *, finds_spans
         source_language=params.source_language,
         in_head=head_marks,
     )
-
-
-async def _mark_by_rules(
-    params: ReferenceParams, types: Sequence[EntityType], marking: Marking, work: Work
-) -> None:
-    """Mark the types that rules find. That is free, so nothing is saved before it is committed."""
-    document = await work.document()
-    for one in types:
-        if not (gaps := work.checkpoint.gaps(one.name)):
-            continue
-        rule, spans = await abandonable(partial(_find, one, document.text, params.source_language))
-        if len(spans) > MAX_MATCHES:
-            raise DeterministicError(
-                f"{one.name!r} matches more than {MAX_MATCHES:,} times. Narrow its {rule}"
-            )
-        spans = [span for span in spans if any(low <= span[0] < high for low, high in gaps)]
-        generator = software_agent("rule", rule)
-        for at in range(0, len(spans), COMMITTED_AT_ONCE):
-            some = [
-                Mark(unit=one.name, start=start, end=end) for start, end in spans[at : at + COMMITTED_AT_ONCE]
-            ]
-            await work.commit(
-                params.resource_id,
-                marking.annotations(some, document, params.resource_id, work.creator, generator),
-            )
-        tallies = {one.name: Tally(found=len(spans), emitted=len(spans))}
-        work.checkpoint = work.checkpoint.finish(
-            PieceAnswer(start=0, end=len(document.text), model=rule, marks=(), tallies=tallies)
-        )
-
-
-def _find(one: EntityType, text: str, language: str | None) -> tuple[str, list[Range]]:
-    """The kind of rule, and its spans."""
-    if one.pattern:
-        return "pattern", match_pattern(text, one.pattern, one.name)
-    if isinstance(one.terms, tuple):
-        return "terms", match_terms(text, one.terms)
-    rule = built_in_rule(one.name)
-    assert rule
-    return "built-in", [*rule(text, language)]

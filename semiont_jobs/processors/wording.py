@@ -1,7 +1,8 @@
 """Telling a model what its units mean, and which languages it reads and writes."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from semiont_jobs.detection.attributes import MENTION, UNSTATED
 from semiont_jobs.jobs.types.common import Definition
@@ -15,8 +16,13 @@ WITH_ATTRIBUTES = (
 )
 
 
-def explain(definitions: Iterable[Definition], units: Sequence[str]) -> str:
-    return "".join(f"\n{_line(one)}" for one in definitions if one.name in units)
+D = TypeVar("D", bound=Definition)
+
+
+def explain(
+    definitions: Iterable[D], units: Sequence[str], aside: Callable[[D], str] = lambda one: ""
+) -> str:
+    return "".join(f"\n{_line(one, aside(one))}" for one in definitions if one.name in units)
 
 
 def explain_attributes(types: Iterable[EntityType], units: Sequence[str]) -> str:
@@ -34,10 +40,11 @@ def _attribute_line(unit: str, name: str, one: Attribute) -> str:
     return f'{unit}, "{name}" ({kind}){one.description and ": "}{one.description}'
 
 
-def _line(one: Definition) -> str:
+def _line(one: Definition, aside: str) -> str:
     examples = ", ".join(json.dumps(example, ensure_ascii=False) for example in one.examples)
     meaning = " ".join(filter(None, [one.description, examples and f"Like {examples}"]))
-    return f"{one.name}: {meaning}" if meaning else one.name
+    name = f"{one.name} ({aside})" if aside else one.name
+    return f"{name}: {meaning}" if meaning else name
 
 
 def source_sentence(tag: str | None) -> str:

@@ -3,7 +3,7 @@
 from semiont_jobs.testing.contract import KnowledgeBaseContract
 from semiont_jobs.testing.model import ScriptedModel
 from semiont_jobs.testing.quirks import Thinking
-from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, mentions
+from semiont_jobs.testing.scripts import Answer, Call, Fault, Status, fields, mentions
 
 __all__ = [
     "Answer",
@@ -13,5 +13,6 @@ __all__ = [
     "ScriptedModel",
     "Status",
     "Thinking",
+    "fields",
     "mentions",
 ]

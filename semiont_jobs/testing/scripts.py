@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from semiont_jobs.checkpoint import Range, Value
 from semiont_jobs.detection import guided
 from semiont_jobs.detection.attributes import MENTION, Attributes, written
+from semiont_jobs.detection.fields import QUOTE, VALUE
 from semiont_jobs.money.tokens import Tokens
 from semiont_jobs.wire import JsonObject
 
@@ -128,6 +129,17 @@ def mentions(names: Mapping[str, Sequence[str] | Mapping[str, Mapping[str, str]]
         return len(found) if call.is_count else written(call.text, found, call.attributes(unit))
 
     return lambda call: {unit: answer(call, unit) for unit in call.units}
+
+
+def fields(values: Mapping[str, Sequence[tuple[str, object]]]) -> Script:
+    """A script that gives each field those of its quotes that are in the text, with their values.
+
+    `fields({"Signed": [("signed on 3 May 2020", "3 May 2020")], "Renews": [("It renews", True)]})`
+    """
+    return lambda call: {
+        unit: [{QUOTE: quote, VALUE: value} for quote, value in values.get(unit, ()) if quote in call.text]
+        for unit in call.units
+    }
 
 
 def word_vector(text: str, dimensions: int = 64) -> list[float]:

@@ -153,6 +153,8 @@ def _as_logged(job: Job, events: Sequence[Event]) -> list[JsonObject]:
             about["types"] = [unit for unit in params.units if unit not in (job.given_units or ())]
         if rules := params.rules():
             about["rules"] = rules
+        if columns := params.columns():
+            about["fields"] = columns
         if any(event.name == "job:complete" for event in events) and (meanings := params.meanings()):
             ending["definitions"] = {
                 unit.casefold(): hashlib.sha256(json.dumps(one, sort_keys=True).encode()).hexdigest()[:16]

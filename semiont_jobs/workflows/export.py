@@ -11,6 +11,7 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.names import relative_names, without_paths
 from semiont_jobs.exports.writers import Contents, export
+from semiont_jobs.fields.cells import cells_of
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, EntityName, FileEntry, JobNote
 from semiont_jobs.library import Library
@@ -43,6 +44,8 @@ def gather(
     entities = library.entities.of_mentions(resource_id) if has_mentions else {}
     names = {one.id: EntityName(*one[:4]) for one in entities.values()}
     name = library.resource(resource_id).name
+    # A field whose current result is not among the chosen marks would look as if it had no value.
+    asked = (one for one in library.results.of(resource_id) if one.current_job in (None, *choice))
     return Annotated(
         resource_id,
         name,
@@ -53,6 +56,7 @@ def gather(
         makers=reviewed.makers,
         entities={place: names[one.id] for place, one in entities.items()},
         unmoved_warning=reviewed.unmoved_warning(name),
+        cells=cells_of(reviewed.marks, asked),
     )
 
 

@@ -9,7 +9,7 @@ from semiont_jobs import InputError
 from semiont_jobs.batches.records import all_batches
 from semiont_jobs.batches.status import overdue
 from semiont_jobs.money.tokens import Tokens
-from semiont_jobs.testing import Answer, Fault, Status
+from semiont_jobs.testing import Answer, Fault, Status, fields
 from tests.servers import wait_for
 from tests.texts import chatty, diary, failing, held, perfect, right_spans
 
@@ -327,3 +327,20 @@ def test_an_estimate_says_what_a_cap_would_do(site):
     site.configure(price=None)
     unpriced = site.cli(*command, 10)
     assert ("round" in unpriced.stdout, "cap cannot be kept" in unpriced.stderr) == (False, True)
+
+
+def test_fields_go_in_a_batch_within_their_estimate_and_a_refusal_leaves_cells_not_read(
+    site, model, provider
+):
+    right = fields({"First": [("Entry 0.", "0")]})
+    model.script = lambda call: Answer("No.", stop="refusal") if "Entry 199." in call.text else right(call)
+    site.file("in/0.txt", diary(200))
+    site.file("fields.toml", '[First]\nkind = "number"\n[Other]\n')
+    command = "annotate", "in", "--fields", "@fields.toml", "--batch"
+    estimate = site.cli_json(*command, "--estimate")
+    site.cli(*command)
+    assert all(call.batch for call in model.calls)
+    assert (len(model.calls), billed_twice(model)) == (estimate["calls"], 0)
+    assert model.bill <= estimate["budget"]
+    row = site.cli("export", "--format", "table").stdout.splitlines()[1].split(",")
+    assert (row[1:3], row[5:7]) == (["0", "found"], ["", "not-read"])

@@ -108,6 +108,10 @@ class Params(InputModel, WireModel):
         """
         return {}
 
+    def columns(self) -> dict[str, JsonObject]:
+        """Return what the library keeps of each unit that is a column of the table."""
+        return {}
+
     def other_sources(self) -> set[str]:
         """Return the resources, beside `resource_id`, whose text the job holds."""
         return set()

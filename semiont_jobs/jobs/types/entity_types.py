@@ -42,7 +42,7 @@ Terms = Annotated[
 ]
 
 
-def _check_distinct(names: Iterable[str]) -> None:
+def check_distinct(names: Iterable[str]) -> None:
     seen = set()
     for name in names:
         if loosely(name) in seen:
@@ -77,7 +77,7 @@ class Attribute(WireModel):
     @field_validator("values")
     @classmethod
     def _distinct(cls, values: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        _check_distinct(values or ())
+        check_distinct(values or ())
         return values
 
 
@@ -92,7 +92,7 @@ class EntityType(Definition):
     @field_validator("attributes")
     @classmethod
     def _distinct(cls, attributes: dict[str, Attribute] | None) -> dict[str, Attribute] | None:
-        _check_distinct(attributes or ())
+        check_distinct(attributes or ())
         return attributes or None
 
     @property

@@ -1,0 +1,1 @@
+"""Fields: the values that quotes bear out, and the table's cells."""
