@@ -51,6 +51,9 @@ class BatchedModel(Model):
             calls |= piece
         return calls
 
+    def has_answer(self, request: Request) -> bool:
+        return _key(request) in self._answers
+
     async def _call(self, request: Request, room: int, only_if: Wanted | None) -> Reply:
         """Use the answer from a batch, or else gather the call for the next one."""
         if (key := _key(request)) in self._answers and key not in self.used:

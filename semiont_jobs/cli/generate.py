@@ -57,6 +57,7 @@ def generate(
     from semiont_jobs.cli.running import Runner, point_to_calls
     from semiont_jobs.exports.typesetting import check_typesetter
     from semiont_jobs.exports.writing import check_output, write_file
+    from semiont_jobs.workflows.citations import cited_in
     from semiont_jobs.workflows.generate import gather_context
 
     runner = Runner.taken_from(given)
@@ -100,9 +101,12 @@ def generate(
         print_json({**job.result, "annotations": library.annotations(made, job=job.id)})
     elif not output:
         click.echo(harmless(library.content(made).text))
-    for marked in library.marks(made, job=job.id) if not as_json else ():
-        quote = marked.annotation["target"]["selector"][-1]["exact"]
-        complain(f"“{quote[:60]}” from {Path(library.resource(marked.note).name).name}", "cited")
+    marks = [] if as_json else library.marks(made, job=job.id)
+    passages = cited_in(library, library.resource(made).project, marks)
+    for marked in marks:
+        claim, cited = marked.annotation["target"]["selector"][-1]["exact"], passages[marked.id]
+        words = f": “{' '.join(cited.words.split()):.100}”" if cited.words else ""
+        complain(f"“{claim[:60]}” from {cited.where}{words}", "cited")
     complain(f"kept as {made}", "note")
     runner.summarise(ended)
     return 0

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from semiont_jobs.exports.html.names import model_name
 from semiont_jobs.exports.logins import without_logins
-from semiont_jobs.knowledge.annotated import Annotated, Marked
+from semiont_jobs.knowledge.annotated import Annotated, CitedPassage, Marked
 from semiont_jobs.knowledge.annotations import software_agent
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated
@@ -29,6 +29,8 @@ def conforming(annotated: Annotated) -> Iterator[JsonObject]:
     frames = _frames(annotated)
     for marked in annotated.marks:
         annotation = {**without_logins(marked.annotation), "id": _iri("annotation", marked.id)}
+        if (cited := annotated.citations.get(marked.id)) and "selector" in annotation["body"]:
+            annotation["body"] = _with_words(annotation["body"], cited)
         for name in annotation.keys() & {"target", "body"}:
             annotation[name] = _each(annotation[name], lambda one: _resource(one, frames))
         if isinstance(target := annotation.get("target"), dict) and isinstance(target.get("selector"), list):
@@ -54,6 +56,18 @@ def _agent(agent: JsonObject) -> JsonObject:
         agent = software_agent(agent.get("provider", ""), short[1:])
     plain = {{"@id": "id", "@type": "type"}.get(name, name): value for name, value in agent.items()}
     return plain | {"id": _iri("agent", plain["id"])} if "id" in plain else plain
+
+
+def _with_words(body: JsonObject, cited: CitedPassage) -> JsonObject:
+    """Add the cited words to a citation's body. Without them, a page would be wider than the passage."""
+    selectors = body["selector"] if isinstance(body["selector"], list) else [body["selector"]]
+    positions = [one for one in selectors if one.get("type") != "FragmentSelector"]
+    if not cited.words:
+        return body | {"selector": positions}
+    parts = {"exact": cited.words, "prefix": cited.before[-_CONTEXT:], "suffix": cited.after[:_CONTEXT]}
+    quoted = {"type": "TextQuoteSelector"} | {name: part for name, part in parts.items() if part}
+    places = [_narrowed(one, quoted) for one in selectors if one not in positions]
+    return body | {"selector": [*positions, *places, quoted]}
 
 
 def _by_line(target: JsonObject, marked: Marked, document: Document) -> list[list[JsonObject]]:

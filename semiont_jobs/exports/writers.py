@@ -18,6 +18,8 @@ from semiont_jobs.readers.sentences import sentence_around
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 LAST_COLUMNS = ("entity", "review", "annotation_id", "resource_id", "job_id")
+CITED = ("file", "page", "quote", "start", "end", "resource_id")
+"""What a row says of the passage that its citation leads to."""
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Programs that split lines in Unicode's way would break a record at these.
@@ -35,6 +37,7 @@ class Contents:
     has_notes: bool = False
     names: Iterable[str] = ()
     """The documents' stored names. An export shows them without the folder that they share."""
+    has_citations: bool = False
 
     def __iter__(self) -> Iterator[Annotated]:
         return iter(self.documents)
@@ -64,7 +67,8 @@ def as_stored(documents: Iterable[Annotated]) -> Iterator[str]:
 def as_csv(documents: Contents) -> Iterator[str]:
     """Yield CSV with a row for each mark, and a column for each attribute."""
     attributes, with_notes = documents.attributes, documents.has_notes
-    first = [*COLUMNS, *["note"] * with_notes]
+    cited = CITED if documents.has_citations else ()
+    first = [*COLUMNS, *["note"] * with_notes, *(f"cited_{name}" for name in cited)]
     own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
     facts = [f"document {name}" if name in attributes else name for name in FACTS]
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
@@ -77,6 +81,7 @@ def as_csv(documents: Contents) -> Iterator[str]:
             cells = [annotated.name, place, marked.label, document.text[start:end], start, end]
             cells += [sentence_around(document.text, start, end), model_name(marked.model)]
             cells += [marked.note] * with_notes
+            cells += map(_cited(annotated, marked).get, cited) if cited else ()
             cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
             cells += [_entity(annotated, marked), marked.review_words, annotation_id, annotated.resource_id]
             yield _csv_line([*cells, annotated.makers.get(annotation_id), *last])
@@ -94,9 +99,22 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
             if one.is_entity
         )
         line = {"id": annotated.name, "text": annotated.document.text, "entities": entities}
+        if claims := [one for one in annotated.marks if annotated.citations and one.cites]:
+            line["citations"] = [
+                {"start": one.start, "end": one.end, "cited": _cited(annotated, one)} for one in claims
+            ]
         line |= annotated.facts
         yield from _streamed(line | ({"export": annotated.export_id} if annotated.export_id else {}))
         yield "\n"
+
+
+def _cited(annotated: Annotated, marked: Marked) -> dict[str, int | str]:
+    """Return those of `CITED` that are known, if the mark is a citation."""
+    if not (cited := annotated.citations.get(marked.id)):
+        return {}
+    page, span = cited.place[1] if cited.place else None, cited.span or (None, None)
+    values = cited.name or None, page, cited.words or None, *span, cited.resource_id
+    return {name: value for name, value in zip(CITED, values, strict=True) if value is not None}
 
 
 def _entity(annotated: Annotated, marked: Marked) -> str | None:

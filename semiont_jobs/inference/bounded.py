@@ -94,6 +94,10 @@ class Model:
         sent = (one.with_room(self.profile, self.profile.thinking_tokens) for one in requests)
         self.spending.expect((one.most_tokens for one in sent), self.tier)
 
+    def has_answer(self, request: Request) -> bool:
+        """Whether the answer to this very request is paid for and at hand."""
+        return False
+
     def stop(self) -> None:
         """Send nothing more. Calls in flight are paid for, so they go on."""
         self._stopped = self._stopped or StoppedError()

@@ -58,8 +58,20 @@ class Marked(NamedTuple):
         )
 
     @property
+    def cites(self) -> tuple[str, tuple[int, int] | None] | None:
+        """The resource that a citation leads to, and the span of its passage if that was found."""
+        body = self.gist.get("body")
+        if not (self.end and isinstance(body, dict) and "source" in body):
+            return None
+        selectors = body.get("selector", [])
+        listed = selectors if isinstance(selectors, list) else [selectors]
+        return body["source"], next(((one["start"], one["end"]) for one in listed if "start" in one), None)
+
+    @property
     def note(self) -> str:
-        """What was written about the span, or the resource that it links to."""
+        """What was written about the span, or the resource that it links to, with the cited place in it."""
+        if (cites := self.cites) and cites[1]:
+            return "{}#char={},{}".format(cites[0], *cites[1])
         said = [
             body
             for body in self.bodies
@@ -131,6 +143,32 @@ class Cell(NamedTuple):
     """The marks behind the values, in reading order."""
 
 
+class CitedPassage(NamedTuple):
+    """What a citation leads to. Of a source that may not be shown, it has neither the name nor any words."""
+
+    resource_id: str
+    name: str = ""
+    span: tuple[int, int] | None = None
+    place: tuple[str, int | str] | None = None
+    before: str = ""
+    """The rest of the sentence in which the words start."""
+    words: str = ""
+    after: str = ""
+    href: str = ""
+    """The address at which a page shows it, if there is one."""
+    number: int | None = None
+    """Its index in the `cited_spans` of its source, if that is in the same export."""
+
+    @property
+    def where(self) -> str:
+        """The source and the place in it, as a reader is shown them."""
+        if not self.name:
+            return "The source is not available."
+        if not self.words:
+            return f"{self.name}: no passage was found"
+        return "{}, {} {}".format(self.name, *self.place) if self.place else self.name
+
+
 class EntityName(NamedTuple):
     id: str
     name: str
@@ -178,6 +216,10 @@ class Annotated:
     export_id: str | None = None
     """The id by which an import finds what the export held."""
     cells: Sequence[Cell] = ()
+    citations: Mapping[str, CitedPassage] = field(default_factory=dict)
+    """What each citation leads to, by its id."""
+    cited_spans: Sequence[tuple[int, int]] = ()
+    """Its own passages that the other documents of an export cite."""
 
     @property
     def facts(self) -> JsonObject:

@@ -55,6 +55,14 @@ def link_body(resource_id: str) -> JsonObject:
     return {"type": "SpecificResource", "source": resource_id, "purpose": "linking"}
 
 
+def passage_body(resource_id: str, document: Document, start: int, end: int) -> JsonObject:
+    """Return a link to a passage. It has no words, which would outlast the withholding of their resource."""
+    selectors: list[JsonObject] = [{"type": "TextPositionSelector", "start": start, "end": end}]
+    if place := document.place_at(start):
+        selectors.append(_place_selector(*place))
+    return link_body(resource_id) | {"selector": selectors}
+
+
 class SpanAnnotation(dict[str, Any]):
     """An annotation that remembers its span, which the selectors of a PDF's do not state."""
 
@@ -100,7 +108,7 @@ def annotate_span(
     if document.layout:
         places = [_fragment_selector(box, document.media_type) for box in document.layout.boxes(start, end)]
     elif place := document.place_at(start):
-        places.append({"type": "FragmentSelector", "value": f"{place[0]}={quote(str(place[1]), safe='')}"})
+        places.append(_place_selector(*place))
     annotation = SpanAnnotation(
         annotate_resource(resource_id, motivation, body, creator, generator),
         id=_annotation_id(resource_id, motivation, f"{start}:{end}:{exact}", body),
@@ -146,6 +154,10 @@ def _annotation_id(
     # A model's JSON can hold half of a surrogate pair, which strict UTF-8 refuses.
     digest = hashlib.sha256(canonical.encode(errors="surrogatepass")).digest()
     return base64.urlsafe_b64encode(digest).decode()[:_ID_CHARACTERS]
+
+
+def _place_selector(kind: str, label: int | str) -> JsonObject:
+    return {"type": "FragmentSelector", "value": f"{kind}={quote(str(label), safe='')}"}
 
 
 def _fragment_selector(box: Box, media_type: str) -> JsonObject:

@@ -1,12 +1,19 @@
-"""From a generated text with `[[id]]` markers to a clean text and the claims that cite."""
+"""From a generated text with `[[id "words"]]` markers to a clean text and the claims that cite."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 LONGEST_CLAIM = 2000
+LONGEST_QUOTE = 4000
 
-_NAME = r"[^\s\[\]/]{1,300}(?:/[^\s\[\]/]{1,300})?"
+_BLANK = "\x01"
+"""Overwrites a marker that quotes, so that nothing in its words is taken for code or for another marker."""
+_NAME = rf"(?:{_BLANK}++|[^\s\[\]/]{{1,300}}(?:/[^\s\[\]/]{{1,300}})?)"
+_QUOTES = "\"'“”„‘’«»「」"
+_OPENING = re.compile(rf"\[\[([\w-]{{1,300}}+(?:/[\w-]{{1,300}}+)?+)(?=[\s:,|{_QUOTES}])([\s:,|]*+)")
+_CLOSING = re.compile(rf"\[\[?|(?P<quote>[{_QUOTES}][.,]? ?)?\]")
+_UNCLOSED = re.compile(rf"[{_QUOTES}].*?[\"”»」]|.*?(?=\[\[|$)", re.MULTILINE)
 # Numbers with commas between them are a matrix, however tightly it is written.
 _MARKER = re.compile(rf"(?<![ \t])[ \t]*+\[\[(?![\d.+-]+,[\d.,+-]+\])({_NAME})\]\]")
 _CUT_MARKER = re.compile(r"\[\[[^\s\[\]]{0,300}\]?\Z")
@@ -25,7 +32,14 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 class Citation(NamedTuple):
     start: int
     end: int
-    resource_id: str
+    name: str
+    """The id of a resource, or that and the id of one of its passages with a slash between them."""
+    words: str = ""
+    """What the model quotes from it."""
+
+    @property
+    def resource_id(self) -> str:
+        return self.name.partition("/")[0]
 
 
 class Cited(NamedTuple):
@@ -45,8 +59,15 @@ def tidy(answer: str) -> str:
     return fenced[2].strip() if fenced and is_whole else text
 
 
-def read_citations(marked: str, citable: Collection[str]) -> Cited:
-    prose = _CUT_MARKER.sub("", _without_code(marked, citable)).rstrip()
+def read_citations(marked: str, citable: Collection[str], *, is_cut: bool = False) -> Cited:
+    """Take the markers out of a text. `is_cut` says that it may break off inside one."""
+    if is_cut:
+        marked = marked.removesuffix("[") if marked.endswith(" [") else marked
+    blanked, quoting = [*marked], {}
+    for start, end, name, words in _quoting(marked, citable, is_cut=is_cut):
+        blanked[start:end] = f"[[{_BLANK * (end - start - 4)}]]"
+        quoting[end] = name, words
+    prose = _CUT_MARKER.sub("", _without_code("".join(blanked), citable)).rstrip()
     markers = [*_MARKER.finditer(prose)]
     starts, ends = [0, *(one.end() for one in markers)], [*(one.start() for one in markers), len(prose)]
     kept = [*map(slice, starts, ends)]
@@ -55,11 +76,52 @@ def read_citations(marked: str, citable: Collection[str]) -> Cited:
     for before, marker in zip(kept, markers, strict=False):
         at += before.stop - before.start
         start, end = _claim(prose, at)
-        if marker[1] in citable and start < end:
-            citations.append(Citation(start, end, marker[1].partition("/")[0]))
+        name, words = quoting.get(marker.end(), (marker[1], ""))
+        if name in citable and start < end:
+            citations.append(Citation(start, end, name, words))
         else:
             dropped += 1
     return Cited(text, [*dict.fromkeys(citations)], dropped)
+
+
+def _quoting(marked: str, citable: Collection[str], *, is_cut: bool) -> Iterator[tuple[int, int, str, str]]:
+    """Yield the start, end, id and words of each marker that has more in it than an id."""
+    at = 0
+    while opening := _OPENING.search(marked, at):
+        name, at = opening[1], opening.end()
+        end = _end_of_words(marked, at)
+        # Without a known id, only the form that was asked for tells a marker from other brackets.
+        if name not in citable and not (opening[2] in (" ", ": ") and marked[at : at + 1] in ('"', "“")):
+            continue
+        if end:
+            words = marked[at:end].removesuffix("]").removesuffix("]").strip()
+        elif is_cut and len(marked) - at < LONGEST_QUOTE:
+            end, words = len(marked), ""
+        else:
+            words = unclosed[0] if (unclosed := _UNCLOSED.match(marked, at)) else ""
+            end = at + len(words)
+        if end - opening.start() > len("[[]]"):
+            yield opening.start(), end, name, re.sub(rf"\A[{_QUOTES}]|[{_QUOTES}][.,]?\Z", "", words).strip()
+        at = end
+
+
+def _end_of_words(marked: str, start: int) -> int | None:
+    """Where a marker ends: after the quotation mark that closes its words, whatever brackets they hold."""
+    depth, likely = 0, None
+    for one in _CLOSING.finditer(marked, start, start + LONGEST_QUOTE):
+        if one[0].startswith("["):
+            if likely and not depth and one[0] == "[[":
+                break
+            depth += len(one[0])
+            continue
+        is_double = marked.startswith("]", one.end())
+        if not depth and (one["quote"] or (is_double and marked[start] not in _QUOTES)):
+            return one.end() + is_double
+        if is_double and (one["quote"] or not depth):
+            likely = likely or one.end() + 1
+        depth = max(0, depth - 1)
+    # A marker that was left open must not take the claims up to the next one with it.
+    return None if likely and _OPENING.search(marked, start, likely) else likely
 
 
 def _without_code(marked: str, citable: Collection[str]) -> str:
@@ -77,7 +139,8 @@ def _without_code(marked: str, citable: Collection[str]) -> str:
             spans = [match.span() for match in _CODE_SPAN.finditer(source, start, end)]
         # An indented block that cites is an indented paragraph of plain text.
         elif token.type == "fence" or (
-            token.type == "code_block" and not any(name in citable for name in _MARKER.findall(token.content))
+            token.type == "code_block"
+            and not any(name in citable or _BLANK in name for name in _MARKER.findall(token.content))
         ):
             spans = [(start, start + len(source[start:end].rstrip()))]
         for low, high in spans:

@@ -15,7 +15,7 @@ from semiont_jobs.errors import DeclinedError, DeterministicError, InputError, T
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
 from semiont_jobs.jobs.states import Job
-from semiont_jobs.knowledge.annotations import agent_of
+from semiont_jobs.knowledge.annotations import agent_of, link_body
 from semiont_jobs.knowledge.port import ONLY_CLAIMED, CommitRefusedError, NewResource
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.readers.document import Document
@@ -61,9 +61,11 @@ class Semiont:
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         async def send(session: Session) -> None:
             # Semiont says itself who asked for an annotation, and refuses one that already does.
+            # Its links lead to whole resources: a body has no selector.
             own = [
                 {name: value for name, value in one.items() if name not in ("creator", "wasAttributedTo")}
                 | {"generator": agent_of(session.did)}
+                | ({"body": link_body(one["body"]["source"])} if "selector" in one.get("body", ()) else {})
                 for one in annotations
             ]
             for at in range(0, len(own), BATCH):

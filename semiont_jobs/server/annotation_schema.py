@@ -53,6 +53,9 @@ class LinkBody(WireModel):
     type: Literal["SpecificResource"]
     source: str
     purpose: str
+    selector: list[TextPositionSelector | FragmentSelector] | None = Field(
+        None, description="The passage that a citation leads to, if it was found."
+    )
 
 
 class Agent(WireModel, extra="allow"):

@@ -22,6 +22,7 @@ from semiont_jobs.reviews.comparing import recorded
 from semiont_jobs.reviews.listing import disputes_warning
 from semiont_jobs.reviews.review import OTHER_TYPES, Definitions
 from semiont_jobs.reviews.store import definitions_of
+from semiont_jobs.workflows.citations import cited_in
 from semiont_jobs.workflows.results import edited_since, entry_of, results_in, shortfalls, unread_files
 
 NOTED = ("comment-annotation", "assessment-annotation")
@@ -43,7 +44,7 @@ def gather(
     has_mentions = with_entities and any(one.is_entity for one in reviewed.marks)
     entities = library.entities.of_mentions(resource_id) if has_mentions else {}
     names = {one.id: EntityName(*one[:4]) for one in entities.values()}
-    name = library.resource(resource_id).name
+    name = (resource := library.resource(resource_id)).name
     # A field whose current result is not among the chosen marks would look as if it had no value.
     asked = (one for one in library.results.of(resource_id) if one.current_job in (None, *choice))
     return Annotated(
@@ -57,6 +58,7 @@ def gather(
         entities={place: names[one.id] for place, one in entities.items()},
         unmoved_warning=reviewed.unmoved_warning(name),
         cells=cells_of(reviewed.marks, asked),
+        citations=cited_in(library, resource.project, reviewed.marks),
     )
 
 
@@ -184,7 +186,9 @@ class Export:
             about = functools.partial(self._about, only_mentions=only_mentions)
             documents = recorded(database, documents, form, about, only_mentions=only_mentions)
         types = [name for key, name in self._asked.items() if self._types is None or key in self._types]
-        return export(form, Contents(documents, types, [*attributes], self._has_notes, self._names))
+        return export(
+            form, Contents(documents, types, [*attributes], self._has_notes, self._names, bool(self._cited))
+        )
 
     def _about(self, resource_id: str, *, only_mentions: bool) -> tuple[Definitions, bool]:
         """Return the types that a reviewer of this export goes through, and whether it shows any review."""
@@ -213,10 +217,30 @@ class Export:
     def _is_wanted(self, result: Result) -> bool:
         return self._types is None or result.job_type != REFERENCES or result.key in (*self._types, "")
 
+    @functools.cached_property
+    def _cited(self) -> dict[str, list[tuple[int, int]]]:
+        """The resources that the documents cite, each with the spans of its cited passages."""
+        found = dict[str, set[tuple[int, int]]]()
+        for resource_id, choice in self.choices.items():
+            if any(one.job_type == "generation" for one in self._results[resource_id]):
+                for marked in self._library.reviews.apply(resource_id, choice).marks:
+                    if (cites := marked.cites) and (marked.decision or not self._only_reviewed):
+                        found.setdefault(cites[0], set()).update(filter(None, [cites[1]]))
+        return {resource_id: sorted(spans) for resource_id, spans in found.items()}
+
+    def _with_cited(self, annotated: Annotated) -> Annotated:
+        """Tie the document's citations to the passages of the export's other documents, and the reverse."""
+        citations = {**annotated.citations}
+        for key, one in citations.items():
+            spans = self._cited.get(one.resource_id, [])
+            if one.words and one.resource_id in self.choices and one.span in spans:
+                citations[key] = one._replace(number=spans.index(one.span))
+        return replace(annotated, citations=citations, cited_spans=self._cited.get(annotated.resource_id, ()))
+
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
-            annotated = with_types(annotated, self._types)
+            annotated = self._with_cited(with_types(annotated, self._types))
             annotated = replace(annotated, shortfalls=shortfalls(self._results[resource_id]))
             if self._only_reviewed:
                 marks = [one for one in annotated.marks if one.decision or one.start == one.end]

@@ -9,10 +9,11 @@ from semiont_jobs.exports.writers import Contents, export
 from semiont_jobs.knowledge.annotated import Annotated, FileEntry, Marked, reading_order
 from semiont_jobs.knowledge.annotations import selector_of, span_of
 from semiont_jobs.knowledge.custom import Bounded
-from semiont_jobs.knowledge.port import Catalogue, Exportable
+from semiont_jobs.knowledge.port import Catalogue, Exportable, text_to_work_on
 from semiont_jobs.readers.document import Document
 from semiont_jobs.settings import Settings
 from semiont_jobs.worker.knowledge_base import open_knowledge_base
+from semiont_jobs.workflows.citations import cited_by
 from semiont_jobs.workflows.export import with_types
 
 T = TypeVar("T")
@@ -53,11 +54,12 @@ class OwnExport:
 
     def parts(self, form: str) -> Iterator[str]:
         """Yield the file, a part at a time."""
-        names, has_notes = dict[str, None](), False
+        names, has_notes, has_citations = dict[str, None](), False, False
         for annotated in self.documents() if FORMATS[form].has_columns else ():
             names |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
             has_notes |= any(marked.note for marked in annotated.spans)
-        return export(form, Contents(self.documents(), (), [*names], has_notes))
+            has_citations |= bool(annotated.citations)
+        return export(form, Contents(self.documents(), (), [*names], has_notes, has_citations=has_citations))
 
     def _gather(self, resource_id: str) -> Annotated | None:
         try:
@@ -74,7 +76,13 @@ class OwnExport:
             )
         if document.layout:
             self.warnings.append(f"{resource_id}: without its file, the export has no pictures or rectangles")
-        return Annotated(resource_id, resource_id, document, reading_order(placed), (), None)
+        cited = cited_by(placed, self._source)
+        return Annotated(resource_id, resource_id, document, reading_order(placed), (), None, citations=cited)
+
+    def _source(self, resource_id: str) -> tuple[str, Document] | None:
+        # Only what the user named or the knowledge base lists: nothing else says who may read a resource.
+        is_exported = any(one.resource_id == resource_id for one in self.files)
+        return (resource_id, text_to_work_on(self._own, resource_id)) if is_exported else None
 
 
 def _is_on_its_words(marked: Marked, text: str) -> bool:

@@ -15,12 +15,13 @@ from semiont_jobs.errors import DeclinedError, NotFoundError
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import title_of, without_paths
 from semiont_jobs.exports.html.view import Picture, View, view_of_range
-from semiont_jobs.knowledge.annotated import Annotated
+from semiont_jobs.knowledge.annotated import Annotated, CitedPassage
 from semiont_jobs.library import Library
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.paged.page_text import MAX_PAGES
 from semiont_jobs.readers.paged.reader import source_of
+from semiont_jobs.workflows.citations import cited_in
 from semiont_jobs.workflows.results import remarks
 
 USUAL_TYPES = ("Person", "Location", "Organization")
@@ -81,7 +82,8 @@ def open_part(
     types = {name.casefold(): name for name in asked or USUAL_TYPES}
     for name in types.values():
         palette.colour(name)
-    annotated = Annotated(resource.id, resource.name, document, marks, (), bytes)
+    cited = {key: _linked(one) for key, one in cited_in(library, resource.project, marks).items()}
+    annotated = Annotated(resource.id, resource.name, document, marks, (), bytes, citations=cited)
     view = view_of_range(annotated, palette, start, end, pictures())
     others = {kind.label for kind in view.kinds if kind.style == "name"} - {*types.values()}
     given = [(one.gist.get("review", {}).get("at", ""), one.label) for one in marks if others]
@@ -106,6 +108,11 @@ def picture_of(library: Library, resource: Resource, page: int) -> bytes:
     if not (is_paged and 1 <= page <= _page_count(library, resource.id, resource.media_type)):
         raise NotFoundError("the document has no such page")
     return _drawn(library, resource.id, resource.media_type, page)[0]
+
+
+def _linked(cited: CitedPassage) -> CitedPassage:
+    place = "?at={}&to={}".format(*cited.span) if cited.span else ""
+    return cited._replace(href=f"/documents/{cited.resource_id}{place}") if cited.name else cited
 
 
 def _parts(library: Library, resource: Resource, document: Document) -> list[Part]:

@@ -38,7 +38,7 @@ def job(source, **params):
 )
 def test_markers_become_claims(marked, clean, claims, dropped):
     cited = read_citations(marked, {"a", "b", "a/n"})
-    assert (cited.text, [clean[start:end] for start, end, _ in cited.citations], cited.dropped) == (
+    assert (cited.text, [clean[start:end] for start, end, *_ in cited.citations], cited.dropped) == (
         clean,
         claims,
         dropped,
@@ -69,7 +69,7 @@ def test_code_and_other_brackets_are_left_alone(text):
     ],
 )
 def test_a_claim_is_a_whole_sentence(before, claim):
-    text, [(start, end, _)], _ = read_citations(f"{before}{claim} [[a]]", {"a"})
+    text, [(start, end, *_)], _ = read_citations(f"{before}{claim} [[a]]", {"a"})
     assert (text, text[start:end]) == (before + claim, claim)
 
 
@@ -80,7 +80,9 @@ def test_only_a_fence_round_the_whole_answer_is_stripped():
 
 @pytest.mark.parametrize("media_type", ["text/markdown", "text/plain", PDF])
 def test_a_worker_makes_a_linked_resource_whose_citations_are_annotations(site, model, source, media_type):
-    model.script = lambda call: f"Intro.\n\nShe wrote them in 1843. [[{source}]] She flew. [[res-invented]]"
+    model.script = lambda call: (
+        f'Intro.\n\nShe wrote them in 1843. [[{source} "in 1843"]] She flew. [[res-invented]]'
+    )
     site.worker()
     handle = site.task("generation").delay(job(source, cite=True, outputMediaType=media_type))
     result = handle.get(timeout=60)
@@ -108,6 +110,7 @@ def test_a_worker_makes_a_linked_resource_whose_citations_are_annotations(site, 
         "exact": "She wrote them in 1843.",
     }
     assert citation["body"]["source"] == site.queue.get(handle.id).params["resourceId"] == source
+    assert citation["body"]["selector"] == [{"type": "TextPositionSelector", "start": 29, "end": 36}]
     check_annotation(link)
     check_annotation(citation)
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -85,7 +85,7 @@ class Folder:
             previous = None
             for annotated, following in itertools.pairwise(itertools.chain(documents, [None])):
                 assert annotated
-                view, own = view_of(annotated, self._palette), _link(annotated)
+                view, own = view_of(_with_links(annotated), self._palette), _link(annotated)
                 links = Links(self._home, previous, _link(following) if following else None, self._address)
                 self._written[annotated.resource_id] = Written(annotated.name, own.href, view.kinds)
                 self._count(annotated, view, excerpts)
@@ -197,8 +197,21 @@ class Folder:
 
 
 def _link(annotated: Annotated) -> Link:
-    file = f"{_stem(annotated.name.rpartition('/')[2])}-{annotated.resource_id[-8:]}.html"
-    return Link(title_of(annotated.name), file)
+    return Link(title_of(annotated.name), _page_file(annotated.name, annotated.resource_id))
+
+
+def _page_file(name: str, resource_id: str) -> str:
+    return f"{_stem(name.rpartition('/')[2])}-{resource_id[-8:]}.html"
+
+
+def _with_links(annotated: Annotated) -> Annotated:
+    """Give an address to each cited passage that has a page in the folder."""
+    linked = {
+        key: one._replace(href=f"{quote(_page_file(one.name, one.resource_id))}#m{one.number}")
+        for key, one in annotated.citations.items()
+        if one.number is not None
+    }
+    return replace(annotated, citations={**annotated.citations, **linked})
 
 
 def _file(name: str, key: str, part: int = 0) -> str:

@@ -13,7 +13,7 @@ from semiont_jobs.errors import DeclinedError
 from semiont_jobs.exports.html.blocks import Block, blocks, direction, paragraphs
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.overlaps import badges, stripes
-from semiont_jobs.knowledge.annotated import Annotated, Marked
+from semiont_jobs.knowledge.annotated import Annotated, CitedPassage, Marked
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.layout import Run
 from semiont_jobs.readers.media_types import AS_TYPED
@@ -27,6 +27,8 @@ LANES = 8
 """The most lines under the text. More passages than this at one place share lines."""
 
 _STYLES = {"highlighting": "glow", "commenting": "note", "assessing": "note", "tagging": "rule"}
+_CITED = {"id": "", "motivation": "highlighting", "body": {"purpose": "tagging", "value": "Cited passage"}}
+"""Stands for an annotation where another document's citation leads."""
 _ORDER = ("name", "glow", "note", "rule")
 
 
@@ -56,6 +58,7 @@ class Item:
     fragments: int = 0
     """Its fragments so far. A mark is cut where it crosses another, and at the end of a block."""
     rows: int = 0
+    cited: CitedPassage | None = None
 
 
 class Token(NamedTuple):
@@ -143,7 +146,9 @@ def view_of_range(
 
 
 def _items(annotated: Annotated, palette: Palette) -> list[Item]:
-    spans, text = annotated.spans, annotated.document.text
+    # The cited passages come first, so that other pages know their numbers.
+    spans = [*(Marked(*span, _CITED) for span in annotated.cited_spans), *annotated.spans]
+    text = annotated.document.text
     keys = [(_STYLES.get(marked.motivation, "name"), marked.label) for marked in spans]
     counts = Counter(keys)
     ordered = sorted(counts, key=lambda key: (_ORDER.index(key[0]), -counts[key], key[1]))
@@ -162,6 +167,7 @@ def _items(annotated: Annotated, palette: Palette) -> list[Item]:
             item.lane, busy_until[lane] = lane + 1, max(busy_until[lane], item.marked.end)
         if item.lane or item.marked.remark:
             item.note = next(notes)
+            item.cited = annotated.citations.get(item.marked.id) if annotated.citations else None
     return items
 
 

@@ -181,6 +181,8 @@ WARNINGS = {
     "truncated": "the text is cut off; if it reached the token limit, raise maxTokens (--max-tokens)",
     "sourceTruncated": "the source is too long for one call, so the model saw only its beginning",
     "citationsDropped": "{} of the citations named nothing in the context, or no claim, and were dropped",
+    "citationsUnlocated": "{} of the citations quote no words that were found in their source, so they lead "
+    "to no passage. Check their claims",
     "citationsRefused": "the knowledge base refused {} of the citations",
 }
 

@@ -140,4 +140,5 @@ class GenerationResult(Result):
     source_truncated: bool | None = None
     citations_created: int | None = None
     citations_dropped: int | None = None
+    citations_unlocated: int | None = None
     citations_refused: int | None = None

@@ -102,7 +102,7 @@ def _details(item: Item, text: str) -> JsonObject:
     details = {
         "id": marked.id,
         "quote": item.quote[:300],
-        "remark": marked.remark,
+        "remark": item.cited.where if item.cited else marked.remark,
         "hasType": any(body.get("purpose") == "tagging" for body in marked.bodies),
         "after": review.get("last") or review.get("id", ""),
         "by": review.get("by"),
