@@ -89,13 +89,12 @@ def _quoting(marked: str, citable: Collection[str], *, is_cut: bool) -> Iterator
     at = 0
     while opening := _OPENING.search(marked, at):
         name, at = opening[1], opening.end()
-        end = _end_of_words(marked, at)
         # Without a known id, only the form that was asked for tells a marker from other brackets.
         if name not in citable and not (opening[2] in (" ", ": ") and marked[at : at + 1] in ('"', "“")):
             continue
-        if end:
+        if end := _end_of_words(marked, at):
             words = marked[at:end].removesuffix("]").removesuffix("]").strip()
-        elif is_cut and len(marked) - at < LONGEST_QUOTE:
+        elif is_cut and len(marked) - at < LONGEST_QUOTE and not _is_followed_by_prose(marked[at:]):
             end, words = len(marked), ""
         else:
             words = unclosed[0] if (unclosed := _UNCLOSED.match(marked, at)) else ""
@@ -122,6 +121,13 @@ def _end_of_words(marked: str, start: int) -> int | None:
         depth = max(0, depth - 1)
     # A marker that was left open must not take the claims up to the next one with it.
     return None if likely and _OPENING.search(marked, start, likely) else likely
+
+
+def _is_followed_by_prose(rest: str) -> bool:
+    """Whether a text goes on after a marker's words, although the marker has no closing brackets."""
+    marks = [one.end() for one in re.finditer('["“”„«»「」]', rest)]
+    is_closed = marks and len(marks) % 2 == 0 and rest[marks[-1] :].strip(" .,]")
+    return bool(is_closed or _OPENING.search(rest))
 
 
 def _without_code(marked: str, citable: Collection[str]) -> str:

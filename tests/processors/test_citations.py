@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-import os
+import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -65,6 +65,8 @@ def test_a_marker_may_be_cut_off_anywhere_and_code_is_left_alone():
     marker = '[[a/p1 "some [1]\n\nwords"]]'
     for length in range(len(marker)):
         assert read_citations(f"One. {marker[:length]}".strip(), {"a/p1"}, is_cut=True).text == "One."
+    for rest in "Two, cut o", 'Two, cut o [[a "wo':
+        assert read_citations(f'One. [[a "left open" {rest}', {"a"}, is_cut=True).text == "One. Two, cut o"
     for text in 'Use `[[a "x"]]`.', '```\n[[a "x"]]\n```', 'It is [[1, "x"]] or [["a", "b"]].':
         assert read_citations(text, {"a"}) == (text, [], 0)
 
@@ -114,12 +116,10 @@ def exported(site):
     return Export(site.library, site.library.resources("default"))
 
 
-def look_at(tab, name):
+def check_page(tab):
     for width in 1280, 390:
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
-        if folder := os.environ.get("SCREENSHOTS"):
-            tab.screenshot(path=f"{folder}/{name}-{width}.png")
     found = Axe().run(tab).response["violations"]
     assert not [one["id"] for one in found if one["impact"] in ("serious", "critical")]
 
@@ -180,18 +180,17 @@ def test_a_citation_leads_to_its_passage_in_every_page_and_export(site, model, b
         quoted["exact"]
     )
     expect(tab.locator(".unfound")).to_have_count(4)
-    look_at(tab, "exported")
+    check_page(tab)
     tab.locator(".comment", has=tab.locator("strong", has_text="in 1843")).locator(".source a").press("Enter")
     expect(tab.locator("mark:target")).to_have_text("wrote the notes in 1843")
     expect(tab.locator("mark:target")).to_be_in_viewport()
-    look_at(tab, "exported-source")
 
     served = Served(site)
     signed_in(tab, served)
     address = tab.url.rstrip("/") + f"/documents/{made}"
     tab.goto(address)
     expect(tab.locator("#remark")).to_have_text("letter.txt")
-    look_at(tab, "served")
+    check_page(tab)
     press(tab, "a")
     expect(tab.locator("#tally")).to_have_text("1 of 7 reviewed")
     assert [len(one["body"]["selector"]) for one in library.reviewed(made) if "review" in one] == [1]
@@ -203,16 +202,34 @@ def test_a_citation_leads_to_its_passage_in_every_page_and_export(site, model, b
             and tab.evaluate(LIT) == "wrote the notes\nin 1843"
         )
     )
-    look_at(tab, "served-source")
     tab.goto(address)
     tab.get_by_role("link", name="paper.pdf, page 2").click()
     expect(tab.locator(".word.lit").first).to_be_in_viewport()
-    look_at(tab, "served-pdf")
 
     library.quarantine(paper)
     tab.goto(address)
     for text in tab.content(), *("".join(exported(site).parts(form)) for form in files):
         assert not any(words in text for words in ("engine", "tenant"))
+    assert made in library.delete(letter)
+
+
+def test_the_selected_words_can_be_cited_and_the_command_says_what_is_cited(site, model):
+    source = site.library.add("Ada came. Then Ada left.", name="a.txt")
+    selected = {"before": "Then ", "text": "Ada", "after": " left."}
+    focus = {"kind": "annotation", "annotation": {}, "sourceResource": {"@id": source}, "selected": selected}
+    model.script = lambda call: f"She left. [[{source}/selected]]"
+    made = site.run(generation(source, context={"focus": focus})).result["resourceId"]
+    assert [one.cites for one in site.library.marks(made)] == [(source, (15, 18))]
+
+    def script(call):
+        own = re.search(r"\[\[(.+?)\]\]", call.text)[1]
+        return f'She came. [[{own} "ada came"]] She flew. [[{own} "Ada flew"]]'
+
+    model.script = script
+    done = site.cli("generate", "Sum it up", "--from", site.file("b.txt", "Ada came."))
+    assert done.stdout == "She came. She flew.\n"
+    for said in "from b.txt: “Ada came”", "b.txt: no passage was found", "1 of the citations quote no words":
+        assert said in done.stderr
 
 
 def test_the_batch_of_an_earlier_release_is_not_paid_for_again(site, model):

@@ -68,7 +68,8 @@ def test_all_six_types_run_from_claim_to_completion_with_the_sdks_own_ids(site, 
     ]
     jobs, generation = [ks.queue(ks.add(text), **wish) for wish in wishes], writing(ks, cite=True)
     source = generation["params"]["resourceId"]
-    model.script = lambda call: chatty(call) if call.schema else f"A claim. [[{source}]]"
+    quoted = ks.resources[source]["data"].decode().split()[0]
+    model.script = lambda call: chatty(call) if call.schema else f'A claim. [[{source} "{quoted}"]]'
     processes = [site.worker(), bridge(site), bridge(site)]
     assert [(ended(job), job["claims"]) for job in [*jobs, generation]] == [("complete", 1)] * 6
     assert (
@@ -105,7 +106,14 @@ def test_all_six_types_run_from_claim_to_completion_with_the_sdks_own_ids(site, 
 
     made = generation["result"]["resourceId"]
     assert (ks.resources[made]["data"], marks(ks, generation)[0]["body"]["source"]) == (b"A claim.", made)
-    assert site.queue.get(generation["metadata"]["id"]).result["citationsRefused"] == 1
+    result = site.queue.get(generation["metadata"]["id"]).result
+    assert (result["citationsRefused"], result["citationsUnlocated"]) == (1, 0)
+    *_, commit = (payload for channel, payload in ks.said(generation) if channel == "mark:commit")
+    assert commit["annotations"][0]["body"] == {
+        "type": "SpecificResource",
+        "source": source,
+        "purpose": "linking",
+    }
     everything = "".join(process.output() for process in processes) + str(
         [job.wire() for job in site.queue.list()]
     )
