@@ -87,7 +87,15 @@ def done(targets: tuple[str, ...], by: str | None, project: str) -> None:
     progress = library.reviews.progress(project)
     if count := sum(progress[one.id].disputed for one in named if one.id in progress):
         complain(disputes_warning(count), "warning")
-    click.echo(f"{counted(len(named), 'document')} done")
+    left = [
+        one
+        for one in named
+        if progress.get(one.id) and progress[one.id].open_fields and not progress[one.id].is_done
+    ]
+    for one in left:
+        names = ", ".join(progress[one.id].open_fields)
+        complain(f"{one.name} is not done until somebody chooses the value of {names}", "warning")
+    click.echo(f"{counted(len(named) - len(left), 'document')} done")
 
 
 @reviews.command("agreement")

@@ -4,7 +4,7 @@ from semiont_jobs.reviews.decisions import Decision, decide
 from semiont_jobs.reviews.erasing import erase_names
 from semiont_jobs.reviews.listing import listed, listed_stored
 from semiont_jobs.reviews.progress import Progress
-from semiont_jobs.reviews.review import Review, ReviewConflictError
+from semiont_jobs.reviews.review import Review, ReviewConflictError, ValueNeededError
 from semiont_jobs.reviews.store import Reviews
 from semiont_jobs.reviews.tables import erase_project
 
@@ -14,6 +14,7 @@ __all__ = [
     "Review",
     "ReviewConflictError",
     "Reviews",
+    "ValueNeededError",
     "decide",
     "erase_names",
     "erase_project",

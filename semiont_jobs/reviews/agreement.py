@@ -10,7 +10,7 @@ from semiont_jobs.checkpoint import Range
 from semiont_jobs.documents.results import dropped_types
 from semiont_jobs.documents.rows import Resource, list_resources
 from semiont_jobs.reviews.outcome import Decisions, votes_of
-from semiont_jobs.reviews.review import Definitions, Review
+from semiont_jobs.reviews.review import Definitions, Key, Review
 from semiont_jobs.reviews.store import Reviews, definitions_of, finishes
 from semiont_jobs.wire import JsonObject
 
@@ -18,7 +18,8 @@ HEADINGS = ("Reviewer A", "Reviewer B", "Type", "Documents", "Marks of A", "Mark
 METHOD = (
     "F1 = 2 × matching / (marks of A + marks of B), summed over the documents that both have finished for "
     "the type, under the same definition. Two marks match if their start, end and type are the same; "
-    "attributes are not compared. Each reviewer's marks are those that they accepted, changed or added, "
+    "attributes are not compared. A field's marks match by their value alone. "
+    "Each reviewer's marks are those that they accepted, changed or added, "
     "whichever stands. What a reviewer decided in a dispute after finishing is left out."
 )
 
@@ -50,7 +51,8 @@ class Agreement:
 class _Reading(NamedTuple):
     """One person's own marks on one document, by type, and each time that they finished it."""
 
-    marks: defaultdict[str, set[Range]]
+    marks: defaultdict[str, dict[Key, Range | str]]
+    """What is compared of each mark: its span, or a field's value."""
     finishes: list[Review]
 
     def finish(self, label: str, asked: Definitions) -> Review | None:
@@ -87,9 +89,10 @@ def agreements(reviews: Reviews, project: str) -> tuple[list[Agreement], list[st
                 counted.add((name, a, b, label))
                 row = found.setdefault((a, b, label), Agreement((a, b), names[label]))
                 row.documents += 1
-                row.marks_of_a += len(ours.marks[label])
-                row.marks_of_b += len(theirs.marks[label])
-                row.matching += len(ours.marks[label] & theirs.marks[label])
+                of_a, of_b = {*ours.marks[label].values()}, {*theirs.marks[label].values()}
+                row.marks_of_a += len(of_a)
+                row.marks_of_b += len(of_b)
+                row.matching += len(of_a & of_b)
                 if first.saw_others or second.saw_others:
                     dependent.add(name)
     counts = {
@@ -111,7 +114,7 @@ def _finished(reviews: Reviews, project: str) -> Iterator[Resource]:
 
 
 def _readings(decisions: Decisions, resource_id: str) -> dict[str, _Reading]:
-    readings = defaultdict[str, _Reading](lambda: _Reading(defaultdict(set), []))
+    readings = defaultdict[str, _Reading](lambda: _Reading(defaultdict(dict), []))
     own_finishes = {one.id for one in finishes(decisions, resource_id)}
     for review in decisions.reviews:
         own = readings[review.by]
@@ -120,13 +123,15 @@ def _readings(decisions: Decisions, resource_id: str) -> dict[str, _Reading]:
             if review.version == 1 and review.details:
                 own.marks.clear()
                 for start, end, label, _ in review.details["marks"]:
-                    own.marks[label].add((start, end))
+                    own.marks[label][Key(start, end, label)] = start, end
             if review.version > 1 or review.details or len(readings) == 1:
                 own.finishes.append(review)
         elif not _settles(review, own.finishes, decisions.definitions):
             for key, vote in votes_of(review).items():
-                marks = own.marks[key.label]
-                (marks.add if vote.mark else marks.discard)((key.start, key.end))
+                if vote.mark:
+                    own.marks[key.label][key] = key.note if vote.mark.marked.is_field else key[:2]
+                else:
+                    own.marks[key.label].pop(key, None)
     return {by: one for by, one in readings.items() if one.finishes}
 
 

@@ -76,7 +76,7 @@ def recorded(
 
     try:
         for annotated in documents:
-            marks = (one for one in annotated.spans if one.is_entity or not only_mentions)
+            marks = (one for one in annotated.spans if one.is_entity or not (only_mentions or one.is_field))
             # A start at a time, and with shared labels, so that many marks take little memory.
             starts = (
                 {_place(one): _values(one) for one in some} for _, some in groupby(marks, attrgetter("start"))
@@ -172,9 +172,10 @@ class _Comparison:
         self._done, self._by, self._before, self._after, self._replace = done, done.by, before, after, replace
         unreviewed = draft.unreviewed()
         marks = marks_of(draft.connection, draft.resource_id, None)
-        made = {_place(one): Snapshot.of(one, job) for job, one in marks}
+        made = {_place(one): Snapshot.of(one, job) for job, one in marks if not one.is_field}
         reviewed = (one for review in draft.decisions.reviews for one in review.snapshots)
-        self._known = made | {_place(one.marked): one for one in (*reviewed, *unreviewed)}
+        known = (one for one in (*reviewed, *unreviewed) if not one.marked.is_field)
+        self._known = made | {_place(one.marked): one for one in known}
         self._made, self._unreviewed = {*made}, {one.key for one in unreviewed}
         self._labels = {place[2]: one for place, one in self._known.items()}
         self._own = View()

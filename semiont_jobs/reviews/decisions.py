@@ -8,8 +8,10 @@ from pydantic import ConfigDict, Field, StringConstraints, model_validator
 from semiont_jobs.detection.words import trimmed
 from semiont_jobs.documents.results import dropped_types
 from semiont_jobs.documents.rows import find_resource
+from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.types.entity_types import MAX_ATTRIBUTES
 from semiont_jobs.readers.labelled import Value, check_span
+from semiont_jobs.reviews import cells
 from semiont_jobs.reviews.drafts import Draft, drafting, is_same, located
 from semiont_jobs.reviews.outcome import Decisions
 from semiont_jobs.reviews.review import (
@@ -36,6 +38,9 @@ class Decision(InputModel, WireModel):
     start: int | None = None
     end: int | None = None
     type: Label | None = None
+    """An entity type, a category or a field. A reject with a field's name rejects all its candidates."""
+    value: str | None = Field(None, max_length=10_000)
+    """A field's value, where its words leave a choice. It must be one that they bear out."""
     attributes: dict[Label, Value | None] | None = Field(None, max_length=MAX_ATTRIBUTES)
     """The attributes that change. None removes one."""
     after: str | None = Field(None, max_length=128)
@@ -47,14 +52,18 @@ class Decision(InputModel, WireModel):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        changes = {name: getattr(self, name) for name in ("start", "end", "type", "attributes")}
+        changes = {name: getattr(self, name) for name in ("start", "end", "type", "value", "attributes")}
         given = [name for name, value in changes.items() if value is not None]
+        if self.action == "reject" and given == ["type"] and self.annotation_id is None:
+            if self.after is not None or self.every_mention:
+                raise ValueError("the reject of a whole field takes seen, but no after or everyMention")
+            return self
         if (self.annotation_id is None) != (self.action in ("add", "done")):
             raise ValueError("accept, reject and change need an annotationId, and add and done take none")
         if self.action == "add" and not {"start", "end", "type"} <= {*given}:
             raise ValueError("add needs start, end and type")
         if self.action == "change" and not given:
-            raise ValueError("change needs start, end, type or attributes")
+            raise ValueError("change needs start, end, type, value or attributes")
         if given and self.action not in ("add", "change"):
             raise ValueError(f"{self.action} takes no {given[0]}")
         if self.every_mention and self.action != "add" and {*given} - {"type"}:
@@ -81,6 +90,10 @@ def decide(
         check_seen(decision.seen, before := draft.state)
         if decision.action == "done":
             first, draft.made = _finish(draft, by)
+        elif decision.annotation_id is None and decision.action == "reject":
+            rejections = cells.rejections(draft, decision.type or "", by)
+            draft.made += map(draft.deciding, rejections) if decision.seen else rejections
+            first = draft.made[0]
         else:
             first, is_new = _review(draft, decision, by, is_informed=is_informed)
             if is_new:
@@ -88,6 +101,7 @@ def decide(
             if decision.every_mention:
                 others = _others(draft, decision, first, by)
                 draft.made += map(draft.deciding, others) if decision.seen else others
+            draft.made += _ruled_out(draft, decision, first)
         if not draft.made:
             return Stored([first], False, before, before)
         draft.made[0] = draft.made[0].model_copy(update={"id": review_id or draft.made[0].id})
@@ -95,6 +109,17 @@ def decide(
     if any(not one.replaces and draft.decisions.is_contested(one) for one in draft.made):
         disputed = _disputed(draft.made, Decisions([*draft.decisions.reviews, *draft.made]))
     return Stored(draft.made, True, before, draft.state, disputed)
+
+
+def _ruled_out(draft: Draft, decision: Decision, first: Review) -> Iterator[Review]:
+    """Reject a field's other values. Another person's choice is replaced only by someone who saw it."""
+    said = {one.key for review in draft.made for one in review.snapshots}
+    seen = {one.part_of or one.id for one in draft.decisions.reviews if one.id == decision.after}
+    for review in cells.rivals(draft, first):
+        if (key := review.snapshots[0].key) not in said:
+            last = draft.decisions.last.get(key)
+            is_seen = decision.seen or (last and (last.part_of or last.id) in seen)
+            yield draft.deciding(review) if is_seen else review
 
 
 def _disputed(made: Sequence[Review], decisions: Decisions) -> set[str]:
@@ -105,7 +130,8 @@ def _finish(draft: Draft, by: str) -> tuple[Review, list[Review]]:
     """Return the person's `done`, and what is to be stored: nothing, if they have said it all before."""
     decisions, definitions = draft.decisions, {**draft.definitions, OTHER_TYPES: ""}
     # What was left standing is now this person's word too, which no rerun removes.
-    parts = [new_review("accept", by, new=one) for one in draft.unreviewed()]
+    parts = [new_review("accept", by, new=one) for one in draft.unreviewed() if not one.marked.is_field]
+    parts += cells.at_finish(draft, by)
     dropped = dropped_types(draft.connection, draft.resource_id)
     for key, review in decisions.latest.items():
         is_dropped = key.label in dropped and review.at <= dropped[key.label]
@@ -141,7 +167,12 @@ def _review(draft: Draft, decision: Decision, by: str, *, is_informed: bool) -> 
             else:
                 attributes.pop(name, None)
         label = decision.type or (old.marked.label if old else "")
-        new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
+        if not (field := cells.field_meant(draft, label, old, decision.value)):
+            new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
+        elif decision.attributes or decision.every_mention:
+            raise InputError("a field's value is added or changed without attributes or everyMention")
+        else:
+            new = cells.valued(draft, field, (start, end), decision.value, old, by)
     subject = old or new
     assert subject
     last = decisions.last.get(subject.key)
@@ -180,6 +211,8 @@ def _others(draft: Draft, decision: Decision, first: Review, by: str) -> list[Re
     assert subject
 
     def name(one: Snapshot) -> tuple[str, Sequence[str]]:
+        if one.marked.is_field:
+            return one.key.label, ("", one.key.note)
         return one.key.label, text[one.start : one.end].casefold().split()
 
     if decision.action == "add":

@@ -17,7 +17,7 @@ from semiont_jobs.errors import NotFoundError
 from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.labelled import Value
 from semiont_jobs.reviews.outcome import Decisions
-from semiont_jobs.reviews.review import Key, Review, Snapshot
+from semiont_jobs.reviews.review import Review, Snapshot
 from semiont_jobs.reviews.stamps import state_of
 from semiont_jobs.reviews.store import Reviews, decisions_of, definitions_of, store, with_rulings
 from semiont_jobs.wire import JsonObject
@@ -36,7 +36,7 @@ class Draft:
         self.made: list[Review] = []
         self.state = state_of(connection, resource_id)
         """The document's state, which is the new one once the reviews are stored."""
-        results = results_of(connection, resource_id)
+        self.results = results = results_of(connection, resource_id)
         self.definitions = definitions_of(results)
         """Those under which the person decides."""
         self._choice = current(results)
@@ -46,7 +46,7 @@ class Draft:
         return [
             Snapshot.of(marked, job_id)
             for job_id, marked in marks
-            if marked.start < marked.end and not self.decisions.hides(Key.of(marked))
+            if marked.start < marked.end and not self.decisions.hides_mark(marked)
         ]
 
     def find(self, annotation_id: str) -> Snapshot:

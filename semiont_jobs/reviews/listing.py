@@ -24,6 +24,7 @@ class ReviewedMark(WireModel, extra="allow"):
     start: int
     end: int
     type: str
+    value: str | None = Field(None, description="The value, if the type is a field.")
 
 
 class ListedReview(WireModel, extra="allow"):
@@ -60,6 +61,7 @@ def listed(review: Review, text: str | None = None) -> JsonObject:
         return (
             {"annotationId": marked.annotation.get("id"), "start": marked.start, "end": marked.end}
             | {"type": marked.label}
+            | ({"value": marked.note} if marked.is_field else {})
             | ({"quote": text[marked.start : marked.end]} if text else {})
             | ({"attributes": marked.attributes} if marked.attributes else {})
         )
@@ -137,10 +139,15 @@ def by_mark(found: Iterable[JsonObject]) -> list[JsonObject]:
     )
 
 
+def _in_words(mark: JsonObject) -> str:
+    value = f" = {mark['value']:.60}," if "value" in mark else ""
+    return f"{mark['type']}{value} {mark.get('quote', '')!r:.60} at {mark['start']}"
+
+
 def as_row(review: JsonObject) -> list[str]:
     """Return the cells of a listed review, for a table with the `HEADINGS`."""
     marks = (review[side] for side in ("old", "new") if side in review)
-    what = " → ".join(f"{mark['type']} {mark.get('quote', '')!r:.60} at {mark['start']}" for mark in marks)
+    what = " → ".join(map(_in_words, marks))
     details = review.get("details", {})
     types = " → ".join(details[key] for key in _DETAILS[1:] if key in details)
     what = what or "; ".join(details.get("names", ())) + (f" ({types})" if types else "")

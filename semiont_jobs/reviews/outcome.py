@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.reviews.review import Definitions, Key, Review, Snapshot
 from semiont_jobs.wire import JsonObject
 
@@ -100,6 +101,10 @@ class Decisions:
         for key in sorted(key for key, one in self.confirmed.items() if one.marked.is_entity):
             self._mentions[key.label].append(key)
             self._longest = max(self._longest, key.end - key.start)
+        self._values: defaultdict[tuple[str, str], list[Key]] = defaultdict(list)
+        for key, review in self.latest.items():
+            if key.note and review.snapshots[0].marked.is_field:
+                self._values[key[2:]].append(key)
 
     def _take(self, review: Review, votes: View) -> None:
         thread = self._threads[next(iter(votes))]
@@ -141,6 +146,13 @@ class Decisions:
             one.end > key.start and (key.start, key.end) not in (self.latest[one].beside or ())
             for one in mentions[low:high]
         )
+
+    def hides_mark(self, marked: Marked) -> bool:
+        """Like `hides`. A decision on a field's value also holds for a longer or shorter quote of it."""
+        key = Key.of(marked)
+        if key in self.latest or not marked.is_field:
+            return self.hides(key)
+        return any(one.start < key.end and key.start < one.end for one in self._values.get(key[2:], ()))
 
     def voters(self, key: Key) -> set[str]:
         """Return everybody who has reviewed the mark, under any of its spans and types."""
@@ -193,7 +205,8 @@ def _given(review: Review) -> JsonObject:
     if not (new := review.new):
         return {}
     attributes = {"attributes": new.marked.attributes} if new.values else {}
-    return {"type": new.marked.label, "start": new.start, "end": new.end} | attributes
+    value = {"value": new.marked.note} if new.marked.is_field else {}
+    return {"type": new.marked.label, "start": new.start, "end": new.end} | value | attributes
 
 
 def _threads(votes: Iterable[View]) -> dict[Key, _Thread]:

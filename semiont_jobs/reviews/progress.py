@@ -7,11 +7,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from semiont_jobs.documents.database import Database
+from semiont_jobs.documents.results import FIELDS
 from semiont_jobs.documents.rows import digest, in_batches, insert_missing
 from semiont_jobs.documents.tables import resources, results
 from semiont_jobs.reviews import tables
 
-VERSION = "1"
+VERSION = "2"
 """Raise it when the same reviews and results give another `Progress`."""
 
 _reviews, _resources, _kept = tables.reviews.c, resources.c, tables.progress.c
@@ -26,19 +27,30 @@ class Progress(NamedTuple):
     disputed: int = 0
     outdated: tuple[str, ...] = ()
     """Those of the types left that were reviewed under an earlier definition."""
+    open_fields: tuple[str, ...] = ()
+    """The fields whose cells need a person."""
 
 
 def progress_in(
-    database: Database, project: str, stamps: dict[str, str], work_out: Callable[[str], Progress]
+    database: Database,
+    project: str,
+    stamps: dict[str, str],
+    work_out: Callable[[str, bool], Progress],
+    *,
+    of_fields: bool = False,
 ) -> dict[str, Progress]:
-    """Return the progress of the resources with reviews. `stamps` are those of the reviews, by name."""
+    """Return the progress of the resources with reviews, or with `of_fields` of those with fields.
+
+    `stamps` are those of the reviews, by name. `work_out` is told whether any version has reviews.
+    """
     in_project = _resources.project == project
     has_reviews = sa.exists().where(_reviews.resource_id == _resources.id, ~_reviews.is_undone)
+    has_fields = sa.exists().where(results.c.resource_id == _resources.id, results.c.job_type == FIELDS)
     found = (
         sa.select(_resources.id, _resources.name_digest, _resources.superseded_by)
         .add_columns(_kept.stamp, _kept.progress)
         .outerjoin_from(resources, tables.progress)
-        .where(in_project, has_reviews)
+        .where(in_project, has_fields if of_fields else has_reviews)
     )
     columns = results.c["resource_id", "job_type", "key", "current_job", "current_at", "definition"]
     current = defaultdict[str, list[str]](list)
@@ -50,10 +62,11 @@ def progress_in(
         stamp = digest(VERSION, *reviews, one.superseded_by or "", *sorted(current[one.id]))
         if stamp == one.stamp:
             progress[one.id] = Progress(
-                **one.progress | {key: (*one.progress[key],) for key in ("types_left", "outdated")}
+                **one.progress
+                | {key: (*one.progress[key],) for key in ("types_left", "outdated", "open_fields")}
             )
         else:
-            progress[one.id] = work_out(one.id)
+            progress[one.id] = work_out(one.id, one.name_digest in stamps)
             stale[one.id] = {"resource_id": one.id, "stamp": stamp, "progress": progress[one.id]._asdict()}
     for some in in_batches(sorted(stale)):
         with database.writing() as connection:

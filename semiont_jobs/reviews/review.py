@@ -1,7 +1,7 @@
 """A review, and what a document's reviews make of a model's marks."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
@@ -36,6 +36,14 @@ class ReviewConflictError(InputError):
     def __init__(self, message: str, earlier: "Review | None" = None, code: str = "changed") -> None:
         super().__init__(message)
         self.earlier, self.code = earlier, code
+
+
+class ValueNeededError(InputError):
+    """A person has to say which of several values a field has."""
+
+    def __init__(self, message: str, choices: Sequence[str]) -> None:
+        super().__init__(f"{message}. Give one of these as the value: {', '.join(choices)}")
+        self.choices = choices
 
 
 class Key(NamedTuple):

@@ -14,6 +14,7 @@ from semiont_jobs.documents.results import Choice, Result, current, dropped_type
 from semiont_jobs.documents.rows import find_resource, matches_id
 from semiont_jobs.documents.tables import resources
 from semiont_jobs.errors import DeclinedError, NotFoundError, SkippedError
+from semiont_jobs.fields.cells import cells_of, field_results
 from semiont_jobs.knowledge.annotated import Marked, reading_order
 from semiont_jobs.readers.document import Document
 from semiont_jobs.reviews import tables
@@ -26,7 +27,6 @@ from semiont_jobs.reviews.review import (
     STATES,
     VERDICTS,
     Definitions,
-    Key,
     Review,
     ReviewConflictError,
     check_reviewer,
@@ -98,16 +98,28 @@ class Reviews:
 
     def progress(self, project: str) -> dict[str, Progress]:
         """Return how far the review has come, for each resource that has reviews of its own."""
+        return self._progress_in(project, of_fields=False)
 
-        def work_out(resource_id: str) -> Progress:
+    def with_open_cells(self, project: str) -> set[str]:
+        """Return the resources that have a cell which needs a person."""
+        return {key for key, one in self._progress_in(project, of_fields=True).items() if one.open_fields}
+
+    def _progress_in(self, project: str, *, of_fields: bool) -> dict[str, Progress]:
+        def work_out(resource_id: str, has_reviews: bool) -> Progress:
             try:
-                return self.apply(resource_id, targets=False).progress
+                if has_reviews:
+                    return self.apply(resource_id, targets=False).progress
+                # With no review, the text need not be read.
+                with self.database.reading() as connection:
+                    results = field_results(results_of(connection, resource_id))
+                    marks = [one for _, one in marks_of(connection, resource_id, current(results))]
+                return Progress(open_fields=_open_fields(marks, results, ()))
             except (SkippedError, DeclinedError, NotFoundError):
                 return Progress()
 
         with self.database.reading() as connection:
             stamps = review_stamps(connection, project, None) | {"": rulings_stamp(connection, project)}
-        return progress_in(self.database, project, stamps, work_out)
+        return progress_in(self.database, project, stamps, work_out, of_fields=of_fields)
 
     def results(self, resource_id: str) -> list[Result]:
         with self.database.reading() as connection:
@@ -134,7 +146,7 @@ class Reviews:
                 choice = current(results)
             marks, rejected, makers = dict[str, Marked](), [], dict[str, str | None]()
             for job_id, marked in marks_of(connection, resource_id, choice):
-                if not (decisions.latest and decisions.hides(Key.of(marked))):
+                if not (decisions.latest and decisions.hides_mark(marked)):
                     marks[marked.id], makers[marked.id] = marked, job_id
             dropped = dropped_types(connection, resource_id) if decisions.latest else {}
         for key, review in decisions.latest.items():
@@ -274,7 +286,7 @@ def finishes(decisions: Decisions, resource_id: str) -> list[Review]:
     return [one for one in decisions.reviews if one.action == "done" and one.resource_id == resource_id]
 
 
-def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence[Review]) -> Progress:
+def _progress(marks: Sequence[Marked], results: Sequence[Result], done: Sequence[Review]) -> Progress:
     definitions, disputed = definitions_of(results), 0
     left = {
         one.type.casefold(): one.type
@@ -289,7 +301,32 @@ def _progress(marks: Iterable[Marked], results: Sequence[Result], done: Sequence
         if one.start < one.end and (not review or "outdated" in review):
             left.setdefault(one.label.casefold(), one.label)
     old = tuple(name for label, name in left.items() if label in outdated)
-    return Progress(bool(done and not left), bool(done), (*left.values(),), disputed, old)
+    return Progress(
+        bool(done and not left),
+        bool(done),
+        (*left.values(),),
+        disputed,
+        old,
+        _open_fields(marks, results, done),
+    )
+
+
+def _open_fields(
+    marks: Sequence[Marked], results: Sequence[Result], done: Sequence[Review]
+) -> tuple[str, ...]:
+    """Return the fields with a conflict or a doubtful review, and those with a gap that nobody finished."""
+    if not (results := [one for one in field_results(results) if one.current_job]):
+        return ()
+    marks, definitions = [one for one in marks if one.is_field], definitions_of(results)
+    doubtful = {one.label.casefold() for one in marks if one.review_flags}
+
+    def is_open(name: str, status: str) -> bool:
+        is_gap = status in ("not-read", "unsupported")
+        is_finished = any(one.covers(name, definitions) for one in done)
+        return status == "conflict" or name in doubtful or (is_gap and not is_finished)
+
+    cells = cells_of((one for one in marks if one.decision != "rejected"), results)
+    return tuple(one.field for one in cells if is_open(one.field.casefold(), one.status))
 
 
 def with_rulings(

@@ -22,7 +22,7 @@ from semiont_jobs.errors import (
     StoreUnavailableError,
     classify,
 )
-from semiont_jobs.reviews import ReviewConflictError, listed
+from semiont_jobs.reviews import ReviewConflictError, ValueNeededError, listed
 from semiont_jobs.server.bodies import Json
 from semiont_jobs.wire import JsonObject, describe
 
@@ -85,6 +85,8 @@ def problem_of(error: Exception) -> Problem:
         case ReviewConflictError():
             earlier: JsonObject = {"earlier": listed(error.earlier)} if error.earlier else {}
             return Problem(409, str(error), code=error.code, **earlier)
+        case ValueNeededError():
+            return Problem(422, str(error), code="value-needed", choices=error.choices)
         case EntityChangedError():
             now = {key: one and one._asdict() | {"state": one.state} for key, one in error.changed.items()}
             return Problem(409, str(error), code="changed", entities=now)

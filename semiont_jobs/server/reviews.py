@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from semiont_jobs.documents.results import current
 from semiont_jobs.errors import NotFoundError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.reviews import Decision, Review, decide, listed, listed_stored, listing
@@ -16,6 +17,7 @@ from semiont_jobs.server.idempotency import TurnId
 from semiont_jobs.server.offsets import Utf16
 from semiont_jobs.server.problems import documented
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.cells import ShownCell, shown_cells
 
 router = APIRouter()
 
@@ -56,6 +58,16 @@ def list_annotations(
         limit or len(marks),
         lambda one: utf16.in_units(_positioned(one)) if utf16 else _positioned(one),
     )
+
+
+@router.get("/resources/{resourceId}/fields", response_model=list[ShownCell], responses=documented(409, 413))
+def list_cells(access: Caller, resource: Own, offsets: Offsets = "codepoints") -> Json:
+    """The document's row of the table, as reviewed: a cell for each field, with all its candidates."""
+    library = access.library
+    document, results = library.content(resource.id), library.results.of(resource.id)
+    reviewed = library.reviews.apply(resource.id, current(results), targets=False)
+    cells = [one.wire() for one in shown_cells(document, reviewed, results)]
+    return Json(Utf16(document.text).in_units(cells) if offsets == "utf16" else cells)
 
 
 @router.post(
