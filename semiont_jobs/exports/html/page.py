@@ -40,6 +40,7 @@ def page(annotated: Annotated, view: View | None = None, links: Links | None = N
         title=title,
         view=view or view_of(annotated, Palette()),
         links=links,
+        annotations=len(annotated.spans),
         jobs=[(job.job_type, model_name(job.model), job.usage) for job in annotated.jobs],
         warnings=dict.fromkeys(without_paths(warning, annotated.name, title) for warning in warnings),
     )
