@@ -1,12 +1,19 @@
-"""The types that rules find beside a finder of spans: Email, Phone, IBAN and URL."""
+"""The types that rules find beside a finder of spans: Email, Phone, IBAN, URL, Date and Money."""
 
 import sys
 from collections.abc import Callable, Iterator
 
 import regex
 
-from semiont_jobs.checkpoint import Range, merged, without
+from semiont_jobs.checkpoint import Mark, Range, Value, merged, without
 from semiont_jobs.detection.rules import without_overlaps
+from semiont_jobs.detection.values import Kind, Reading, ValueReader
+
+VALUE = "value"
+"""The attribute that holds a date or an amount as it was worked out."""
+READINGS = "readings"
+"""The attribute that takes its place where the words can be read in several ways."""
+_KINDS: dict[str, Kind] = {"date": "date", "money": "money"}
 
 _EMAIL = (
     r"(?<![\w.%+-]|\w')"
@@ -31,6 +38,30 @@ _REGIONS = {"": ("US", "GB"), "en": ("US", "GB")}
 
 Rule = Callable[[str, str | None], Iterator[Range]]
 """Finds the spans of one type, given the text and its language tag."""
+
+
+def is_built_in(type_name: str) -> bool:
+    return bool(kind_of(type_name) or built_in_rule(type_name))
+
+
+def built_in_marks(type_name: str, text: str, language: str | None) -> list[Mark]:
+    if kind := kind_of(type_name):
+        return [
+            Mark(unit=type_name, start=one.start, end=one.end, attributes=attributes_of(one))
+            for one in ValueReader(text, language).find(kind)
+        ]
+    rule = built_in_rule(type_name)
+    assert rule
+    return [Mark(unit=type_name, start=start, end=end) for start, end in rule(text, language)]
+
+
+def kind_of(type_name: str) -> Kind | None:
+    """The kind of value that a type's mentions have. `DATE` and `MONEY` are a model's own labels."""
+    return None if type_name.isupper() else _KINDS.get(type_name.casefold())
+
+
+def attributes_of(reading: Reading) -> tuple[Value]:
+    return (Value(name=READINGS if len(reading.values) > 1 else VALUE, value=" or ".join(reading.values)),)
 
 
 def built_in_rule(type_name: str) -> Rule | None:

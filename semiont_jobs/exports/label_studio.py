@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from semiont_jobs.exports.html.names import model_name
 from semiont_jobs.knowledge.annotated import Annotated, Marked
 from semiont_jobs.reviews.label_studio import FACT_FIELDS, RENAMED
+from semiont_jobs.reviews.worked_out import is_worked_out
 from semiont_jobs.wire import JsonObject
 
 _ONE_TEXT = {"editable": "true", "maxSubmissions": "1"}
@@ -55,7 +56,8 @@ class Project:
         results = [("label", "labels", "labels", marked.label)]
         for given, one in marked.attributes.items():
             name = RENAMED.get(given, given)
-            if (values := self._choices.setdefault(name, None if "start" in one else set())) is None:
+            is_free = "start" in one or is_worked_out(marked, given)
+            if (values := self._choices.setdefault(name, None if is_free else set())) is None:
                 results.append((name, "textarea", "text", one["value"]))
             else:
                 values.add(one["value"])

@@ -37,7 +37,9 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         known = known_types(model.name)
         unknown = [name for name in entity_types if type_of(name) not in known]
     if unknown:
-        raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {CHOOSING}")
+        is_label = unknown[0] in ("DATE", "MONEY")
+        way_out = f"For the built-in type, write {unknown[0].capitalize()}" if is_label else CHOOSING
+        raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {way_out}")
 
 
 def open_finder(model: ModelName) -> SpanFinder:

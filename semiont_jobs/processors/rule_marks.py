@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from semiont_jobs.checkpoint import Mark, PieceAnswer, Range, Tally
-from semiont_jobs.detection.built_in_rules import built_in_rule
+from semiont_jobs.detection.built_in_rules import built_in_marks
 from semiont_jobs.detection.rules import match_pattern, match_terms
 from semiont_jobs.errors import DeterministicError
 from semiont_jobs.jobs.types.annotation import AnnotationParams
@@ -65,7 +65,5 @@ def _find(one: EntityType | Field, text: str, language: str | None) -> tuple[str
     elif isinstance(one.terms, tuple):
         kind, spans = "terms", match_terms(text, one.terms)
     else:
-        rule = built_in_rule(one.name)
-        assert rule
-        kind, spans = "built-in", [*rule(text, language)]
+        return "built-in", built_in_marks(one.name, text, language)
     return kind, [Mark(unit=one.name, start=start, end=end) for start, end in spans]

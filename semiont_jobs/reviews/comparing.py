@@ -258,7 +258,7 @@ class _Comparison:
         values = mention.attributes or {name: Value(value=one) for name, one in self._after[place].items()}
         attributes = {name: located(self._text, span, one, earlier.get(name)) for name, one in values.items()}
         if old and (old.marked.is_entity or old.key.label == place[2]):
-            return old.changed(self._by, span, label, attributes)
+            return old.changed(self._by, span, label, self._draft.reworked(old, span, label, attributes))
         if alike and not alike.marked.is_entity and not alike.marked.note:
             # A new highlight or tag is no mention.
             fields = {name: one for name, one in alike.annotation.items() if name in ("motivation", "body")}

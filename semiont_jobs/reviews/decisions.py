@@ -167,6 +167,7 @@ def _review(draft: Draft, decision: Decision, by: str, *, is_informed: bool) -> 
             else:
                 attributes.pop(name, None)
         label = decision.type or (old.marked.label if old else "")
+        attributes = draft.reworked(old, (start, end), label, attributes) if old else attributes
         if not (field := cells.field_meant(draft, label, old, decision.value)):
             new = (old.changed if old else Snapshot.added)(by, (start, end), label, attributes)
         elif decision.attributes or decision.every_mention:

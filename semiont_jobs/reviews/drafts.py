@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from semiont_jobs.checkpoint import Range
 from semiont_jobs.detection.attributes import resolve
 from semiont_jobs.detection.candidates import Quote
+from semiont_jobs.detection.values import ValueReader
 from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.projects import open_project
 from semiont_jobs.documents.results import current, results_of
@@ -20,6 +21,7 @@ from semiont_jobs.reviews.outcome import Decisions
 from semiont_jobs.reviews.review import Review, Snapshot
 from semiont_jobs.reviews.stamps import state_of
 from semiont_jobs.reviews.store import Reviews, decisions_of, definitions_of, store, with_rulings
+from semiont_jobs.reviews.worked_out import reworked
 from semiont_jobs.wire import JsonObject
 
 _marks = annotations.c
@@ -40,6 +42,7 @@ class Draft:
         self.definitions = definitions_of(results)
         """Those under which the person decides."""
         self._choice = current(results)
+        self._values = ValueReader(self.text, None)
 
     def unreviewed(self, *where: sa.ColumnElement[bool]) -> list[Snapshot]:
         marks = marks_of(self.connection, self.resource_id, self._choice, *where)
@@ -71,6 +74,10 @@ class Draft:
         stands = filter(None, (decisions.latest.get(one.key) for one in review.snapshots))
         is_needed = decisions.is_contested(review) or any(map(decisions.is_outdated, stands))
         return review.model_copy(update={"replaces": True}) if is_needed else review
+
+    def reworked(self, old: Snapshot, span: Range, label: str, attributes: JsonObject) -> JsonObject:
+        """Return the attributes of a changed mention, in which no worked-out value is stale."""
+        return reworked(self.text, self._values, old.marked, span, label, attributes)
 
     def beside(self, new: Snapshot, old: Snapshot | None) -> tuple[Range, ...] | None:
         overlapping = self.unreviewed(_marks.span_start < new.end, _marks.span_end > new.start)

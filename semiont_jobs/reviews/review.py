@@ -11,6 +11,7 @@ from semiont_jobs.errors import InputError
 from semiont_jobs.knowledge.annotated import Marked
 from semiont_jobs.knowledge.annotations import agent_of, annotate_span, attribute_body, textual_body
 from semiont_jobs.readers.document import Document
+from semiont_jobs.reviews.worked_out import is_worked_out
 from semiont_jobs.wire import JsonObject, Time, WireModel
 
 Action = Literal["accept", "reject", "change", "add", "done", "merge", "split", "reject-name", "retype-name"]
@@ -109,9 +110,12 @@ class Snapshot(WireModel):
     def changed(
         self, by: str, span: Range, label: str, attributes: Mapping[str, JsonObject] | None = None
     ) -> Self:
-        """Return a copy with another span, type or attributes. None keeps the attributes."""
+        """Return a copy with another span, type or attributes. None keeps those that still hold."""
         marked, fields = self.marked, dict(self.annotation)
-        attributes = marked.attributes if attributes is None else attributes
+        if attributes is None:
+            is_retyped = label.casefold() != marked.label.casefold()
+            own = marked.attributes.items()
+            attributes = {name: one for name, one in own if not (is_retyped and is_worked_out(marked, name))}
         if label != marked.label or attributes != marked.attributes:
             bodies = [one for one in marked.bodies if "attribute" not in one]
             if not any(one.get("purpose") == "tagging" for one in bodies):

@@ -154,6 +154,8 @@ def test_what_it_cannot_do_is_refused(german):
         InputError, match="not know 'Date', only Location, Miscellaneous, Organization, Person"
     ):
         check_ability(german, ["Date"])
+    with pytest.raises(InputError, match="For the built-in type, write Money"):
+        check_ability(german, ["MONEY"])
     with pytest.raises(InputError, match="needs a language model"):
         check_ability(german, None)
     with pytest.raises(InputError, match="cannot be the embedder"):

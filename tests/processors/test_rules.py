@@ -1,3 +1,4 @@
+import csv
 import json
 import time
 
@@ -73,3 +74,49 @@ def test_a_pattern_is_not_stopped_for_the_time_that_other_jobs_take(site):
         site.file(f"docs/{number}.txt", f"{line * lines}Ada {number}")
     site.file("types.toml", f"[Slow]\npattern = '{slow}'")
     assert len(site.cli_json("annotate", "docs", "--entities", "@types.toml")) == 4
+
+
+def test_dates_and_amounts_need_no_model_and_keep_a_true_value_through_reviews(site):
+    text = "On 3 May 2020 Ada paid €5 million, due 03/04/2021, and 06/07/2021 or 1 June 2022 to April 2023."
+    site.configure(model="local:dslim/bert-base-NER")
+    site.cli("annotate", site.file("a.txt", text), "--entities", "Date,Money")
+
+    def rows():
+        table = csv.DictReader(site.cli("export", "--format", "csv").stdout.lstrip("\ufeff").splitlines())
+        return [(one["quote"], one["value"], one.get("readings", "")) for one in table]
+
+    assert rows() == [
+        ("3 May 2020", "2020-05-03", ""),
+        ("€5 million", "5000000 EUR", ""),
+        ("03/04/2021", "", "2021-03-04 or 2021-04-03"),
+        ("06/07/2021", "", "2021-06-07 or 2021-07-06"),
+        ("1 June 2022", "2022-06-01", ""),
+        ("April 2023", "2023-04", ""),
+    ]
+    assert "<Choices" not in site.cli("export", "--format", "label-studio-config").stdout
+
+    def span(quote):
+        return {"start": text.index(quote), "end": text.index(quote) + len(quote)}
+
+    library = site.library
+    [resource_id] = (one.id for one in library.resources())
+    ids = {one["target"]["selector"][-1]["exact"]: one["id"] for one in library.annotations(resource_id)}
+    for quote, change in {
+        "3 May 2020": span("May 2020"),
+        "€5 million": span("paid €5 million"),
+        "03/04/2021": {"attributes": {"value": "2021-04-03"}},
+        "06/07/2021": span("and"),
+        "April 2023": {"type": "Person"},
+    }.items():
+        library.review(resource_id, "change", by="ada", annotation_id=ids[quote], **change)
+    exported = json.loads(site.cli("export", "--format", "jsonl").stdout)
+    exported["entities"][4]["start"] += 2
+    site.cli("import", site.file("back.jsonl", json.dumps(exported)), "--by", "ada")
+    assert rows() == [
+        ("May 2020", "2020-05", ""),
+        ("paid €5 million", "5000000 EUR", ""),
+        ("03/04/2021", "2021-04-03", ""),
+        ("and", "", ""),
+        ("June 2022", "2022-06", ""),
+        ("April 2023", "", ""),
+    ]

@@ -24,6 +24,8 @@ _AS_MONEY = regex.compile(r"\d[.,\s]\d{3}|[1-9]\d*[.,]\d\d$|\d\s\p{L}")
 _CENTS = regex.compile(rf"(?i){GAP}(?:cents?|centimes?|centavos?|céntimos?|pence)\b")
 _AND = regex.compile(rf"(?i),?{GAP}(?:(?:and|und|et|con|y|e){GAP})?")
 _RUNS_ON = regex.compile(rf"{WORD}|[/:]\d| \d{{3}}(?![\d%]|[.,]\d{{3}})| ?[¼-¾]| \d/\d\b")
+_CENTS_FOLLOW = regex.compile(r"\d|(?<=\p{Ll}) \d\d(?![.,]?\d| ?[\p{L}%\p{Sc}])")
+"""As in "5€50" and "5 Euro 50", which are not read."""
 _RUNS_BACK = regex.compile(rf"(?<={WORD}|\d[/:]|(?<![\d.,])\d{{1,3}} (?=\d{{3}}\b))")
 _MINUS_BEFORE = regex.compile(rf"(?<={MINUS})")
 _CONVERSION = regex.compile(r"(?<=\d[\p{L} ]{0,12}\([\p{L} .~]{0,16})[^()]{0,20}\d")
@@ -104,7 +106,9 @@ def find_amounts(text: str, conventions: Conventions, numbers: Sequence[Number])
         if not (sign := after or before):
             continue
         start, end = before.start if before else number.start, after.end if after else number.end
-        if (not after and _RUNS_ON.match(text, end)) or (not before and _RUNS_BACK.match(text, start)):
+        if (_CENTS_FOLLOW if after else _RUNS_ON).match(text, end) or (
+            not before and _RUNS_BACK.match(text, start)
+        ):
             continue
         hundredths, is_negative = Decimal(sign.hundredths), number.values[0] < 0
         if after and at + 1 < len(numbers) and _AND.fullmatch(text, end, (rest := numbers[at + 1]).start):

@@ -34,7 +34,7 @@ _MORE_MONTHS = {"sept": 9, "jänner": 1, "feber": 2, "mrz": 3, "maerz": 3, "seti
 _MORE_SCALES = {
     "hundred": 2, "thousands": 3, "millions": 6, "billions": 9, "lakh": 5, "lakhs": 5, "crore": 7,
     "mm": 6, "mn": 6, "mln": 6, "mio": 6, "bn": 9, "bln": 9, "tn": 12, "cr": 7, "百": 2, "千": 3, "천": 3,
-    "crores": 7, "萬": 4, "億": 8,
+    "crores": 7, "tsd": 3, "mds": 9, "mill": 6, "萬": 4, "億": 8,
 }  # fmt: skip
 
 
@@ -104,7 +104,13 @@ class Conventions:
             for word, power in _scales(Locale(code)):
                 if len(word) > 2 or not word.isascii():
                     found[word].add(power)
-        known = _MORE_SCALES | dict(_scales(Locale("en"))) | dict(_scales(self.locale))
+        known = _MORE_SCALES | dict(_scales(Locale("en")))
+        if self.language == "en":
+            known["mil"] = 6
+        else:
+            # In German, 5 T€ are thousands.
+            del known["t"]
+        known |= _scales(self.locale) if self.language else ()
         return found | {word: {power} for word, power in known.items()}
 
     @cached_property

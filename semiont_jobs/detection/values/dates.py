@@ -16,6 +16,7 @@ PIVOT = 50
 _START = rf"(?<!{WORD}|\d[.,:/]|\p{{Sc}})"
 _END = rf"(?!{WORD}|[.,:]\d|%)"
 _DAY = r"(?P<day>\d{1,2})(?: ?(?:st|nd|rd|th)\b|er|\.?[º°]|-?го|-?е|ste|de|e)?"
+_ENCLOSED_DAY = rf"(?:[(\[«]{_DAY}[)\]»]|{_DAY})"
 _MONTH = r"(?P<month>\p{L}[\p{L}\p{M}]{1,19}+)"
 _YEAR = rf"(?P<year>\d{{4}})(?:(?=г\b)|{_END})"
 _OF = rf"(?:day{GAP}of|day|of|de)\s{GAP}"
@@ -26,10 +27,10 @@ _SPELLED = [
     regex.compile(pattern, regex.IGNORECASE)
     for pattern in (
         r"(?<!\d)(?P<year>\d{4}) ?[年년]\s?(?P<month>\d{1,2}) ?[月월](?:\s?(?P<day>\d{1,2}) ?[日일号])?",
-        rf"(?<!{WORD}|{WORD}[./]|\p{{L}}-|(?<!\d-\d\d)\d-)"
+        rf"(?:(?<=\d{{4}}-\d\d-\d\d[-/])|(?<!{WORD}[-./]?))"
         rf"(?P<year>\d{{4}})(?P<by>[-/.‑]|\. )(?P<month>\d\d?)(?P=by)"
         rf"(?P<day>\d\d?)(?:(?=T\d)|(?!{WORD}|(?P=by)\d(?!\d{{3}}-)))",
-        rf"{_START}{_DAY}(?:{GAP}{_OF}|\.?{_SAME_PARAGRAPH}(?:d[’'])?){_MONTH}{_IN_YEAR}",
+        rf"{_START}{_ENCLOSED_DAY}(?:{GAP}{_OF}|\.?{_SAME_PARAGRAPH}(?:d[’'])?){_MONTH}{_IN_YEAR}",
         rf"{_START}{_DAY}(?P<by>[-/]|){_MONTH}(?:(?P=by)| ['’])(?P<year>\d{{4}}|\d\d){_END}",
         rf"{_START}{_DAY} {_MONTH}\.? ['’](?P<year>\d\d){_END}",
         rf"\b{_MONTH}\.?{GAP}(?:the\s|-)?{_DAY}(?!\d)(?:-{_YEAR}|{_IN_YEAR})",
@@ -43,7 +44,7 @@ _SPELLED = [
 """The forms that say which part is the month. Of two that overlap, the earlier in this list wins."""
 _NUMERIC = regex.compile(
     rf"(?<!{WORD})(?P<first>\d\d?)(?P<by>[-/.]|\. | / )(?P<second>\d\d?)(?P=by)(?P<year>\d{{4}}|\d\d)"
-    rf"(?<!{WORD}(?P=by)\d+(?P=by)\d+(?P=by)\d+)(?:(?=г\b)|(?!{WORD}|(?P=by)\d|%))"
+    rf"(?<!{WORD}(?P=by)\d+(?P=by)\d+(?P=by)\d+)(?:(?=г\b)|(?!{WORD}|(?P=by)\d|%| ?[mµ]?g\b))"
 )
 _PARTIAL = [
     regex.compile(rf"(?<!{WORD}|{WORD}[-–/.,:]|\p{{Sc}} ?){pattern}(?!{WORD}|[-–/.,:]\d|%| ?\p{{Sc}})")
@@ -58,7 +59,7 @@ _WORDED_DAY = regex.compile(
 )
 _LABEL = regex.compile(
     r"(?i)(?<=(?:§|#|\b(?:v|ver|version|release|build|sections?|clause|article|abschnitt|ziffer|kapitel|no|nr"
-    r"|tel|phone|fax|code))[.:]{0,2} {0,2})"
+    r"|tel|phone|fax|code|exhibit|page|table|figure))[.:]{0,2} {0,2})"
 )
 """What comes before figures that only look like a date."""
 _ALSO_WORDS = frozenset({"may", "march", "mar", "august", "set", "out", "ago", "sept", "mars"})
@@ -104,8 +105,10 @@ def _spelled(text: str, conventions: Conventions) -> Iterator[Reading]:
         for match in pattern.finditer(text, overlapped=True):
             start, name = match.start(), match["month"]
             day, year = match.groupdict().get("day"), match.groupdict().get("year")
+            if text[start].isdecimal() and _LABEL.match(text, start):
+                continue
             if name.isdecimal():
-                if not _LABEL.match(text, start) and (value := _iso(year or "", name, day)):
+                if value := _iso(year or "", name, day):
                     yield Reading(start, match.end(), (value,))
                 continue
             month = conventions.months.get(name.lower())

@@ -16,7 +16,7 @@ _NOT_WHOLE_BEFORE = regex.compile(
 )
 _NOT_WHOLE_AFTER = regex.compile(
     r"(?i)\s(?:and (?:a|one|three)[ -](?:half|third|quarter)|half|thirds?|quarters|fourths?|fifths?|tenths?"
-    r"|et demie?|y medi[oa]|another)\b"
+    r"|et demie?|y medi[oa]|another|dozen)\b"
 )
 _NEEDS_A_COUNT = regex.compile(r"(?i)hundred|thousand|[mb]il+[ij]?[oaóõh]|trillion")
 _ARTICLE = regex.compile(r"(?i)(?<=\b(an?|eine[mnr]?|een|en)\s)")

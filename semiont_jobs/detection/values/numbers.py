@@ -16,9 +16,11 @@ MINUS = rf"(?<!{WORD}|[-–)%]|[\d%] )[-−–]"
 
 _SPACED = r"[1-9]\d{0,2}(?:[%s]\d{3}(?!\d)){1,8}+(?:[.,]\d++)?"
 _FIGURE = r"\d++(?:[.,·'’٫٬]\d++)*+|(?<![\w.)\]])\.\d++"
+_PAIR = r"(?<![\d\p{Sc}] ?)[1-9]\d{0,2} (?P<tail>\d{3})(?= \p{Ll})"
+"""In English, "2 150 patients" may be one number, or follow the word "Table"."""
 _NARROW = "\u00a0\u2009\u202f"
 _FIGURES = {
-    has_spaces: regex.compile(rf"{_SPACED % (_NARROW + ' ' * has_spaces)}|{_FIGURE}")
+    has_spaces: regex.compile(rf"{_SPACED % (_NARROW + ' ' * has_spaces)}|{_PAIR}|{_FIGURE}")
     for has_spaces in (False, True)
 }
 _GROUPED_BY_SPACES = regex.compile(r"\d 0\d\d(?![\d-])(?<=(?<![\d.,-])[1-9]\d{0,2} \d{3})")
@@ -39,14 +41,18 @@ _SCALE = regex.compile(
 )
 _MINUS_BEFORE = regex.compile(rf"(?<={MINUS})|(?<=\b[A-Z]{{3}}-)(?=[\d'’]+\.\d\d)")
 _JOINED_BEFORE = regex.compile(
-    rf"(?<={WORD}|\p{{L}}[-‑]|{WORD}[/_]|\d[:⁄]|\^-?|\d-\d+-|\d-(?=\d+-\d)|[#§+] ?\(?|\d ?[×x] ?(?=10))"
+    rf"(?<={WORD}|\p{{L}}[-‑]|{WORD}[/_]|\d[:⁄]|\^-?|\d-\d+-|\d-(?=\d+-\d)|[#§] ?|\d ?[×x] ?(?=10))"
 )
 _JOINED_AFTER = regex.compile(
     rf"(?!(?:[mkµμ]?g|[kcmnµμ]m|m[lLs]|[kMG](?:B|Hz|Wh?)|min|h|x)\b){WORD}"
     r"|[/:⁄]\d|-\d+-\d|-\p{Lu}\b|\^|[⁰¹²³⁴-⁹⁻]| ?[¼-¾⅐-⅞]| \d/\d\b| ?[×x] ?10(?:\b|[⁰¹²³⁴-⁹])"
+    r"| (?:[MKB]|dozen)\b"
 )
+_MILS = ("mil", "mill")
+"""In English these are millions only beside a currency."""
+_PHONE = regex.compile(r"\+\d{1,3}(?:[ -]\(?\d{2,4}\)?){3,5}|\(\d{3}\) ?\d{3}-\d{4}")
 _UP_TO = regex.compile(r"(?i) ?(?:[-–—]|to|and|or|bis|und|à|et|a|y) ?(?:\p{Lu}{0,3}\p{Sc}|\p{Lu}{3} )?")
-_OPENS = regex.compile(rf"{GAP}\(")
+_OPENS, _CLOSES = regex.compile(rf"{GAP}\({GAP}"), regex.compile(rf"{GAP}\)")
 
 
 class Number(NamedTuple):
@@ -63,6 +69,8 @@ def find_numbers(text: str, conventions: Conventions, dates: Iterable[Reading]) 
     taken = bytearray(len(text))
     for date in dates:
         claim(taken, date.start, date.end)
+    for phone in _PHONE.finditer(text):
+        claim(taken, *phone.span())
     found = [one for one in _figures(text, conventions) if claim(taken, one.start, one.end)]
     for start, end, value in cardinals(text, conventions.language):
         # In most languages the word for 1 is also the article.
@@ -86,9 +94,9 @@ def without_repeats(text: str, readings: Iterable[Reading]) -> list[Reading]:
             found
             and (shared := tuple(value for value in one.values if value in found[-1].values))
             and _OPENS.fullmatch(text, found[-1].end, one.start)
-            and text.startswith(")", one.end)
+            and (closed := _CLOSES.match(text, one.end))
         ):
-            one = Reading(found.pop().start, one.end + 1, shared)
+            one = Reading(found.pop().start, closed.end(), shared)
         found.append(one)
     return found
 
@@ -109,7 +117,10 @@ def _figures(text: str, conventions: Conventions) -> Iterator[Number]:
         usual = {value for sign, value in read.items() if sign in signs}
         if not (values := usual or set(read.values())):
             continue
-        if _MINUS_BEFORE.match(text, start):
+        if match["tail"]:
+            values.add(Decimal(match["tail"]))
+        # A page may be numbered -2-.
+        if _MINUS_BEFORE.match(text, start) and not text.startswith("-", end):
             start, values = start - 1, {-value for value in values}
         one = _scaled(text, Number(start, end, tuple(sorted(values))), conventions)
         # In English, "1,5" is two references.
@@ -125,7 +136,7 @@ def _scaled(text: str, one: Number, conventions: Conventions) -> Number:
         powers := conventions.scales.get(match["word"].lower())
     ):
         word, touches = match["word"], match.start("word") == one.end
-        is_short = len(word) <= 2 and word.isascii()
+        is_short = (len(word) <= 2 and word.isascii()) or (conventions.language == "en" and word in _MILS)
         # "5 m" is a length, and the T of "$5 T-shirt" is no scale.
         if min(powers) <= last or (is_short and not touches and not _is_scale_apart(text, match)):
             break
@@ -138,7 +149,7 @@ def _scaled(text: str, one: Number, conventions: Conventions) -> Number:
 
 
 def _is_scale_apart(text: str, match: regex.Match[str]) -> bool:
-    if "\n" in match[0] or regex.match(r"[-/&.]\p{L}", text, pos=match.end()):
+    if "\n" in match[0] or regex.match(r"[-/&.]\p{L}|(?<=[a-z])(?<!\([^()]{0,40})\)", text, pos=match.end()):
         return False
     is_amount = regex.match(r"(?<=(?:\p{Sc}|\b\p{Lu}{3}|Rs\.?) ?[\d.,]{1,27})", text, pos=match.start())
     return bool(
@@ -152,10 +163,11 @@ def _joined(text: str, numbers: list[Number]) -> list[Number]:
     for one in numbers:
         if found and one.start - (last := found[-1]).end < 12:
             between = text[last.end : one.start]
+            is_part = one.power or (last.power == 3 and one.values[0] >= 100 and text[last.end - 2].isalpha())
             is_rest = last.power > one.power and 0 < one.values[-1] < 10**last.power
             if (
                 is_rest
-                and (not between or (between == " " and one.power))
+                and (not between or (between == " " and is_part))
                 and len(last.values + one.values) == 2
             ):
                 total = last.values[0] + one.values[0].copy_sign(last.values[0])

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, field_serializer, field_validator, model_validator
 
-from semiont_jobs.detection.built_in_rules import built_in_rule
+from semiont_jobs.detection.built_in_rules import is_built_in
 from semiont_jobs.jobs.types.common import (
     MAX_UNITS,
     Definition,
@@ -134,7 +134,7 @@ class ReferenceParams(AnnotationParams):
         return tuple(
             one.name
             for one in self.definitions
-            if not (one.has_rule or (finds_spans and built_in_rule(one.name) and not one.attributes))
+            if not (one.has_rule or (finds_spans and is_built_in(one.name) and not one.attributes))
         )
 
 

@@ -41,5 +41,7 @@ def home(request: Request, access: Caller, name: str = "", show: str = "", page:
         name=name,
         show=show,
         seen_at=seen_at.isoformat(),
-        types=[*dict.fromkeys([*USUAL_TYPES, *(name for row in rows for name in row.types)])][:12],
+        types=[
+            *dict.fromkeys([*USUAL_TYPES, "Date", "Money", *(name for row in rows for name in row.types)])
+        ][:12],
     )
