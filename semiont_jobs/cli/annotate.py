@@ -1,16 +1,26 @@
 """The commands `annotate` and `add`."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, complain_once, counted, one_line, print_parts, print_table
+from semiont_jobs.cli.output import (
+    complain,
+    complain_once,
+    counted,
+    one_line,
+    print_parts,
+    print_table,
+    shortened,
+)
 from semiont_jobs.errors import SkippedError
 
 if TYPE_CHECKING:
+    from semiont_jobs.exports.table import TableCell
     from semiont_jobs.knowledge.annotated import Annotated
 
 FEW = 5
@@ -34,6 +44,7 @@ def add(file: tuple[str, ...], project: str, **given: Any) -> int:
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.entities
+@options.fields
 @click.option("--highlights", is_flag=True, help="Mark what a reader should not miss.")
 @click.option("--comments", is_flag=True, help="Comment where a reader needs background.")
 @click.option("--assessments", is_flag=True, help="Say how well the claims hold up.")
@@ -61,6 +72,8 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     from semiont_jobs.cli.annotate_params import params_by_job_type
     from semiont_jobs.cli.files import add_files, close_account
     from semiont_jobs.cli.running import Runner, point_to_calls
+    from semiont_jobs.documents.results import FIELDS
+    from semiont_jobs.exports.table import row_of
     from semiont_jobs.exports.writers import as_stored
     from semiont_jobs.exports.writing import check_pages, has_pages
     from semiont_jobs.workflows.export import gather
@@ -110,8 +123,17 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
     if as_json:
         print_parts(as_stored(gathered()))
     else:
+        statuses = {one["name"]: Counter[str]() for one in wanted.get(FIELDS, {}).get("fields", ())}
         for one in gathered():
-            _print(account.names[one.resource_id], one, in_full=len(account.names) <= FEW)
+            path, row, is_few = account.names[one.resource_id], row_of(one), len(account.names) <= FEW
+            if wanted.keys() != {FIELDS}:
+                _print(path, one, in_full=is_few)
+            if statuses and is_few:
+                _print_cells(path, [*map(row.cell, statuses)])
+            for name, counts in statuses.items():
+                counts[row.cell(name).status] += 1
+        if statuses and len(account.names) > FEW:
+            _print_statuses(statuses, sum(not one.is_hidden for one in account.entries()))
     if html:
         if written := write_run(Path(html), library, project, account, ended, several=several):
             complain(f"wrote {written}", "note")
@@ -125,7 +147,7 @@ def annotate(paths: tuple[str, ...], html: str | None, as_json: bool, project: s
 
 
 def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
-    spans, document = annotated.spans, annotated.document
+    spans, document = [one for one in annotated.spans if not one.is_field], annotated.document
     click.echo(f"{one_line(path)}: {counted(len(spans), 'annotation')}")
     if not (in_full and spans):
         return
@@ -134,7 +156,7 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
         [
             *((document.place_at(marked.start) or place)[1:] if place else [marked.start, marked.end]),
             marked.label,
-            _shortened(document.text[marked.start : marked.end]),
+            shortened(document.text[marked.start : marked.end]),
             *([marked.remark] if has_notes else []),
         ]
         for marked in spans
@@ -143,5 +165,22 @@ def _print(path: str, annotated: "Annotated", *, in_full: bool) -> None:
     print_table([*where, "Type", "Text", *["Note"] * has_notes], rows)
 
 
-def _shortened(quote: str) -> str:
-    return quote if len(quote) <= 80 else f"{quote[:79]}…"
+def _print_cells(path: str, cells: list["TableCell"]) -> None:
+    found = sum(one.status == "found" for one in cells)
+    click.echo(f"{one_line(path)}: {found:,} of {counted(len(cells), 'field')} found")
+    rows = (
+        [cell.field, cell.status, *map(shortened, said)]
+        for cell in cells
+        for said in [(one.value, one.words) for one in cell.evidence] or [("", "")]
+    )
+    print_table(["Field", "Status", "Value", "Quote"], rows)
+
+
+def _print_statuses(statuses: Mapping[str, Counter[str]], files: int) -> None:
+    """Print how many files have each status. One that gave no result counts as not read."""
+    read = ("found", "not-stated", "conflict", "unsupported")
+    counts = {name: [own[one] for one in read] for name, own in statuses.items()}
+    print_table(
+        ["Field", *read, "not-read"], ([name, *own, files - sum(own)] for name, own in counts.items())
+    )
+    complain("for the values, run `semiont-jobs export --format table -o table.xlsx` on this project", "note")

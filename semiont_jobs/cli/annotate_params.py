@@ -8,8 +8,10 @@ import click
 from pydantic import ValidationError
 
 from semiont_jobs.cli.output import complain_once
+from semiont_jobs.documents.results import FIELDS
 from semiont_jobs.jobs.types.annotation import AssessmentTone, CommentTone, ReferenceParams
-from semiont_jobs.readers.definitions import read_definitions, read_examples, read_schema
+from semiont_jobs.jobs.types.fields import Field
+from semiont_jobs.readers.definitions import read_definitions, read_examples, read_fields, read_schema
 from semiont_jobs.wire import JsonObject
 
 
@@ -20,6 +22,7 @@ def params_by_job_type(
     instructions: str | None,
     language: str | None,
     source_language: str | None,
+    fields: str | None = None,
     examples: Path | None = None,
     economy: bool = False,
     keep_calls: bool = False,
@@ -42,6 +45,12 @@ def params_by_job_type(
             "includeDescriptiveReferences": descriptive,
             "economy": economy,
         } | ({"examples": _examples(examples, types)} if examples else {})
+    if fields is not None:
+        defined, from_file = fields_in(fields)
+        jobs[FIELDS] = {
+            "fields": [one.wire() for one in defined],
+            "instructions": " ".join(filter(None, [from_file, instructions])) or None,
+        }
     if highlights:
         jobs["highlight-annotation"] = {"density": density}
     for job_type, known in ("comment-annotation", comment_tones), ("assessment-annotation", assessment_tones):
@@ -56,7 +65,7 @@ def params_by_job_type(
 
     if not jobs:
         raise click.UsageError(
-            "say what to mark: --entities, --highlights, --comments, --assessments or --tags"
+            "say what to mark: --entities, --fields, --highlights, --comments, --assessments or --tags"
         )
     known_tones, has_density = comment_tones + assessment_tones, highlights or comments or assessments
     if unknown := [word for word in tones if word not in known_tones]:
@@ -74,6 +83,15 @@ def params_by_job_type(
     shared = {"instructions": instructions, "language": language, "sourceLanguage": source_language}
     kept = {"keepCalls": True} if keep_calls else {}
     return {job_type: shared | kept | params for job_type, params in jobs.items()}
+
+
+def fields_in(given: str) -> tuple[list[Field], str | None]:
+    """Read the fields and the instructions in the file that `--fields` names."""
+    if not (given.strip().startswith("@") or given.strip().lower().endswith(".toml")):
+        raise click.UsageError(
+            "write --fields @FILE, a TOML file with a table for each field; see docs/fields.md"
+        )
+    return read_fields(Path(given.strip().removeprefix("@")).expanduser())
 
 
 def _entity_types(given: str) -> tuple[Sequence[object], str | None]:

@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 @click.option(
     "--format", "form", type=click.Choice([*FORMATS], case_sensitive=False), default="w3c", show_default=True
 )
-@click.option("--output", "-o", "out", metavar="OUT", help="For the HTML of several documents, a folder.")
+@click.option(
+    "--output",
+    "-o",
+    "out",
+    metavar="OUT",
+    help="For the HTML of several documents, a folder. A table may be NAME.xlsx.",
+)
 @click.option("--all", "every", is_flag=True, help="Every complete job, and not only the current results.")
 @click.option("--entities", metavar="A,B", help="Only these entity types.")
 @click.option("--reviewed", is_flag=True, help="Only documents that were imported or marked as done.")
@@ -44,9 +50,16 @@ def export(
     from semiont_jobs.workflows.results import named
 
     output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
+    if form == "table" and (out or "").lower().endswith(".xlsx"):
+        form = "table-xlsx"
+    elif form == "table-xlsx" and not output:
+        raise click.UsageError("a workbook needs a file: add -o table.xlsx")
+    is_table = FORMATS[form].is_table
     if (settings := load_settings()).has_own_kb:
         if reviewed or missing or FORMATS[form].of_entities or project != "default":
             raise click.UsageError("--reviewed, --missing, --project and --format entities need the library")
+        if is_table:
+            raise click.UsageError("the table needs the library, which knows why a cell is empty. Use csv")
         if output:
             check_output(output, targets)
         return _write(OwnExport(settings, targets, type_names(entities)), form, output, is_folder=is_folder)
@@ -55,7 +68,9 @@ def export(
     if output:
         check_output(output, [one.name for one in resources])
     types = type_names(entities)
-    chosen = Export(library, resources, unread, every=every, types=types, only_reviewed=reviewed)
+    chosen = Export(
+        library, resources, unread, every=every, types=types, only_reviewed=reviewed, as_table=is_table
+    )
     chosen.check_any("named" if targets else f"in the project {project!r}")
     return _write(chosen, form, output, is_folder=is_folder)
 
@@ -68,12 +83,12 @@ def _write(chosen: "Export | OwnExport", form: str, output: Path | None, *, is_f
         written = write_pages(place, chosen.documents(), several=several, files=lambda: chosen.files)
         complain(f"wrote {written}", "note")
     elif output:
-        write_file(output, (part.encode(errors="replace") for part in chosen.parts(form)))
+        write_file(output, chosen.data(form))
     else:
         print_parts(chosen.parts(form))
     if form == "label-studio" and output and output.is_file() and not output.is_symlink():
         config = output.with_name(f"{output.stem}.config.xml")
-        write_file(config, (part.encode(errors="replace") for part in chosen.parts("label-studio-config")))
+        write_file(config, chosen.data("label-studio-config"))
         complain(f"wrote {config}. Make it the project's labelling config before you import tasks", "note")
     elif form == "label-studio":
         complain("the project's labelling config comes from --format label-studio-config", "note")

@@ -74,6 +74,8 @@ entities = _together(
     source_language,
 )
 
+fields = click.option("--fields", metavar="@FILE", help="A TOML file of fields, such as a date, to fill in.")
+
 
 READING = ("encoding", "password", "ocr", "reread", "text_field", "id_field")
 reading = _together(

@@ -21,6 +21,10 @@ def one_line(text: str) -> str:
     return _CONTROLS.sub("\ufffd", " ".join(text.split()))
 
 
+def shortened(quote: str) -> str:
+    return quote if len(quote) <= 80 else f"{quote[:79]}…"
+
+
 def harmless(text: str) -> str:
     """Make a text unable to steer the terminal, and keep its lines."""
     return _CONTROLS.sub(lambda match: match[0] if match[0] in "\r\n\t" else "\ufffd", text)

@@ -46,20 +46,29 @@ def list_results(targets: tuple[str, ...], project: str, as_json: bool) -> None:
 
 @results.command()
 @click.argument("targets", nargs=-1, metavar="[PATH|ID]...")
-@click.option("--entities", metavar="A,B", required=True, help="The types, as `results list` shows them.")
+@click.option("--entities", metavar="A,B", help="The types, as `results list` shows them.")
+@click.option("--fields", metavar="A,B", help="The fields.")
 @options.project
-def drop(targets: tuple[str, ...], entities: str, project: str) -> None:
-    """Take types out of the current results. Asking for one again brings it back, with its reviews."""
+def drop(targets: tuple[str, ...], entities: str | None, fields: str | None, project: str) -> None:
+    """Take types or fields out of the results. Asking for one again brings it back, with its reviews."""
+    from semiont_jobs.documents.results import FIELDS
     from semiont_jobs.workflows.export import type_names
     from semiont_jobs.workflows.results import named, results_in
 
-    library, types = open_library(), type_names(entities) or {}
+    if entities is None and fields is None:
+        raise click.UsageError("say what to drop: --entities or --fields")
+    library, types, columns = open_library(), type_names(entities) or {}, type_names(fields) or {}
     # So that no type comes back with a missing file.
     resources, _ = named(library, targets, project, missing=True)
     # So that no job that is yet to begin brings one back either.
-    results_in(library, project, resource_ids := {one.id for one in resources})
-    count = library.results.drop(sorted(resource_ids), types)
-    click.echo(one_line(f"Dropped {', '.join(types.values())} from {counted(count, 'document')}."))
+    known = results_in(library, project, resource_ids := {one.id for one in resources})
+    others = {one.key for key in resource_ids for one in known.get(key, ()) if one.job_type != FIELDS}
+    # `results list` shows a field as a type, so --entities may name one that shares its name with no other.
+    columns |= {key: types.pop(key) for key in types.keys() - others}
+    count = library.results.drop(sorted(resource_ids), types, columns)
+    click.echo(
+        one_line(f"Dropped {', '.join((types | columns).values())} from {counted(count, 'document')}.")
+    )
 
 
 def _remark(row: "JsonObject", names: dict[str, str]) -> str:

@@ -42,7 +42,7 @@ class Runner(JobOptions):
             for name, value in context.params.items()
             if name not in {*own, *READING, "as_json", "html", "output", "economy", "keep_calls"} - {"model"}
             and not (name == "source_language" and context.info_name == "ingest")
-            and not (name == "examples" and value is None)
+            and not (name in ("examples", "fields") and value is None)
         }
         if "paths" in said:
             said["paths"] = str(sorted(map(os.path.realpath, context.params["paths"])))

@@ -138,8 +138,8 @@ class Results:
         query = sa.select(_events.job_id).where(_events.job_id.in_(makers), _events.name == "job:complete")
         return dict.fromkeys(row.job_id for row in self._database.rows(query.order_by(_events.arrival)))
 
-    def drop(self, resource_ids: Iterable[str], types: Collection[str]) -> int:
-        """Take these types, case-folded, out of every version, and count the documents that had any.
+    def drop(self, resource_ids: Iterable[str], types: Collection[str], fields: Collection[str] = ()) -> int:
+        """Take these types and fields, case-folded, out of every version, and count their documents.
 
         If no document has one of the types, this raises and changes nothing.
         """
@@ -148,14 +148,15 @@ class Results:
             for resource_id in resource_ids:
                 for version in connection.scalars(_VERSIONS, {"id": resource_id}).all():
                     for row in locked_rows(connection, version) or ():
-                        if row.type.casefold() in types and row.state != "dropped":
+                        wanted = fields if row.job_type == FIELDS else types
+                        if row.type.casefold() in wanted and row.state != "dropped":
                             # The row stays, so that no late event brings the type back.
                             at = max(now, row.asked_at)
                             gone = row._replace(state="dropped", asked_at=at, current_job=None, current_at=at)
                             store_rows(connection, [gone])
                             found.add(row.type.casefold())
                             documents.add(resource_id)
-            if unknown := sorted({*types} - found):
+            if unknown := sorted({*types, *fields} - found):
                 raise InputError(
                     f"no document has a result for {', '.join(unknown)}; `results list` shows the types"
                 )
@@ -236,8 +237,10 @@ def dropped_types(connection: sa.Connection, resource_id: str) -> dict[str, date
         .join(_own, _IS_VERSION)
         .where(matches_id(_own.c.id, resource_id))
     )
-    latest = {row.type.casefold(): row for row in connection.execute(query)}
-    return {name: row.asked_at for name, row in latest.items() if row.state == "dropped"}
+    latest = {(row.job_type == FIELDS, row.type.casefold()): row for row in connection.execute(query)}
+    # A field and an entity type may share a name, and the one that is kept must keep its reviews.
+    kept = {name for (_, name), row in latest.items() if row.state != "dropped"}
+    return {name: row.asked_at for (_, name), row in latest.items() if name not in kept}
 
 
 def locked_rows(connection: sa.Connection, resource_id: str) -> list[Result] | None:

@@ -32,7 +32,9 @@ class Project:
         }
 
     def regions(self, annotated: Annotated) -> Iterator[JsonObject]:
-        return (result for one in annotated.spans for result in self._region(one, annotated.document.text))
+        """Yield the results of all marks but those of fields: a region has no place for a checked value."""
+        spans = (one for one in annotated.spans if not one.is_field)
+        return (result for one in spans for result in self._region(one, annotated.document.text))
 
     def config(self) -> str:
         view = Element("View")

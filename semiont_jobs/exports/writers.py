@@ -13,8 +13,9 @@ from semiont_jobs.exports import label_studio
 from semiont_jobs.exports.html.names import model_name, relative_names
 from semiont_jobs.exports.html.page import page
 from semiont_jobs.exports.w3c import conforming
-from semiont_jobs.knowledge.annotated import FACTS, Annotated, EntityName, Marked
+from semiont_jobs.knowledge.annotated import FACTS, Annotated, Cell, EntityName, Marked
 from semiont_jobs.readers.sentences import sentence_around
+from semiont_jobs.wire import JsonObject
 
 COLUMNS = ("file", "page", "type", "quote", "start", "end", "sentence", "model")
 LAST_COLUMNS = ("entity", "review", "annotation_id", "resource_id", "job_id")
@@ -22,6 +23,7 @@ CITED = ("file", "page", "quote", "start", "end", "resource_id")
 """What a row says of the passage that its citation leads to."""
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NEGATIVE = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 # Programs that split lines in Unicode's way would break a record at these.
 _LINE_ENDS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
@@ -103,7 +105,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
             line["citations"] = [
                 {"start": one.start, "end": one.end, "cited": _cited(annotated, one)} for one in claims
             ]
-        line |= annotated.facts
+        line |= annotated.facts | ({"fields": _labels(annotated.cells)} if annotated.cells else {})
         yield from _streamed(line | ({"export": annotated.export_id} if annotated.export_id else {}))
         yield "\n"
 
@@ -115,6 +117,20 @@ def _cited(annotated: Annotated, marked: Marked) -> dict[str, int | str]:
     page, span = cited.place[1] if cited.place else None, cited.span or (None, None)
     values = cited.name or None, page, cited.words or None, *span, cited.resource_id
     return {name: value for name, value in zip(CITED, values, strict=True) if value is not None}
+
+
+def _labels(cells: Iterable[Cell]) -> JsonObject:
+    """Return the cells as `eval` reads labels. Only those that are found or not stated make one."""
+    return {
+        one.field: {
+            "value": one.values[0] if len(one.values) == 1 else [*one.values],
+            "spans": [[marked.start, marked.end] for marked in one.candidates],
+        }
+        if one.values
+        else None
+        for one in cells
+        if one.status in ("found", "not-stated")
+    }
 
 
 def _entity(annotated: Annotated, marked: Marked) -> str | None:
@@ -139,6 +155,11 @@ def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:
         yield _csv_line([one.id, one.name, one.type, "; ".join(one.aliases), mentions[one], having[one]])
 
 
+def table_csv(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    yield "\ufeff" + _csv_line(headings)
+    yield from (_csv_line(row, keeps_numbers=True) for row in rows)
+
+
 def as_label_studio(documents: Iterable[Annotated]) -> Iterator[str]:
     return _array(map(label_studio.Project().task, documents), _streamed)
 
@@ -150,10 +171,13 @@ def as_label_studio_config(documents: Contents) -> Iterator[str]:
     yield project.config()
 
 
-def _csv_line(cells: Iterable[object]) -> str:
+def _csv_line(cells: Iterable[object], *, keeps_numbers: bool = False) -> str:
     """Return a row of CSV. An apostrophe keeps a spreadsheet from running what starts like a formula."""
     texts = ("" if cell is None else str(cell).replace("\0", "\ufffd") for cell in cells)
-    csv.writer(line := io.StringIO()).writerow(f"'{text}" if _FORMULA.match(text) else text for text in texts)
+    csv.writer(line := io.StringIO()).writerow(
+        f"'{text}" if _FORMULA.match(text) and not (keeps_numbers and _NEGATIVE.fullmatch(text)) else text
+        for text in texts
+    )
     return line.getvalue()
 
 

@@ -183,6 +183,8 @@ class FileEntry(NamedTuple):
     state: str = READ
     reason: str = ""
     resource_id: str | None = None
+    is_hidden: bool = False
+    """Whether it was passed over as a hidden file, which is no document."""
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,69 @@
-"""Reading the files that say what to look for: entity types, worked examples and tag schemas."""
+"""Reading the files that say what to look for: entity types, fields, worked examples and tag schemas."""
 
 import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from semiont_jobs.errors import InputError
+from semiont_jobs.jobs.types.common import Definition
 from semiont_jobs.jobs.types.entity_types import EntityType
 from semiont_jobs.jobs.types.examples import MAX_EXAMPLES, Example
+from semiont_jobs.jobs.types.fields import Field, clashing
 from semiont_jobs.jobs.types.tags import TagSchema, built_in_schema
 from semiont_jobs.readers.labelled import labelled_lines
 from semiont_jobs.text_files import parse_toml, read_text_file, read_toml
 from semiont_jobs.wire import JsonObject, describe
 
 _TYPE = "A type has a name, and a description, examples and attributes, or a pattern, or terms"
+_FIELD = "A field has a name, and a description, examples, kind, values and many, or a pattern, or terms"
 _ATTRIBUTE = 'Write attributes.NAME = { description = "...", values = ["..."] }; a quoted one has no values'
+
+D = TypeVar("D", bound=Definition)
 
 
 def read_definitions(path: Path) -> tuple[list[EntityType], str | None]:
-    """The types and the instructions. A type is a table under its name, or an item of an array of tables."""
+    """The entity types and the instructions."""
+    return _read(
+        read_text_file(path), path, EntityType, _TYPE, "entity type. Give each a table, such as [Gene]"
+    )
+
+
+def read_fields(path: Path) -> tuple[list[Field], str | None]:
+    """The fields and the instructions."""
     text = read_text_file(path)
+    fields, instructions = _read(text, path, Field, _FIELD, "field. Give each a table, such as [Signed]")
+    if clash := clashing([one.name for one in fields]):
+        line = _line(text, clash, 0)
+        raise InputError(f"{path}, line {line}: the table has another column {clash!r}; rename that field")
+    return fields, instructions
+
+
+def _read(text: str, path: Path, unit: type[D], shape: str, lacking: str) -> tuple[list[D], str | None]:
+    """The definitions, each a table under its name or an item of an array, and the instructions."""
     fields = parse_toml(text, path)
     instructions = [fields.pop(key) for key in [*fields] if key.lower() == "instructions"]
     if not all(isinstance(one, str) for one in instructions):
         raise InputError(f"{path}, line {_line(text, 'instructions', 0)}: instructions must be a string")
-    definitions: dict[str, EntityType] = {}
+    definitions: dict[str, D] = {}
     for key, value in fields.items():
         for number, entry in enumerate(value if isinstance(value, list) else [value]):
             try:
-                one = EntityType.model_validate(_fields(entry, None if isinstance(value, list) else key))
+                one = unit.model_validate(_fields(entry, None if isinstance(value, list) else key))
                 if definitions.setdefault(one.name.casefold(), one) is not one:
                     raise InputError(
                         f"{path}, line {_line(text, key, number)}: {one.name!r} is defined twice"
                     )
             except ValidationError as error:
                 place = [*map(str, error.errors()[0]["loc"])]
-                shape = _ATTRIBUTE if place[:1] == ["attributes"] else _TYPE
+                hint = _ATTRIBUTE if place[:1] == ["attributes"] and unit is EntityType else shape
                 line = _line(text, key, number, *place)
-                raise InputError(f"{path}, line {line}: {describe(error)}. {shape}") from None
+                raise InputError(f"{path}, line {line}: {describe(error)}. {hint}") from None
     if not definitions:
-        raise InputError(f"{path} defines no entity type. Give each a table, such as [Gene]")
+        raise InputError(f"{path} defines no {lacking}")
     return [*definitions.values()], " ".join(instructions) or None
 
 
@@ -56,6 +78,7 @@ def _fields(entry: object, name: str | None) -> object:
 def _line(text: str, key: str, number: int, field: str = "", *inner: str) -> int:
     """Where that entry begins, or has that field. The parser keeps no positions."""
     starts = [*re.finditer(rf"""(?im)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[\]=.]""", text)]
+    starts = [one for one in starts if key in one[0]] or starts
     at = starts[min(number, len(starts) - 1)].start() if starts else 0
     if field == "attributes":
         # Each key of the path may be dotted, inline or in a table's header.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator, model_validator
 
@@ -16,6 +16,8 @@ from semiont_jobs.wire import InputModel, describe
 
 MAX_LABELLED_BYTES = 500_000_000
 _GAP = re.compile(r"[\s,]*")
+
+Line = TypeVar("Line", bound=BaseModel)
 
 
 class Value(InputModel, frozen=True, coerce_numbers_to_str=True):
@@ -97,12 +99,16 @@ def read_gold(path: Path) -> list[Labelled]:
 
 
 def labelled_lines(text: str, path: Path) -> list[tuple[int, Labelled]]:
+    return parsed_lines(text, path, Labelled)
+
+
+def parsed_lines(text: str, path: Path, shape: type[Line]) -> list[tuple[int, Line]]:
     """Each document, with the number of its line."""
     documents = []
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.strip():
             with at_line(path, number):
-                documents.append((number, Labelled.model_validate(json.loads(line.strip()))))
+                documents.append((number, shape.model_validate(json.loads(line.strip()))))
     if not documents:
         raise InputError(f"{path} has no documents")
     return documents

@@ -88,6 +88,7 @@ def export(
         every=every,
         types=type_names(entities),
         only_reviewed=reviewed,
+        as_table=FORMATS[form].is_table,
     )
     zipped = FORMATS[form].zipped if len(resource or ()) != 1 else None
     if form == "html":
@@ -97,7 +98,7 @@ def export(
     if zipped:
         write_zip(file, chosen.documents(), chosen.files)
     else:
-        file.writelines(part.encode(errors="replace") for part in chosen.parts(form))
+        file.writelines(chosen.data(form))
     name, media_type = zipped or FORMATS[form].download
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',

@@ -62,7 +62,7 @@ class Account:
             how = f"Read as {self._encodings[resource_id]}" if resource_id in self._encodings else ""
             yield FileEntry(name, *self._read_badly.get(resource_id, (READ, how)), resource_id=resource_id)
         for one in self.unread:
-            yield FileEntry(one.name, NOT_READ, one.reason)
+            yield FileEntry(one.name, NOT_READ, one.reason, is_hidden=one.code == "hidden")
 
     def news(self) -> Iterator[str]:
         """Say which documents have moved, are missing, are back or are withheld, and name their encodings."""

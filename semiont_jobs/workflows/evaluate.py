@@ -2,22 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from semiont_jobs.documents.adding import encode_text
 from semiont_jobs.documents.preview import Preview
+from semiont_jobs.fields.cells import cell_of
+from semiont_jobs.fields.scoring import FieldScore
 from semiont_jobs.jobs.types.annotation import ReferenceParams
+from semiont_jobs.jobs.types.fields import Field
 from semiont_jobs.knowledge.scoring import Score
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import NOTHING
+from semiont_jobs.readers.field_labels import LabelledFields
 from semiont_jobs.readers.labelled import Labelled
 from semiont_jobs.readers.parts import Part
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.outcomes import Outcome
 
+L = TypeVar("L", Labelled, LabelledFields)
+
 
 def add_labelled(
-    library: Library, documents: Sequence[Labelled], project: str, preview: Preview | None = None
-) -> dict[str, Labelled]:
+    library: Library, documents: Sequence[L], project: str, preview: Preview | None = None
+) -> dict[str, L]:
     """Add documents, and return them by resource id. Each is named by its id, a repeat by its number too."""
     seen, added = Counter[str](), {}
     for one in documents:
@@ -41,3 +48,29 @@ def report_on(
     usage, seconds = sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored)
     way = {"model": params["model"]} | ({"economy": True} if params.get("economy") else {})
     return {**way, "documents": len(scored), **score.report(usage, seconds)}
+
+
+def report_on_fields(
+    fields: Sequence[Field],
+    library: Library,
+    documents: Mapping[str, LabelledFields],
+    params: JsonObject,
+    ended: Sequence[Outcome],
+) -> JsonObject:
+    """Return the scores of one model's cells, before any review. Jobs that failed are left out."""
+    score = FieldScore(fields)
+    for job in (scored := [job for job in ended if not job.problem]):
+        marks, if_empty = library.marks(job.resource_id, job=job.id), job.result["ifEmpty"]
+        cells = (
+            cell_of(one, [mark for mark in marks if mark.label == one.name], if_empty[one.name])
+            for one in fields
+        )
+        score.add(documents[job.resource_id], cells)
+    usage, seconds = sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored)
+    return {
+        "model": params["model"],
+        "documents": len(scored),
+        **score.report(),
+        "usage": usage.wire(),
+        "seconds": seconds,
+    }

@@ -5,15 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from semiont_jobs.documents.results import GAPS, REFERENCES, Choice, Result, current, entity_types
+from semiont_jobs.documents.results import FIELDS, GAPS, REFERENCES, Choice, Result, current, entity_types
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.errors import InputError
 from semiont_jobs.exports.formats import FORMATS
 from semiont_jobs.exports.html.names import relative_names, without_paths
-from semiont_jobs.exports.writers import Contents, export
-from semiont_jobs.fields.cells import cells_of
+from semiont_jobs.exports.table import columns, row_of, rows_for
+from semiont_jobs.exports.workbook import workbook
+from semiont_jobs.exports.writers import Contents, export, table_csv
+from semiont_jobs.fields.cells import cell_of, cells_of, field_of, field_results
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, EntityName, FileEntry, JobNote
+from semiont_jobs.jobs.types.fields import clashing
+from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, Cell, EntityName, FileEntry, JobNote
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
 from semiont_jobs.readers.parts import Unread
@@ -25,7 +28,7 @@ from semiont_jobs.reviews.store import definitions_of
 from semiont_jobs.workflows.citations import cited_in
 from semiont_jobs.workflows.results import edited_since, entry_of, results_in, shortfalls, unread_files
 
-NOTED = ("comment-annotation", "assessment-annotation")
+NOTED = ("comment-annotation", "assessment-annotation", FIELDS)
 
 
 def gather(
@@ -91,8 +94,11 @@ class Export:
         every: bool = False,
         types: Mapping[str, str] | None = None,
         only_reviewed: bool = False,
+        as_table: bool = False,
     ) -> None:
-        """Choose the current results, or with `every` all complete jobs."""
+        """Choose the current results, or with `every` all complete jobs. A table leaves out no file."""
+        self._every, self._has_all_rows = every, as_table and not only_reviewed
+        self._fields: dict[str, str] = {}
         self._library, self._types, self._only_reviewed = library, types, only_reviewed
         self._has_notes = False
         self._unreviewed: dict[str, int] = {}
@@ -114,6 +120,7 @@ class Export:
         left, shown = Counter[str](), relative_names(self._names)
         for one in resources:
             results = [row for row in known.get(one.id, ()) if self._is_wanted(row)]
+            self._fields |= {row.key: row.type for row in field_results(results)}
             entry, progress = entry_of(one, results), self._progress.get(one.id, Progress())
             undone = [name for name in progress.types_left if types is None or name.casefold() in types]
             is_done = progress.was_finished and not undone
@@ -137,15 +144,18 @@ class Export:
                 # Whoever has been through the edited text has seen what it lacks.
                 gaps, name = self._gaps(results, () if is_done else outdated.get(one.id, ())), shown[one.name]
                 self.warnings += [f"{name}: {without_paths(gap, one.name, name)}" for gap in gaps]
-        self.files += [FileEntry(one.name, NOT_READ, one.reason) for one in unread]
+        self.files += [
+            FileEntry(one.name, NOT_READ, one.reason, is_hidden=one.code == "hidden") for one in unread
+        ]
         self.count = len(self.choices)
         for why, count in left.items():
-            self.notes.append(f"left out {count:,} document{'s' * (count > 1)} {why}")
+            fate = "every cell says not-read for" if self._has_all_rows else "left out"
+            self.notes.append(f"{fate} {count:,} document{'s' * (count > 1)} {why}")
         if count := len(unread_files(resources, unread)):
             self.notes.append(f"files that were not read, which `results list` shows: {count:,}")
 
     def check_any(self, where: str) -> None:
-        if not self.choices:
+        if not (self.choices or (self._has_all_rows and self._fields)):
             has = (
                 "was imported or marked as done, with nothing left to review"
                 if self._only_reviewed
@@ -174,8 +184,18 @@ class Export:
         if count := sum(self._unreviewed.values()):
             self.notes.append(f"left out marks that nobody has reviewed: {count:,}")
 
+    def data(self, form: str) -> Iterator[bytes]:
+        """Yield the bytes of the file, a part at a time."""
+        if form == "table-xlsx":
+            return workbook(*self._table(), self.warnings.append)
+        return (part.encode(errors="replace") for part in self.parts(form))
+
     def parts(self, form: str) -> Iterator[str]:
-        """Yield the file, a part at a time."""
+        """Yield a file that is text, a part at a time."""
+        if FORMATS[form].is_table:
+            return table_csv(*self._table())
+        if self._fields and form == "label-studio":
+            self.notes.append("left out the fields, whose values Label Studio has no place for")
         attributes: dict[str, None] = {}
         for annotated in self._gathered(with_entities=False) if FORMATS[form].has_columns else ():
             attributes |= dict.fromkeys(name for marked in annotated.marks for name in marked.attributes)
@@ -190,10 +210,35 @@ class Export:
             form, Contents(documents, types, [*attributes], self._has_notes, self._names, bool(self._cited))
         )
 
+    def _table(self) -> tuple[list[str], Iterator[list[str]]]:
+        """Return the headings and the rows of the table of fields."""
+        fields = [*self._fields.values()]
+        if clash := clashing(fields):
+            raise InputError(
+                f"the table has another column {clash!r}. Drop that field with `results drop --fields`"
+            )
+        if not fields:
+            self.warnings.append("no field was asked of these documents; see `annotate --fields`")
+
+        def rows() -> Iterator[list[str]]:
+            # The documents come in the order of the files.
+            found = map(row_of, self.documents(with_entities=False))
+            shown = relative_names(one.name for one in self.files)
+            kept = (one for one in self.files if self._has_all_rows or one.resource_id in self.choices)
+            files = (one._replace(name=shown[one.name]) for one in kept)
+            for row in rows_for(files, lambda key: next(found) if key in self.choices else None):
+                yield row.texts(fields)
+            # The notes and warnings are made after the last document.
+            next(found, None)
+
+        return columns(fields), rows()
+
     def _about(self, resource_id: str, *, only_mentions: bool) -> tuple[Definitions, bool]:
         """Return the types that a reviewer of this export goes through, and whether it shows any review."""
         results = [
-            one for one in self._results[resource_id] if one.job_type == REFERENCES or not only_mentions
+            one
+            for one in self._results[resource_id]
+            if one.job_type == REFERENCES or not (only_mentions or one.job_type == FIELDS)
         ]
         asked = dict.fromkeys([OTHER_TYPES] if self._types is None else self._types, "")
         return {**asked, **definitions_of(results)}, resource_id in self._progress
@@ -237,13 +282,27 @@ class Export:
                 citations[key] = one._replace(number=spans.index(one.span))
         return replace(annotated, citations=citations, cited_spans=self._cited.get(annotated.resource_id, ()))
 
+    def _reviewed(self, annotated: Annotated) -> Iterator[Cell]:
+        """Yield the cells without their unreviewed values. One that has no other counts as not read."""
+        fields = {one.key: field_of(one) for one in field_results(self._results[annotated.resource_id])}
+        for cell in annotated.cells:
+            decided = [one for one in cell.candidates if one.decision]
+            field = fields.get(cell.field.casefold())
+            yield cell_of(field, decided, "not-read") if field and cell.candidates else cell
+
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
             annotated = gather(self._library, resource_id, choice, with_entities=with_entities)
             annotated = self._with_cited(with_types(annotated, self._types))
             annotated = replace(annotated, shortfalls=shortfalls(self._results[resource_id]))
+            if self._every and annotated.cells:
+                # An earlier job's value is no conflict with the current one.
+                latest = gather(
+                    self._library, resource_id, current(self._results[resource_id]), with_entities=False
+                )
+                annotated = replace(annotated, cells=latest.cells)
             if self._only_reviewed:
                 marks = [one for one in annotated.marks if one.decision or one.start == one.end]
                 self._unreviewed[resource_id] = len(annotated.marks) - len(marks)
-                annotated = replace(annotated, marks=marks)
+                annotated = replace(annotated, marks=marks, cells=[*self._reviewed(annotated)])
             yield annotated

@@ -61,6 +61,9 @@ class OwnExport:
             has_citations |= bool(annotated.citations)
         return export(form, Contents(self.documents(), (), [*names], has_notes, has_citations=has_citations))
 
+    def data(self, form: str) -> Iterator[bytes]:
+        return (part.encode(errors="replace") for part in self.parts(form))
+
     def _gather(self, resource_id: str) -> Annotated | None:
         try:
             content = self._own.content(resource_id)

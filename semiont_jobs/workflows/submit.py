@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from semiont_jobs.documents.preview import Preview
-from semiont_jobs.errors import OutageError
+from semiont_jobs.errors import InputError, OutageError
 from semiont_jobs.inference.keys import BRIEF_SECONDS, NoKeyError, with_key
-from semiont_jobs.inference.registry import api_key, check_batches, check_embedder
+from semiont_jobs.inference.registry import CHOOSING, api_key, check_batches, check_embedder
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.fresh_runs import FreshRun
 from semiont_jobs.jobs.recording import id_of
@@ -16,6 +16,7 @@ from semiont_jobs.jobs.states import EndedJob
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
+from semiont_jobs.jobs.types.fields import FieldParams
 from semiont_jobs.library import Library
 from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
@@ -148,5 +149,11 @@ def check_model(model: ModelName, params: Params) -> None:
         check_batches(model)
     if params.embeds:
         check_embedder(model)
+    elif isinstance(params, FieldParams) and model.finds_spans and params.needs_model(finds_spans=True):
+        names = ", ".join(one.name for one in params.fields if not one.has_rule)
+        raise InputError(
+            f"{model} only finds names. A field needs a language model unless it has a pattern or terms, "
+            f"and these have neither: {names:.200}. {CHOOSING}"
+        )
     else:
         check_ability(model, params.entity_types_needed())

@@ -24,7 +24,7 @@ def test_no_export_has_a_folder_or_a_login_name(site, monkeypatch):
     site.cli("import", site.file("first.jsonl", json.dumps(first)))
     site.cli("import", site.file("second.jsonl", json.dumps(second)), "--by", "Ann Lee")
     client = Served(site).client()
-    for form in FORMATS.keys() - {"html"}:
+    for form in FORMATS.keys() - {"html", "table-xlsx"}:
         text = site.cli("export", "--format", form).stdout
         text += client.get("/v1/export", params={"format": form}).raise_for_status().text
         assert (str(site.folder) in text, "qwzxv" in text) == (False, False), form

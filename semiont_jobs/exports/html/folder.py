@@ -16,6 +16,7 @@ from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import relative_names, title_of, without_paths
 from semiont_jobs.exports.html.page import Link, Links, page, render
 from semiont_jobs.exports.html.view import Item, Kind, View, view_of
+from semiont_jobs.exports.table import Row, row_of, rows_for
 from semiont_jobs.knowledge.annotated import Annotated, FileEntry
 
 ENTITIES = "entities"
@@ -76,6 +77,7 @@ class Folder:
         """The most mentioned entities of each document."""
         self._names: dict[str, str] = {}
         self._files: list[FileEntry] = []
+        self._rows: dict[str, Row] = {}
 
     def pages(
         self, documents: Iterable[Annotated], files: Callable[[], Iterable[FileEntry]]
@@ -88,6 +90,7 @@ class Folder:
                 view, own = view_of(_with_links(annotated), self._palette), _link(annotated)
                 links = Links(self._home, previous, _link(following) if following else None, self._address)
                 self._written[annotated.resource_id] = Written(annotated.name, own.href, view.kinds)
+                self._rows[annotated.resource_id] = row_of(annotated)
                 self._count(annotated, view, excerpts)
                 yield own.href, page(annotated, view, links)
                 previous = own
@@ -100,12 +103,15 @@ class Folder:
 
     def index(self) -> str:
         """Return the index, which is known only once `pages` has run."""
+        fields = {key: one.field for row in self._rows.values() for key, one in row.cells.items()}
         return render(
             "index.html",
             title="Annotated documents",
             inside=self._inside,
             files=self._files,
             written=self._written,
+            fields=[*fields.values()],
+            rows=rows_for(self._files, self._rows.get),
             entities=len(self._entities),
             types=[
                 (label, self._palette.colour(label), entities[:IN_INDEX], len(entities), _list_file(label))

@@ -9,6 +9,7 @@ from semiont_jobs.exports.html.blocks import direction
 from semiont_jobs.exports.html.colours import Palette
 from semiont_jobs.exports.html.names import model_name, title_of, without_paths
 from semiont_jobs.exports.html.view import View, view_of
+from semiont_jobs.exports.table import row_of
 from semiont_jobs.knowledge.annotated import Annotated
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def page(annotated: Annotated, view: View | None = None, links: Links | None = N
         view=view or view_of(annotated, Palette()),
         links=links,
         annotations=len(annotated.spans),
+        row=row_of(annotated),
         jobs=[(job.job_type, model_name(job.model), job.usage) for job in annotated.jobs],
         warnings=dict.fromkeys(without_paths(warning, annotated.name, title) for warning in warnings),
     )

@@ -1,5 +1,6 @@
 """field-annotation: the values that a document states, each on its quote."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import pydantic
@@ -49,6 +50,12 @@ class Field(Definition):
         return self
 
 
+def clashing(names: Sequence[str]) -> str | None:
+    """Return the first of these fields whose name is that of another column of their table."""
+    taken = {"file"} | {loosely(f"{name}.{part}") for name in names for part in ("status", "quote", "page")}
+    return next((name for name in names if loosely(name) in taken), None)
+
+
 class FieldParams(AnnotationParams):
     job_type = "field-annotation"
 
@@ -70,10 +77,7 @@ class FieldParams(AnnotationParams):
     @model_validator(mode="after")
     def _has_distinct_columns(self) -> Self:
         check_distinct(self.units)
-        taken = {"file"} | {
-            loosely(f"{name}.{part}") for name in self.units for part in ("status", "quote", "page")
-        }
-        if clash := next((name for name in self.units if loosely(name) in taken), None):
+        if clash := clashing(self.units):
             raise ValueError(f"the table has another column {clash!r}; give that field another name")
         return self
 
