@@ -25,7 +25,8 @@ _NO_NUMBERS = frozenset({"o", "oh", "nought", "neuf"})
 
 class _Word(Token):  # type: ignore[misc]
     def __init__(self, word: str) -> None:
-        self.word = word
+        # text2num panics at half of a surrogate pair.
+        self.word = word.encode(errors="replace").decode()
 
     def text(self) -> str:
         return self.word
