@@ -34,7 +34,11 @@ def read_definitions(path: Path) -> tuple[list[EntityType], str | None]:
 
 def read_fields(path: Path) -> tuple[list[Field], str | None]:
     """The fields and the instructions."""
-    text = read_text_file(path)
+    return parse_fields(read_text_file(path), path)
+
+
+def parse_fields(text: str, path: Path) -> tuple[list[Field], str | None]:
+    """Like `read_fields`. The path only names the file in errors."""
     fields, instructions = _read(text, path, Field, _FIELD, "field. Give each a table, such as [Signed]")
     if clash := clashing([one.name for one in fields]):
         line = _line(text, clash, 0)

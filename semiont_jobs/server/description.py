@@ -12,7 +12,7 @@ from semiont_jobs.server import idempotency
 from semiont_jobs.server.access import ACTING_AS
 from semiont_jobs.server.bodies import takes
 from semiont_jobs.server.entities import Merge, Reject, Retype, Split
-from semiont_jobs.server.jobs import Estimated, Retry
+from semiont_jobs.server.jobs import Estimated, FieldsFile, Retry
 from semiont_jobs.server.problems import ProblemDetails, documented
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.notices import JobNotice
@@ -64,6 +64,7 @@ def add_bodies(app: FastAPI) -> None:
                 Reject,
                 Retype,
                 Estimated,
+                FieldsFile,
                 JobNotice,
                 *jobs,
             ]

@@ -1,5 +1,6 @@
 """Submitting jobs, following them, and cancelling or retrying them."""
 
+import pathlib
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request
@@ -8,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from semiont_jobs.jobs.states import CancelledJob, Job, Status
 from semiont_jobs.money.usage import Usage
+from semiont_jobs.readers.definitions import parse_fields
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.bodies import Json, Limit, Offset, json_body, paged, takes, whole_body
 from semiont_jobs.server.events import stream
@@ -15,7 +17,7 @@ from semiont_jobs.server.idempotency import TurnId
 from semiont_jobs.server.problems import Problem, documented
 from semiont_jobs.settings import ModelSetting
 from semiont_jobs.tasks import app
-from semiont_jobs.wire import InputModel, WireModel
+from semiont_jobs.wire import InputModel, JsonObject, WireModel
 from semiont_jobs.workflows import project_jobs
 from semiont_jobs.workflows.project_jobs import CallerJob
 
@@ -48,6 +50,17 @@ class Estimate(Usage):
     """Where the jobs stop by themselves."""
 
 
+class FieldsFile(InputModel, WireModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field(description="The TOML that `annotate --fields` takes.")
+
+
+class ParsedFields(WireModel):
+    fields: list[JsonObject]
+    instructions: str | None = None
+
+
 def _own(access: Caller, job_id: Annotated[str, Path(alias="jobId")]) -> Job:
     return access.job(job_id)
 
@@ -77,6 +90,19 @@ def submit_job(access: Caller, given: Annotated[CallerJob, json_body(CallerJob)]
 def estimate_jobs(access: Caller, given: Annotated[Estimated, json_body(Estimated)]) -> Json:
     """What these jobs would use. No model is called."""
     return Json(project_jobs.estimate(access, given.jobs).wire())
+
+
+@router.post(
+    "/fields/parse",
+    response_model=ParsedFields,
+    responses=documented(400, 413),
+    openapi_extra=takes("FieldsFile"),
+)
+def parse_fields_file(access: Caller, given: Annotated[FieldsFile, json_body(FieldsFile)]) -> Json:
+    """A file of fields as the params of a `field-annotation` job. Nothing is stored."""
+    fields, instructions = parse_fields(given.text, pathlib.Path("the file"))
+    listed = [one.model_dump(mode="json", exclude_defaults=True) for one in fields]
+    return Json(ParsedFields(fields=listed, instructions=instructions).wire())
 
 
 @router.get("/jobs", response_model=list[Job])

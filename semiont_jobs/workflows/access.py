@@ -8,6 +8,7 @@ from typing import Any
 from semiont_jobs.documents.rows import Resource
 from semiont_jobs.documents.tokens import Token
 from semiont_jobs.errors import NotFoundError
+from semiont_jobs.fields.columns import has_fields
 from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.jobs.stores.subjects import project_subject
@@ -36,6 +37,10 @@ class Access:
     def models(self) -> list[str]:
         """The models that the caller may name for an annotation job. The first is the default."""
         return self.models_for("reference-annotation")
+
+    @property
+    def has_fields(self) -> bool:
+        return has_fields(self.library.reviews.database, self.project)
 
     def models_for(self, job_type: str) -> list[str]:
         return [*dict.fromkeys([str(app.settings.model_for(job_type)), *app.settings.server_models])]

@@ -21,6 +21,7 @@ from semiont_jobs.readers.document import Document
 from semiont_jobs.readers.isolation import isolated_each
 from semiont_jobs.readers.paged.page_text import MAX_PAGES
 from semiont_jobs.readers.paged.reader import source_of
+from semiont_jobs.workflows.cells import ShownCell, shown_cells
 from semiont_jobs.workflows.citations import cited_in
 from semiont_jobs.workflows.results import remarks
 
@@ -55,18 +56,29 @@ class Opened:
     state: str
     """What a request gives as `seen`."""
     text: str
+    cells: list[ShownCell]
 
 
 def open_part(
-    library: Library, resource: Resource, address: Callable[[int], str], *, part: int | None, at: int = 0
+    library: Library,
+    resource: Resource,
+    address: Callable[[int], str],
+    *,
+    part: int | None,
+    at: int = 0,
+    mark: str = "",
 ) -> Opened:
-    """Open that part, or else the one with the offset `at`. `address` gives that of a page's picture."""
+    """Open that part, or else the one with the annotation `mark` or the offset `at`.
+
+    `address` gives that of a page's picture.
+    """
     document, results = library.content(resource.id), library.results.of(resource.id)
     choice = current(results)
     reviewed = library.reviews.apply(resource.id, choice, targets=False)
     marks = sorted([*reviewed.marks, *reviewed.rejected], key=lambda one: one[:2])
     parts = _parts(library, resource, document)
     if part is None:
+        at = next((one.start for one in marks if one.id == mark), at) if mark else at
         part = bisect.bisect_right(parts, at, key=lambda one: one.start) - 1
     start, end, pages = parts[part := min(max(part, 0), len(parts) - 1)]
 
@@ -85,7 +97,8 @@ def open_part(
     cited = {key: _linked(one) for key, one in cited_in(library, resource.project, marks).items()}
     annotated = Annotated(resource.id, resource.name, document, marks, (), bytes, citations=cited)
     view = view_of_range(annotated, palette, start, end, pictures())
-    others = {kind.label for kind in view.kinds if kind.style == "name"} - {*types.values()}
+    named = (one for one in view.items if one.kind.style == "name" and not one.marked.is_field)
+    others = {one.kind.label for one in named} - {*types.values()}
     given = [(one.gist.get("review", {}).get("at", ""), one.label) for one in marks if others]
     for _, name in sorted(one for one in given if one[1] in others):
         types.setdefault(name.casefold(), name)
@@ -97,8 +110,18 @@ def open_part(
         warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
     colours = {name: palette.colour(name) for name in types.values()}
     warnings = [*dict.fromkeys(warnings)]
+    cells = shown_cells(document, reviewed, results)
     return Opened(
-        view, parts, part, colours, warnings, bool(choice), reviewed.done, reviewed.state, document.text
+        view,
+        parts,
+        part,
+        colours,
+        warnings,
+        bool(choice),
+        reviewed.done,
+        reviewed.state,
+        document.text,
+        cells,
     )
 
 

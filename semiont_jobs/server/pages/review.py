@@ -14,6 +14,7 @@ from semiont_jobs.server.access import Caller, Own
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.server.problems import Problem, problem_of
 from semiont_jobs.wire import JsonObject
+from semiont_jobs.workflows.cells import ShownCell
 from semiont_jobs.workflows.overview import neighbours
 from semiont_jobs.workflows.reviewing import Opened, open_part, picture_of
 
@@ -25,11 +26,13 @@ router = APIRouter(prefix="/documents/{resourceId}")
 
 @router.get("")
 def document(
-    request: Request, access: Caller, resource: Own, part: int | None = None, at: int = 0
+    request: Request, access: Caller, resource: Own, part: int | None = None, at: int = 0, mark: str = ""
 ) -> Response:
     address = f"/documents/{resource.id}/pages/{{}}".format
     try:
-        opened = open_part(access.library, resource, address, part=None if part is None else part - 1, at=at)
+        opened = open_part(
+            access.library, resource, address, part=None if part is None else part - 1, at=at, mark=mark
+        )
     except InputError as error:
         problem = problem_of(error)
         raise Problem(problem.status, problem.detail.replace(resource.id, title_of(resource.name))) from None
@@ -80,6 +83,10 @@ def _outline(opened: Opened) -> JsonObject:
         "kinds": [{"type": one.label, "colour": one.colour} for one in view.kinds],
         "states": states,
         "doubts": _DOUBTS,
+        "cells": [
+            {"field": one.field, "status": one.status, "isOutranking": _is_outranking(one)}
+            for one in opened.cells
+        ],
         "marks": [
             (*one.marked[:2], one.kind.number, states.index(one.marked.review_state), *_doubt(one.marked))
             for one in view.items
@@ -90,6 +97,11 @@ def _outline(opened: Opened) -> JsonObject:
             if one.marked.start < end and one.marked.end > start
         },
     }
+
+
+def _is_outranking(cell: ShownCell) -> bool:
+    """Return whether finishing would reject a candidate."""
+    return any(not (one.review or one.counts or one.value in cell.values) for one in cell.candidates)
 
 
 def _doubt(marked: Marked) -> list[int]:
@@ -103,10 +115,12 @@ def _details(item: Item, text: str) -> JsonObject:
         "id": marked.id,
         "quote": item.quote[:300],
         "remark": item.cited.where if item.cited else marked.remark,
-        "hasType": any(body.get("purpose") == "tagging" for body in marked.bodies),
+        "hasType": not marked.is_field and any(body.get("purpose") == "tagging" for body in marked.bodies),
         "after": review.get("last") or review.get("id", ""),
         "by": review.get("by"),
     }
+    if marked.is_field:
+        details["isField"] = True
     if others := review.get("disputed"):
         sides = [{"by": review["by"], "state": review["state"]}, *others]
         details["sides"] = [

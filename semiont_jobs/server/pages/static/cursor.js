@@ -7,17 +7,22 @@ import { reveal, show } from "./panel.js";
 import { run } from "./queue.js";
 import { light } from "./selection.js";
 
-/** `from` is where the search for the next mark starts while none is chosen. */
-export const cursor = { mark: null, words: null, isEvery: false, from: 0, isBehind: false };
+/**
+ * `from` is where the search for the next mark starts while none is chosen. `field` names the cell that is shown,
+ * and `choices` are the decisions among which the person has to choose for it.
+ */
+export const cursor = { mark: null, words: null, isEvery: false, from: 0, field: null, choices: null, isBehind: false };
 
 export const draw = () => show(cursor);
 
 export function choose(mark) {
   Object.assign(cursor, { mark: mark ?? null, from: mark?.start ?? cursor.from });
+  if (mark) cursor.field = mark.isField ? mark.type : null;
   select(null);
 }
 
 export function select(words) {
+  if (!words || words !== cursor.words) cursor.choices = null;
   cursor.words = words;
   light(words);
   draw();
@@ -36,10 +41,18 @@ export async function go(mark) {
   reveal(fragments(mark)[0]);
 }
 
+/** Go to the annotation that starts at this offset. Only the marks of the open part have ids. */
+export async function goToId(id, start) {
+  if (partAt(start) !== outline.part) await open(partAt(start));
+  const mark = marks.find((one) => one.id === id);
+  return mark ? go(mark) : say("There is no mark on those words now.");
+}
+
 export async function turnTo(part) {
   await open(part);
   cursor.from = outline.starts[outline.part - 1];
-  choose(marks.find((mark) => isHere(mark) && isShown(mark)));
+  // Whoever turns the pages with a cell open is looking for its words.
+  choose(cursor.field ? null : marks.find((mark) => isHere(mark) && isShown(mark)));
   scrollTo(0, 0);
 }
 

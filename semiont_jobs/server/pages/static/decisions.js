@@ -2,6 +2,7 @@
 import { Problem, api, counted } from "./api.js";
 import { reach } from "./corrections.js";
 import { hasJustChanged, seenState } from "./catching_up.js";
+import { decideOnValue, fieldNamed, useWords } from "./cells.js";
 import { choose, cursor, draw, go, goOn } from "./cursor.js";
 import { alike, find, keyOf, marks, outline, overlaps, quoted, revise } from "./marks.js";
 import { complain, say } from "./notices.js";
@@ -113,6 +114,7 @@ async function decide(mark, decision, quote = mark.quote) {
     if (isEvery) throw new Problem("No other mention was decided either.");
     return decision.start === undefined ? goOn() : draw();
   }
+  if (mark.isField && decision.action !== "add") return decideOnValue(mark, decision, isEvery);
   const tell = isEvery ? await decideEvery(mark, decision, quote ?? "") : decideOne(mark, decision, quote);
   choose(marks.includes(mark) ? mark : alike(mark));
   if (decision.start === undefined) await goOn();
@@ -120,13 +122,15 @@ async function decide(mark, decision, quote = mark.quote) {
 }
 
 export function judge(action) {
-  if (cursor.words) return say("Words are selected. Give them a type, or press Esc.");
+  if (cursor.words) return say(`Words are selected. ${cursor.field ? "Press V to use them" : "Give them a type"}, or press Esc.`);
   return cursor.mark ? decide(cursor.mark, { action }) : say("No mark is chosen. Press N for the next.");
 }
 
 export function giveType(name) {
   const { mark, words } = cursor;
-  if (!words && !mark?.hasType) return mark ? say(`A ${mark.type.toLowerCase()} has no type.`) : judge();
+  const isType = outline.types.some(([own]) => own.toLowerCase() === name.toLowerCase());
+  if (words && fieldNamed(name) && !isType) return useWords(fieldNamed(name));
+  if (!words && !mark?.hasType) return mark ? say(`A ${mark.isField ? "field's value" : mark.type.toLowerCase()} has no type.`) : judge();
   const type = listed(name);
   if (!words) return decide(mark, mark.type === type ? { action: "accept" } : { action: "change", type });
   const { start, end } = words;
@@ -140,11 +144,12 @@ export function respan() {
 }
 
 /** End a dispute by deciding as one of its sides did. */
-export function takeSide(mark, { state, type = mark.type, start = mark.start, end = mark.end, quote }) {
+export function takeSide(mark, { state, type = mark.type, start = mark.start, end = mark.end, quote, value }) {
   if (!marks.includes(mark)) return say("There is no mark on those words now.");
   choose(mark);
   cursor.isEvery = false;
   if (state === "rejected") return decide(mark, { action: "reject" });
   const change = { ...(type !== mark.type && { type }), ...((start !== mark.start || end !== mark.end) && { start, end }) };
+  if (value && (change.end || value !== mark.remark)) change.value = value;
   return decide(mark, { action: Object.keys(change).length ? "change" : "accept", ...change }, quote);
 }

@@ -11,9 +11,12 @@ export async function finish() {
   const count = (fits) => marks.filter(fits).length;
   const disputed = count((mark) => mark.doubt === "disputed");
   if (disputed) throw new Problem(`Not finished: decide the ${counted(disputed, "disputed mark")} first. N goes there.`);
+  const conflicts = outline.cells.filter(({ status }) => status === "conflict").map(({ field }) => field);
+  if (conflicts.length) throw new Problem(`Not finished: first choose the value of ${conflicts.join(", ")}.`);
   const [left, outdated] = [count((mark) => mark.state === "unreviewed"), count((mark) => mark.doubt === "outdated")];
+  const but = outline.cells.some((cell) => cell.isOutranking) ? ", but rejects any that differ from a chosen value" : "";
   const effects = [
-    left && `accepts ${counted(left, "mark")} that nobody has reviewed`,
+    left && `accepts ${counted(left, "mark")} that nobody has reviewed${but}`,
     outdated && `confirms ${counted(outdated, "decision")} made under an earlier definition`,
     marks.some((mark) => mark.by && mark.by !== outline.user) && "stores your agreement with the others' decisions",
   ].filter(Boolean);

@@ -11,6 +11,7 @@ const followed = new Map();
 let asked = 0;
 let drawn = 0;
 let timer;
+let columns = null;
 
 async function refresh() {
   const turn = ++drawn;
@@ -18,7 +19,7 @@ async function refresh() {
   if (turn !== drawn) return;
   const wasOpen = $(".menu[open]");
   const hadFocus = $("#documents").contains(document.activeElement);
-  swap(page, "documents");
+  swap(page, "documents", "sections");
   if (hadFocus && document.activeElement === document.body) $("#list").focus({ preventScroll: true });
   if (wasOpen) $(".menu").open = true;
   showTicks();
@@ -76,9 +77,11 @@ function jobs() {
   const names = [...form.getAll("type"), ...form.get("others").split(",")].map((name) => name.trim());
   const entityTypes = [...new Map(names.filter(Boolean).map((name) => [name.toLowerCase(), name])).values()];
   const language = $("#reading").sourceLanguage.value.trim();
-  const params = { entityTypes, model: form.get("model"), ...(language && { sourceLanguage: language }) };
-  const job = (resourceId) => ({ metadata: { type: "reference-annotation", ...typedLimit() }, params: { resourceId, ...params } });
-  return entityTypes.length ? [...ticked].map(job) : [];
+  const shared = { model: form.get("model"), ...(language && { sourceLanguage: language }) };
+  const wanted = [entityTypes.length && ["reference-annotation", { entityTypes }], columns && ["field-annotation", columns]];
+  return [...ticked].flatMap((resourceId) => wanted.filter(Boolean).map(([type, params]) => (
+    { metadata: { type, ...typedLimit() }, params: { resourceId, ...params, ...shared } }
+  )));
 }
 
 async function estimate() {
@@ -86,10 +89,10 @@ async function estimate() {
   $("#start").disabled = true;
   line.className = "";
   if (!wanted.length) {
-    line.textContent = ticked.size ? "Choose at least one type." : "Add or tick documents to see an estimate.";
+    line.textContent = ticked.size ? "Choose at least one type, or a file of fields." : "Add or tick documents to see an estimate.";
     return;
   }
-  line.textContent = `Reading ${counted(wanted.length, "document")} for an estimate…`;
+  line.textContent = `Reading ${counted(ticked.size, "document")} for an estimate…`;
   const sum = { calls: 0, cost: 0, upperCost: 0 };
   try {
     for (let at = 0; at < wanted.length && turn === asked; at += ESTIMATED_AT_ONCE) {
@@ -101,7 +104,7 @@ async function estimate() {
     return;
   }
   if (turn !== asked) return;
-  const work = [counted(wanted.length, "document"), sum.calls && counted(sum.calls, "call")];
+  const work = [counted(ticked.size, "document"), sum.calls && counted(sum.calls, "call")];
   const said = sum.cost ? [`About ${dollars(sum.cost)}`, ...work, `budget ${dollars(sum.upperCost)}`] : [...work, sum.cost === 0 ? "free" : "price unknown"];
   line.textContent = said.filter(Boolean).join(" · ");
   $("#start").disabled = false;
@@ -182,6 +185,22 @@ addEventListener("drop", guarded(async (event) => {
   });
   if (found.length) await upload((await Promise.all(found)).flat());
 }));
+
+$("#fields-file").onchange = guarded(async ({ target }) => {
+  const [file] = target.files;
+  columns = null;
+  try {
+    if (!file) return;
+    columns = await api("POST", "/v1/fields/parse", { text: await file.text() });
+    // Whoever wants a table pays for entities only if they tick them again.
+    for (const box of $$('#annotate [name="type"]')) box.checked = false;
+    say(`${file.name} has ${counted(columns.fields.length, "field")}.`);
+  } finally {
+    // An empty control takes the same file again, once it is mended.
+    if (!columns) target.value = "";
+    await estimate();
+  }
+});
 
 let typing;
 $("#annotate").oninput = () => {

@@ -78,8 +78,9 @@ function display({ page, outline: own }) {
       const fresh = $$("figure", page)[at];
       if (fresh) $("image", fresh).replaceWith($("image", figure)), ($("details", fresh).open = $("details", figure).open);
     }
-    swap(page, "bar", "sheet", "warnings");
-    history.replaceState(null, "", `?part=${own.part}`);
+    swap(page, "bar", "sheet", "warnings", "cells");
+    const kept = [...new URLSearchParams(location.search)].filter(([name]) => ["field", "show"].includes(name));
+    history.replaceState(null, "", `?${new URLSearchParams([["part", own.part], ...kept])}`);
   }
   outline = own;
   for (const [at, { type }] of outline.kinds.entries()) $(`#k${at}`).checked = !hidden.has(type);

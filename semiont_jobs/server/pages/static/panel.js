@@ -9,8 +9,9 @@ const DOUBTS = {
 };
 
 let shownSides;
+let shownChoices;
 
-export function show({ mark: current, words, isEvery }) {
+export function show({ mark: current, words, isEvery, field, choices }) {
   for (const element of $$("#text .current")) element.classList.remove("current");
   for (const element of current ? fragments(current) : []) element.classList.add("current");
   const mark = words ? null : current;
@@ -37,15 +38,45 @@ export function show({ mark: current, words, isEvery }) {
   $("#done").textContent = outline.isOwnDone ? "Reopen" : "Finish";
   $("#done").dataset.do = outline.isOwnDone ? "reopen" : "finish";
   $("#onward").hidden = !outline.done || marks.some(isOpen);
+  showCell(field, mark, words, choices);
   showCounts();
 }
 
-function showSides({ sides, type, quote }) {
+function showCell(field, mark, words, choices) {
+  if ($("#field")) $("#field").value = field ?? "";
+  for (const cell of $$("[data-field]")) cell.hidden = cell.dataset.field !== field;
+  for (const button of $$("[data-candidate]")) button.ariaCurrent = button.dataset.candidate === mark?.id;
+  $('[data-candidate][aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  $("#panel").classList.toggle("of-cell", Boolean(field));
+  $("#panel").classList.toggle("with-words", Boolean(words));
+  $("#valuing").hidden = !field || Boolean(words);
+  $('[data-do="none"]').disabled = !$("[data-field]:not([hidden]) [data-candidate]:not(.rejected)");
+  $('[data-do="use"]').hidden = !field || Boolean(choices);
+  if (field) $("#verdicts").hidden = !mark;
+  if (field && words) $("#kind").textContent = choices ? "Which value?" : `For ${field}`;
+  if ($("#back")) {
+    const query = new URLSearchParams($("#back").search);
+    for (const [name, value] of [["field", field], ["show", new URLSearchParams(location.search).get("show")]]) {
+      if (value) query.set(name, value);
+    }
+    $("#back").setAttribute("href", `/table?${query}`);
+  }
+  if (choices === shownChoices) return;
+  shownChoices = choices;
+  $("#readings").hidden = !choices;
+  $("#readings").replaceChildren(...(choices ?? []).map(({ decision }, at) => {
+    const button = Object.assign(document.createElement("button"), { textContent: decision.value });
+    button.dataset.choice = at;
+    return button;
+  }));
+}
+
+function showSides({ sides, type, quote, isField, remark }) {
   if (sides === shownSides) return;
   shownSides = sides;
   $("#sides").hidden = !sides;
   $("#sides").replaceChildren(...(sides ?? []).map((side, at) => {
-    const what = side.state === "rejected" ? "rejected" : `${side.type ?? type}, “${side.quote ?? quote}”`;
+    const what = side.state === "rejected" ? "rejected" : `${isField ? side.value ?? remark : side.type ?? type}, “${side.quote ?? quote}”`;
     const button = Object.assign(document.createElement("button"), { textContent: `${side.by}: ${what}` });
     button.dataset.side = at;
     return button;

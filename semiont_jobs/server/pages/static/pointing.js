@@ -15,7 +15,7 @@ export function takeSelection() {
 // A selection stays ours when the browser drops it, as a phone does at a tap on a button.
 document.addEventListener("selectionchange", () => {
   const words = selectedText();
-  if (words) runQuietly(() => ((cursor.words = words), light(null), draw()));
+  if (words) runQuietly(() => (Object.assign(cursor, { words, choices: null }), light(null), draw()));
 });
 
 // On a picture, a drag selects words. So do two taps, or a click and a click with Shift.

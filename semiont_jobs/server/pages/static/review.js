@@ -1,7 +1,8 @@
 // The review page: what each key, button and field does.
 import { $, $$ } from "./api.js";
 import { refresh } from "./catching_up.js";
-import { cursor, draw, go, goToOpen, move, select, turnTo } from "./cursor.js";
+import { openCell, sayNone, takeChoice, useWords } from "./cells.js";
+import { cursor, draw, go, goToId, goToOpen, move, select, turnTo } from "./cursor.js";
 import { giveType, judge, respan, takeSide } from "./decisions.js";
 import { offerDownloads } from "./export.js";
 import { finish, follow, mayLeave, remove, reopen } from "./finishing.js";
@@ -18,6 +19,7 @@ import { showHistory, undo, undoFromHistory } from "./undoing.js";
 const KEYS = {
   a: "accept", r: "reject", j: "next", arrowright: "next", k: "previous", arrowleft: "previous", n: "open", u: "undo",
   e: "every", t: "other", f: "find", s: "respan", h: "history", "[": "earlier", "]": "later", escape: "dismiss",
+  v: "use", x: "none", b: "back",
 };
 const COMMANDS = {
   accept: () => judge("accept"),
@@ -30,6 +32,9 @@ const COMMANDS = {
   history: () => (($("#outcome").textContent = ""), showHistory()),
   earlier: () => follow($('header [rel="prev"]')),
   later: () => follow($('header [rel="next"]')),
+  use: () => useWords(),
+  none: sayNone,
+  back: () => ($("#back") ? follow($("#back")) : say("This project has no fields.")),
   respan, undo, finish, reopen, remove,
 };
 
@@ -73,7 +78,7 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("click", (event) => {
-  const control = event.target.closest("[data-do], [data-type], [data-part], [data-side], [data-undo]");
+  const control = event.target.closest("[data-do], [data-type], [data-part], [data-side], [data-undo], [data-candidate], [data-choice]");
   const link = event.target.closest('a[href^="/"], #past a');
   if (link?.closest("#past")) return event.preventDefault(), run(() => showHistory(link.search));
   if (link && !isIdle() && !mayLeave() && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
@@ -82,12 +87,14 @@ addEventListener("click", (event) => {
   if (!control) return;
   event.preventDefault();
   takeSelection();
-  const [{ do: name, type, part, side, undo: reviewId }, { mark }] = [control.dataset, cursor];
+  const [{ do: name, type, part, side, undo: reviewId, candidate, at, choice }, { mark, choices }] = [control.dataset, cursor];
   const [taken, { seen }] = [side && mark.sides[side], $("#past").dataset];
   if (name) act(name);
   else if (type) run(() => giveType(type));
   else if (part) run(() => turnTo(Number(part)));
   else if (side) run(() => takeSide(mark, taken));
+  else if (candidate) run(() => goToId(candidate, Number(at)));
+  else if (choice) run(() => takeChoice(choices[choice]));
   else run(() => undoFromHistory(reviewId, seen));
 });
 
@@ -95,6 +102,7 @@ addEventListener("change", ({ target }) => {
   const { id, checked, value } = target;
   const kind = target.closest(".legend") && outline.kinds[id.slice(1)];
   if (id === "part") run(() => turnTo(Number(value)));
+  else if (id === "field") run(() => openCell(value));
   else if (id === "every") run(() => ((cursor.isEvery = checked), draw()));
   else if (kind) run(() => showType(kind.type, checked));
 });
@@ -119,6 +127,7 @@ runQuietly(async () => {
   cursor.from = outline.starts[outline.part - 1];
   draw();
   if (await sendLeftOver()) await refresh();
+  if (query.has("field")) return openCell(query.get("field"), query.get("mark"));
   if (query.has("at") && !alike(span)) return reveal(light(span));
   // With no place asked for, the review goes on where it stopped.
   const own = marks.filter(isHere);
