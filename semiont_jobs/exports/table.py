@@ -15,8 +15,8 @@ class Evidence(NamedTuple):
     """Its page, slide or sheet."""
     id: str
     """The annotation's id."""
-    number: int
-    """The annotation's place among the document's spans."""
+    number: int | None
+    """The annotation's number on the document's page, if it is there."""
     review: str
     """What a person decided about it, or "" if nobody has."""
 
@@ -55,12 +55,12 @@ def columns(fields: Iterable[str]) -> list[str]:
 
 def row_of(annotated: Annotated) -> Row:
     spans, document = annotated.spans if annotated.cells else (), annotated.document
-    numbers = {one.id: number for number, one in enumerate(spans) if one.is_field}
+    numbers = {one.id: number for number, one in enumerate(spans, len(annotated.cited_spans)) if one.is_field}
 
     def evidence(value: str, one: Marked) -> Evidence:
         quote, place = document.text[one.start : one.end], document.place_at(one.start)
         review = one.review_words if one.decision else ""
-        return Evidence(" ".join(value.split()), quote, place, one.id, numbers.get(one.id, 0), review)
+        return Evidence(" ".join(value.split()), quote, place, one.id, numbers.get(one.id), review)
 
     cells = {
         one.field.casefold(): TableCell(one.field, one.status, [evidence(*pair) for pair in _shown(one)])

@@ -15,7 +15,7 @@ from semiont_jobs.exports.workbook import workbook
 from semiont_jobs.exports.writers import Contents, export, table_csv
 from semiont_jobs.fields.cells import cell_of, cells_of, field_of, field_results
 from semiont_jobs.jobs.types.common import warnings_of
-from semiont_jobs.jobs.types.fields import clashing
+from semiont_jobs.jobs.types.fields import Status, clashing
 from semiont_jobs.knowledge.annotated import NOT_READ, Annotated, Cell, EntityName, FileEntry, JobNote
 from semiont_jobs.library import Library
 from semiont_jobs.money.usage import Usage
@@ -283,12 +283,13 @@ class Export:
         return replace(annotated, citations=citations, cited_spans=self._cited.get(annotated.resource_id, ()))
 
     def _reviewed(self, annotated: Annotated) -> Iterator[Cell]:
-        """Yield the cells without their unreviewed values. One that has no other counts as not read."""
+        """Yield the cells without their unreviewed values. One that has no other is never `not-stated`."""
         fields = {one.key: field_of(one) for one in field_results(self._results[annotated.resource_id])}
         for cell in annotated.cells:
             decided = [one for one in cell.candidates if one.decision]
             field = fields.get(cell.field.casefold())
-            yield cell_of(field, decided, "not-read") if field and cell.candidates else cell
+            if_empty: Status = "conflict" if cell.status == "conflict" else "not-read"
+            yield cell_of(field, decided, if_empty) if field and cell.candidates else cell
 
     def _gathered(self, *, with_entities: bool = True) -> Iterator[Annotated]:
         for resource_id, choice in self.choices.items():
