@@ -76,6 +76,8 @@ class Labelled(BaseModel, coerce_numbers_to_str=True):
     entities: list[Mention]
     export: str | None = Field(None, max_length=128)
     """The id of the export that wrote it."""
+    fields: object = Field(None, exclude=True)
+    """Its labels for fields, which only `eval --fields` reads."""
 
     @model_validator(mode="after")
     def _spans_fit(self) -> Self:

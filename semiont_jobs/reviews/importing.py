@@ -101,6 +101,9 @@ def import_file(
         "tasks with several annotations by one reviewer, whose ground truth or latest is taken": sum(
             task.has_more for task in tasks
         ),
+        "documents with fields, which an import leaves as they are": sum(
+            bool(one.fields) for _, one in given
+        ),
         "marks that were reviewed after the export, and stay as they were reviewed": overruled,
         "mentions that the file lacks, and that stay because no export held them": unheld,
     }

@@ -13,7 +13,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.readers.definitions import read_fields
-from semiont_jobs.testing import fields
+from semiont_jobs.testing import Status, fields
+from semiont_jobs.worker.events import log_state
+from semiont_jobs.workflows.export import Export
 from tests.served import Served
 
 ROOT = Path(__file__).parents[2]
@@ -26,8 +28,14 @@ LEASES = {
 }
 
 
-def table(site, *options):
-    text = site.cli("export", "--format", "table", *options).stdout.removeprefix("\ufeff")
+def exported(site, form, **options):
+    library, as_table = site.library, form == "table"
+    chosen = Export(library, library.resources(), library.unread("default"), as_table=as_table, **options)
+    return "".join(chosen.parts(form)).removeprefix("\ufeff")
+
+
+def table(site, text=None, **options):
+    text = text.removeprefix("\ufeff") if text else exported(site, "table", **options)
     return {row["file"]: row for row in csv.DictReader(io.StringIO(text))}
 
 
@@ -52,7 +60,9 @@ def test_the_manual_takes_a_folder_to_a_reviewed_table(site, model):
     calls = len(model.calls)
     site.cli(*estimate)
     assert len(model.calls) == calls
-    said = site.cli(*run).stdout
+    site.configure(model="openai:scripted", price="1,5", batch_seconds=0.1)
+    said = site.cli(*run, "--batch").stdout
+    assert model.batches.made
     assert re.search(r"Rent +conflict +820 GBP +The rent is £820", said), said
     assert re.search(r"MaySublet +not-stated", said), said
 
@@ -78,24 +88,26 @@ def test_the_manual_takes_a_folder_to_a_reviewed_table(site, model):
     assert serve == ["serve"]
     [studio] = (one.id for one in site.library.resources() if one.name.endswith("studio.txt"))
     [later] = (one for one in site.library.marks(studio) if one.note == "900 GBP")
-    decision = {"action": "accept", "annotationId": later.id}
-    Served(site).client().post(f"/v1/resources/{studio}/reviews", json=decision).raise_for_status()
+    site.library.review(studio, "accept", by="ann", annotation_id=later.id)
     site.cli(*export)
     rows["studio.txt"] |= {"Rent": "900 GBP", "Rent.status": "found", "Rent.quote": "rent becomes £900"}
     assert sheet(site.folder / "leases.xlsx") == rows
 
     # An export is gold for `eval`, and importing one changes no cell.
-    site.cli("export", "--format", "jsonl", "-o", "out.jsonl")
-    assert site.cli_json("eval", "out.jsonl", *score[2:])["overall"]["cellsRight"] == 11
-    tasks = json.loads(site.cli("export", "--format", "label-studio").stdout)
+    site.file("out.jsonl", exported(site, "jsonl"))
+    scores = site.cli_json(
+        "eval", "out.jsonl", *score[2:], "--model", "ollama:scripted", "--model", "ollama:b"
+    )
+    assert [one["overall"]["cellsRight"] for one in scores["models"]] == [11, 11]
+    tasks = json.loads(exported(site, "label-studio"))
     site.file("tasks.json", json.dumps([one | {"annotations": one["predictions"]} for one in tasks]))
-    for file in "out.jsonl", "tasks.json":
-        site.cli("import", file)
+    assert "fields, which an import leaves as they are: 3" in site.cli("import", "out.jsonl").stderr
+    site.cli("import", "tasks.json")
     assert table(site) == rows
-    site.cli("export", "--format", "table", "--reviewed", status=2)
-    site.cli("reviews", "done", "examples/leases/bakery.txt")
-    assert table(site, "--reviewed") == {"bakery.txt": rows["bakery.txt"]}
-    marks = csv.DictReader(io.StringIO(site.cli("export", "--format", "csv").stdout))
+    assert table(site, only_reviewed=True) == {}
+    site.library.review(studio, "done", by="ann")
+    assert table(site, only_reviewed=True) == {"studio.txt": rows["studio.txt"]}
+    marks = csv.DictReader(io.StringIO(exported(site, "csv")))
     assert ("Signed", "2024-03-12") in {(one["type"], one["note"]) for one in marks}
 
 
@@ -111,11 +123,11 @@ def test_every_file_has_a_row_and_every_cell_stays_text(site, model):
     said = site.cli("annotate", "docs", "--fields", "@f.toml", "--html", "pages/", status=1).stdout
     assert re.search(r"Code +5 +0 +0 +0 +2", said), said
     assert (site.folder / "pages/index.html").read_text().count('<td><span class="status not-read">') == 4
-    site.cli("add", site.file("docs/new.txt", "Code: 2"))
+    site.library.add_path(site.file("docs/new.txt", "Code: 2"))
     site.file("g.toml", "[Other]\nterms = ['profit']")
     site.cli("annotate", "docs/a.txt", "--fields", "@g.toml")
 
-    rows = table(site)
+    rows = table(site, site.cli("export", "--format", "table").stdout)
     assert {name: [row["Code.status"], row["Other.status"]] for name, row in rows.items()} == {
         **{f"{name}.txt": ["found", "not-read"] for name in codes},
         "a.txt": ["found", "not-stated"],
@@ -137,12 +149,27 @@ def test_every_file_has_a_row_and_every_cell_stays_text(site, model):
 
     site.file("h.toml", '["Code.page"]\nterms = ["loss"]')
     site.cli("annotate", "docs/a.txt", "--fields", "@h.toml")
-    assert "another column 'Code.page'" in site.cli("export", "--format", "table", status=2).stderr
+    with pytest.raises(InputError, match=r"another column 'Code\.page'"):
+        table(site)
     site.cli("results", "drop", "--fields", "code.page", "--entities", "Other")
     assert [*table(site)["a.txt"]][1::4] == ["Code", "Loss"]
     site.file("m.toml", "[Code]\ndescription = 'The code.'")
     said = site.cli("annotate", "docs", "--fields", "@m.toml", status=2).stderr
     assert ("Code" in said, "language model" in said, "pattern or terms" in said) == (True, True, True)
+
+
+def test_a_job_that_failed_or_waits_gives_no_cell_that_says_not_stated(site, model):
+    def job(name):
+        params = {"resourceId": site.library.add(f"The {name} lease.", name=name), "fields": ["Rent"]}
+        return {"metadata": {"type": "field-annotation", "maxRetries": 0}, "params": params}
+
+    model.script = lambda call: Status(400)
+    assert site.run(job("failed")).status == "failed"
+    log_state(site.app.runtime, site.queue.create(job("pending")))
+    assert {name: row["Rent.status"] for name, row in table(site).items()} == {
+        "failed": "not-read",
+        "pending": "not-read",
+    }
 
 
 @pytest.mark.parametrize(
