@@ -62,9 +62,10 @@ def drop(targets: tuple[str, ...], entities: str | None, fields: str | None, pro
     resources, _ = named(library, targets, project, missing=True)
     # So that no job that is yet to begin brings one back either.
     known = results_in(library, project, resource_ids := {one.id for one in resources})
-    others = {one.key for key in resource_ids for one in known.get(key, ()) if one.job_type != FIELDS}
+    asked = [one for key in resource_ids for one in known.get(key, ())]
+    only_fields = {one.key for one in asked} - {one.key for one in asked if one.job_type != FIELDS}
     # `results list` shows a field as a type, so --entities may name one that shares its name with no other.
-    columns |= {key: types.pop(key) for key in types.keys() - others}
+    columns |= {key: types.pop(key) for key in types.keys() & only_fields}
     count = library.results.drop(sorted(resource_ids), types, columns)
     click.echo(
         one_line(f"Dropped {', '.join((types | columns).values())} from {counted(count, 'document')}.")
