@@ -100,7 +100,7 @@ def estimate_jobs(access: Caller, given: Annotated[Estimated, json_body(Estimate
 )
 def parse_fields_file(access: Caller, given: Annotated[FieldsFile, json_body(FieldsFile)]) -> Json:
     """A file of fields as the params of a `field-annotation` job. Nothing is stored."""
-    fields, instructions = parse_fields(given.text, pathlib.Path("the file"))
+    fields, instructions = parse_fields(given.text, pathlib.Path("The file of fields"))
     listed = [one.model_dump(mode="json", exclude_defaults=True) for one in fields]
     return Json(ParsedFields(fields=listed, instructions=instructions).wire())
 

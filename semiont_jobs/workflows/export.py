@@ -129,8 +129,9 @@ class Export:
                 unasked = edited_since(outdated[one.id]) if one.id in outdated else "nothing was asked of it"
                 entry = entry._replace(reason=entry.reason or unasked)
             elif only_reviewed and not is_done and progress.was_finished:
+                why = "has a conflict, is new" if {*undone} & {*progress.open_fields} else "is new"
                 reason = (
-                    f"it is not done for {', '.join(undone)}, which is new or has changed since its review"
+                    f"it is not done for {', '.join(undone)}, which {why} or has changed since its review"
                 )
                 self.warnings.append(f"{shown[one.name]} is left out: {reason}. Finish it again")
                 entry = entry._replace(reason=reason)

@@ -163,3 +163,14 @@ def test_an_entity_type_may_have_a_fields_name(library, lease):
     library.entities.reject("default", "Acme", by="ada")
     assert lease.says("Party") == ("found", "Acme", "Bolt", "Ohio")
     assert [one.name for one in library.entities.all("default")] == ["and Bolt"]
+
+
+@pytest.mark.parametrize("library_url", ["sqlite"], indirect=True)
+def test_a_value_that_was_chosen_under_another_kind_can_be_replaced(library, lease):
+    lease.add("Law", "law of Ohio")
+    for kind in "money", "number", "date":
+        finish_fields(library, lease.id, {"Law": {"kind": kind}}, {"Law": [("3 May 2020", None)]})
+        assert lease.says("Law") == ("found", "law of Ohio")
+        library.review(lease.id, "done", by="bob")
+    lease.add("Law", "9 June 2021")
+    assert lease.says("Law") == ("found", "2021-06-09")

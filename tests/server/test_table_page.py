@@ -15,7 +15,7 @@ FILE = "[Signed]\nkind = 'date'\n[Law]\n[Renews]\nkind = 'boolean'\n[Party]\nman
 FIELDS = tomllib.loads(FILE)
 TEXT = (
     "This lease was drafted on 3 May 2020 for <b>Acme</b> and Bolt. It renews each year.\n\n"
-    + "The tenant shall keep the house in good repair, and pay the rent when it is due.\n\n" * 480
+    + ("The tenant shall keep the house in good repair, and pay the rent when it is due. " * 40 + "\n\n") * 12
     + "Texas is where Bolt is based. The law of Ohio governs it.\n\nIt was signed on 9 June 2021."
 )
 ANSWERS = {
@@ -74,8 +74,9 @@ def test_a_cell_is_corrected_from_the_table_and_downloaded_after_a_rerun(served,
     tab.click("#done")
     expect(tab.locator("#problems")).to_contain_text("first choose the value of Signed")
     tab.get_by_role("button", name="Dismiss").click()
-    press(tab, "x")
+    press(tab, "a", "u", "a", "x")
     expect(tab.locator("#cells")).to_contain_text("Every candidate was rejected")
+    expect(tab.locator("#problems")).to_be_empty()
     press(tab, "u")
     tab.get_by_role("button", name="2021-06-09").press("Enter")
     press(tab, "a")

@@ -24,11 +24,15 @@ function bringIn(fresh, changes) {
   select(cursor.words);
 }
 
-/** Show the document as it is stored. Only for a command after which no key can be meant for a mark. */
-export async function refresh() {
+/**
+ * Show the document as it is stored. Only for a command after which no key can be meant for a mark,
+ * or that has made sure that the only change is its own.
+ */
+export async function refresh({ isOwnChange = false } = {}) {
   await stored();
   const fresh = await fetched();
   bringIn(fresh, changesIn(fresh));
+  if (isOwnChange && cursor.mark) cursor.mark.changedAt = undefined;
 }
 
 /**

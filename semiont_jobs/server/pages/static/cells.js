@@ -1,5 +1,5 @@
 // Deciding on a field's value. One decision may reject other candidates, so the page waits for the reply.
-import { $, Problem } from "./api.js";
+import { $, $$, Problem } from "./api.js";
 import { refresh, seenState } from "./catching_up.js";
 import { choose, cursor, draw, go, goOn, goToId } from "./cursor.js";
 import { marks, outline } from "./marks.js";
@@ -7,10 +7,9 @@ import { say } from "./notices.js";
 import { send } from "./outbox.js";
 import { REVIEWS, newStep } from "./undoing.js";
 
-const isSame = (one, other) => one.toLowerCase() === other.toLowerCase();
 const query = new URLSearchParams(location.search);
 
-export const fieldNamed = (name) => outline.cells.find(({ field }) => isSame(field, name))?.field;
+export const fieldNamed = (name) => outline.cells.find(({ field }) => field.toLowerCase() === name.toLowerCase())?.field;
 
 /** Show a field's cell, at that annotation or else at its first candidate that stands. Selected words stay. */
 export async function openCell(name, id) {
@@ -18,13 +17,13 @@ export async function openCell(name, id) {
   if (name && !field) say(`No job has asked this document for ${name}.`);
   Object.assign(cursor, { field, mark: null, choices: null });
   draw();
-  const buttons = [...document.querySelectorAll("#cells > :not([hidden]) [data-candidate]")];
+  const buttons = $$("[data-field]:not([hidden]) [data-candidate]");
   const first = buttons.find((one) => one.dataset.candidate === id) ?? buttons.find((one) => !one.matches(".rejected"));
   if (first && !cursor.words) await goToId(first.dataset.candidate, Number(first.dataset.at));
 }
 
 async function store(field, decision) {
-  const seen = await seenState(`Not saved for ${field}`, (mark) => isSame(mark.type, field));
+  const seen = await seenState(`Not saved for ${field}`);
   const reply = await send(REVIEWS, [], () => ({ ...decision, seen }), (answer, error) => {
     if (!error) return answer;
     if (error.body?.code !== "value-needed") throw new Problem(`Not saved: ${error.message}.`);
@@ -32,8 +31,8 @@ async function store(field, decision) {
   });
   if (!reply) return draw(), $("#readings button").focus();
   const [first] = reply.reviews;
-  if (first.isNew) Object.assign(newStep(), { id: reply.id, changes: [] });
-  await refresh();
+  if (first.isNew) Object.assign(newStep(), { id: reply.id, isOfCell: true, changes: [] });
+  await refresh({ isOwnChange: true });
   const mark = marks.find(({ id }) => id === (first.new ?? first.old).annotationId);
   await (mark ? go(mark) : choose(null));
   say(`Saved. ${$("#field").selectedOptions[0].textContent}`);

@@ -31,7 +31,7 @@ export async function undo() {
   past = past.filter((step) => step.id);
   const step = past.at(-1);
   if (!step) return say("This tab has nothing to undo. The history has every decision.");
-  const seen = await seenState("Not undone", (mark) => step.changes.some(({ now }) => overlaps(mark, now)));
+  const seen = await seenState("Not undone", (mark) => step.isOfCell || step.changes.some(({ now }) => overlaps(mark, now)));
   try {
     await api("DELETE", step.isOfProject ? `/v1/reviews/${step.id}` : `${REVIEWS}/${step.id}?seen=${seen}`);
   } catch (error) {
@@ -45,7 +45,7 @@ export async function undo() {
     if (mark) revise(mark, was && { doubt: undefined, ...was });
     return was && mark;
   });
-  if (!step.changes.length) await refresh();
+  if (!step.changes.length) await refresh({ isOwnChange: step.isOfCell });
   if (restored[0]) await go(restored[0]);
   else choose(marks.includes(cursor.mark) ? cursor.mark : null);
   say("Undone.");
