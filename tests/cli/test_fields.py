@@ -17,6 +17,7 @@ from semiont_jobs.testing import Status, fields
 from semiont_jobs.worker.events import log_state
 from semiont_jobs.workflows.export import Export
 from tests.served import Served
+from tests.w3c import check_annotation
 
 ROOT = Path(__file__).parents[2]
 PARTIES = "Quillfeather Estates Ltd", "Odile Marrowby", "Tobiah Wrenfield", "Lanternmoth Pottery"
@@ -109,6 +110,9 @@ def test_the_manual_takes_a_folder_to_a_reviewed_table(site, model):
     assert table(site, only_reviewed=True) == {"studio.txt": rows["studio.txt"]}
     marks = csv.DictReader(io.StringIO(exported(site, "csv")))
     assert ("Signed", "2024-03-12") in {(one["type"], one["note"]) for one in marks}
+    first, *_ = json.loads(exported(site, "w3c"))
+    check_annotation(first, "id")
+    assert [body["value"] for body in first["body"]] == ["Signed", "2024-03-12"]
 
 
 def test_every_file_has_a_row_and_every_cell_stays_text(site, model):
@@ -148,7 +152,8 @@ def test_every_file_has_a_row_and_every_cell_stays_text(site, model):
     assert client.get("/v1/export", params={"format": "table"}).text.count("not-read") == 13
 
     site.file("h.toml", '["Code.page"]\nterms = ["loss"]')
-    site.cli("annotate", "docs/a.txt", "--fields", "@h.toml")
+    [made] = site.cli_json("annotate", "docs/a.txt", "--fields", "@h.toml")
+    assert [body["value"] for body in made["body"]] == ["Code.page", "loss"]
     with pytest.raises(InputError, match=r"another column 'Code\.page'"):
         table(site)
     site.cli("results", "drop", "--fields", "code.page", "--entities", "Other")
