@@ -1,11 +1,6 @@
-"""LangExtract, asked for the fields of the contracts. Run alone, it only fills the folder of answers."""
-
-import json
-import sys
-from pathlib import Path
+"""LangExtract, asked for the fields of the contracts."""
 
 from benchmarks.real_model import OUTPUT_TOKENS, WINDOW
-from benchmarks.recording import recording
 
 EXAMPLE = (
     "This Lease is made on 3 May 2011 between Halden Shipping and Ines Varga. The rent is due monthly. The "
@@ -48,16 +43,3 @@ def langextract(texts, descriptions, model, address):
             for one in found.extractions
             if (place := one.char_interval) and one.extraction_class in descriptions
         ]
-
-
-if __name__ == "__main__":
-    import tomllib
-
-    gold, model, ollama, answers = sys.argv[1:]
-    fields = tomllib.loads(Path(gold).with_suffix(".toml").read_text("utf-8"))
-    texts = [json.loads(line)["text"] for line in Path(gold).read_text("utf-8").splitlines()]
-    with recording(ollama, Path(answers)) as seen:
-        for found in langextract(
-            texts, {name: one["description"] for name, one in fields.items()}, model, seen.address
-        ):
-            print(json.dumps(found), flush=True)

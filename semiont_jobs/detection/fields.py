@@ -39,7 +39,9 @@ def fields_schema(slots: Mapping[str, Slot], *, bounded: bool) -> JsonObject:
             value = {"type": "string", "enum": [*slot.choices]}
             enumerated += slot.choices
         most = {"maxItems": MOST_GUIDED_MANY if slot.many else MOST_GUIDED_VALUES} if bounded else {}
-        lists[name] = {"type": "array", "items": closed({QUOTE: string, VALUE: value}), **most}
+        # A small model finds the value more often than the quote, and the one then leads it to the other.
+        item = {VALUE: value, QUOTE: string} if bounded else {QUOTE: string, VALUE: value}
+        lists[name] = {"type": "array", "items": closed(item), **most}
     return closed(lists)
 
 

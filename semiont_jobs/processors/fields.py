@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from semiont_jobs.checkpoint import Checkpoint, Mark, Tally
 from semiont_jobs.detection.fields import QUOTE, VALUE, Slot
 from semiont_jobs.detection.guided import AFTER_EXAMPLE
-from semiont_jobs.detection.question import Question, Units
+from semiont_jobs.detection.question import Question
 from semiont_jobs.fields.marks import MOTIVATION, Valuer, body_of
 from semiont_jobs.jobs.types.common import LEFT_OUT
 from semiont_jobs.jobs.types.fields import Field, FieldParams, FieldResult, Status
@@ -28,10 +28,9 @@ TASK = (
 KINDS = {"date": "a date", "number": "a number", "money": "an amount of money", "boolean": "true or false"}
 EXAMPLE_FIELDS = (
     Field(name="Opened", kind="date", description="The day on which the library opened."),
-    Field(name="Architect", description="Who designed the building."),
-    Field(name="LateFee", kind="boolean", description="Must a reader pay for a late book?"),
     Field(name="Founder", description="Who founded the library."),
-    Field(name="Renewal", kind="boolean", description="May a loan be renewed?"),
+    Field(name="LateFee", kind="boolean", description="Must a reader pay for a late book?"),
+    Field(name="Architect", description="Who designed the building."),
 )
 EXAMPLE = (
     "Town Library: Rules\n\nThe library was founded by the Weavers' Guild. It opened on 3 May 1911 in a "
@@ -39,11 +38,10 @@ EXAMPLE = (
     "a book late shall pay a fine."
 )
 EXAMPLE_ANSWER = {
-    "Opened": [{QUOTE: "It opened on 3 May 1911", VALUE: "3 May 1911"}],
+    "Opened": [{VALUE: "3 May 1911", QUOTE: "It opened on 3 May 1911"}],
+    "Founder": [{VALUE: "Weavers' Guild", QUOTE: "The library was founded by the Weavers' Guild."}],
+    "LateFee": [{VALUE: True, QUOTE: "A reader who returns a book late shall pay a fine."}],
     "Architect": [],
-    "LateFee": [{QUOTE: "A reader who returns a book late shall pay a fine.", VALUE: True}],
-    "Founder": [{QUOTE: "The library was founded by the Weavers' Guild.", VALUE: "Weavers' Guild"}],
-    "Renewal": [],
 }
 
 
@@ -78,9 +76,6 @@ def field_marking(params: FieldParams, begun: Checkpoint) -> Marking:
     }
     shared = " ".join(filter(None, [TASK, source_sentence(params.source_language), params.instructions]))
 
-    def asked(units: Units) -> str:
-        return _listed([fields[unit] for unit in units])
-
     def valuing(text: str) -> Callable[[Mark], Sequence[Mark]]:
         valuer = Valuer(text, params.source_language)
 
@@ -98,17 +93,18 @@ def field_marking(params: FieldParams, begun: Checkpoint) -> Marking:
 
     question = Question(
         tuple(slots),
-        lambda units: shared + asked(units),
+        lambda units: f"{shared} {_listed([fields[unit] for unit in units])}",
         VALUE,
         fields=slots,
-        turns=((EXAMPLE + AFTER_EXAMPLE + _listed(EXAMPLE_FIELDS), json.dumps(EXAMPLE_ANSWER)),),
-        after_example=lambda units: AFTER_EXAMPLE + asked(units),
+        turns=((f"{_listed(EXAMPLE_FIELDS)}\n\n{EXAMPLE}", json.dumps(EXAMPLE_ANSWER)),),
+        # Only the names: a small model would quote a description that followed the text.
+        after_example=lambda units: f"{AFTER_EXAMPLE} Fields: {', '.join(units)}",
     )
     return Marking(question, MOTIVATION, body_of, progress, valuing=valuing, shows_head=True)
 
 
 def _listed(fields: Sequence[Field]) -> str:
-    return " Fields:" + explain(fields, [one.name for one in fields], _shape)
+    return "Fields:" + explain(fields, [one.name for one in fields], _shape)
 
 
 def _shape(field: Field) -> str:
