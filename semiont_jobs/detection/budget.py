@@ -15,8 +15,8 @@ ECONOMY_CEILING = 3000
 """The most tokens in a piece under economy. Larger ones save little, and make an edit dearer."""
 KEY_TOKENS = 8
 """What each unit adds to an answer, even if it has no mention."""
-FIELD_TOKENS = 64
-"""The least room in an answer for one field."""
+FIELD_TOKENS = 48
+"""What a field's quote and value usually take in an answer."""
 FIELD_PIECES = (4000, 2000, 1000, 500, 250)
 """The sizes of a piece for fields. They are few, so that one more field seldom moves the cuts."""
 

@@ -13,6 +13,7 @@ from semiont_jobs.detection.fields import Slot, fields_schema, read_fields
 from semiont_jobs.detection.guided import AFTER_EXAMPLE, Guide, Turns, count_question, guided_schema
 from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.inference.client import Profile, Request
+from semiont_jobs.money.forecast import ANSWER_SHARE
 from semiont_jobs.money.tokens import estimate_tokens
 from semiont_jobs.wire import JsonObject
 
@@ -23,6 +24,8 @@ ATTRIBUTES_A_SHARE = 3
 ITEM_TOKENS = 16
 """The room for one item in an answer in the guided shape."""
 FEWEST_ITEMS = 24
+FIELD_HEADROOM = 8
+"""An answer about fields has room for so many times the usual."""
 
 Units = tuple[str, ...]
 
@@ -150,7 +153,10 @@ class Call:
             schema = question.schema(units, bounded=bool(self.turns))
         text = shown + question.after_example(units) if self.turns else shown
         limit, about = self._output_limit(shown), (self.piece.start, self.history.rerolled)
-        return Request(instructions, text, limit, schema, temperature=0, about=about, examples=examples)
+        usual = self._usual_for_fields(shown) if question.fields else None
+        return Request(
+            instructions, text, limit, schema, 0, about=about, examples=examples, usual_tokens=usual
+        )
 
     def count_request(self) -> Request:
         assert self.question.count_instructions
@@ -165,13 +171,17 @@ class Call:
         schema, about = count_schema(units), (self.piece.start, False)
         return Request(instructions, text, limit, schema, temperature=0, about=about, examples=examples)
 
+    def _usual_for_fields(self, shown: str) -> int:
+        """A field has about one quote, however long the piece is, unless it lists all its values."""
+        lists = sum(self.question.fields[unit].many for unit in self.units)
+        return FIELD_TOKENS * len(self.units) + int(lists * ANSWER_SHARE * estimate_tokens(shown))
+
     def _output_limit(self, shown: str) -> int:
         # Providers count the limit against a rate, so a small piece asks for less: twice its share,
         # which spares a dense one a round. Halves of a piece that was cut off keep its limit.
-        needed = 4 * self.question.shares(self.units) * estimate_tokens(shown) * 2**self.history.truncations
-        if fields := self.question.fields:
-            # A field has a quote or two, however long the piece is, unless it lists all its values.
-            lists = sum(fields[unit].many for unit in self.units)
-            needed = 4 * FIELD_TOKENS * len(self.units) + lists * needed // (2 * len(self.units))
+        needed = 4 * self.question.shares(self.units) * estimate_tokens(shown)
+        if self.question.fields:
+            needed = FIELD_HEADROOM * self._usual_for_fields(shown)
+        needed *= 2**self.history.truncations
         limit = max(needed, SMALLEST_OUTPUT_TOKENS * (2 if self.question.note_key or self.attributes else 1))
         return min(self.output_tokens, limit * (2 if self.history.rerolled else 1))

@@ -38,11 +38,6 @@ def cell_of(field: Field, candidates: Sequence[Marked], if_empty: Status) -> Cel
     decided = [one for one in candidates if one.decision]
     if decided and not field.many:
         candidates = decided
-    elif decided:
-        settled = {(one.start, one.end) for one in decided}
-        candidates = [one for one in candidates if not (_is_open(one) and (one.start, one.end) in settled)]
-    elif not field.many:
-        candidates = _without_other_readings(candidates)
     values = distinct(field, (one.note for one in candidates))
     is_conflict = any(map(_is_open, candidates)) if field.many else len(values) > 1
     status = "conflict" if is_conflict else "found" if values else if_empty
@@ -62,10 +57,3 @@ def distinct(field: Field, values: Iterable[str]) -> list[str]:
 def _is_open(candidate: Marked) -> bool:
     """Whether it is one of several readings, among which nobody has chosen."""
     return not candidate.decision and AMBIGUOUS in candidate.attributes
-
-
-def _without_other_readings(candidates: Sequence[Marked]) -> list[Marked]:
-    """Where one reading is a value that is also stated plainly, the words are that value written again."""
-    plain = {one.note for one in candidates if not _is_open(one)}
-    explained = {(one.start, one.end) for one in candidates if one.note in plain}
-    return [one for one in candidates if one.note in plain or (one.start, one.end) not in explained]

@@ -92,6 +92,8 @@ class Request:
     """What the call was planned with. A profile outlives the client that read it."""
     examples: tuple[tuple[str, str], ...] = ()
     """Texts with their right answers, which are sent as earlier turns of the conversation."""
+    usual_tokens: int | None = None
+    """What its answer usually takes, where that does not follow from the length of the text."""
 
     @property
     def turns(self) -> list[JsonObject]:
@@ -115,7 +117,8 @@ class Request:
     def forecast(self, profile: Profile, thinking_tokens: int) -> Forecast:
         """What the call uses, once it has that room to think. Free text is taken to fill its limit."""
         most, ratio = self.with_room(profile, thinking_tokens).most_tokens, profile.token_ratio
-        answer, thought = usual_answer(self.schema, self.text), profile.usual_thinking_tokens
+        answer = self.usual_tokens or usual_answer(self.schema, self.text)
+        thought = profile.usual_thinking_tokens
         written = min(thought + (int(ratio * answer) if answer else self.max_output_tokens), most.output)
         return Forecast(Tokens(int(ratio * estimate_tokens(self.prompt)), written, reasoning=thought), most)
 

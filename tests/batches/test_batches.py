@@ -341,6 +341,6 @@ def test_fields_go_in_a_batch_within_their_estimate_and_a_refusal_leaves_cells_n
     site.cli(*command)
     assert all(call.batch for call in model.calls)
     assert (len(model.calls), billed_twice(model)) == (estimate["calls"], 0)
-    assert model.bill <= estimate["budget"]
+    assert model.bill <= estimate["upperCost"]
     row = site.cli("export", "--format", "table").stdout.splitlines()[1].split(",")
     assert (row[1:3], row[5:7]) == (["0", "found"], ["", "not-read"])
