@@ -79,7 +79,7 @@ def rows_for(files: Iterable[FileEntry], find: Callable[[str], Row | None]) -> I
 def _shown(cell: Cell) -> list[tuple[str, Marked]]:
     """Pair each value with its first candidate, a reviewed one if it has any. A conflict shows all."""
     if cell.status == "conflict":
-        return [(one.note, one) for one in cell.candidates]
+        return [(one.note, one) for one in sorted(cell.candidates, key=lambda one: (one.start, one.note))]
     ranked = sorted(cell.candidates, key=lambda one: not one.decision)
     first = {one.note: one for one in reversed(ranked)}
     return [(value, first.get(value, ranked[0])) for value in cell.values]

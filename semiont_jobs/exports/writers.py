@@ -135,9 +135,11 @@ def _labels(cells: Iterable[Cell]) -> JsonObject:
 
 def _entity(annotated: Annotated, marked: Marked) -> str | None:
     """Return the name of a mention's entity. One that has none, as an older job's, stands for itself."""
+    if not marked.is_entity:
+        return None
     if entity := annotated.entities.get((marked.start, marked.end, marked.label)):
         return entity.name
-    return " ".join(annotated.document.text[marked.start : marked.end].split()) if marked.is_entity else None
+    return " ".join(annotated.document.text[marked.start : marked.end].split())
 
 
 def as_entities(documents: Iterable[Annotated]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.readers.definitions import read_fields
-from semiont_jobs.testing import Status, fields
+from semiont_jobs.testing import Status, fields, mentions
 from semiont_jobs.worker.events import log_state
 from semiont_jobs.workflows.export import Export
 from tests.served import Served
@@ -161,6 +161,15 @@ def test_every_file_has_a_row_and_every_cell_stays_text(site, model):
     site.file("m.toml", "[Code]\ndescription = 'The code.'")
     said = site.cli("annotate", "docs", "--fields", "@m.toml", status=2).stderr
     assert ("Code" in said, "language model" in said, "pattern or terms" in said) == (True, True, True)
+
+
+def test_a_field_is_no_mention_of_the_entity_type_of_its_name(site, model):
+    model.script = mentions({"Party": ["Acme Ltd"]})
+    params = {"resourceId": site.run(site.job("It binds Acme Ltd.", ["Party"])).params["resourceId"]}
+    model.script = fields({"Party": [("Acme Ltd", "Acme Ltd")]})
+    site.run({"metadata": {"type": "field-annotation"}, "params": params | {"fields": ["Party"]}})
+    marks = csv.DictReader(io.StringIO(exported(site, "csv")))
+    assert {(one["note"], one["entity"]) for one in marks} == {("", "Acme Ltd"), ("Acme Ltd", "")}
 
 
 def test_a_job_that_failed_or_waits_gives_no_cell_that_says_not_stated(site, model):
