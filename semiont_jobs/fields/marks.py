@@ -1,5 +1,6 @@
 """A field's marks: the values that a quote bears out, and their annotations' bodies."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -15,6 +16,7 @@ MOTIVATION = "describing"
 AMBIGUOUS = "ambiguous"
 """The attribute of each reading of words that have several. Its value is those words."""
 _BOOLEANS = {"yes": "true", "no": "false"}
+_FORMS = {"date": r"\d{4}(-\d\d){0,2}", "number": r"-?\d+(\.\d+)?", "money": r"-?\d+(\.\d+)?( \S+)?"}
 
 
 def field_body(name: str, value: str, ambiguous: str | None = None) -> list[JsonObject]:
@@ -26,11 +28,18 @@ def body_of(mark: Mark) -> list[JsonObject]:
     return field_body(mark.unit, mark.note or "", *(one.value for one in mark.attributes or ()))
 
 
+def can_hold(field: Field, value: str) -> bool:
+    """Return whether a value is of the field's kind, or among its choices."""
+    if field.choices:
+        return loosely(value) in map(loosely, field.choices)
+    return field.kind == "text" or bool(re.fullmatch(_FORMS[field.kind], value))
+
+
 class Valuer:
     """Works out values from the quotes of one document."""
 
     def __init__(self, text: str, language: str | None) -> None:
-        self._text, self._reader = text, ValueReader(text, language)
+        self._text, self._language, self._reader = text, language, ValueReader(text, language)
 
     def marks(self, field: Field, start: int, end: int, said: str | None) -> list[Mark]:
         """Return a mark for each value that these words bear out, with the value as its note.
@@ -59,7 +68,10 @@ class Valuer:
         self, name: str, kind: Literal["date", "number", "money"], start: int, end: int, said: str | None
     ) -> list[Mark]:
         readings = self._reader.find(kind, start, end)
-        if said and len(readings) > 1:
+        # Most clauses have some number in them, so a bare one counts only if it is the one that was meant.
+        if said and all(_is_bare(kind, one.values[0]) for one in readings if one.values):
+            readings = self._pointed_to(readings, start, end, said) or self._named_in(readings, kind, said)
+        elif said and len(readings) > 1:
             readings = self._pointed_to(readings, start, end, said) or readings
         marks: dict[str, Mark] = {}
         for one in readings:
@@ -77,3 +89,18 @@ class Valuer:
             for one in readings
             if said in one.values or any(low < one.end and one.start < high for low, high in places)
         ]
+
+    def _named_in(self, readings: Sequence[Reading], kind: str, said: str) -> list[Reading]:
+        """Return the bare numbers or years that `said` has too, however it writes them."""
+        if kind == "date":
+            named = {*re.findall(r"\d+", said)}
+        else:
+            named = {
+                value for one in ValueReader(said, self._language).find("number") for value in one.values
+            }
+        return [one for one in readings if named & {*one.values}]
+
+
+def _is_bare(kind: str, value: str) -> bool:
+    """Return whether it is only a number: a date with no month, or an amount with no currency."""
+    return kind == "number" or ("-" if kind == "date" else " ") not in value

@@ -88,7 +88,7 @@ def flags_in(decisions: Decisions) -> dict[str, JsonObject]:
     for key, differing in decisions.disputed.items():
         for one in decisions.latest[key], *differing:
             flags[one.id]["disputed"] = True
-    for one in filter(decisions.is_outdated, decisions.reviews):
+    for one in *filter(decisions.is_outdated, decisions.reviews), *decisions.unfit:
         flags[one.id]["outdated"] = True
     return flags
 

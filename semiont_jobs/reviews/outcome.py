@@ -73,8 +73,12 @@ class Decisions:
     `definitions` are those of the document's current results.
     """
 
-    def __init__(self, reviews: Iterable[Review], definitions: Definitions | None = None) -> None:
+    def __init__(
+        self, reviews: Iterable[Review], definitions: Definitions | None = None, unfit: Iterable[Review] = ()
+    ) -> None:
         self.reviews, self.definitions = [*reviews], definitions or {}
+        self.unfit = [*unfit]
+        """Further reviews, which do not count: each gave a field a value that it can no longer hold."""
         self.latest: dict[Key, Review] = {}
         """The review that stands for each mark."""
         self.confirmed: dict[Key, Snapshot] = {}

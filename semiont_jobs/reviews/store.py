@@ -14,7 +14,8 @@ from semiont_jobs.documents.results import Choice, Result, current, dropped_type
 from semiont_jobs.documents.rows import find_resource, matches_id
 from semiont_jobs.documents.tables import resources
 from semiont_jobs.errors import DeclinedError, NotFoundError, SkippedError
-from semiont_jobs.fields.cells import cells_of, field_results
+from semiont_jobs.fields.cells import cells_of, field_of, field_results
+from semiont_jobs.fields.marks import can_hold
 from semiont_jobs.knowledge.annotated import Marked, reading_order
 from semiont_jobs.readers.document import Document
 from semiont_jobs.reviews import tables
@@ -68,17 +69,20 @@ class Reviewed:
     """A digest of the document's marks and reviews, which a decision may give as `seen`."""
     unmoved: list[Review]
     """Reviews of another version, whose words or context this one does not have."""
+    unfit: list[Review]
+    """Reviews that gave a field a value which it can no longer hold."""
 
     def unmoved_warning(self, name: str) -> str | None:
         """Say which reviews the document of this name has left behind, if any."""
-        if not self.unmoved:
-            return None
-        some = ", ".join(map(_described, self.unmoved[:3]))
-        more = f" and {len(self.unmoved) - 3:,} more" if len(self.unmoved) > 3 else ""
-        return (
-            f"{name}: reviews of an earlier version did not move to this one, since their words or "
-            f"context changed: {some}{more}. `semiont-jobs reviews list` shows them"
-        )
+        causes = [
+            (
+                self.unmoved,
+                "of an earlier version did not move to this one, since their words or context changed",
+            ),
+            (self.unfit, "are set aside, since their field now has another kind or other values"),
+        ]
+        said = [f"reviews {cause}: {_listed(reviews)}" for reviews, cause in causes if reviews]
+        return f"{name}: {'; '.join(said)}. `semiont-jobs reviews list` shows them" if said else None
 
 
 class Reviews:
@@ -141,6 +145,7 @@ class Reviews:
             # The state first, so that it is never newer than what is shown with it.
             state, results = state_of(connection, resource_id), results_of(connection, resource_id)
             decisions = decisions_of(connection, resource_id, moved)
+            unfit = decisions.unfit
             decisions = with_rulings(connection, resource_id, document, decisions, choice)
             if choice is None:
                 choice = current(results)
@@ -172,6 +177,7 @@ class Reviews:
             state,
             # Whoever marked this version as done has seen what became of the earlier reviews.
             [review for review in unmoved if not done or review.at > done[-1].at],
+            [] if progress.is_done else unfit,
         )
 
     def undo(self, review_id: str, *, by: str, project: str = "default") -> list[Review]:
@@ -245,6 +251,11 @@ class Reviews:
         return moved, unmoved
 
 
+def _listed(reviews: Sequence[Review]) -> str:
+    more = f" and {len(reviews) - 3:,} more" if len(reviews) > 3 else ""
+    return ", ".join(map(_described, reviews[:3])) + more
+
+
 def _described(review: Review) -> str:
     marked = review.snapshots[-1].marked
     return f"{review.id} ({marked.label} at {marked.start}-{marked.end}, {STATES[review.action]})"
@@ -269,8 +280,17 @@ def standing(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> Numbe
 
 def decisions_of(connection: sa.Connection, resource_id: str, moved: Numbered) -> Decisions:
     reviews = standing(connection, matches_id(_reviews.resource_id, resource_id)) | moved
-    definitions = definitions_of(results_of(connection, resource_id)) if reviews else {}
-    return Decisions((reviews[serial] for serial in sorted(reviews)), definitions)
+    results = results_of(connection, resource_id) if reviews else []
+    ordered, definitions = [reviews[serial] for serial in sorted(reviews)], definitions_of(results)
+    fields = {one.key: field_of(one) for one in field_results(results)}
+    unfit = {
+        one.id: one
+        for one in ordered
+        if fields and one.new and one.changed_types(definitions) and one.new.marked.is_field
+        if (field := fields.get(one.new.key.label)) and not can_hold(field, one.new.key.note)
+    }
+    fitting = (one for one in ordered if one.id not in unfit and one.part_of not in unfit)
+    return Decisions(fitting, definitions, unfit.values())
 
 
 def definitions_of(results: Iterable[Result]) -> Definitions:

@@ -108,6 +108,8 @@ def open_part(
     if reviewed.unmoved:
         count = len(reviewed.unmoved)
         warnings.append(f"reviews of an earlier version whose words or context changed: {count:,}")
+    if count := len(reviewed.unfit):
+        warnings.append(f"reviews set aside, since their field has another kind or other values: {count:,}")
     colours = {name: palette.colour(name) for name in types.values()}
     warnings = [*dict.fromkeys(warnings)]
     cells = shown_cells(document, reviewed, results)

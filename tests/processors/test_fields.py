@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from semiont_jobs.documents.results import current
 from semiont_jobs.errors import InputError
 from semiont_jobs.fields.cells import cells_of
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.testing import Answer, fields
+from semiont_jobs.workflows.export import gather
 from tests.pdfs import picture, scan
 from tests.texts import diary
 
@@ -45,6 +47,8 @@ def test_each_value_stands_on_its_quote_and_each_empty_cell_says_why(site, model
         "Ambiguous": ("date", [("back on 03/04/2021", "2021-03-04")], "conflict 2021-03-04 2021-04-03"),
         "Dateless": ("date", [("The tenant may not sublet.", "2020-05-03")], "unsupported"),
         "Rent": ("money", [("The rent is EUR 1,500", "$9")], "found 1500 EUR"),
+        "Rooms": ("number", [("The rent is EUR 1,500", "4")], "unsupported"),
+        "Count": ("number", [("The rent is EUR 1,500", "1500.00 euros")], "found 1500"),
         "Law": ("text", [("the laws of Norway", "norway")], "found Norway"),
         "Elsewhere": ("text", [("The tenant may not sublet.", "Norway")], "unsupported"),
         "Invented": ("text", [("the laws of Peru", "Peru")], "unsupported"),
@@ -111,6 +115,41 @@ def test_no_cell_is_not_stated_if_a_piece_has_no_answer(site, model, fault):
     again = site.run(job_for(site, f"{diary(200)}\n\n{LEASE}", [SIGNED, LAW], language="en"))
     assert cells(site, again)["Law"] == ("not-stated",)
     assert len(model.calls) - asked <= 2
+
+
+def test_a_bare_number_or_year_is_a_value_only_if_the_model_meant_it(site, model):
+    text = "The rent under the Housing Act of 1988 is due in 30 days, and the deposit is 1,500 in all."
+    cases = {
+        "Rent": ("money", "due in 30 days", "£500", ("unsupported",)),
+        "Deposit": ("money", "the deposit is 1,500", "$1500", ("found", "1500")),
+        "Signed": ("date", "Housing Act of 1988", "3 May 2020", ("unsupported",)),
+        "Passed": ("date", "Housing Act of 1988", "1988-01-01", ("found", "1988")),
+    }
+    model.script = fields({name: [(quote, said)] for name, (_, quote, said, _) in cases.items()})
+    wanted = {name: {"kind": one[0]} for name, one in cases.items()}
+    job = site.run(job_for(site, text, wanted, sourceLanguage="en"))
+    assert cells(site, job) == {name: one[-1] for name, one in cases.items()}
+
+
+def test_a_reviewed_value_is_set_aside_while_its_field_is_of_another_kind(site, model):
+    model.script = fields({"Signed": [("made on 3 May 2020", "3 May 2020")]})
+
+    def run(**definition):
+        job = site.run(job_for(site, LEASE, {"Signed": definition}))
+        annotated = gather(site.library, lease, current(site.library.results.of(lease)))
+        assert job.status == "complete"
+        return [*annotated.cells[0].values], annotated.unmoved_warning
+
+    lease = site.library.add(LEASE, name="lease")
+    run()
+    site.library.review(lease, "add", by="ann", type="Signed", start=5, end=10)
+    values, warning = run(kind="date")
+    assert values == ["2020-05-03"]
+    assert "Signed at 5-10" in warning
+    assert run(description="When it was made.") == (["lease"], None)
+    run(kind="date")
+    site.library.review(lease, "done", by="ann")
+    assert run(kind="date") == (["2020-05-03"], None)
 
 
 def test_a_model_that_refuses_much_fails_the_job(site, model):
