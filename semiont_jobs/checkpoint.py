@@ -39,6 +39,7 @@ class Mark(WireModel):
     attributes: tuple[Value, ...] | None = None
     dropped: int | None = None
     """The mark's share of `Tally.attributes_dropped`, for when it joins another answer."""
+    confidence: float | None = None
 
 
 class Tally(WireModel):

@@ -37,9 +37,11 @@ class FinderAsker:
         piece = call.piece
         found = await asyncio.to_thread(self.finder.find, piece.shown(call.text), call.units)
         marks = tuple(
-            Mark(unit=unit, start=piece.shown_start + start, end=piece.shown_start + end)
+            Mark(
+                unit=unit, start=piece.shown_start + start, end=piece.shown_start + end, confidence=confidence
+            )
             for unit in call.units
-            for start, end in found[unit]
+            for start, end, confidence in found[unit]
             if piece.start <= piece.shown_start + start < piece.end
         )
         counts = Counter(mark.unit for mark in marks)

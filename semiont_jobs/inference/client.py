@@ -3,9 +3,8 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
-from semiont_jobs.checkpoint import Range
 from semiont_jobs.money.forecast import Forecast, usual_answer
 from semiont_jobs.money.tokens import FRAMING_TOKENS, Tokens, estimate_tokens
 from semiont_jobs.settings import AnswerShape, Settings
@@ -147,13 +146,20 @@ class Reply:
         return self.tokens or Tokens(estimate_tokens(request.prompt), written)
 
 
+class Found(NamedTuple):
+    start: int
+    end: int
+    confidence: float | None = None
+    """How likely the span and its type are to be right, if the finder can tell."""
+
+
 class SpanFinder(Protocol):
     """What finds spans by itself, such as a local recogniser. It gives offsets, so nothing is anchored."""
 
     max_concurrency: int
     """How many texts it takes at once."""
 
-    def find(self, text: str, units: Sequence[str]) -> Mapping[str, Sequence[Range]]:
+    def find(self, text: str, units: Sequence[str]) -> Mapping[str, Sequence[Found]]:
         """Each unit's spans, in reading order. It blocks, and several threads call it at once."""
 
 

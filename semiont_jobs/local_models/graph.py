@@ -1,4 +1,4 @@
-"""Building an int8 ONNX graph from the weights of a BERT recogniser or embedder, which takes no torch.
+"""Building an int8 ONNX graph from the weights of a BERT recogniser, encoder or embedder, with no torch.
 
 It runs once, as `python -m ... CONFIG WEIGHTS TARGET`, in a process of its own that gives its memory back.
 """
@@ -38,6 +38,7 @@ class _Graph:
         self._in_pairs = in_pairs
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.states: list[str] = []
 
     def encoded(self, ids: str, positions: str, prefix: str = "") -> str:
         """Each token's last state."""
@@ -51,10 +52,10 @@ class _Graph:
         )
         for number in range(self._config["num_hidden_layers"]):
             state = self._layer(state, f"{prefix}encoder.layer.{number}")
+            self.states.append(state)
         return state
 
-    def logits(self, ids: str, positions: str) -> str:
-        state = self.encoded(ids, positions, "bert.")
+    def logits(self, state: str) -> str:
         scores = self._node("MatMul", state, self._constant(self._weight("classifier.weight").T))
         return self._node("Add", scores, self._constant(self._weight("classifier.bias")))
 
@@ -80,6 +81,8 @@ class _Graph:
         return self._node("LayerNormalization", summed, scale, bias, epsilon=self._config["layer_norm_eps"])
 
     def _weight(self, name: str) -> Any:
+        if name not in self._weights.keys():  # noqa: SIM118 (it is no mapping)
+            name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         return self._weights.get_tensor(name).astype(np.float32)
 
     def _constant(self, array: Any) -> str:
@@ -93,15 +96,18 @@ class _Graph:
 
 def build(config: Path, weights: Path, target: Path) -> None:
     with safe_open(weights, "numpy") as tensors:
-        is_recogniser = "classifier.weight" in tensors.keys()  # noqa: SIM118 (it is no mapping)
+        names = tensors.keys()
+        is_embedder = "embeddings.word_embeddings.weight" in names
         # Other scales would change an embedder's vectors, which must match the stored ones.
-        graph = _Graph(tensors, json.loads(config.read_bytes()), in_pairs=is_recogniser)
-        output = (graph.logits if is_recogniser else graph.encoded)("ids", "positions")
-    name, width = ("recogniser", "labels") if is_recogniser else ("embedder", "width")
+        graph = _Graph(tensors, json.loads(config.read_bytes()), in_pairs=not is_embedder)
+        state = graph.encoded("ids", "positions", "" if is_embedder else "bert.")
+        # The state after each layer, and then a recogniser's scores.
+        given = [state] if is_embedder else [*graph.states]
+        given += [graph.logits(state)] if "classifier.weight" in names else []
     inputs = [helper.make_tensor_value_info(one, TensorProto.INT64, [1, "n"]) for one in ("ids", "positions")]
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "n", width])]
+    outputs = [helper.make_tensor_value_info(one, TensorProto.FLOAT, [1, "n", None]) for one in given]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, name, inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "bert", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)],
         ir_version=9,
     )

@@ -14,7 +14,7 @@ from semiont_jobs.errors import UnknownError
 from semiont_jobs.local_models.hub import fetch
 
 MAX_THREADS = 8
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 
 
 def usable_cores() -> int:

@@ -10,8 +10,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from semiont_jobs.checkpoint import Range
 from semiont_jobs.errors import InputError
+from semiont_jobs.inference.client import Found
 from semiont_jobs.local_models.labels import is_of_type
 from semiont_jobs.local_models.spacy_pipelines import pipeline
 from semiont_jobs.model_name import ModelName
@@ -28,7 +28,7 @@ class Finder:
         with _turn:
             self._nlp = _loaded(model.name)
 
-    def find(self, text: str, units: Sequence[str]) -> dict[str, list[Range]]:
+    def find(self, text: str, units: Sequence[str]) -> dict[str, list[Found]]:
         # To spaCy, CRLF is another word than LF.
         dropped = [match.start() - count for count, match in enumerate(re.finditer("\r\n", text))]
         with _turn, _forgetting(self._nlp):
@@ -36,7 +36,7 @@ class Finder:
                 (label, (start + bisect.bisect_left(dropped, start), end + bisect.bisect_left(dropped, end)))
                 for label, start, end in self._entities(text.replace("\r\n", "\n"))
             ]
-        return {unit: [span for label, span in entities if is_of_type(label, unit)] for unit in units}
+        return {unit: [Found(*span) for label, span in entities if is_of_type(label, unit)] for unit in units}
 
     def _entities(self, text: str) -> Iterator[tuple[str, int, int]]:
         """The label and span of each entity. Paragraphs are read alone, so that no name runs across two."""

@@ -137,7 +137,7 @@ def _try_finder(name: ModelName) -> dict[str, object]:
         finder = open_finder(name)
         began = time.monotonic()
         first, *found = [
-            {(*span, unit) for unit, spans in finder.find(text, [*NAMES]).items() for span in spans}
+            {(*span[:2], unit) for unit, spans in finder.find(text, [*NAMES]).items() for span in spans}
             for text in (SENTENCE, *TEXTS)
         ]
     except JobError as error:

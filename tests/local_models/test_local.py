@@ -6,7 +6,7 @@ import pytest
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.local_models.finders import check_ability
-from semiont_jobs.local_models.recogniser import recogniser
+from semiont_jobs.local_models.recogniser import Recogniser
 from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 
 pytestmark = pytest.mark.timeout(900)
@@ -50,7 +50,7 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 
 
 def read(text):
-    return [(text[one.start : one.end], one.kind) for one in recogniser(MODEL).entities(text)]
+    return [(text[one.start : one.end], one.kind) for one in Recogniser(MODEL).entities(text)]
 
 
 def names(text):
@@ -178,4 +178,4 @@ def test_a_company_is_one_name_with_its_legal_form():
     text = "The lease is between {} and {}, who own the quay. {} built it for {}, {} and others.".format(
         *names
     )
-    assert [text[one.start : one.end] for one in recogniser(MODEL).entities(text)] == names
+    assert [text[one.start : one.end] for one in Recogniser(MODEL).entities(text)] == names

@@ -1,0 +1,1 @@
+"""Learning a model of the user's own from a project's documents, and keeping its versions."""
