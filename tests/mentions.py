@@ -1,6 +1,7 @@
 """Documents whose mentions are written in brackets, and finished jobs that have found them."""
 
 import re
+from itertools import zip_longest
 from uuid import uuid4
 
 from semiont_jobs.knowledge.annotations import annotate_span, software_agent, textual_body
@@ -18,7 +19,7 @@ def unbracket(marked, kind="Person"):
     return text, spans
 
 
-def annotated(library, name, marked, *, project="default", types=None):
+def annotated(library, name, marked, *, project="default", types=None, confidences=()):
     """Add the document, with a complete job that looked for these types. Returns its id."""
     text, spans = unbracket(marked)
     resource_id, job_id = library.add(text, name=name, project=project), f"job-{uuid4().hex}"
@@ -26,12 +27,19 @@ def annotated(library, name, marked, *, project="default", types=None):
     document = Document(text, "text/plain")
     annotations = [
         annotate_span(
-            document, start, end, resource_id=resource_id, body=[textual_body(kind, "tagging", "en")], **fixed
+            document,
+            start,
+            end,
+            resource_id=resource_id,
+            body=[textual_body(kind, "tagging", "en")],
+            confidence=confidence,
+            **fixed,
         )
-        for start, end, kind in spans
+        for (start, end, kind), confidence in zip_longest(spans, confidences)
     ]
     library.commit(resource_id, annotations, job_id=job_id)
     end = {"id": job_id, "jobId": job_id, "name": "job:complete", "jobType": "reference-annotation"}
+    end |= {"model": "local:test"} if confidences else {}
     units = types or sorted({span[2] for span in spans})
     library.record_events([end | {"resourceId": resource_id, "completedUnits": units, "result": {}}])
     return resource_id

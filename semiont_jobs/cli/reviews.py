@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, counted, print_json, print_table
+from semiont_jobs.cli.output import complain, counted, print_json, print_table, shortened
 from semiont_jobs.workflows.documents import named_resources, open_library
 
 
@@ -39,7 +39,7 @@ def import_reviews(file: Path, form: str | None, replace: bool, by: str | None, 
 
 @click.group()
 def reviews() -> None:
-    """Look at what people decided, and undo it."""
+    """See what to review next and what people decided, and undo it."""
 
 
 @reviews.command("list")
@@ -59,6 +59,41 @@ def list_reviews(targets: tuple[str, ...], disputed: bool, project: str, as_json
     if as_json:
         return print_json(found)
     return print_table(listing.HEADINGS, [*map(listing.as_row, found)])
+
+
+@reviews.command("queue")
+@click.option("--limit", type=click.IntRange(0), default=20, show_default=True, help="0 lists all.")
+@options.project
+@options.as_json
+def show_queue(limit: int, project: str, as_json: bool) -> None:
+    """List the documents that are not done, those that the model is least sure of first."""
+    from semiont_jobs.exports.html.names import relative_names
+    from semiont_jobs.workflows.review_queue import listed, review_queue
+
+    library = open_library()
+    current = [one for one in reversed(library.resources(project)) if one.is_current]
+    queue = review_queue(library, project, current)
+    found = [listed(library, one) for one in queue[: limit or None]]
+    if as_json:
+        return print_json(found)
+    if not found:
+        return click.echo("No document is left to review.")
+    names, rows = relative_names(one["name"] for one in found), []
+    for one in found:
+        marks = (
+            f"{shortened(mark['quote'])} ({mark['type']} {mark['confidence']:.2f})" for mark in one["marks"]
+        )
+        rows.append(
+            [names[one["name"]], "" if one["doubt"] is None else f"{one['doubt']:.0%}", ", ".join(marks)]
+        )
+    print_table(["Document", "Doubt", "Least sure marks"], rows)
+    if len(found) < len(queue):
+        complain(f"these are {len(found):,} of {len(queue):,} documents; a higher --limit shows more", "note")
+    if queue[0].doubt is None:
+        complain(
+            "no mark has a confidence, so the newest come first. Local and trained models give one", "note"
+        )
+    return None
 
 
 @reviews.command()

@@ -90,14 +90,14 @@ class Unpacker:
         data, line = self._packs[stored[1]], stored[2]
         annotation = _unpack(data, line)
         gist = {name: annotation[name] for name in GIST if name in annotation}
-        gist = self._gists.setdefault(repr(gist), gist)
-        return tuple.__new__(_Packed, (start, end, gist, annotation["id"], data, line))
+        gist, confidence = self._gists.setdefault(repr(gist), gist), annotation.get("confidence")
+        return tuple.__new__(_Packed, (start, end, gist, annotation["id"], confidence, data, line))
 
 
 class _Packed(Marked):
     """A mark whose annotation is unpacked anew at each use. That takes far less memory.
 
-    Its tuple is the start, the end, the gist, the id, the pack and the line.
+    Its tuple is the start, the end, the gist, the id, the confidence, the pack and the line.
     """
 
     __slots__ = ()
@@ -107,8 +107,12 @@ class _Packed(Marked):
         return cast(str, cast(Any, self)[3])
 
     @property
+    def confidence(self) -> float | None:
+        return cast(float | None, cast(Any, self)[4])
+
+    @property
     def annotation(self) -> JsonObject:
-        return _unpack(*cast(Any, self)[4:])
+        return _unpack(*cast(Any, self)[5:])
 
 
 def _unpack(data: bytes, line: int) -> JsonObject:

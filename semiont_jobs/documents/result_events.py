@@ -3,16 +3,19 @@
 Those may come late, twice or out of order, so each says when its job was asked for.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from semiont_jobs.documents import tables
+from semiont_jobs.documents.annotations import marks_of
 from semiont_jobs.documents.results import FIELDS, GAPS, REFERENCES, Result, State, locked_rows, store_rows
 from semiont_jobs.documents.rows import is_id
 from semiont_jobs.jobs.states import CHANGES
 from semiont_jobs.jobs.types.common import DECLINES, warnings_of
+from semiont_jobs.model_name import PROVIDERS
 from semiont_jobs.wire import JobWarning, JsonObject
 
 BY_UNIT = (REFERENCES, "tag-annotation", FIELDS)
@@ -38,6 +41,7 @@ def update_results(connection: sa.Connection, events: Sequence[JsonObject]) -> N
             if event["jobType"] in BY_UNIT and asked and "" in known:
                 unnamed = {"resource_id": resource_id, "job_type": event["jobType"], "key": ""}
                 connection.execute(tables.results.delete().filter_by(**unnamed))
+            asked = _with_doubts(connection, event, asked, known)
             merged = [_merged(known.get(one.key), one) for one in asked]
             store_rows(connection, [one for one in merged if one != known.get(one.key)])
 
@@ -70,6 +74,23 @@ def _asked(resource_id: str, event: JsonObject) -> list[Result]:
         )._replace(definition=meanings.get(key), field=_field(event, name))
         for key, name in types.items()
     ]
+
+
+def _with_doubts(
+    connection: sa.Connection, event: JsonObject, asked: list[Result], known: Mapping[str, Result]
+) -> list[Result]:
+    """Add how unsure a finder was of the results that it has finished. Its marks are read only once."""
+    provider = PROVIDERS.get(event.get("model", "").partition(":")[0].strip().lower())
+    if not (asked and (job_id := asked[0].current_job) and provider and provider.finds_spans):
+        return asked
+    totals = {key: (one.rated, one.doubt) for key, one in known.items() if one.current_job == job_id}
+    if any(one.key not in totals for one in asked):
+        doubts = defaultdict[str, list[float]](list)
+        for _, marked in marks_of(connection, asked[0].resource_id, {job_id: None}):
+            if marked.confidence is not None:
+                doubts[marked.label.casefold()].append(1 - marked.confidence)
+        totals = {one.key: (len(doubts[one.key]), sum(doubts[one.key])) for one in asked}
+    return [one._replace(rated=totals[one.key][0], doubt=totals[one.key][1]) for one in asked]
 
 
 def _field(event: JsonObject, name: str) -> JsonObject | None:
@@ -110,5 +131,7 @@ def _merged(old: Result | None, new: Result) -> Result:
         current_job=finished.current_job,
         current_at=finished.current_at,
         definition=finished.definition,
+        rated=finished.rated,
+        doubt=finished.doubt,
         field=(finished if finished.current_job else latest).field,
     )

@@ -51,6 +51,10 @@ class Result(NamedTuple):
     """A digest of what the type meant in the current job. An earlier release's job has none."""
     field: JsonObject | None = None
     """Of a field: its `definition`, `language` and `place`, and from the current job its status `ifEmpty`."""
+    rated: int | None = None
+    """How many of the current job's marks have a confidence."""
+    doubt: float | None = None
+    """How many of those the model expects to be wrong: the sum of 1 - confidence."""
 
     @property
     def said(self) -> list[JobWarning]:
@@ -98,6 +102,16 @@ class Results:
         for row in self._database.rows(query.where(_results.state != "dropped")):
             found[row.resource_id].append(Result(*row))
         return found
+
+    def doubts(self, project: str) -> dict[str, tuple[int, float]]:
+        """Return the sums of `rated` and of `doubt`, for each resource that has a current result."""
+        query = (
+            sa.select(_results.resource_id, sa.func.sum(_results.rated), sa.func.sum(_results.doubt))
+            .join(tables.resources)
+            .where(_resources.project == project, _results.current_job.is_not(None))
+            .group_by(_results.resource_id)
+        )
+        return {one: (rated or 0, doubt or 0) for one, rated, doubt in self._database.rows(query)}
 
     def only_in_earlier_versions(self, project: str) -> dict[str, list[str]]:
         """Return, by the id of each edited document, the types that nobody has asked for since the edit."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0014"
+REVISION = "0015"
 
 
 class WholeText(sa.TypeDecorator[str]):
@@ -202,6 +202,8 @@ results = sa.Table(
     # Whether a person has taken its failure off the list of documents. Any change of the row clears it.
     sa.Column("is_dismissed", sa.Boolean),
     sa.Column("field", sa.JSON(none_as_null=True)),
+    sa.Column("rated", sa.Integer),
+    sa.Column("doubt", sa.Float),
 )
 
 answers = sa.Table(

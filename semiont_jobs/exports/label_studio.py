@@ -1,6 +1,7 @@
 """Label Studio's tasks with our predictions, and their config. Its editor counts code points, as we do."""
 
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from semiont_jobs.exports.html.names import model_name
@@ -26,9 +27,11 @@ class Project:
         version = ", ".join(dict.fromkeys(model_name(job.model) for job in annotated.jobs)) or "semiont-jobs"
         export = {"export": annotated.export_id} if annotated.export_id else {}
         facts = {FACT_FIELDS[name]: one for name, one in annotated.flat_facts.items()}
+        rated = [one.confidence for one in annotated.marks if one.confidence is not None]
+        score = {"score": round(fmean(rated), 3)} if rated else {}
         return {
             "data": {"text": text, "file": annotated.name, **export, **facts},
-            "predictions": [{"model_version": version, "result": regions}],
+            "predictions": [{"model_version": version, **score, "result": regions}],
         }
 
     def regions(self, annotated: Annotated) -> Iterator[JsonObject]:
@@ -71,5 +74,6 @@ class Project:
                 "to_name": "text",
                 "type": kind,
                 "value": span | {key: [value]},
+                **({} if marked.confidence is None else {"score": marked.confidence}),
                 **({"meta": {"text": [marked.review_words]}} if marked.review_flags else {}),
             }

@@ -73,8 +73,9 @@ def as_csv(documents: Contents) -> Iterator[str]:
     first = [*COLUMNS, *["note"] * with_notes, *(f"cited_{name}" for name in cited)]
     own = [f"attribute {name}" if name in (*first, *LAST_COLUMNS) else name for name in attributes]
     facts = [f"document {name}" if name in attributes else name for name in FACTS]
+    rated = "model confidence" if "confidence" in attributes else "confidence"
     # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS, *facts])
+    yield "\ufeff" + _csv_line([*first, *own, *LAST_COLUMNS, *facts, rated])
     for annotated in documents:
         document, last = annotated.document, [*map(annotated.flat_facts.get, FACTS)]
         for marked in annotated.spans:
@@ -86,7 +87,7 @@ def as_csv(documents: Contents) -> Iterator[str]:
             cells += map(_cited(annotated, marked).get, cited) if cited else ()
             cells += [marked.attributes.get(name, {}).get("value") for name in attributes]
             cells += [_entity(annotated, marked), marked.review_words, annotation_id, annotated.resource_id]
-            yield _csv_line([*cells, annotated.makers.get(annotation_id), *last])
+            yield _csv_line([*cells, annotated.makers.get(annotation_id), *last, marked.confidence])
 
 
 def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
@@ -96,6 +97,7 @@ def as_jsonl(documents: Iterable[Annotated]) -> Iterator[str]:
             | dict(filter(None, [annotated.document.place_at(one.start)]))
             | {"entity": _entity(annotated, one)}
             | ({"attributes": one.attributes} if one.attributes else {})
+            | ({} if one.confidence is None else {"confidence": one.confidence})
             | dict.fromkeys(one.review_flags, True)
             for one in annotated.spans
             if one.is_entity

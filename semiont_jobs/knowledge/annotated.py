@@ -34,6 +34,11 @@ class Marked(NamedTuple):
         return self[2]
 
     @property
+    def confidence(self) -> float | None:
+        """The chance that the mark is right, if its model gave one and nobody has changed it."""
+        return self.annotation.get("confidence")
+
+    @property
     def motivation(self) -> str:
         return str(self.gist.get("motivation", ""))
 

@@ -95,6 +95,7 @@ def annotate_span(
     creator: JsonObject | None,
     generator: JsonObject,
     with_context: bool = True,
+    confidence: float | None = None,
 ) -> JsonObject:
     """Return the annotation of `document.text[start:end]`."""
     text = document.text
@@ -115,6 +116,8 @@ def annotate_span(
         target={"type": "SpecificResource", "source": resource_id, "selector": [*places, quoted]},
     )
     annotation.span = start, end
+    if confidence is not None:
+        annotation["confidence"] = confidence
     return annotation
 
 

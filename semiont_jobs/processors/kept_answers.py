@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from semiont_jobs.checkpoint import Checkpoint, Mark, PieceAnswer, Tally, Value
 from semiont_jobs.detection.attributes import widened
@@ -12,10 +13,13 @@ from semiont_jobs.detection.pieces import Piece
 from semiont_jobs.detection.question import Call, Question
 from semiont_jobs.jobs.stores.answers import Payer
 from semiont_jobs.knowledge.port import KeptAnswer, Memory
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.wire import JsonObject
 
-VERSION = 3
+VERSION = 4
 """The newest version of an answer that this release reads."""
+RATED = 4
+"""The first version with confidences. A finder's earlier answer is not used, since it is free to redo."""
 
 
 @dataclass
@@ -25,7 +29,7 @@ class KeptAnswers:
     resource_id: str
     text: str
     question: Question
-    model: str
+    model: ModelName
     options: object
     """Whatever else than the prompt makes for another answer."""
 
@@ -33,7 +37,7 @@ class KeptAnswers:
         asked = self.question
         self._keys = {
             unit: _digest(
-                self.model,
+                str(self.model),
                 asked.instructions((unit,)) + asked.examples((unit,)),
                 unit,
                 asked.note_key,
@@ -93,7 +97,8 @@ class KeptAnswers:
                 self._users.get((self._keys[unit], digest), self.payer.user),
             )
             for answer, piece in answers
-            if answer.model == self.model and all(one.is_worth_keeping for one in answer.tallies.values())
+            if answer.model == str(self.model)
+            and all(one.is_worth_keeping for one in answer.tallies.values())
             for unit, digest in self._piece_keys(piece, answer.tallies).items()
         ]
         if kept:
@@ -101,13 +106,15 @@ class KeptAnswers:
 
     def _recall(self, pieces: Sequence[str] | None) -> list[KeptAnswer]:
         found = self.memory.recall(self.resource_id, [*self._units], pieces, self.payer)
-        return [one for one in found if one.answer.get("version", 1) <= VERSION]
+        oldest = RATED if self.model.finds_spans else 1
+        return [one for one in found if oldest <= one.answer.get("version", 1) <= VERSION]
 
     def _stored(self, answer: PieceAnswer, unit: str, piece: Piece) -> JsonObject:
         """One unit's part of an answer. Offsets count from the start of the piece, which an edit may move.
 
         In version 2, a mark's note is followed by its attributes. In version 3, a value that the text
-        has is left out. Only a type with attributes needs either.
+        has is left out. Only a type with attributes needs either. Version 4 is a finder's, and lists
+        the marks' confidences.
         """
 
         def stored(value: Value) -> JsonObject:
@@ -121,12 +128,16 @@ class KeptAnswers:
             return [mark.start - piece.start, mark.end - piece.start, mark.note, *values]
 
         left_out = {"unchecked"} if answer.located else None
-        return {
-            "version": VERSION if unit in self.question.attributes else 1,
+        marks = [mark for mark in answer.marks if mark.unit == unit]
+        stored_answer: JsonObject = {
+            "version": 3 if unit in self.question.attributes else 1,
             "tally": answer.tallies[unit].model_dump(exclude_defaults=True, exclude=left_out),
             **({"located": answer.located[unit]} if answer.located else {}),
-            "marks": [row(mark) for mark in answer.marks if mark.unit == unit],
+            "marks": [*map(row, marks)],
         }
+        if self.model.finds_spans:
+            stored_answer |= {"version": RATED, "confidences": [mark.confidence for mark in marks]}
+        return stored_answer
 
     def _piece_keys(self, piece: Piece, units: Iterable[str]) -> dict[str, str]:
         """Each unit's key for the piece. One with attributes also depends on the piece's margins."""
@@ -151,12 +162,15 @@ class KeptAnswers:
                 end=start + last,
                 note=note,
                 attributes=tuple(map(value, values)) or None,
+                confidence=confidence,
             )
             for kept in parts
-            for first, last, note, *values in kept.answer["marks"]
+            for (first, last, note, *values), confidence in zip_longest(
+                kept.answer["marks"], kept.answer.get("confidences", ())
+            )
         ]
         tallies = {self._units[kept.question]: Tally.model_validate(kept.answer["tally"]) for kept in parts}
-        return PieceAnswer(start=start, end=end, model=self.model, marks=tuple(marks), tallies=tallies)
+        return PieceAnswer(start=start, end=end, model=str(self.model), marks=tuple(marks), tallies=tallies)
 
 
 def _digest(*parts: object) -> str:

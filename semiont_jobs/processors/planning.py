@@ -62,6 +62,7 @@ class Marking:
                 body=self.body(mark),
                 creator=creator,
                 generator=generator,
+                confidence=mark.confidence,
             )
             for mark in marks
         ]
@@ -94,7 +95,7 @@ class Plan:
         self.kept = None
         if memory:
             self.kept = KeptAnswers(
-                memory, setup.payer, resource_id, text, self.question, str(self._model), options
+                memory, setup.payer, resource_id, text, self.question, self._model, options
             )
         self._reused = None if setup.is_fresh else self.kept
         self._settings = settings

@@ -45,16 +45,18 @@ def progress_in(
     """
     in_project = _resources.project == project
     has_reviews = sa.exists().where(_reviews.resource_id == _resources.id, ~_reviews.is_undone)
-    has_fields = sa.exists().where(results.c.resource_id == _resources.id, results.c.job_type == FIELDS)
+    other = results.alias().c
+    has_fields = sa.exists().where(other.resource_id == _resources.id, other.job_type == FIELDS)
+    wanted = in_project, has_fields if of_fields else has_reviews
     found = (
         sa.select(_resources.id, _resources.name_digest, _resources.superseded_by)
         .add_columns(_kept.stamp, _kept.progress)
         .outerjoin_from(resources, tables.progress)
-        .where(in_project, has_fields if of_fields else has_reviews)
+        .where(*wanted)
     )
     columns = results.c["resource_id", "job_type", "key", "current_job", "current_at", "definition"]
     current = defaultdict[str, list[str]](list)
-    for resource_id, *result in database.rows(sa.select(*columns).join(resources).where(in_project)):
+    for resource_id, *result in database.rows(sa.select(*columns).join(resources).where(*wanted)):
         current[resource_id].append(repr(result))
     progress, stale = {}, {}
     for one in database.rows(found):

@@ -71,7 +71,7 @@ class Snapshot(WireModel):
 
     @classmethod
     def of(cls, marked: Marked, job_id: str | None = None) -> Self:
-        kept = ("id", "motivation", "body", "creator", "generator", "created")
+        kept = ("id", "motivation", "body", "creator", "generator", "created", "confidence")
         whole = marked.annotation
         fields = {name: whole[name] for name in kept if name in whole}
         return cls(start=marked.start, end=marked.end, job_id=job_id, annotation=fields)
@@ -100,6 +100,7 @@ class Snapshot(WireModel):
             body=own.get("body"),
             creator=own.get("creator"),
             generator=own.get("generator") or own.get("creator", {}),
+            confidence=own.get("confidence"),
         )
         if "generator" not in own:
             del annotation["generator"]
@@ -125,6 +126,7 @@ class Snapshot(WireModel):
                 *(attribute_body(name, **one) for name, one in attributes.items()),
             ]
         fields.pop("created", None)
+        fields.pop("confidence", None)
         fields["creator"] = agent_of(by)
         return self.model_copy(update={"start": span[0], "end": span[1], "annotation": fields})
 

@@ -61,9 +61,10 @@ class Semiont:
     def commit(self, resource_id: str, annotations: Sequence[JsonObject], *, job_id: str) -> None:
         async def send(session: Session) -> None:
             # Semiont says itself who asked for an annotation, and refuses one that already does.
-            # Its links lead to whole resources: a body has no selector.
+            # Its links lead to whole resources: a body has no selector. Its annotations have no confidence.
+            left_out = "creator", "wasAttributedTo", "confidence"
             own = [
-                {name: value for name, value in one.items() if name not in ("creator", "wasAttributedTo")}
+                {name: value for name, value in one.items() if name not in left_out}
                 | {"generator": agent_of(session.did)}
                 | ({"body": link_body(one["body"]["source"])} if "selector" in one.get("body", ()) else {})
                 for one in annotations

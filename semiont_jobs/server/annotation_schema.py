@@ -89,4 +89,7 @@ class Annotation(WireModel, extra="allow"):
     created: str | None = None
     creator: Agent | None = None
     generator: Agent | None = None
+    confidence: float | None = Field(
+        None, description="From a local or trained model: the chance that the mention is right, from 0 to 1."
+    )
     review: LastReview | None = None

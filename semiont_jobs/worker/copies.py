@@ -68,6 +68,7 @@ def take_marks(
                 body=one.get("body"),
                 creator=creator,
                 generator=one["generator"],
+                confidence=one.get("confidence"),
             )
             for start, end, one in marks[at : at + COMMITTED_AT_ONCE]
         ]

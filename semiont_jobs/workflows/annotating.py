@@ -24,6 +24,8 @@ class Mention:
     end: int
     attributes: dict[str, dict[str, Any]]
     """Each attribute by name: its `value`, and if that is quoted from the text its `start` and `end`."""
+    confidence: float | None = None
+    """From a local or trained model: the chance that the mention is right, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def _run(text: str, keywords: Mapping[str, object], stopping: Flag) -> AnnotateR
 
     job, marks = run_directly(text, keywords, stopping)
     mentions = [
-        Mention(one.label, text[one.start : one.end], one.start, one.end, one.attributes) for one in marks
+        Mention(one.label, text[one.start : one.end], one.start, one.end, one.attributes, one.confidence)
+        for one in marks
     ]
     return AnnotateResult(mentions, warnings_of(job.result), job.usage)

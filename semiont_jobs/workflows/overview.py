@@ -16,6 +16,7 @@ from semiont_jobs.tasks import app
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.outcomes import outcome_of
 from semiont_jobs.workflows.results import remarks, results_in
+from semiont_jobs.workflows.review_queue import Queued, review_queue
 
 TO_DO = {
     "review": "To review",
@@ -52,23 +53,32 @@ class Neighbours(NamedTuple):
     previous: Resource | None
     next: Resource | None
     next_to_review: Resource | None
-    """The next that is not done. After the list's end, the search goes on from its start."""
+    """The first of the queue, or else the next that is not done, going on from the list's start."""
     left: int
     """How many of the other documents are still to be reviewed."""
 
 
-def neighbours(library: Library, resource: Resource) -> Neighbours:
-    """Return the documents around this one in the list, which has the newest first."""
+def least_sure_first(newest_first: Sequence[Resource], queue: Sequence[Queued]) -> list[Resource]:
+    """Put the queue's documents that have confidences before the others."""
+    first = {one.resource.id: one.resource for one in queue if one.doubt is not None}
+    return [*first.values(), *(one for one in newest_first if one.id not in first)]
+
+
+def neighbours(library: Library, resource: Resource, *, by_queue: bool) -> Neighbours:
+    """Return the documents around this one in the list, which follows the queue or has the newest first."""
     listed = [
         one
         for one in reversed(library.resources(resource.project))
         if one.id == resource.id or (one.is_current and not one.is_withheld)
     ]
+    queue = review_queue(library, resource.project, listed)
+    others = {one.resource.id: one for one in queue if one.resource.id != resource.id}
+    listed = least_sure_first(listed, queue) if by_queue else listed
     at = [one.id for one in listed].index(resource.id)
     before, after = listed[:at], listed[at + 1 :]
-    standings = Standings(library, resource.project)
-    left = [one for one in (*after, *before) if "review" in standings.groups(one)]
-    firsts = (next(iter(some), None) for some in (before[::-1], after, left))
+    left = [one for one in (*after, *before) if one.id in others]
+    unsure = [one.resource for one in others.values() if by_queue and one.doubt is not None]
+    firsts = (next(iter(some), None) for some in (before[::-1], after, unsure or left))
     return Neighbours(next(firsts), next(firsts), next(firsts), len(left))
 
 

@@ -112,7 +112,7 @@ def test_an_address_joins_its_owner_and_exports_have_the_headers(site, model):
     assert len(found) == 4
 
     row = next(csv.DictReader(site.cli("export", "--format", "csv").stdout.splitlines()))
-    assert [*row.items()][-4:] == [
+    assert [*row.items()][-5:-1] == [
         ("sender", "Varga, Ines <iv@example.org>"),
         ("recipients", "Reck, Tomas <tr@example.org>; All Staff <all@example.org>"),
         ("date", "2024-03-03T10:15:00+01:00"),

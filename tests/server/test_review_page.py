@@ -167,6 +167,45 @@ def test_two_tabs_and_a_job_store_or_refuse_every_decision(served, tab, model, g
         assert len(reviews) > 5
 
 
+def test_the_least_sure_documents_and_marks_come_first(served, tab):
+    library, current = served.site.library, tab.locator("mark.current")
+    hard = annotated(library, "hard", SAMPLE, confidences=[0.9, 0.8, 0.4, 0.6])
+    annotated(library, "sure", "[Ada] wrote.", confidences=[0.99])
+    annotated(library, "middling", "[Ada] read.", confidences=[0.7])
+    annotated(library, "with none", "[Ada] slept.")
+    library.add("Ada woke.", name="just added")
+    names = tab.locator(".documents bdi")
+
+    tab.goto(served.url)
+    expect(names).to_have_text(["just added", "hard", "middling", "sure", "with none"])
+    assert not serious_faults(tab)
+    tab.get_by_role("link", name="Newest first").press("Enter")
+    expect(names).to_have_text(["just added", "with none", "middling", "sure", "hard"])
+    tab.get_by_role("link", name="middling").click()
+    expect(tab.locator('[rel="next"]')).to_have_attribute("title", "sure")
+    expect(tab.locator('[rel="prev"]')).to_have_attribute("href", re.compile("order=newest"))
+
+    open_document(tab, served, hard)
+    expect(tab.locator('[rel="next"]')).to_have_attribute("title", "middling")
+    expect(tab.locator("#following")).to_contain_text("middling")
+    expect(current).to_have_text("Mary Somerville")
+    expect(tab.locator("#confidence")).to_have_text("40% sure")
+    assert not serious_faults(tab)
+    press(tab, "l", "a")
+    expect(current).to_have_text("Charles Babbage")
+    press(tab, "k", "r")
+    expect(current).to_have_text("Charles Babbage")
+    tab.get_by_role("button", name="Next least sure").click()
+    expect(current).to_have_text("Mary Somerville")
+    press(tab, "1", "j")
+    expect(tab.locator("#confidence")).to_be_empty()
+    assert decided(served, hard) == [
+        ("London", "Location"),
+        ("Ada Lovelace", "rejected"),
+        ("Mary Somerville", "Location"),
+    ]
+
+
 def test_every_input_acts_in_its_turn(served, tab):
     library = served.site.library
 

@@ -65,7 +65,7 @@ def test_the_loop_closes_and_another_model_undoes_no_correction(site, model):
     assert [{name: one[name] for name in right[0]} for one in gold] == right
     assert site.cli_json("eval", "gold.jsonl", "--entities", "Location")["documents"] == 1
     rows = [*csv.DictReader(io.StringIO(site.cli("export", "--format", "csv").stdout))]
-    assert [*rows[0]][-10:-4] == ["model", "entity", "review", "annotation_id", "resource_id", "job_id"]
+    assert [*rows[0]][-11:-5] == ["model", "entity", "review", "annotation_id", "resource_id", "job_id"]
     assert [(row["review"], bool(row["job_id"])) for row in rows] == [
         ("changed", True),
         ("changed", True),

@@ -26,7 +26,13 @@ router = APIRouter(prefix="/documents/{resourceId}")
 
 @router.get("")
 def document(
-    request: Request, access: Caller, resource: Own, part: int | None = None, at: int = 0, mark: str = ""
+    request: Request,
+    access: Caller,
+    resource: Own,
+    part: int | None = None,
+    at: int = 0,
+    mark: str = "",
+    order: str = "",
 ) -> Response:
     address = f"/documents/{resource.id}/pages/{{}}".format
     try:
@@ -44,7 +50,8 @@ def document(
         "opened": opened,
         "outline": _outline(opened)
         | {"user": access.user, "isOwnDone": bool(done and done.by == access.user)},
-        "around": None if is_redrawn else neighbours(access.library, resource),
+        "around": None if is_redrawn else neighbours(access.library, resource, by_queue=order != "newest"),
+        "kept": "?order=newest" if order == "newest" else "",
     }
     title = title_of(resource.name)
     return shown("review.html", title, access, section="Documents", verdicts=VERDICTS, **values)
@@ -73,6 +80,7 @@ def _outline(opened: Opened) -> JsonObject:
     """Return what `marks.js` reads: every mark's place and state, and the details of those in this part."""
     view, (start, end, _) = opened.view, opened.parts[opened.part]
     states = ["unreviewed", *STATES.values()]
+    confidences = [one.marked.confidence for one in view.items]
     return {
         "part": opened.part + 1,
         "starts": [one.start for one in opened.parts],
@@ -91,6 +99,7 @@ def _outline(opened: Opened) -> JsonObject:
             (*one.marked[:2], one.kind.number, states.index(one.marked.review_state), *_doubt(one.marked))
             for one in view.items
         ],
+        "confidences": confidences if any(one is not None for one in confidences) else [],
         "details": {
             one.number: _details(one, opened.text)
             for one in view.items

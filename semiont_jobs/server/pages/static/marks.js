@@ -13,6 +13,7 @@ export const partAt = (offset) => outline.starts.findLastIndex((start) => start 
 export const isHere = (mark) => mark.index in outline.details || partAt(mark.start) === outline.part;
 export const isShown = (mark) => !hidden.has(mark.type);
 export const isOpen = (mark) => mark.state === "unreviewed" || Boolean(mark.doubt);
+export const isUnsure = (mark) => mark.state === "unreviewed" && mark.confidence != null;
 export const fragments = (mark) => $$(`#text .m${mark.index}`);
 export const quoted = (mark) => (mark.quote ? `“${mark.quote.slice(0, 80)}”` : `a mark in part ${partAt(mark.start)}`);
 
@@ -30,7 +31,7 @@ export function alike(place) {
 export function parse(page) {
   const own = JSON.parse($("#outline", page).textContent);
   const listed = own.marks.map(([start, end, kind, state, doubt], index) => (
-    { index, start, end, ...own.kinds[kind], state: own.states[state], doubt: own.doubts[doubt], ...own.details[index] }
+    { index, start, end, ...own.kinds[kind], state: own.states[state], doubt: own.doubts[doubt], confidence: own.confidences[index], ...own.details[index] }
   ));
   return { page, outline: own, marks: listed };
 }
@@ -79,7 +80,7 @@ function display({ page, outline: own }) {
       if (fresh) $("image", fresh).replaceWith($("image", figure)), ($("details", fresh).open = $("details", figure).open);
     }
     swap(page, "bar", "sheet", "warnings", "cells");
-    const kept = [...new URLSearchParams(location.search)].filter(([name]) => ["field", "show"].includes(name));
+    const kept = [...new URLSearchParams(location.search)].filter(([name]) => ["field", "show", "order"].includes(name));
     history.replaceState(null, "", `?${new URLSearchParams([["part", own.part], ...kept])}`);
   }
   outline = own;

@@ -1,6 +1,6 @@
 // Showing the chosen mark or words, and what is left to do.
 import { $, $$, number } from "./api.js";
-import { fragments, isOpen, marks, outline, overlaps } from "./marks.js";
+import { fragments, isOpen, isUnsure, marks, outline, overlaps } from "./marks.js";
 import { showTypes } from "./types.js";
 
 const DOUBTS = {
@@ -11,7 +11,7 @@ const DOUBTS = {
 let shownSides;
 let shownChoices;
 
-export function show({ mark: current, words, isEvery, field, choices }) {
+export function show({ mark: current, words, isEvery, field, choices, offered }) {
   for (const element of $$("#text .current")) element.classList.remove("current");
   for (const element of current ? fragments(current) : []) element.classList.add("current");
   const mark = words ? null : current;
@@ -20,6 +20,10 @@ export function show({ mark: current, words, isEvery, field, choices }) {
   $("#kind").className = mark ? `type c${mark.colour}` : "type";
   $("#kind").textContent = words ? "New mark" : mark?.type ?? "";
   $("#state").textContent = mark && mark.state !== "unreviewed" ? mark.state + by : "";
+  const isRated = mark?.confidence != null && !["changed", "added"].includes(mark.state);
+  $("#confidence").textContent = isRated ? `${Math.min(Math.round(mark.confidence * 100), 99)}% sure` : "";
+  $("#unsure").hidden = Boolean(words || field) || !marks.some(isUnsure);
+  for (const button of $$("#unsure button")) button.ariaCurrent = (button.dataset.do === "unsure") === Boolean(offered);
   $("#quote").textContent = (words ?? mark)?.quote ?? "";
   $("#remark").textContent = words ? "" : mark ? mark.remark ?? "" : hint;
   Object.assign($("#doubt"), { hidden: !mark?.doubt, textContent: DOUBTS[mark?.doubt] ?? "" });

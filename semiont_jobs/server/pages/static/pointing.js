@@ -1,8 +1,11 @@
 // Choosing marks and words by mouse or finger. What was pointed at is noted at once, and chosen in its turn.
-import { choose, cursor, draw, select } from "./cursor.js";
+import { choose, cursor, draw, inReadingOrder, select } from "./cursor.js";
 import { alike, isHere, isShown, marks, overlaps } from "./marks.js";
 import { run, runQuietly } from "./queue.js";
 import { between, light, selectedText, spanOf } from "./selection.js";
+
+/** Whoever points at a mark is reading there, so a decision goes on to the next in the text. */
+const pick = (mark) => (inReadingOrder(), choose(mark));
 
 /** Take over the browser's selection before a command, so that no later command sees it again. */
 export function takeSelection() {
@@ -27,7 +30,7 @@ addEventListener("click", ({ target }) => {
   if (!target.closest("#text") || target.closest("summary") || beganOnWord || !getSelection().isCollapsed) return;
   const index = /\bm(\d+)/.exec(target.closest("mark:not(.off)")?.className)?.[1];
   const mark = index && marks.find((one) => one.index === Number(index));
-  run(() => (index ? choose(mark && (marks.includes(mark) ? mark : alike(mark))) : select(null)));
+  run(() => (index ? pick(mark && (marks.includes(mark) ? mark : alike(mark))) : select(null)));
 });
 addEventListener("pointerdown", (event) => {
   pressed = event.button ? null : wordOf(event);
@@ -47,6 +50,6 @@ addEventListener("pointerup", (event) => {
     const under = marks.filter((mark) => isHere(mark) && isShown(mark) && overlaps(mark, word));
     // Each click goes on to the next mark on the word, and then to the word itself.
     const mark = under[cursor.words ? 0 : under.indexOf(cursor.mark) + 1];
-    return mark ? choose(mark) : select(between(word, word));
+    return mark ? pick(mark) : select(between(word, word));
   });
 });

@@ -2,11 +2,11 @@
 import { $, $$ } from "./api.js";
 import { refresh } from "./catching_up.js";
 import { openCell, sayNone, takeChoice, useWords } from "./cells.js";
-import { cursor, draw, go, goToId, goToOpen, move, select, turnTo } from "./cursor.js";
+import { cursor, draw, go, goToId, goToOpen, goToUnsure, move, select, turnTo } from "./cursor.js";
 import { giveType, judge, respan, takeSide } from "./decisions.js";
 import { offerDownloads } from "./export.js";
 import { finish, follow, mayLeave, remove, reopen } from "./finishing.js";
-import { adopt, alike, isHere, isOpen, marks, outline, parse, showType } from "./marks.js";
+import { adopt, alike, isHere, isOpen, isUnsure, marks, outline, parse, showType } from "./marks.js";
 import { say } from "./notices.js";
 import { sendLeftOver, stored } from "./outbox.js";
 import { reveal } from "./panel.js";
@@ -19,7 +19,7 @@ import { showHistory, undo, undoFromHistory } from "./undoing.js";
 const KEYS = {
   a: "accept", r: "reject", j: "next", arrowright: "next", k: "previous", arrowleft: "previous", n: "open", u: "undo",
   e: "every", t: "other", f: "find", s: "respan", h: "history", "[": "earlier", "]": "later", escape: "dismiss",
-  v: "use", x: "none", b: "back",
+  v: "use", x: "none", b: "back", l: "unsure",
 };
 const COMMANDS = {
   accept: () => judge("accept"),
@@ -27,6 +27,7 @@ const COMMANDS = {
   next: () => move(1),
   previous: () => move(-1),
   open: goToOpen,
+  unsure: goToUnsure,
   every: () => ((cursor.isEvery = !cursor.isEvery), draw()),
   dismiss: () => select(null),
   history: () => (($("#outcome").textContent = ""), showHistory()),
@@ -129,7 +130,8 @@ runQuietly(async () => {
   if (await sendLeftOver()) await refresh();
   if (query.has("field")) return openCell(query.get("field"), query.get("mark"));
   if (query.has("at") && !alike(span)) return reveal(light(span));
-  // With no place asked for, the review goes on where it stopped.
+  // With no place asked for, the review begins with the least sure mark, or else goes on where it stopped.
+  if (!query.has("at") && !query.has("part") && marks.some(isUnsure)) return goToUnsure();
   const own = marks.filter(isHere);
   const mark = query.has("at") ? alike(span) : (query.has("part") ? own : marks).find(isOpen) ?? own[0];
   if (mark) await go(mark);
