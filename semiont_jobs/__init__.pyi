@@ -41,6 +41,8 @@ from .jobs.types.ingest import ParseResult as ParseResult
 from .jobs.types.tags import TagParams as TagParams
 from .jobs.types.tags import TagResult as TagResult
 from .jobs.types.tags import TagSchema as TagSchema
+from .jobs.types.training import TrainParams as TrainParams
+from .jobs.types.training import TrainResult as TrainResult
 from .knowledge.port import KnowledgeBase as KnowledgeBase
 from .library import Library as Library
 from .tasks import app as app

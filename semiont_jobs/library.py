@@ -1,4 +1,4 @@
-"""The public `Library`: one front for the packages of documents, search, reviews and entities."""
+"""The public `Library`: one front for the packages of documents, search, reviews, entities and training."""
 
 import functools
 import os
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 
     from semiont_jobs.entities import Entities
     from semiont_jobs.reviews import Reviews
+    from semiont_jobs.training.store import TrainedModels
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -85,6 +86,12 @@ class Library:
         from semiont_jobs.entities import Entities
 
         return Entities(self.reviews)
+
+    @functools.cached_property
+    def trained(self) -> "TrainedModels":
+        from semiont_jobs.training.store import TrainedModels
+
+        return TrainedModels(self._database)
 
     def add(
         self, content: str | bytes, *, name: str, media_type: str = "text/plain", project: str = "default"
@@ -308,9 +315,10 @@ def _forget_features(database: Database, project: str) -> None:
 def _erase_features(connection: "Connection", project: str) -> None:
     """Delete a purged project's rows from the tables of every feature, loaded yet or not."""
     from semiont_jobs import entities, reviews, search
+    from semiont_jobs.training import tables as training
 
-    for erase in search.erase_project, reviews.erase_project, entities.erase_project:
-        erase(connection, project)
+    for feature in search, reviews, entities, training:
+        feature.erase_project(connection, project)
 
 
 def _erase_reviewers(database: Database, party: Party) -> int:

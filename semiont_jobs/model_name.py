@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,10 @@ from semiont_jobs.errors import InputError
 
 DEFAULT_MODEL = "local:dslim/bert-base-NER"
 DEFAULT_EMBEDDER = "local:Xenova/all-MiniLM-L6-v2"
+TRAINED = "trained"
+TRAINED_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+TRAINED_FORM = rf"({TRAINED_NAME})(?:@([1-9][0-9]{{0,8}}))?(?:/(.+))?"
+"""A trained model's name, and perhaps its version and its project."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,16 @@ PROVIDERS = {
     "ollama": Provider(".ollama", "OLLAMA_HOST"),
     "local": Provider("semiont_jobs.local_models.recogniser", finds_spans=True),
     "spacy": Provider("semiont_jobs.local_models.spacy_finder", finds_spans=True),
+    TRAINED: Provider("semiont_jobs.local_models.trained", finds_spans=True),
 }
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What a trained model has learned, which the library holds. Those with one digest are equal."""
+
+    digest: str
+    read: Callable[[], bytes] = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,8 @@ class ModelName:
     name: str
     key: str = field(default="", repr=False, compare=False)
     """A tenant's own key, or "" for the configured one."""
+    weights: Weights | None = field(default=None, repr=False, compare=False)
+    """Those of a trained model, once the library has pinned it to a version."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -107,6 +123,8 @@ class ModelName:
             raise InputError(
                 f"unknown model {text[:60]!r}; write {model.provider}:NAME or {model.provider}:NAME=MODEL"
             )
+        if model.is_trained and not re.fullmatch(TRAINED_FORM, name):
+            raise InputError(f"unknown model {text[:60]!r}; write trained:NAME[@VERSION][/PROJECT]")
         return model
 
     @property
@@ -141,7 +159,11 @@ class ModelName:
     @property
     def is_local(self) -> bool:
         """Whether it runs in this process, at no price and under no shared limit."""
-        return self.provider in ("local", "spacy")
+        return self.provider in ("local", "spacy", TRAINED)
+
+    @property
+    def is_trained(self) -> bool:
+        return self.provider == TRAINED
 
     @property
     def finds_spans(self) -> bool:
@@ -150,6 +172,14 @@ class ModelName:
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
+
+
+def check_trained_name(name: str) -> None:
+    if not re.fullmatch(TRAINED_NAME, name):
+        raise InputError(
+            f"{name[:80]!r} cannot name a model. Use up to 64 of A-Z, a-z, 0-9, '_', '.' and '-', and begin "
+            "with a letter or a digit"
+        )
 
 
 def _is_folder(name: str) -> bool:

@@ -243,6 +243,8 @@ class Settings(InputModel):
         return self.queues.get(job_type, DEFAULT_QUEUE)
 
     def model_for(self, job_type: str, named: str | None = None) -> ModelName:
+        if job_type == "train-model":
+            return ModelName.parse(DEFAULT_MODEL)  # it builds on that, and needs no key
         return ModelName.parse(
             named or self.models.get(job_type, self.embedder if job_type == "parse-document" else self.model)
         )
@@ -297,6 +299,7 @@ def unknown_variables(
         if not is_ours or not value.strip() or name in plain:
             continue
         typed = [prefix + one.replace("-", "_") for prefix in PER_JOB_TYPE for one in job_types()]
+        typed = [one for one in typed if one != "model_train_model"]
         may_be_own = _is_setting(name) and not (knows_all or difflib.get_close_matches(name, typed, 1, 0.9))
         if name not in typed and not may_be_own:
             [nearest] = difflib.get_close_matches(name, plain + typed, 1, 0)

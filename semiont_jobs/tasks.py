@@ -7,6 +7,7 @@ from semiont_jobs.processors.ingest import process_document
 from semiont_jobs.processors.passages import process_assessments, process_comments, process_highlights
 from semiont_jobs.processors.references import process_references
 from semiont_jobs.processors.tags import process_tags
+from semiont_jobs.processors.training import process_training
 from semiont_jobs.transport.app import app as app
 from semiont_jobs.transport.configuration import PURGE_TASK
 from semiont_jobs.transport.task import JobTask
@@ -52,6 +53,11 @@ def generation(self: JobTask, job: JsonObject) -> JsonObject:
 @app.task(base=JobTask, bind=True, name="semiont_jobs.parse-document", autoretry_for=RETRYABLE)
 def parse_document(self: JobTask, job: JsonObject) -> JsonObject:
     return self.attempt(job, process_document)
+
+
+@app.task(base=JobTask, bind=True, name="semiont_jobs.train-model", autoretry_for=RETRYABLE)
+def train_model(self: JobTask, job: JsonObject) -> JsonObject:
+    return self.attempt(job, process_training)
 
 
 @app.task(name=PURGE_TASK, ignore_result=True, throws=(JobError,))

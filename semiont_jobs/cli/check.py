@@ -11,7 +11,9 @@ UNKNOWN_PRICE = "unknown; for costs and caps, set SEMIONT_JOBS_PRICE, or [prices
 
 
 @click.command()
-@click.option("--model", help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME.")
+@click.option(
+    "--model", help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME, spacy:NAME or trained:NAME."
+)
 @options.as_json
 def check(model: str | None, as_json: bool) -> int:
     """Try a model with a few small calls. Exits 1 if it is not usable."""

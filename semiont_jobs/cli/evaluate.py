@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import click
 
 from semiont_jobs.cli import options
-from semiont_jobs.cli.output import complain, counted, print_json, print_table, shortened
+from semiont_jobs.cli.output import complain, counted, percent, print_json, print_table, shortened
 
 
 class _Test(NamedTuple):
@@ -79,6 +79,13 @@ def evaluate(gold: Path, show: int, as_json: bool, project: str, **given: Any) -
             click.echo(f"{_name(report)} on {counted(report['documents'], 'document')}")
         test.show(reports, show)
     runner.summarise(ended)
+    for run in reports:
+        if run.get("trainedOn"):
+            complain(
+                f"{run['model']} was trained on {run['trainedOn']:,} of these {size:,} documents, so its "
+                "scores are too high. Score it on documents that it has not seen",
+                "warning",
+            )
     short = [one for one in reports if one["documents"] < size]
     for run in short:
         complain(
@@ -135,7 +142,7 @@ def _print_fields(reports: list[dict[str, Any]], show: int) -> None:
             *[_name(report)] * several,
             *(row[key] for key in counts),
             f"{row['evidenceOverlaps']:,} of {row['evidence']:,}",
-            _share(row["accuracy"]),
+            percent(row["accuracy"]),
         ]
         for name, report, row in [*fields, *(("All", one, one["overall"]) for one in reports)]
     )
@@ -158,7 +165,7 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
     several = len(reports) > 1
 
     def scores(name: str, report: dict[str, Any], row: dict[str, Any]) -> list[object]:
-        shares = (_share(row[rate]) for rate in ("precision", "recall", "f1"))
+        shares = (percent(row[rate]) for rate in ("precision", "recall", "f1"))
         return [name, *[_name(report)] * several, row["labelled"], row["found"], *shares]
 
     headings = [*["Model"] * several, "Labelled", "Found", "Precision", "Recall", "F1"]
@@ -166,7 +173,7 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
     rows = [
         [
             *scores(name, one, row),
-            _share(row["overlap"]["f1"]),
+            percent(row["overlap"]["f1"]),
             dollars(row["cost"]),
             f"{row['seconds']:.1f} s",
         ]
@@ -186,7 +193,3 @@ def _print(reports: list[dict[str, Any]], show: int) -> None:
 
 def _name(report: dict[str, Any]) -> str:
     return f"{report['model']}{' --economy' * report.get('economy', False)}"
-
-
-def _share(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"

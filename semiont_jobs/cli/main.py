@@ -23,6 +23,7 @@ from semiont_jobs.cli.reviews import import_reviews, reviews
 from semiont_jobs.cli.search import ingest, reindex, search
 from semiont_jobs.cli.serve import serve, tokens
 from semiont_jobs.cli.tenants import erase, usage
+from semiont_jobs.cli.training import train, trained
 from semiont_jobs.errors import DeclinedError, InputError, JobError
 from semiont_jobs.workflows.documents import catch_up
 
@@ -46,7 +47,10 @@ UPKEEP = (
 )
 
 
-@click.group(commands=[*WORK, results, *UPKEEP], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[*WORK, results, train, trained, *UPKEEP],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="semiont-jobs")
 def program() -> None:
     """Put W3C Web Annotations on the exact words of a document.

@@ -17,6 +17,7 @@ source_language = click.option(
     "--source-language", metavar="TAG", help="The language of the documents, also for OCR."
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+detach = click.option("--detach", is_flag=True, help="Queue the jobs for a worker, and print their ids.")
 keep_calls = click.option(
     "--keep-calls", is_flag=True, help="Keep each call's request and answer, for `jobs calls`."
 )
@@ -115,7 +116,7 @@ def work_options(*, several_models: bool = False) -> Callable[[F], F]:
         click.option(
             "--model",
             multiple=several_models,
-            help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME or spacy:NAME.",
+            help="anthropic:NAME, openai:NAME, ollama:NAME, local:NAME, spacy:NAME or trained:NAME.",
         ),
         click.option(
             "--max-retries", type=click.IntRange(0, 1000), help="Retries after a failure.  [default: 1]"
@@ -131,5 +132,5 @@ def work_options(*, several_models: bool = False) -> Callable[[F], F]:
         ),
         click.option("--estimate", is_flag=True, help="Print the cost. Call no model, and store nothing."),
         click.option("--fresh", is_flag=True, help="Do the work again, even if it has been done."),
-        click.option("--detach", is_flag=True, help="Queue the jobs for a worker, and print their ids."),
+        detach,
     )

@@ -42,6 +42,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
 def print_fields(items: Iterable[Any]) -> None:
     """Print dataclasses as a JSON array."""
     from semiont_jobs.wire import camel

@@ -131,6 +131,7 @@ def _describe(running: Sequence[RunningJob], ended: int, total: int, spent: Usag
     read, pages = (sum(getattr(one, name, 0) for one in progress) for name in ("pagesDone", "pagesTotal"))
     parts = [
         f"{ended:,}/{total:,} jobs" if total > 1 else "",
+        *(str(getattr(job.progress, "stage", "")) for job in running if job.metadata.type == "train-model"),
         f"{sum(one.pieces_done for one in progress)}/{sum(one.pieces_total for one in progress)} pieces",
         f"{read}/{pages} pages read" if pages else "",
         f"{dollars(cost)} so far" if cost else "",

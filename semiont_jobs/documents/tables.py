@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0015"
+REVISION = "0016"
 
 
 class WholeText(sa.TypeDecorator[str]):

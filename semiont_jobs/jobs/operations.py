@@ -186,6 +186,8 @@ class JobOperations:
             )
         if name and before.params.get("batch") and not PROVIDERS[name.provider].has_batches:
             raise InputError(f"job {job_id} runs in batches, and {name} has no batch interface")
+        if name and before.metadata.type == "train-model":
+            raise InputError(f"job {job_id} trains a model, and calls none. Leave --model out")
         model = str(name) if name else None
 
         def change(job: Job, now: datetime) -> Job:

@@ -11,10 +11,10 @@ from semiont_jobs import telemetry
 from semiont_jobs.errors import InputError, QueueFullError, StoreUnavailableError
 from semiont_jobs.jobs import transitions
 from semiont_jobs.jobs.records import Records
-from semiont_jobs.jobs.states import CompleteJob, EndedJob, Follower, Job, SubmittedMetadata
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, Follower, Job, RunningJob, SubmittedMetadata
 from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import Submission, derived_id
-from semiont_jobs.jobs.types.common import identifying
+from semiont_jobs.jobs.types.common import identifying, params_class
 from semiont_jobs.settings import Settings, variable
 
 GROWTH_BYTES = 4000
@@ -55,7 +55,9 @@ def record(
         if submission.is_always_new
         else id_of(records, submission, foresight)
     )
-    if is_derived and foresight and (known := records.get(job_id)) and known.used_model:
+    if is_derived and params_class(submission.job_type).can_repeat:
+        job_id = _next_id(records, job_id, follower)
+    elif is_derived and foresight and (known := records.get(job_id)) and known.used_model:
         model = foresight.model_for(submission)
         job_id = job_id if model in (None, known.used_model) else derived_id([job_id, model])
     trace = telemetry.traceparent()
@@ -154,6 +156,16 @@ def _fresh_id(records: Records, submission: Submission, follower: Follower | Non
         _check_match(named, job_id, submission)
     # From the task id where there is one, so that a message that comes twice makes one job.
     return derived_id([submission.job_id, follower.task_id if follower else uuid.uuid4().hex])
+
+
+def _next_id(records: Records, job_id: str, follower: Follower | None) -> str:
+    """Return the first id of a series whose job has yet to read what it works on, or has none."""
+    while (known := records.get(job_id)) and not (follower and known.has_follower(follower)):
+        is_running = isinstance(known, RunningJob) and not records.is_stopped(known)
+        if not (is_running or isinstance(known, CompleteJob)):
+            break
+        job_id = derived_id([job_id, "again"])
+    return job_id
 
 
 def _check_match(job: Job, job_id: str, submission: Submission) -> None:

@@ -74,7 +74,9 @@ def _named(records: Records, job_id: str) -> Job:
 
 
 def is_in_project(job: Job, project: str, resource_ids: Container[str]) -> bool:
-    """Return whether the job's resource is in the project. Only a generation may have no resource."""
+    """Return whether the job's resource is in the project. A job that has none names its project."""
     if resource_id := job.params.get("resourceId"):
         return resource_id in resource_ids
-    return job.metadata.type == "generation" and job.params.get("project", "default") == project
+    return (
+        job.metadata.type in ("generation", "train-model") and job.params.get("project", "default") == project
+    )

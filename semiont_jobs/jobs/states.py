@@ -206,6 +206,8 @@ class JobRecord(WireModel):
     """Claimed from a KS that owns its retries: a failure ends it here, and the KS may queue it again."""
     retry_model: str | None = None
     """The model that `jobs retry` put in place of the one in the params, which are the job's identity."""
+    pinned_model: str | None = None
+    """The version of a trained model that its first attempt found, and that all its attempts use."""
     command: Command | None = None
     ran_with: str | None = None
     """The model of its last attempt."""
@@ -266,7 +268,11 @@ class JobRecord(WireModel):
 
     @property
     def model(self) -> str | None:
-        """The model that the job names. None leaves it to the worker's setting."""
+        """The model that the job is pinned to, or else names. None leaves it to the worker's setting."""
+        return self.pinned_model or self.named_model
+
+    @property
+    def named_model(self) -> str | None:
         return self.retry_model or self.params.get("model")
 
     @property

@@ -80,7 +80,10 @@ def resubmit(job: Job, submission: Submission, now: datetime) -> Job:
     reopened = _queued_again(job, now) if is_declined else reopen(job, now)
     if reopened is not job:
         # Like the allowance of retries, the cap and `keepCalls` are the new submission's.
-        job = with_caps(reopened, given).model_copy(update={"retry_model": None, "params": submission.params})
+        anew = {"retry_model": None, "params": submission.params}
+        job = with_caps(reopened, given).model_copy(
+            update=anew | ({"pinned_model": None} if job.retry_model else {})
+        )
     if isinstance(job, EndedJob):
         return job
     if submission.params.get(KEEP_CALLS):
@@ -113,7 +116,7 @@ def confirm(job: Job) -> Job:
 def restart(job: PendingJob, now: datetime, checkpoint: Checkpoint) -> Job:
     """Begin again from this checkpoint, since the job's own no longer holds."""
     job = _with_metadata(job, completed_units=job.given_units or (), retry_count=0)
-    restarted = _to(PendingJob, job, checkpoint=checkpoint, rescues=0, waiting=job.waiting)
+    restarted = _to(PendingJob, job, checkpoint=checkpoint, rescues=0, waiting=job.waiting, pinned_model=None)
     if job.match and job.match.end:
         # Its end has been reported, with what it had cost.
         anew = {"usage": NOTHING, "reported": None, "earlier": Earlier(expenses=restarted.expenses)}
@@ -151,8 +154,13 @@ def retry(
 
 
 def amend(job: Job, model: str | None, max_cost: float | None) -> Job:
-    job = job.model_copy(update={"retry_model": model or job.retry_model})
+    job = job.model_copy(update={"retry_model": model, "pinned_model": None}) if model else job
     return job if max_cost is None else _with_metadata(job, max_cost=max_cost)
+
+
+def pin(job: Job, model: str) -> Job:
+    is_free = isinstance(job, PendingJob) and not job.pinned_model
+    return job.model_copy(update={"pinned_model": model}) if is_free else job
 
 
 def assign(job: Job, command: str | None) -> Job:

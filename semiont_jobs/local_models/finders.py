@@ -1,8 +1,10 @@
 """Opening a finder of spans, and saying what it cannot find or reads badly. Importing this loads no model."""
 
+import functools
 import importlib
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.inference.client import SpanFinder
@@ -10,9 +12,14 @@ from semiont_jobs.inference.registry import CHOOSING, check_language_model
 from semiont_jobs.language import code_name, detect_language, language_code
 from semiont_jobs.local_models.labels import is_of_type, known_types, type_of
 from semiont_jobs.local_models.spacy_pipelines import INSTALL_SPACY, PUBLISHED, download_command, pipeline
-from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
+from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName, Weights
 from semiont_jobs.wire import JobWarning
 
+if TYPE_CHECKING:
+    from semiont_jobs.local_models.trained import Trained
+
+LOADED_AT_ONCE = 32
+"""How many trained models a process keeps."""
 FEWEST_WORDS = 8
 """A shorter text may have no capitals because it has no sentence and no name."""
 EVERY_LANGUAGE = ("xx", "mul")
@@ -33,25 +40,51 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         found = pipeline(model.name)
         known = found.types
         unknown = [name for name in entity_types if not any(is_of_type(one, name) for one in found.labels)]
+    elif model.is_trained:
+        if not entity_types:
+            return
+        known = tuple((trained := trained_of(model)).types)
+        unknown = [name for name in entity_types if not trained.knows(name)]
     else:
         known = known_types(model.name)
         unknown = [name for name in entity_types if type_of(name) not in known]
     if unknown:
         is_label = unknown[0] in ("DATE", "MONEY")
         way_out = f"For the built-in type, write {unknown[0].capitalize()}" if is_label else CHOOSING
+        if model.is_trained and not is_label:
+            way_out = (
+                f"Review that type in some documents and train again, or {CHOOSING[0].lower()}{CHOOSING[1:]}"
+            )
         raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {way_out}")
 
 
 def open_finder(model: ModelName) -> SpanFinder:
     """The model's finder of spans. This blocks while the model is downloaded and loaded."""
-    finder: SpanFinder = importlib.import_module(PROVIDERS[model.provider].module).Finder(model)
+    module = importlib.import_module(PROVIDERS[model.provider].module)
+    finder: SpanFinder = module.Finder(trained_of(model) if model.is_trained else model)
     return finder
+
+
+def trained_of(model: ModelName) -> "Trained":
+    """What a pinned model has learned. A process reads each version once."""
+    assert model.weights
+    return _trained(model.weights)
+
+
+@functools.lru_cache(LOADED_AT_ONCE)
+def _trained(weights: Weights) -> "Trained":
+    from semiont_jobs.local_models.trained import Trained
+
+    return Trained.from_bytes(weights.read())
 
 
 def finder_warnings(model: ModelName, text: str, source_language: str | None) -> list[JobWarning]:
     """Why this finder would read the text badly. It loads no weights."""
     if model.provider == "spacy":
         return language_warnings(model, pipeline(model.name).language, text, source_language)
+    if model.is_trained:
+        language = trained_of(model).language
+        return language_warnings(model, language, text, source_language) if language else []
     # Another recogniser's files do not name its language, and it may have learned without capitals.
     if str(model) == DEFAULT_MODEL:
         return language_warnings(model, "en", text, source_language) + casing_warnings(text)

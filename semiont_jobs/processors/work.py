@@ -1,6 +1,7 @@
 """What a processor is given. It knows neither Celery nor where content comes from."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from semiont_jobs.detection.keeper import Attempt
@@ -34,6 +35,7 @@ class Setup(Protocol):
 
 class Work(Setup, Attempt, Protocol):
     job_id: str
+    created: datetime
     creator: JsonObject | None
     """The agent who asked for the job."""
     progress: Progress

@@ -5,7 +5,7 @@ import json
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
@@ -38,8 +38,8 @@ _Held = dict[_Place, dict[str, str]]
 
 class ImportOptions(NamedTuple):
     form: str
-    types: Set[str]
-    """The types in the whole file, case-folded."""
+    types: dict[str, str]
+    """The types in the whole file, each under its case-folded name."""
     with_attributes: bool
     """Without it, a mention that lists no attribute keeps its own: the file may have no place for them."""
     replace: bool
@@ -127,7 +127,8 @@ def import_document(
         done = new_review(
             "done",
             by,
-            details={"export": export_id, "marks": _rows(after)},
+            details={"export": export_id, "marks": _rows(after)}
+            | ({} if export_id else {"types": options.types}),
             definitions=held.get("definitions") or _been_through(draft, before, options),
             saw_others=(held.get("isReviewed") and any(one.by != by for one in draft.decisions.reviews))
             or None,
@@ -143,7 +144,7 @@ def import_document(
 def _been_through(draft: Draft, before: _Held, options: ImportOptions) -> dict[str, str]:
     """Return the definitions of the types that a file speaks for, where no export has recorded them."""
     marked = {one.key.label for one in (*draft.unreviewed(), *draft.decisions.confirmed.values())}
-    silent = marked - {place[2] for place in before} - options.types
+    silent = marked - {place[2] for place in before} - options.types.keys()
     return {label: one for label, one in draft.definitions.items() if label not in silent} | {OTHER_TYPES: ""}
 
 

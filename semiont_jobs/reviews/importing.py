@@ -79,7 +79,10 @@ def import_file(
     versions = [one for task in tasks for one in (task, *task.others)]
     mentions = [one for task in versions if task.document for one in task.document.entities]
     options = ImportOptions(
-        form, {one.type.casefold() for one in mentions}, any(one.attributes for one in mentions), replace
+        form,
+        {one.type.casefold(): one.type for one in reversed(mentions)},
+        any(one.attributes for one in mentions),
+        replace,
     )
     resource_ids = set[str]()
 

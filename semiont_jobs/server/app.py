@@ -11,7 +11,7 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from semiont_jobs.library import Library
-from semiont_jobs.server import entities, jobs, pages, resources, results, reviews
+from semiont_jobs.server import entities, jobs, pages, resources, results, reviews, trained
 from semiont_jobs.server.access import caller
 from semiont_jobs.server.description import add_bodies
 from semiont_jobs.server.events import Watcher
@@ -54,7 +54,7 @@ def create_app(library: Library) -> FastAPI:
         dependencies=[Depends(caller), Depends(_known_query)],
         responses=documented(401, 404, 409, 422, 503),
     )
-    for module in resources, reviews, jobs, entities, results:
+    for module in resources, reviews, jobs, entities, results, trained:
         api.include_router(module.router, tags=[module.__name__.rpartition(".")[2]])
     app.include_router(api)
     app.include_router(pages.router)

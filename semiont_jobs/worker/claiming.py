@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from semiont_jobs.batches.waiting import wait_for_batch
 from semiont_jobs.coordination.pauses import Waiting
 from semiont_jobs.coordination.processes import has_died
-from semiont_jobs.errors import InputError, WaitError
+from semiont_jobs.errors import InputError, JobError, OutageError, WaitError
 from semiont_jobs.inference.keys import BRIEF_SECONDS, NoKeyError, with_key
 from semiont_jobs.inference.limiter import wait_for_account
 from semiont_jobs.jobs import transitions
@@ -68,6 +68,7 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
         return None
     if not ((outage := runtime.lasting_outage()) or check_match(runtime, job)):
         return None
+    outage = outage or _pin(runtime, job)
     awaited = job.checkpoint.awaited
     if waiting := _reason_to_wait(runtime, job, outage):
         # Unless the batch that it waits for has ended meanwhile.
@@ -79,6 +80,25 @@ def try_claim(runtime: Runtime, job: Job, *, has_upkeep: bool) -> RunningJob | W
         )
         return waiting
     return runtime.jobs.claim(job.id)
+
+
+def _pin(runtime: Runtime, job: PendingJob) -> str | None:
+    """Pin a job to its trained model's version. Say why not, if the library is down."""
+    model = runtime.settings.model_for(job.metadata.type, job.named_model)
+    try:
+        if model.is_trained:
+            version = str(runtime.pinned(model, job.params.get("resourceId")))
+            runtime.records.update(
+                job.id,
+                lambda latest, now: (
+                    transitions.pin(latest, version) if latest.named_model == job.named_model else latest
+                ),
+            )
+    except OutageError as error:
+        return str(error)
+    except JobError:
+        pass  # the attempt meets the same trouble, and fails with it
+    return None
 
 
 def _reason_to_wait(runtime: Runtime, job: PendingJob, outage: str | None) -> Waiting | None:

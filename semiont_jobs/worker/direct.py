@@ -26,6 +26,7 @@ from semiont_jobs.settings import FALLBACKS, SCHEMES, load_settings, variable
 from semiont_jobs.threads import Flag
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.attempt import Attempt
+from semiont_jobs.worker.knowledge_base import pinned_in_library
 from semiont_jobs.worker.runtime import Runtime, Transport
 
 METADATA = ("max_cost", "max_retries", "tenant")
@@ -73,6 +74,9 @@ def run_directly(
     """Run a reference job with its retries, and return it and its marks. Raises where a job would wait."""
     submission, knowledge_base = _submission(text, keywords), _OneText(text)
     runtime = _runtime(knowledge_base, stopping)
+    if (model := runtime.settings.model_for(submission.job_type, submission.params.get("model"))).is_trained:
+        runtime.given_model = pinned_in_library(model)
+        submission = replace(submission, params=submission.params | {"model": str(runtime.given_model)})
     job = record(runtime.records, submission)
     while not stopping.is_set():
         if not (claimed := runtime.jobs.claim(job.id)):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 from semiont_jobs.batches.attempt import BatchAttempt
-from semiont_jobs.errors import InputError, classify
+from semiont_jobs.errors import InputError, WaitError, classify
 from semiont_jobs.inference.bounded import Model
 from semiont_jobs.inference.client import SpanFinder
 from semiont_jobs.inference.kept_call import KeptCall
@@ -40,6 +40,7 @@ P = TypeVar("P")
 class JobWork:
     def __init__(self, runtime: Runtime, job: RunningJob) -> None:
         self.job_id = job.id
+        self.created = job.metadata.created
         self.settings = runtime.settings
         self.creator = agent_of(job.metadata.user_id) if job.metadata.user_id else None
         self.model_name = self.settings.model_for(job.metadata.type, job.model)
@@ -166,6 +167,13 @@ class JobWork:
                 "Leave keepCalls out"
             )
         self._admit()
+        if self.model_name.is_trained and self.params.needs_model(finds_spans=True):
+            named, self.model_name = (
+                self.model_name,
+                self._runtime.pinned(self.model_name, self.params.resource_id),
+            )
+            if named != self.model_name:
+                raise WaitError(f"{named} has only just been trained", 0)
         return earlier_result(self._runtime, self._job)
 
     def _admit(self) -> None:

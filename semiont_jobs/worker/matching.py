@@ -18,6 +18,7 @@ from semiont_jobs.jobs.submission import Submission
 from semiont_jobs.jobs.types.annotation import AnnotationParams
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import Immutable, text_to_work_on
+from semiont_jobs.model_name import TRAINED, ModelName
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.worker.events import log_state
 from semiont_jobs.worker.runtime import Runtime
@@ -32,10 +33,18 @@ class Foresight:
     runtime: Runtime
 
     def model_for(self, submission: Submission) -> str | None:
-        if named := submission.params.get("model"):
-            return str(named)
-        models = {one.models.get(submission.job_type) for one in live_workers(self.runtime.records.store)}
-        return models.pop() if len(models) == 1 else None
+        if not (model := submission.params.get("model")):
+            models = {one.models.get(submission.job_type) for one in live_workers(self.runtime.records.store)}
+            model = models.pop() if len(models) == 1 else None
+        return model and self._with_version(model, submission)
+
+    def _with_version(self, model: str, submission: Submission) -> str | None:
+        if not model.startswith(f"{TRAINED}:"):
+            return model
+        with suppress(JobError):
+            if _LIBRARY_ID.fullmatch(resource_id := submission.params.get("resourceId") or ""):
+                return str(self.runtime.pinned(ModelName.parse(model), resource_id))
+        return None
 
     def has_plain_result(self, submission: Submission) -> bool:
         resource_id = submission.params.get("resourceId") or ""
@@ -52,7 +61,8 @@ class Foresight:
     def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
         runtime, model = self.runtime, self.model_for(submission)
         if not (model or live_workers(runtime.records.store)):
-            model = str(runtime.settings.model_for(submission.job_type))
+            named = runtime.settings.model_for(submission.job_type, submission.params.get("model"))
+            model = self._with_version(str(named), submission)
         # A producer may be set up without its workers' knowledge base. Only a library makes such ids.
         resource_id = job.params.get("resourceId") or job.result.get("resourceId", "")
         if not (_LIBRARY_ID.fullmatch(resource_id) and runtime.library):
@@ -109,7 +119,8 @@ def earlier_result(runtime: Runtime, job: RunningJob) -> JsonObject | None:
 
     Otherwise, a job that begins sets aside the marks that its id has from earlier times.
     """
-    if not runtime.library or params_class(job.metadata.type).embeds:
+    kind = params_class(job.metadata.type)
+    if not runtime.library or kind.embeds or kind.can_repeat:
         return None
     results, resource_id = runtime.library.results, job.params.get("resourceId", "")
     events = runtime.library.events(job.id)
@@ -135,7 +146,8 @@ def _used_model(runtime: Runtime, job: Job) -> str | None:
 
 
 def _has_changed(runtime: Runtime, job: Job) -> bool:
-    if _used_model(runtime, job) not in (None, str(runtime.settings.model_for(job.metadata.type, job.model))):
+    model = runtime.settings.model_for(job.metadata.type, job.named_model)
+    if _used_model(runtime, job) not in (None, str(runtime.pinned(model, job.params.get("resourceId")))):
         return True
     if runtime.port(Immutable) or job.checkpoint.text_hash is None:
         return False

@@ -16,10 +16,11 @@ from semiont_jobs.jobs.stores.answers import name_digest
 from semiont_jobs.knowledge.custom import Bounded
 from semiont_jobs.knowledge.port import KnowledgeBase, Memory, Pingable, Remembering
 from semiont_jobs.knowledge.store_memory import StoreMemory
+from semiont_jobs.model_name import ModelName
 from semiont_jobs.settings import Settings
 from semiont_jobs.threads import Flag
 from semiont_jobs.wire import JsonObject
-from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base
+from semiont_jobs.worker.knowledge_base import names_job_source, open_knowledge_base, without_library
 
 if TYPE_CHECKING:
     from semiont_jobs.library import Library
@@ -72,6 +73,8 @@ class Runtime:
         """Set at SIGTERM or Ctrl-C: attempts hand their jobs back, and none starts."""
         self.outage: str | None = None
         """Why the knowledge base could last not be used."""
+        self.given_model: ModelName | None = None
+        """The trained model of a runtime that has one job, and no library to find it in."""
         # Checking a protocol is slow, and every job checks several.
         self._implements = functools.cache(lambda protocol: isinstance(self.knowledge_base, protocol))
 
@@ -107,6 +110,16 @@ class Runtime:
         """The knowledge base, if it is the built-in one."""
         is_library = not (self.settings.has_own_kb or names_job_source(self.settings))
         return cast("Library", self.knowledge_base) if is_library else None
+
+    def pinned(self, model: ModelName, resource_id: str | None) -> ModelName:
+        """Return the model of a job on this resource: a trained one with its version and its weights."""
+        if not model.is_trained:
+            return model
+        if self.given_model:
+            return self.given_model
+        if not (library := self.library):
+            raise without_library(model)
+        return library.trained.pin(model, library.resource(resource_id).project if resource_id else "default")
 
     def transaction(self) -> AbstractContextManager[object]:
         """Make this thread's writes to the library one. Calls to a user's own run in other threads."""

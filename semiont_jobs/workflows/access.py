@@ -13,6 +13,7 @@ from semiont_jobs.jobs.selection import Selection, is_in_project
 from semiont_jobs.jobs.states import EndedJob, Job, UnreadableRecordError
 from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.library import Library
+from semiont_jobs.model_name import TRAINED
 from semiont_jobs.money.token_cap import TokenCap
 from semiont_jobs.search.query_embedding import EMBEDDED_CHARACTERS
 from semiont_jobs.search.searcher import Found
@@ -36,7 +37,8 @@ class Access:
     @property
     def models(self) -> list[str]:
         """The models that the caller may name for an annotation job. The first is the default."""
-        return self.models_for("reference-annotation")
+        trained = (f"{TRAINED}:{one.name}" for one in self.library.trained.list(self.project))
+        return [*dict.fromkeys([*self.models_for("reference-annotation"), *trained])]
 
     @property
     def has_fields(self) -> bool:

@@ -21,7 +21,7 @@ from semiont_jobs.inference.client import Request
 from semiont_jobs.inference.errors import CallError
 from semiont_jobs.inference.registry import variable
 from semiont_jobs.jobs.types.annotation import CommentParams, ReferenceParams
-from semiont_jobs.local_models.finders import open_finder
+from semiont_jobs.local_models.finders import open_finder, trained_of
 from semiont_jobs.model_name import DEFAULT_MODEL, PROVIDERS, ModelName
 from semiont_jobs.money.meter import Meter
 from semiont_jobs.money.prices import Rates
@@ -30,6 +30,7 @@ from semiont_jobs.processors.passages import passage_marking
 from semiont_jobs.processors.references import reference_marking
 from semiont_jobs.settings import Settings
 from semiont_jobs.wire import WireModel
+from semiont_jobs.worker.knowledge_base import pinned_in_library
 
 OUTPUT_TOKENS = 512
 THROTTLE_SECONDS = 20
@@ -63,6 +64,9 @@ NAMES = {
         "Massachusetts",
     ],
 }
+
+SPECIALISED = ("spacy", "trained")
+"""The providers whose models may be made for another language than that of the texts, or for other types."""
 
 Mentions = set[tuple[int, int, str]]
 
@@ -113,10 +117,10 @@ Read = Callable[[str], tuple[str, bool | None]]
 def check_model(name: ModelName, settings: Settings) -> Findings:
     """Try a model, with no broker, store or library. Raises only for a wrong setting."""
     settings = settings.model_copy(update={"throttle_wait": min(settings.throttle_wait, THROTTLE_SECONDS)})
+    name = pinned_in_library(name) if name.is_trained else name
     learned = _try_finder(name) if name.finds_spans else asyncio.run(_try_calls(name, settings))
     findings = Findings(version=version("semiont-jobs"), model=str(name)).model_copy(update=learned)
-    # A pipeline may be made for another language than that of the texts, or for other types.
-    f1 = findings.accuracy.f1 if findings.accuracy and name.provider != "spacy" else 100
+    f1 = findings.accuracy.f1 if findings.accuracy and name.provider not in SPECIALISED else 100
     usable = f1 >= TOO_WEAK and not any(trial.error for trial in findings.trials)
     advice = _advice(f1, findings.answer_shape) if f1 < WEAK else None
     return findings.model_copy(update={"usable": usable, "advice": advice})
@@ -135,17 +139,22 @@ def _try_finder(name: ModelName) -> dict[str, object]:
     began = time.monotonic()
     try:
         finder = open_finder(name)
+        types = [one for one in NAMES if not name.is_trained or trained_of(name).knows(one)]
         began = time.monotonic()
         first, *found = [
-            {(*span[:2], unit) for unit, spans in finder.find(text, [*NAMES]).items() for span in spans}
+            {
+                (*span[:2], unit)
+                for unit, spans in finder.find(text, types or trained_of(name).types).items()
+                for span in spans
+            }
             for text in (SENTENCE, *TEXTS)
         ]
     except JobError as error:
         return {"trials": (Trial(kind="entities", seconds=_since(began), error=error.explanation),)}
     answer, right = _judged(first)
-    verdict = (right or None) if name.provider == "spacy" else right
+    verdict = (right or None) if name.provider in SPECIALISED else right
     trial = Trial(kind="entities", seconds=_since(began), answer=answer, right=verdict)
-    return {"trials": (trial,), "accuracy": accuracy(found)}
+    return {"trials": (trial,), "accuracy": accuracy(found) if len(types) == len(NAMES) else None}
 
 
 async def _try_calls(name: ModelName, settings: Settings) -> dict[str, object]:

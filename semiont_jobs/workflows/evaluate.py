@@ -16,6 +16,7 @@ from semiont_jobs.money.usage import NOTHING
 from semiont_jobs.readers.field_labels import LabelledFields
 from semiont_jobs.readers.labelled import Labelled
 from semiont_jobs.readers.parts import Part
+from semiont_jobs.training.store import text_digest
 from semiont_jobs.wire import JsonObject
 from semiont_jobs.workflows.outcomes import Outcome
 
@@ -47,6 +48,10 @@ def report_on(
         score.add(documents[job.resource_id], library.marks(job.resource_id, job=job.id))
     usage, seconds = sum((job.usage for job in scored), NOTHING), sum(job.seconds for job in scored)
     way = {"model": params["model"]} | ({"economy": True} if params.get("economy") else {})
+    if scored and (
+        seen := library.trained.learned_from(params["model"], library.resource(scored[0].resource_id).project)
+    ):
+        way["trainedOn"] = sum(text_digest(documents[job.resource_id].text) in seen for job in scored)
     return {**way, "documents": len(scored), **score.report(usage, seconds)}
 
 

@@ -13,6 +13,7 @@ from semiont_jobs.jobs.stored_lists import names_a_list
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import MAX_UNITS, Name, Params, job_types, params_class
 from semiont_jobs.jobs.types.generation import GenerationParams, last_segment
+from semiont_jobs.jobs.types.training import TrainParams
 from semiont_jobs.knowledge.annotations import user_id_of
 from semiont_jobs.model_name import ModelName
 from semiont_jobs.tasks import app
@@ -83,12 +84,14 @@ def retry(
         return _asked(access, job_id, began)
     if not isinstance(job, FailedJob | CancelledJob):
         return None
+    if model and job.metadata.type == TrainParams.job_type:
+        raise InputError("model: this job trains a model, and calls none. Leave it out")
     chosen = _allowed_model(access, job.metadata.type, model or job.model)
     check_model(chosen, params_class(job.metadata.type).model_validate(job.params))
     caps = access.open_cap().for_job(chosen, job.metadata.max_cost if max_cost is None else max_cost)
 
     def change(latest: Job, now: datetime) -> Job:
-        reopened = transitions.retry(latest, now, model and str(chosen), None)
+        reopened = transitions.retry(latest, now, str(chosen) if model or chosen.is_trained else None, None)
         if reopened is latest:
             return latest
         reopened = transitions.with_caps(reopened, SubmittedMetadata(**caps))
@@ -114,11 +117,11 @@ def _job(access: Access, given: CallerJob) -> JsonObject:
         access.resource(resource_id)
     model = _allowed_model(access, job_type, params.model)
     check_model(model, params)
-    own = with_model(job_type, given.params, model)
-    if isinstance(params, GenerationParams):
+    own = given.params if isinstance(params, TrainParams) else with_model(job_type, given.params, model)
+    if isinstance(params, GenerationParams | TrainParams):
         if params.project not in (None, access.project):
             raise InputError("invalid job: params.project comes from the token; leave it out")
-        own |= {} if params.resource_id else {"project": access.project}
+        own = own | ({} if params.resource_id else {"project": access.project})
     metadata = given.metadata.model_dump(exclude_none=True, by_alias=False)
     metadata |= {"user_id": user_id_of(access.user), "tenant": access.project}
     return {
@@ -137,6 +140,8 @@ def _resources_named(params: Params) -> set[str]:
 
 def _allowed_model(access: Access, job_type: str, named: str | None) -> ModelName:
     model, allowed = app.settings.model_for(job_type, named), access.models_for(job_type)
+    if model.is_trained:
+        return access.library.trained.pin(model, access.project, anywhere=False)
     if str(model) not in allowed:
         raise ForbiddenError(
             f"model: this server offers only {', '.join(allowed)}. Its operator can list others in "

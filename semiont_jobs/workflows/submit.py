@@ -17,6 +17,7 @@ from semiont_jobs.jobs.stored_lists import store_lists
 from semiont_jobs.jobs.submission import read_submission
 from semiont_jobs.jobs.types.common import Params, params_class
 from semiont_jobs.jobs.types.fields import FieldParams
+from semiont_jobs.jobs.types.training import TrainParams
 from semiont_jobs.library import Library
 from semiont_jobs.local_models.finders import check_ability
 from semiont_jobs.model_name import ModelName
@@ -65,6 +66,8 @@ class JobOptions:
     def prepare(self, job_type: str, params: JsonObject) -> JsonObject:
         """Return the params with their model, checked before anything is stored or queued."""
         model = app.settings.model_for(job_type, self.model)
+        if model.is_trained:
+            model = self.library.trained.pin(model, self.project)
         if self.batch:
             check_batches(model)
         params = with_model(job_type, params | ({"batch": True} if self.batch else {}), model)
@@ -155,5 +158,5 @@ def check_model(model: ModelName, params: Params) -> None:
             f"{model} only finds names. A field needs a language model unless it has a pattern or terms, "
             f"and these have neither: {names:.200}. {CHOOSING}"
         )
-    else:
+    elif not isinstance(params, TrainParams):
         check_ability(model, params.entity_types_needed())

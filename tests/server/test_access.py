@@ -8,6 +8,7 @@ import subprocess
 import httpx
 import pytest
 
+from semiont_jobs import TrainResult
 from tests.served import Client, Served, id_of
 from tests.servers import get, wait_for
 from tests.site import BIN
@@ -33,6 +34,8 @@ def test_every_route_needs_a_token_and_shows_nothing_of_another_project(site, mo
     ids = {"resourceId": resource, "jobId": job, "reviewId": review, "entityId": entities[0]}
     owner.post("/v1/resources?name=Ada-secret.bin", content=bytes(range(256)))
     ids["unreadId"] = owner.get("/v1/unread").json()[0]["id"]
+    empty = TrainResult(model="", documents=1, measure="accuracy", types={}, overall={"mentions": 1})
+    ids["name"] = site.library.trained.add("Ada-secret", "ours", empty, b"", [], maker="", stamp="").name
     own = other.upload("Nothing much.")
     before = site.cli("export", "--project", "ours").stdout
 

@@ -62,6 +62,8 @@ class Params(InputModel, WireModel):
     job_type: ClassVar[str]
     embeds: ClassVar[bool] = False
     """Whether its model is an embedder."""
+    can_repeat: ClassVar[bool] = False
+    """Whether what it reads may change, so that the same params make a new job once one has begun."""
 
     resource_id: ResourceId | None = None
     model: ModelSetting | None = None
