@@ -125,7 +125,7 @@ def test_an_address_joins_its_owner_and_exports_have_the_headers(site, model):
 def test_a_date_takes_no_attributes_column_and_is_no_result_in_label_studio(tmp_path):
     document = Annotated("id", "a", Document("Text", date="2024-03-03"), [], [], None)
     heading = "".join(export("csv", Contents([document], attributes=["date"]))).strip().split(",")
-    assert (heading[8], heading[-2]) == ("date", "document date")
+    assert (heading[8], heading[-3]) == ("date", "document date")
     [task] = json.loads("".join(export("label-studio", Contents([document]))))
     assert task["data"]["document_date"] == "2024-03-03"
     [read] = read_tasks(json.dumps([task["data"] | {"annotation_id": 1}]), tmp_path)
