@@ -42,6 +42,8 @@ class Labels(NamedTuple):
 
 @dataclass(frozen=True)
 class LessonPlan:
+    """A lesson without its text."""
+
     resource_id: str
     text_digest: str
     language: str | None
@@ -123,7 +125,9 @@ def gather(reviews: Reviews, params: TrainParams, report: Callable[[int, int], N
         replace(one, labels={key: own for key, own in one.labels.items() if key in types})
         for one in by_text.values()
     )
-    return Lessons(reviews, [one for one in documents if one.labels], types)
+    # Reviewed ones go first, since learning may leave out the last of very many.
+    ordered = sorted(documents, key=lambda one: not any(own.is_reviewed for own in one.labels.values()))
+    return Lessons(reviews, [one for one in ordered if one.labels], types)
 
 
 def _types(documents: Sequence[LessonPlan], params: TrainParams) -> dict[str, str]:
