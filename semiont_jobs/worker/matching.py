@@ -35,6 +35,9 @@ class Foresight:
     def model_for(self, submission: Submission) -> str | None:
         if not (model := submission.params.get("model")):
             models = {one.models.get(submission.job_type) for one in live_workers(self.runtime.records.store)}
+            if not models and (own := self.runtime.settings.model_for(submission.job_type)).is_trained:
+                # A new version makes a new job, or a worker would begin the finished one again.
+                models = {str(own)}
             model = models.pop() if len(models) == 1 else None
         return model and self._with_version(model, submission)
 
@@ -61,8 +64,7 @@ class Foresight:
     def confirm(self, job: CompleteJob, submission: Submission, now: datetime) -> bool:
         runtime, model = self.runtime, self.model_for(submission)
         if not (model or live_workers(runtime.records.store)):
-            named = runtime.settings.model_for(submission.job_type, submission.params.get("model"))
-            model = self._with_version(str(named), submission)
+            model = str(runtime.settings.model_for(submission.job_type, submission.params.get("model")))
         # A producer may be set up without its workers' knowledge base. Only a library makes such ids.
         resource_id = job.params.get("resourceId") or job.result.get("resourceId", "")
         if not (_LIBRARY_ID.fullmatch(resource_id) and runtime.library):

@@ -9,7 +9,9 @@ from semiont_jobs.training.comparing import result_of
 from semiont_jobs.training.learning import Learned, TypeScore
 from semiont_jobs.training.lessons import gather
 
-MAIL = "From: Mary Somerville <mary@example.org>\nBcc: Ada Lovelace <ada@example.org>\n\nAda Lovelace is back."
+MAIL = (
+    "From: Mary Somerville <mary@example.org>\nBcc: Ada Lovelace <ada@example.org>\n\nAda Lovelace is back."
+)
 
 
 def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
@@ -22,7 +24,11 @@ def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
 
     def imported(*documents):
         lines = (
-            {"id": text, "text": text, "entities": [{"start": 0, "end": text.index(" "), "type": kind}] if kind else []}
+            {
+                "id": text,
+                "text": text,
+                "entities": [{"start": 0, "end": text.index(" "), "type": kind}] if kind else [],
+            }
             for text, kind in documents
         )
         file = site.file("gold.jsonl", "\n".join(map(json.dumps, lines)))
@@ -33,7 +39,9 @@ def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
 
     def taught(**params):
         return {
-            one.text.strip(): {kind: [one.text[a:b] for a, b, own in one.mentions if own == kind] for kind in one.types}
+            one.text.strip(): {
+                kind: [one.text[a:b] for a, b, own in one.mentions if own == kind] for kind in one.types
+            }
             for one in lessons(**params)
         }
 
@@ -58,7 +66,10 @@ def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
     imported(("Cholera came.", "Disease"), ("Nothing came.", None))
     imported(("Beagle sailed.", "Ship"))
 
-    people = {text: {"Person": ["Ada Lovelace", "Boole"]}, "Ada Lovelace is back.": {"Person": ["Ada Lovelace"]}}
+    people = {
+        text: {"Person": ["Ada Lovelace", "Boole"]},
+        "Ada Lovelace is back.": {"Person": ["Ada Lovelace"]},
+    }
     others = {
         "Cholera came.": {"Disease": ["Cholera"]},
         "Nothing came.": {"Disease": []},
@@ -73,12 +84,26 @@ def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
     def result(seen=(), **params):
         score = TypeScore("Person", 3, 0.7, 0.7, 0.6, False)
         own = lessons(entity_types=["Person"], **params)
-        made = result_of(own, Learned(None, [score], score, []), lambda model: [one.text_digest for one in own.documents] if seen else [])
+        made = result_of(
+            own,
+            Learned(None, [score], score, []),
+            lambda model: [one.text_digest for one in own.documents] if seen else [],
+        )
         assert made.types["Person"] == made.overall
-        return made.measure, made.overall.before_model, made.overall.before, [one.code for one in made.warnings or ()]
+        return (
+            made.measure,
+            made.overall.before_model,
+            made.overall.before,
+            [one.code for one in made.warnings or ()],
+        )
 
     assert result() == ("accuracy", "ollama:scripted", 0.8, ["worse-than-before"])
-    assert result(source="all") == ("agreement", "ollama:scripted", 0.8, ["worse-than-before", "agreement-only"])
+    assert result(source="all") == (
+        "agreement",
+        "ollama:scripted",
+        0.8,
+        ["worse-than-before", "agreement-only"],
+    )
     assert result(seen=True) == ("accuracy", DEFAULT_MODEL, 0.6, [])
 
     annotated("Cholera came.", "Cholera came.")

@@ -10,12 +10,19 @@ def test_versions_and_whose_model_a_name_stands_for(library):
     trained = library.trained
 
     def add(project, stamp, maker=None):
-        return trained.add("ships", project, RESULT, stamp.encode(), ["a text"], maker=maker or stamp, stamp=stamp).version
+        return trained.add(
+            "ships", project, RESULT, stamp.encode(), ["a text"], maker=maker or stamp, stamp=stamp
+        ).version
 
     def pinned(name, project, **options):
         return str(trained.pin(ModelName.parse(f"trained:{name}"), project, **options))
 
-    assert [add("a", "1"), add("a", "1", "another job"), add("a", "2"), add("a", "3", maker="1")] == [1, 1, 2, 1]
+    assert [add("a", "1"), add("a", "1", "another job"), add("a", "2"), add("a", "3", maker="1")] == [
+        1,
+        1,
+        2,
+        1,
+    ]
     assert [pinned("ships", "a"), pinned("ships@1", "a")] == ["trained:ships@2", "trained:ships@1"]
     assert pinned("ships", "c") == pinned("ships@2/a", "c") == "trained:ships@2/a"
     assert trained.pin(ModelName.parse("trained:ships@1"), "a").weights.read() == b"1"
@@ -40,7 +47,9 @@ def test_versions_and_whose_model_a_name_stands_for(library):
     library.projects.entomb("a", only_if_due=False)
     library.projects.erase("a")
     with library._database.reading() as connection:
-        left = connection.exec_driver_sql("SELECT name, result, data FROM trained_models WHERE version = 3").all()
+        left = connection.exec_driver_sql(
+            "SELECT name, result, data FROM trained_models WHERE version = 3"
+        ).all()
     assert (trained.list("a"), left) == ([], [("", None, None)])
     with pytest.raises(InputError, match="has been purged"):
         add("a", "5")

@@ -42,7 +42,11 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     assert "more mentions are needed" in done.stderr
     assert done.stderr.endswith("annotate PATH --entities Disease --model trained:ills\n")
     same = site.run(training())
-    assert (same.result["model"], codes(same.result)[-1], same.usage.calls) == ("trained:ills@1", "nothing-changed", 0)
+    assert (same.result["model"], codes(same.result)[-1], same.usage.calls) == (
+        "trained:ills@1",
+        "nothing-changed",
+        0,
+    )
     assert (f1 := same.result["overall"]["f1"]) > 0.5
     row = {"mentions": 4, "f1": f1, "before": None, "beforeModel": None, "keepsDefault": False}
     assert (same.result["types"], same.result["overall"]) == ({"Disease": row}, row)
@@ -69,7 +73,9 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     assert site.queue.get(first.id).ran_with == "trained:ills@1"
 
     assert "cholera" in [one.text for one in semiont_jobs.annotate(NEW, ["disease"]).mentions]
-    german = semiont_jobs.annotate("Der Koch war krank.", ["Disease"], model="trained:ills@1", source_language="de")
+    german = semiont_jobs.annotate(
+        "Der Koch war krank.", ["Disease"], model="trained:ills@1", source_language="de"
+    )
     assert [one.code for one in german.warnings] == ["language-unknown-to-model"]
     scored = site.cli("eval", gold)
     assert "trained:ills@2/default was trained on 2 of these 2 documents" in scored.stderr
