@@ -18,8 +18,8 @@ class Calibration(NamedTuple):
         return round((1 + math.tanh((self.slope * odds + self.shift) / 2)) / 2, 3)
 
 
-RECOGNISER = Calibration(0.5, -1.0)
-"""Fitted to the default model's marks on the training documents of `benchmarks.training`."""
+RECOGNISER = Calibration(0.4, -1.15)
+"""Fitted to the default model's marks in the first 100 English documents of Universal NER."""
 
 
 def log_odds(chance: float) -> float:

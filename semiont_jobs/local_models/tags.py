@@ -12,8 +12,8 @@ import numpy as np
 from semiont_jobs.local_models.confidence import log_odds, log_softmax
 
 FIRST, INNER, LAST, WHOLE = range(4)
-LEAST_CHANCE = 0.35
-"""The least chance of a span that is marked. F1 is highest at about half of itself."""
+LEAST_CHANCE = 0.5
+"""A span is marked if its chance is above this, so no two overlap."""
 _FLOOR = 1e-5
 
 
@@ -54,19 +54,14 @@ def known_tags(scores: Any, labels: Sequence[tuple[bool, str | None]], kinds: Se
 
 
 def runs(scores: Any, markable: Any, first: Any) -> list[Run]:
-    """The likely mentions, in reading order. Of those that overlap, the likeliest stands.
+    """The likely mentions, in reading order.
 
     None has a word that is not `markable`, or goes on into one that is the `first` of a stretch.
     """
     odds = (scores[:, 1:] - scores[:, :1]).astype(np.float64).reshape(len(scores), -1, 4)
     odds[~markable] = -np.inf
     odds[first, :, INNER : LAST + 1] = -np.inf
-    chosen, taken = [], np.zeros(len(scores), bool)
-    for run in sorted(_likely(odds), key=lambda one: -one.odds):
-        if not taken[run.first : run.last + 1].any():
-            taken[run.first : run.last + 1] = True
-            chosen.append(run)
-    return sorted(chosen)
+    return sorted(_likely(odds))
 
 
 def _likely(odds: Any) -> Iterator[Run]:
@@ -77,14 +72,14 @@ def _likely(odds: Any) -> Iterator[Run]:
     # `ending[at]` weighs the ways in which a mention that has reached word `at` can go on from there.
     starting = before[:-1, None] - before[-1]
     whole, longer = starting + odds[:, :, WHOLE] + after[1:, None], starting + odds[:, :, FIRST]
-    for at, kind in np.argwhere(whole >= least).tolist():
+    for at, kind in np.argwhere(whole > least).tolist():
         yield Run(at, at, kind, log_odds(np.exp(whole[at, kind])))
-    for first, kind in np.argwhere(longer + ending[1:] >= least).tolist():
+    for first, kind in np.argwhere(longer + ending[1:] > least).tolist():
         so_far = longer[first, kind]
         for at in range(first + 1, count):
-            if so_far + ending[at, kind] < least:
+            if so_far + ending[at, kind] <= least:
                 break
-            if (chance := so_far + odds[at, kind, LAST] + after[at + 1]) >= least:
+            if (chance := so_far + odds[at, kind, LAST] + after[at + 1]) > least:
                 yield Run(first, at, kind, log_odds(np.exp(chance)))
             so_far += odds[at, kind, INNER]
 

@@ -19,13 +19,22 @@ from semiont_jobs.local_models.tags import known_tags, runs, tags_for
 from semiont_jobs.model_name import DEFAULT_MODEL, ModelName
 
 VERSION = 1
-"""Of the stored form. A change to an encoder's revision, or to one of the next two, needs a new one."""
-LAYERS = (4, 8, 12)
+"""Of the stored form. A change to an encoder's revision, or to what a head is given, needs a new one."""
+LAYERS = (6, 8, 10)
 KNOWN_WEIGHT = 0.3
 """How much the default model's own odds count. It is far too sure of itself for them to count in full."""
 ENGLISH = ModelName.parse(DEFAULT_MODEL).name
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
-WIDTH = 768 * len(LAYERS)
+STATE = 768
+WIDTH = STATE * len(LAYERS)
+FEATURES = WIDTH + 2 * STATE
+
+
+def features(states: Any, rows: Any = slice(None)) -> Any:
+    """What a head sees of these words: their states, and those of each neighbour after the middle layer."""
+    at, middle = np.arange(len(states))[rows], states[:, STATE : 2 * STATE]
+    neighbours = middle[np.maximum(at - 1, 0)], middle[np.minimum(at + 1, len(states) - 1)]
+    return np.concatenate([states[at], *neighbours], axis=1, dtype=np.float32)
 
 
 class Words(NamedTuple):
@@ -57,7 +66,7 @@ class Words(NamedTuple):
     def scores(self, head: Any) -> Any:
         """Each tag's score. The head has a row for each tag, which ends in its bias."""
         # Not a matrix product, whose threads would spin on the cores that the encoder needs.
-        return self.offsets + np.einsum("wf,tf->wt", self.states, head[:, :-1]) + head[:, -1]
+        return self.offsets + np.einsum("wf,tf->wt", features(self.states), head[:, :-1]) + head[:, -1]
 
     def entities(self, scores: Any, kinds: Sequence[str]) -> Iterator[Entity]:
         for one in runs(scores, self.markable, self.first):
@@ -101,7 +110,7 @@ class Trained:
                     "the model was trained by a newer semiont-jobs. Upgrade, or train it again"
                 )
             calibrations = Calibration(*about["calibration"]), Calibration(*about["kept_calibration"])
-            head = arrays["head"].reshape(tags_for(len(about["types"])), WIDTH + 1)
+            head = arrays["head"].reshape(tags_for(len(about["types"])), FEATURES + 1)
             return cls(
                 about["encoder"],
                 about["language"],

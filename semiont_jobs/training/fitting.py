@@ -20,23 +20,25 @@ def fit(
     offsets: Any,
     counts: Any,
     penalty: Any,
+    sharing: Any,
     on_step: Callable[[], None] = lambda: None,
 ) -> Any:
     """Return the weights by which `offsets + rows @ weights` favours each row's `allowed` classes.
 
     Each row stands for `counts` of its like. `penalty` is the cost of each column's squared weights.
+    What is fitted and penalised becomes the classes' weights through the square matrix `sharing`.
     """
     barred, counts = np.where(allowed, 0, -1e4).astype(np.float32), counts[:, None].astype(np.float32)
 
     def loss_and_slope(weights: Any) -> tuple[float, Any]:
         on_step()
-        said = log_softmax(offsets + rows @ weights)
+        said = log_softmax(offsets + rows @ (weights @ sharing))
         wanted = log_softmax(said + barred)
         missed = ((wanted - said) * np.exp(wanted) * counts).sum(dtype=np.float64)
         errors = (np.exp(said) - np.exp(wanted)) * counts
-        return missed + (penalty * weights**2).sum() / 2, (errors.T @ rows).T + penalty * weights
+        return missed + (penalty * weights**2).sum() / 2, (sharing @ errors.T @ rows).T + penalty * weights
 
-    return minimum(loss_and_slope, np.zeros((rows.shape[1], allowed.shape[1]), np.float32))
+    return minimum(loss_and_slope, np.zeros((rows.shape[1], allowed.shape[1]), np.float32)) @ sharing
 
 
 def minimum(loss_and_slope: Callable[[Any], tuple[float, Any]], point: Any) -> Any:

@@ -6,20 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semiont_jobs.local_models.confidence import log_softmax
-from semiont_jobs.local_models.tags import tagged
-from semiont_jobs.local_models.trained import WIDTH, Words
+from semiont_jobs.local_models.tags import FIRST, LAST, WHOLE, tagged, tags_for
+from semiont_jobs.local_models.trained import FEATURES, WIDTH, Words
 from semiont_jobs.training.fitting import fit
 from semiont_jobs.training.states import Shelved, States
 
-PENALTY = 100
-"""On the squared weights of standardised states."""
-BOLDNESS = 1.5
+PENALTY = np.array([*[400] * WIDTH, *[1600] * (FEATURES - WIDTH), 1], np.float32)[:, None]
+"""On the squared weights of a word's standardised states, of its neighbours', and of the bias."""
+OWN_SHARE = 0.5
+"""The size of a tag's own weights, against those that it shares."""
+BOLDNESS = 1.6
 """Added to each word's log odds of being in a mention. A head from few documents misses much in others."""
 PLAIN_SHARE = 0.15
 """What the first fit takes of the words far from any mention. The second takes those that it doubted."""
 DOUBT_WEIGHT = 30
-MOST_ROWS = 20_000
-"""The most words in one fit, which bounds its memory at about 200 MB."""
+MOST_ROWS = 15_000
+"""The most words in one fit, which bounds its memory at about 230 MB."""
 _BIAS_COLUMN = 10
 
 
@@ -49,7 +51,7 @@ def allowed_tags(words: Words, mentions: Sequence[tuple[int, int, int]], labelle
 
 
 def scores_of(states: States, part: Part, head: Any) -> Any:
-    return part.shelved.words.offsets + states.read(part.shelved) @ head[:, :-1].T + head[:, -1]
+    return part.shelved.words.offsets + states.features(part.shelved) @ head[:, :-1].T + head[:, -1]
 
 
 def fit_head(states: States, parts: Sequence[Part], on_step: Callable[[], None]) -> Any:
@@ -79,17 +81,29 @@ def _fit_sample(
         return np.concatenate([one[own] for one, own in zip(arrays, taken, strict=True)])
 
     counts, at = (1 / sampled(shares)).astype(np.float32), 0
-    rows = np.full((len(counts), WIDTH + 1), _BIAS_COLUMN, np.float32)
+    rows = np.full((len(counts), FEATURES + 1), _BIAS_COLUMN, np.float32)
     for part, own in zip(parts, taken, strict=True):
-        rows[at : (at := at + len(own)), :-1] = states.read(part.shelved, own)
+        rows[at : (at := at + len(own)), :-1] = states.features(part.shelved, own)
     features = rows[:, :-1]
     features -= (mean := counts @ features / counts.sum())
     features /= (spread := np.sqrt(np.einsum("w,wf,wf->f", counts, features, features) / counts.sum()) + 1e-3)
-    penalty = np.append(np.full(WIDTH, PENALTY), 1).astype(np.float32)[:, None]
     allowed, offsets = (
         sampled([one.allowed for one in parts]),
         sampled([one.shelved.words.offsets for one in parts]),
     )
-    weights = fit(rows, allowed, offsets, counts, penalty, on_step)
+    weights = fit(rows, allowed, offsets, counts, PENALTY, _sharing(allowed.shape[1] // 4), on_step)
     plain = weights[:-1].T / spread
     return np.column_stack([plain, _BIAS_COLUMN * weights[-1] - plain @ mean])
+
+
+def _sharing(kinds: int) -> Any:
+    """Let tags share weights: those of one type, and those with a like place in a mention of any type.
+
+    A few documents have too few examples of each tag for it to be learned alone.
+    """
+    of_type = np.kron(np.eye(kinds), np.ones(4))
+    begins, ends = (np.isin(range(4), [edge, WHOLE]) for edge in (FIRST, LAST))
+    of_place = np.tile([begins, ~begins, ends, ~ends], kinds)
+    shared = np.vstack([OWN_SHARE * np.eye(tags_for(kinds)), np.pad([*of_type, *of_place], ((0, 0), (1, 0)))])
+    # A square matrix with the same effect, so that the fit has no more weights than without sharing.
+    return np.linalg.cholesky(shared.T @ shared).T.astype(np.float32)

@@ -25,7 +25,7 @@ FOLDS = 5
 FEWEST_MENTIONS = 20
 """With fewer, a type's score is mostly chance."""
 MOST_TYPES = 50
-HEAD = Calibration(0.5, -0.5)
+HEAD = Calibration(0.43, -0.19)
 """What a head's calibration starts from, and stays near while there are few marks to fit it to."""
 CALIBRATION_PENALTY = np.array([[100], [10]], np.float32)
 
@@ -143,6 +143,7 @@ def calibrated(marks: Judged, start: Calibration) -> Calibration:
         offsets,
         np.ones(len(rows)),
         CALIBRATION_PENALTY,
+        np.eye(2),
     )
     slope, shift = (weights[:, 1] - weights[:, 0] + start).tolist()
     # A line that fell would put the surest marks first in the queue.

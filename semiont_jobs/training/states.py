@@ -2,12 +2,12 @@
 
 import os
 import tempfile
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from semiont_jobs.errors import TransientError
-from semiont_jobs.local_models.trained import WIDTH, Words
+from semiont_jobs.local_models.trained import WIDTH, Words, features
 
 
 class Shelved(NamedTuple):
@@ -38,6 +38,6 @@ class States:
             ) from None
         return Shelved(words._replace(states=None), place)
 
-    def read(self, shelved: Shelved, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+    def features(self, shelved: Shelved, rows: Any = slice(None)) -> Any:
         data = os.pread(self._file.fileno(), 2 * WIDTH * len(shelved.words.spans), shelved.place)
-        return np.frombuffer(data, np.float16).reshape(-1, WIDTH)[rows].astype(np.float32)
+        return features(np.frombuffer(data, np.float16).reshape(-1, WIDTH), rows)

@@ -152,9 +152,9 @@ def test_a_spans_chance_is_its_share_of_all_legal_taggings(seed):
         for one in spans
     }
     found = {one[:3]: 1 / (1 + np.exp(-one.odds)) for one in runs(scores, markable, first)}
-    assert found == pytest.approx({one: chances[one] for one in found}, abs=1e-5)
-    assert {one for one, chance in chances.items() if chance > 0.5} <= found.keys()
-    assert min(found.values()) >= LEAST_CHANCE
+    likely = {one: chance for one, chance in chances.items() if chance > LEAST_CHANCE}
+    assert found == pytest.approx(likely, abs=1e-5)
+    assert found
 
 
 def test_a_calibration_moves_to_how_often_marks_are_right():
