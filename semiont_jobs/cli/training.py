@@ -39,6 +39,8 @@ def train(name: str, project: str, entities: str | None, source: str, as_json: b
     if project != "default":
         runner.library.projects.get(project)
     types = None if entities is None else [one.strip() for one in entities.split(",") if one.strip()]
+    if types == []:
+        raise click.UsageError("--entities names no type")
     params = {"name": name, "project": project, "entityTypes": types, "from": source}
     if (ended := runner.run([(runner.job("train-model", params), f"trained:{name}")], as_json)) is None:
         return 0

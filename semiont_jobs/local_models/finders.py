@@ -26,6 +26,7 @@ EVERY_LANGUAGE = ("xx", "mul")
 """What spaCy calls a multilingual pipeline's."""
 _READ_AS = {"no": "nb", "nn": "nb", "bs": "hr"}
 """Languages that are too close to another to tell apart reliably, and are read by its pipeline."""
+_TRAIN_ANOTHER = "Train another model on documents in that language, or use a language model"
 _ANNOTATE = "semiont-jobs annotate FILE --entities Person,Organization,Location --model"
 
 
@@ -98,9 +99,10 @@ def language_warnings(model: ModelName, known: str, text: str, declared: str | N
     language = (declared and language_code(declared)) or detect_language(text)
     if language is None or _READ_AS.get(language, language) == _READ_AS.get(known, known):
         return []
+    way_out = _TRAIN_ANOTHER if model.is_trained else _way_out(_READ_AS.get(language, language))
     message = (
         f"the text is in {code_name(language)}, and {model} knows only {code_name(known)}, "
-        f"so many names will be wrong or missed. {_way_out(_READ_AS.get(language, language))}"
+        f"so many names will be wrong or missed. {way_out}"
     )
     return [JobWarning(code="language-unknown-to-model", message=message)]
 

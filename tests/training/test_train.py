@@ -7,6 +7,8 @@ import pytest
 import semiont_jobs
 from semiont_jobs import InputError, RunningJob, TrainResult
 from semiont_jobs.reviews.importing import import_file
+from semiont_jobs.model_name import ModelName
+from semiont_jobs.workflows.check import check_model
 from tests.served import Served, id_of
 from tests.servers import wait_for
 
@@ -47,7 +49,8 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
         "nothing-changed",
         0,
     )
-    assert (f1 := same.result["overall"]["f1"]) > 0.5
+    f1 = same.result["overall"]["f1"]
+    assert f1 > 0.5
     row = {"mentions": 4, "f1": f1, "before": None, "beforeModel": None, "keepsDefault": False}
     assert (same.result["types"], same.result["overall"]) == ({"Disease": row}, row)
 
@@ -79,7 +82,7 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     assert [one.code for one in german.warnings] == ["language-unknown-to-model"]
     scored = site.cli("eval", gold)
     assert "trained:ills@2/default was trained on 2 of these 2 documents" in scored.stderr
-    assert site.cli_json("check")["usable"]
+    assert check_model(ModelName.parse("trained:ills"), site.app.settings).usable
 
     served = Served(site)
     ours, theirs = served.client(), served.client("theirs")
@@ -102,7 +105,7 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
 def test_a_cancel_or_a_kill_leaves_the_earlier_version_and_the_job_makes_one_more(site):
     trained, nothing = site.library.trained, {"mentions": 0}
     result = TrainResult(model="", documents=1, measure="accuracy", types={}, overall=nothing)
-    teach(site, DISEASES[:2], " The wind held, and we made good way all day." * 80)
+    teach(site, DISEASES[:2], " The wind held, and we made good way all day." * 60)
 
     def under_way(job_id):
         job = site.queue.get(job_id)
