@@ -270,7 +270,9 @@ def _summary(job: "Job") -> str:
     if job.status == "running":
         return f"({job.progress.pieces_done}/{job.progress.pieces_total} pieces)"
     if job.status == "complete":
-        shown = {name: value for name, value in job.result.items() if name not in ("kind", "types", "overall")}
+        shown = {
+            name: value for name, value in job.result.items() if name not in ("kind", "types", "overall")
+        }
         codes = " ".join(one.code for one in warnings_of(job.result))
         return f"({_pairs(shown | {'warnings': codes} if codes else shown)})"
     return f"({job.error})" if job.status == "failed" else ""

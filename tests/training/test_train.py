@@ -6,8 +6,8 @@ import pytest
 
 import semiont_jobs
 from semiont_jobs import InputError, RunningJob, TrainResult
-from semiont_jobs.reviews.importing import import_file
 from semiont_jobs.model_name import ModelName
+from semiont_jobs.reviews.importing import import_file
 from semiont_jobs.workflows.check import check_model
 from tests.served import Served, id_of
 from tests.servers import wait_for
