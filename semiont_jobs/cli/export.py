@@ -52,6 +52,8 @@ def export(
     output, is_folder = Path(out) if out else None, not targets or (out or "").endswith("/")
     if form == "table" and (out or "").lower().endswith(".xlsx"):
         form = "table-xlsx"
+    elif form == "table" and (out or "").lower().endswith((".xls", ".xlsm", ".xlsb", ".ods")):
+        raise click.UsageError("a table is written as CSV or XLSX: let its name end in .csv or .xlsx")
     elif form == "table-xlsx" and not output:
         raise click.UsageError("a workbook needs a file: add -o table.xlsx")
     is_table = FORMATS[form].is_table

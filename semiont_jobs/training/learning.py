@@ -60,11 +60,9 @@ def learn(lessons: Sequence[Lesson], types: Sequence[str], report: Report) -> Le
     if len(kinds) > MOST_TYPES:
         raise InputError(f"a model learns at most {MOST_TYPES} types. Name some with --entities")
     found = survey(lessons, kinds)
-    report("reading", 0, found.characters)
+    report("reading", 0, characters := sum(found.chosen.values()))
     with States() as states, threadpool_limits(1, "blas"):
-        taught = read_lessons(
-            lessons, found, kinds, states, lambda done: report("reading", done, found.characters)
-        )
+        taught = read_lessons(lessons, found, kinds, states, lambda done: report("reading", done, characters))
         mentions = Counter(kind for one in taught for _, _, kind in one.mentions)
         if not mentions:
             raise InputError(f"the documents have no mention of {', '.join(types):.200} to learn from")
@@ -162,7 +160,5 @@ def _warnings(scores: Sequence[TypeScore], is_scored: bool, left_out: int) -> It
         message = f"training has not beaten the default model for {', '.join(kept)}, so its answers are kept"
         yield JobWarning(code="default-kept", message=message)
     if left_out:
-        message = (
-            f"it learned from the first {MOST_CHARACTERS:,} characters, and left out {left_out:,} documents"
-        )
+        message = f"documents left out, wholly or in part, past {MOST_CHARACTERS:,} characters: {left_out:,}"
         yield JobWarning(code="documents-left-out", message=message)

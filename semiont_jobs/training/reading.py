@@ -48,25 +48,28 @@ class Taught:
 
 
 class Survey(NamedTuple):
-    chosen: list[int]
-    """The lessons to learn from: each text once, since a copy would be scored by a fit that has seen it."""
-    characters: int
+    chosen: dict[int, int]
+    """The lessons to learn from, with how many characters of each. A copy would be scored by a fit that has
+    seen it, so each text is there once."""
     language: str | None
     encoder: str
     left_out: int
+    """The lessons past `MOST_CHARACTERS`, wholly or in part."""
 
 
-def survey(lessons: Sequence[Lesson], kinds: Collection[str]) -> Survey:
-    chosen, languages, short = dict[str, int](), Counter[str](), ""
-    characters = unjudged = left_out = 0
+def survey(lessons: Sequence[Lesson], kinds: Collection[str], most: int = MOST_CHARACTERS) -> Survey:
+    chosen, seen, languages, short = dict[int, int](), dict[str, int](), Counter[str](), ""
+    room, unjudged, left_out = most, 0, 0
     for at in range(len(lessons)):
-        if characters >= MOST_CHARACTERS:
-            left_out = len(lessons) - at
+        if not room:
+            left_out += len(lessons) - at
             break
         text, _, types, declared = lessons[at]
         is_of_use = text.strip() and any(type_of(one) in kinds for one in types)
-        if is_of_use and chosen.setdefault(hash_of(text), at) == at:
-            characters += len(text)
+        if is_of_use and seen.setdefault(hash_of(text), at) == at:
+            left_out += len(text) > room
+            chosen[at] = len(text := text[:room])
+            room -= len(text)
             if language := (declared and language_code(declared)) or detect_language(text):
                 languages[language] += len(text)
             else:
@@ -76,7 +79,7 @@ def survey(lessons: Sequence[Lesson], kinds: Collection[str]) -> Survey:
         languages[language] += unjudged
     is_english = languages["en"] >= ENGLISH_SHARE * languages.total() if languages else _is_plain_latin(short)
     main = max(languages, key=languages.__getitem__, default=None)
-    return Survey([*chosen.values()], characters, main, ENGLISH if is_english else MULTILINGUAL, left_out)
+    return Survey(chosen, main, ENGLISH if is_english else MULTILINGUAL, left_out)
 
 
 def _is_plain_latin(text: str) -> bool:
@@ -96,12 +99,16 @@ def read_lessons(
     has_default = not {*kinds}.isdisjoint(known_types(ENGLISH))
 
     def pieces() -> Iterator[tuple[Taught, int, str]]:
-        for at in found.chosen:
+        for at, length in found.chosen.items():
             text, mentions, types, _ = lessons[at]
             own = {*map(type_of, types)} & {*kinds}
-            labels = {(start, end, type_of(name)) for start, end, name in mentions if type_of(name) in own}
+            labels = {
+                (start, end, type_of(name))
+                for start, end, name in mentions
+                if type_of(name) in own and end <= length
+            }
             taught.append(one := Taught(own, labels))
-            for piece in cut(text, 0, min(len(text), MOST_CHARACTERS), PIECE_TOKENS):
+            for piece in cut(text, 0, length, PIECE_TOKENS):
                 yield one, piece.start, text[piece.start : piece.end]
 
     def read(piece: tuple[Taught, int, str]) -> tuple[Words | None, list[Entity]]:

@@ -129,6 +129,12 @@ def test_the_encoder_suits_the_language(texts, expected):
     assert (found.encoder, found.language) == expected
 
 
+def test_text_past_the_limit_is_counted_as_left_out():
+    lessons = [Lesson(text, [], ["Thing"]) for text in ("one two", "one two", "three four", "five")]
+    found = survey(lessons, ["Thing"], most=12)
+    assert (found.chosen, found.left_out) == ({0: 7, 2: 5}, 2)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_spans_chance_is_its_share_of_all_legal_taggings(seed):
     scores = np.random.default_rng(seed).normal(0, 3, (5, 9))
