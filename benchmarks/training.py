@@ -86,7 +86,8 @@ def scores(folder, names, *, with_curve):
             for size in sizes if with_curve else in_table:
                 result, start = train(site, documents[:size], f"m{size}"), size if size in in_table else held
                 rest = documents[start:]
-                found = marks(site, rest, [*result["types"]], f"rest{size}", "--model", f"trained:m{size}")
+                types = {*result["types"], *DEFAULT_TYPES * has_default}
+                found = marks(site, rest, sorted(types), f"rest{size}", "--model", f"trained:m{size}")
                 curves[title][size] = judged(documents[held:], found[held - start :])[0]
                 if size in in_table:
                     (f1, pairs), own = judged(rest, found), result["overall"]["f1"]

@@ -44,7 +44,8 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
     elif model.is_trained:
         if not entity_types:
             return
-        known = tuple((trained := trained_of(model)).types)
+        trained = trained_of(model)
+        known = (*trained.types, *trained.untaught)
         unknown = [name for name in entity_types if not trained.knows(name)]
     else:
         known = known_types(model.name)

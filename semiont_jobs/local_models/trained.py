@@ -12,7 +12,7 @@ from semiont_jobs.errors import DeterministicError
 from semiont_jobs.inference.client import Found
 from semiont_jobs.local_models.confidence import Calibration
 from semiont_jobs.local_models.encoder import Window, encoder
-from semiont_jobs.local_models.labels import labels, type_of
+from semiont_jobs.local_models.labels import known_types, labels, type_of
 from semiont_jobs.local_models.recogniser import Entity, Recogniser
 from semiont_jobs.local_models.sessions import usable_cores
 from semiont_jobs.local_models.tags import known_tags, runs, tags_for
@@ -92,8 +92,14 @@ class Trained:
     kept_calibration: Calibration
     head: Any = field(repr=False, compare=False)
 
+    @property
+    def untaught(self) -> list[str]:
+        """The default model's other types. On its encoder, the default's answers for them are free."""
+        known = known_types(ENGLISH) if self.encoder == ENGLISH else ()
+        return [one for one in known if one not in map(type_of, self.types)]
+
     def knows(self, name: str) -> bool:
-        return type_of(name) in map(type_of, self.types)
+        return type_of(name) in [*map(type_of, self.types), *self.untaught]
 
     def to_bytes(self) -> bytes:
         about = {"version": VERSION} | {name: one for name, one in vars(self).items() if name != "head"}
@@ -128,7 +134,8 @@ class Finder:
 
     def __init__(self, trained: Trained) -> None:
         self._trained = trained
-        self._kinds, self._kept = [*map(type_of, trained.types)], {*map(type_of, trained.kept)}
+        self._kinds = [*map(type_of, trained.types)]
+        self._kept = {*map(type_of, trained.kept), *trained.untaught}
 
     def find(self, text: str, units: Sequence[str]) -> dict[str, list[Found]]:
         trained, wanted = self._trained, {*map(type_of, units)}

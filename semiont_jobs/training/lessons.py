@@ -18,6 +18,8 @@ from semiont_jobs.errors import DeclinedError, InputError, NotFoundError, Skippe
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.jobs.types.training import TrainParams
 from semiont_jobs.knowledge.annotated import Marked
+from semiont_jobs.local_models.labels import known_types, type_of
+from semiont_jobs.local_models.trained import ENGLISH
 from semiont_jobs.model_name import TRAINED
 from semiont_jobs.readers.mail_head import without_head
 from semiont_jobs.reviews import Reviews
@@ -146,13 +148,15 @@ def _types(documents: Sequence[LessonPlan], params: TrainParams) -> dict[str, st
     for name in params.entity_types or ():
         if is_built_in(name):
             raise InputError(f"a built-in rule finds {name!r} beside any trained model. Leave it out")
-        if name.casefold() not in known:
+        if name.casefold() not in known and not _default_knows(name):
             others = ", ".join(sorted(known.values()))
             raise InputError(f"no document is {state} for {name!r}, only for {others:.300}. {how}")
     ruled = {key for key, own in labels if (own.model or "").startswith("rule:")}
     marked = dict.fromkeys(key for key, own in labels if own.spans)
     types = {name.casefold(): name for name in params.entity_types or ()} or {
-        key: known[key] for key in marked if key not in ruled and not is_built_in(known[key])
+        key: known[key]
+        for key in [*marked, *filter(_default_knows, known)]
+        if key not in ruled and not is_built_in(known[key])
     }
     if not marked.keys() & types:
         what = ", ".join(types.values()) or "a type that no rule finds"
@@ -160,6 +164,10 @@ def _types(documents: Sequence[LessonPlan], params: TrainParams) -> dict[str, st
             f"there is nothing to learn from: the documents have no mention of {what:.300}. {how}"
         )
     return types
+
+
+def _default_knows(name: str) -> bool:
+    return type_of(name) in known_types(ENGLISH)
 
 
 def _plan(reviews: Reviews, resource_id: str, takes_all: bool) -> LessonPlan | None:

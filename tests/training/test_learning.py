@@ -52,7 +52,7 @@ def test_a_new_type_is_learned_and_a_known_one_with_few_mentions_keeps_the_defau
     assert (("reading", 1) in stages, stages[-1][0]) == (True, "fitting")
 
     model = Trained.from_bytes(learned.model.to_bytes())
-    assert (model, model.knows("PER"), model.knows("Location")) == (learned.model, True, False)
+    assert (model, model.knows("PER"), model.knows("Gene")) == (learned.model, True, False)
     text = "Charles Babbage had diabetes as a student, and a dog."
     found = Finder(model).find(text, ["disease", "Person"])
     default = recogniser.Finder(ModelName.parse(DEFAULT_MODEL)).find(text, ["Person"])
@@ -60,6 +60,10 @@ def test_a_new_type_is_learned_and_a_known_one_with_few_mentions_keeps_the_defau
     assert text[surest.start : surest.end] == "diabetes"
     assert [one[:2] for one in found["Person"]] == [one[:2] for one in default["Person"]] == [(0, 15)]
     assert all(0.5 < one.confidence < 1 for one in (surest, *found["Person"], *default["Person"]))
+    # It was never taught this one.
+    assert [one[:2] for one in Finder(model).find("She lives in Turin.", ["Location"])["Location"]] == [
+        (13, 18)
+    ]
     assert Finder(model).find(" \n", ["Disease"]) == {"Disease": []}
 
     arrays = safetensors.numpy.load(data := learned.model.to_bytes())

@@ -65,8 +65,8 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     assert models(first) == {"trained:ills@1"}
     assert site.run(job).id == first.id
     assert site.run(training(source="all")).result["model"] == "trained:ills@1"
-    assert "does not know 'Person', only Disease" in site.run(site.job(NEW)).error
-    library.results.drop([first.params["resourceId"]], ["person"])
+    assert "does not know 'Gene', only Disease, Person" in site.run(site.job(NEW, ["Gene"])).error
+    library.results.drop([first.params["resourceId"]], ["gene"])
 
     teach(site, DISEASES[4:])
     again = site.run(training())
