@@ -38,6 +38,9 @@ from semiont_jobs.reviews.stamps import are_corrections, check_seen, review_stam
 _reviews, _resources = tables.reviews.c, resources.c
 _ROWS = sa.select(_reviews.serial, _reviews.review).order_by(_reviews.serial)
 
+LATELY = 100
+"""How many of a project's last decisions are read for the types that people give."""
+
 Numbered = dict[int, Review]
 """Reviews by their serial numbers, which give the order in which they were made."""
 
@@ -94,6 +97,14 @@ class Reviews:
         which = matches_id(_reviews.resource_id, resource_id) if resource_id else sa.true()
         rows = self.database.rows(_ROWS.where(_reviews.project == project, which))
         return [Review.model_validate(row.review) for row in rows]
+
+    def types_given(self, project: str) -> list[str]:
+        """Return the types that people have lately given to mentions in the project, oldest first."""
+        made = _reviews.action.in_(("add", "change")), _reviews.part_of.is_(None), ~_reviews.is_undone
+        query = sa.select(_reviews.review).where(_reviews.project == project, *made)
+        rows = self.database.rows(query.order_by(_reviews.serial.desc()).limit(LATELY))
+        marks = (new.marked for row in reversed(rows) if (new := Review.model_validate(row.review).new))
+        return [*dict.fromkeys(one.label for one in marks if one.is_entity)]
 
     def get(self, review_id: str, project: str) -> Review | None:
         query = _ROWS.where(matches_id(_reviews.id, review_id), _reviews.project == project)

@@ -77,6 +77,10 @@ def neighbours(library: Library, resource: Resource, *, by_queue: bool) -> Neigh
     at = [one.id for one in listed].index(resource.id)
     before, after = listed[:at], listed[at + 1 :]
     left = [one for one in (*after, *before) if one.id in others]
+    if not (left or current(library.results.of(resource.id))):
+        # Whoever marks a document by hand goes on with the others that no job has read.
+        standings = Standings(library, resource.project)
+        left = [one for one in (*after, *before) if "new" in standings.groups(one)]
     unsure = [one.resource for one in others.values() if by_queue and one.doubt is not None]
     firsts = (next(iter(some), None) for some in (before[::-1], after, unsure or left))
     return Neighbours(next(firsts), next(firsts), next(firsts), len(left))

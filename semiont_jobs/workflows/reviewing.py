@@ -102,6 +102,8 @@ def open_part(
     given = [(one.gist.get("review", {}).get("at", ""), one.label) for one in marks if others]
     for _, name in sorted(one for one in given if one[1] in others):
         types.setdefault(name.casefold(), name)
+    for name in library.reviews.types_given(resource.project):
+        types.setdefault(name.casefold(), name)
 
     said = [*(one.message for one in document.warnings), *remarks(library, results)]
     warnings = [without_paths(one, resource.name, title_of(resource.name)) for one in said]
