@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from fastapi import APIRouter, Request, Response
 
 from semiont_jobs.exports.html.names import title_of
+from semiont_jobs.model_name import TRAINED
 from semiont_jobs.server.access import Caller
 from semiont_jobs.server.pages.rendering import Paged, shown
 from semiont_jobs.workflows.overview import TO_DO, Standings, least_sure_first, unread_files
@@ -42,6 +43,8 @@ def home(
     standings = Standings(library, access.project, {one.id for one in paged.items})
     rows, counts = [*map(standings.overview, paged.items)], standings.counts(named)
     groups = [(key, title, counts[key]) for key, title in TO_DO.items()]
+    trained = {f"{TRAINED}:{one.name}": [*one.result["types"]] for one in library.trained.list(access.project)}
+    usual = [*dict.fromkeys([*USUAL_TYPES, "Date", "Money", *(name for row in rows for name in row.types)])][:12]
     return shown(
         "home.html",
         "Documents",
@@ -57,7 +60,6 @@ def home(
         order="newest" if order == "newest" else "",
         doubts=doubts,
         seen_at=seen_at.isoformat(),
-        types=[
-            *dict.fromkeys([*USUAL_TYPES, "Date", "Money", *(name for row in rows for name in row.types)])
-        ][:12],
+        types=[*dict.fromkeys([*usual, *(name for own in trained.values() for name in own)])],
+        trained=trained,
     )

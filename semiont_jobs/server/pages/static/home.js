@@ -202,6 +202,12 @@ $("#fields-file").onchange = guarded(async ({ target }) => {
   }
 });
 
+// A trained model finds only the types that it has learned.
+$("#annotate").model.oninput = ({ target }) => {
+  const { types } = target.selectedOptions[0].dataset;
+  for (const box of types ? $$('#annotate [name="type"]') : []) box.checked = JSON.parse(types).includes(box.value);
+};
+
 let typing;
 $("#annotate").oninput = () => {
   asked++;
