@@ -1,5 +1,16 @@
 """What a person does on the review page, in a tab of Playwright's."""
 
+from axe_playwright_python.sync_playwright import Axe
+
+
+def enter(tab, name, role="button"):
+    tab.get_by_role(role, name=name, exact=True).press("Enter")
+
+
+def check_looks(tab):
+    found = Axe().run(tab).response["violations"]
+    assert [one["id"] for one in found if one["impact"] in ("serious", "critical")] == []
+
 
 def signed_in(tab, served, project="default", **options):
     tab.goto(served.url)

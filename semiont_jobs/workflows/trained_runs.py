@@ -11,7 +11,7 @@ from semiont_jobs.workflows.results import results_in
 
 @dataclass
 class Run:
-    """One version's work. The documents are in the list's order, which has the newest first."""
+    """One version's work, with the newest documents first."""
 
     left: list[str] = field(default_factory=list)
     """The documents that it has yet to be asked for, or whose job has failed or was cancelled."""

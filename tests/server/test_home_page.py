@@ -4,11 +4,10 @@ import io
 import json
 import zipfile
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.mentions import annotated
-from tests.reviewer import signed_in
+from tests.reviewer import check_looks, enter, signed_in
 from tests.served import Served
 from tests.texts import diary
 
@@ -17,15 +16,6 @@ BINARY = bytes(range(256)) * 4
 
 def upload(tab, name, content):
     tab.set_input_files("#files", {"name": name, "mimeType": "application/octet-stream", "buffer": content})
-
-
-def enter(tab, name):
-    tab.get_by_role("button", name=name, exact=True).press("Enter")
-
-
-def check_looks(tab):
-    found = Axe().run(tab).response["violations"]
-    assert [one["id"] for one in found if one["impact"] in ("serious", "critical")] == []
 
 
 def test_a_folder_is_got_through_by_keyboard_and_only_in_its_own_project(site, model, browser):

@@ -1,9 +1,9 @@
 """From marking a new type by hand to running a model of one's own, in Chromium."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.reviewer import settled, signed_in
+from semiont_jobs.coordination.pauses import EVERYTHING
+from tests.reviewer import check_looks, enter, settled, signed_in
 from tests.served import Served
 
 DISEASES = "asthma", "diabetes", "malaria"
@@ -12,15 +12,6 @@ TEXTS = [
     "He has had diabetes since May. They were treated for malaria. The nurse died of asthma.",
     "We have had malaria twice. She was treated for asthma. The sailor died of diabetes.",
 ]
-
-
-def enter(tab, name, role="button"):
-    tab.get_by_role(role, name=name, exact=True).press("Enter")
-
-
-def check_looks(tab):
-    found = Axe().run(tab).response["violations"]
-    assert [one["id"] for one in found if one["impact"] in ("serious", "critical")] == []
 
 
 def marks(library, resource_id):
@@ -68,7 +59,7 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     [added] = library.review(begun, "add", by="Ada", **span("malaria"))
     library.review(begun, "reject", by="Ada", annotation_id=added["new"]["annotationId"])
 
-    site.cli("pause")
+    site.app.runtime.pauses.pause(EVERYTHING)
     enter(tab, "Train")
     expect(tab.locator("#stage")).to_be_visible()
     tab.reload()
@@ -76,7 +67,7 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     check_looks(tab)
     enter(tab, "Cancel")
     expect(tab.locator("#training")).to_contain_text("The training was cancelled.")
-    site.cli("resume")
+    site.app.runtime.pauses.resume(EVERYTHING)
     tab.keyboard.press("Enter")
     expect(tab.locator("#scores")).to_be_focused()
     [model] = library.trained.list()
@@ -85,14 +76,14 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     expect(tab.locator("#model .caution").first).to_contain_text("more")
     check_looks(tab)
 
-    site.cli("pause")
+    site.app.runtime.pauses.pause(EVERYTHING)
     enter(tab, "Run on 3 documents")
     expect(tab.locator("#ran")).to_contain_text("0 of 3 documents annotated")
     tab.reload()
     check_looks(tab)
     enter(tab, "Cancel the rest")
     expect(tab.locator("#start")).to_have_text("Run on 3 documents")
-    site.cli("resume")
+    site.app.runtime.pauses.resume(EVERYTHING)
     enter(tab, "Run on 3 documents")
     expect(tab.locator("#ran")).to_contain_text("It has annotated 3 documents")
     check_looks(tab)

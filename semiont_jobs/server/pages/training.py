@@ -20,6 +20,7 @@ from semiont_jobs.tasks import app
 from semiont_jobs.training.store import TrainedModel
 from semiont_jobs.workflows.access import Access
 from semiont_jobs.workflows.overview import Standings
+from semiont_jobs.workflows.review_queue import review_queue
 from semiont_jobs.workflows.trained_runs import Run, run_of
 
 FIRST_NAME = "my-model"
@@ -55,11 +56,15 @@ def training(
     library, resources = access.library, access.resources()[::-1]
     last = access.job(job) if job else _last_training(access)
     models = sorted(library.trained.list(access.project), key=lambda one: one.created, reverse=True)
-    model = next((one for one in sorted(models, key=lambda one: one.name != name)), None)
-    is_own = model and isinstance(last, CompleteJob) and last.result.get("model") == model.result["model"]
+    model = min(models, key=lambda one: one.name != name, default=None)
+    result = model.result if model else {}
+    if isinstance(last, CompleteJob) and last.result.get("model") == result.get("model"):
+        # Only the job knows that nothing had changed.
+        result = last.result
     standings = Standings(library, access.project)
     groups = {one.id: standings.groups(one) for one in resources}
-    following = (key for group in ("review", "new") for key, own in groups.items() if group in own)
+    following = [one.resource.id for one in review_queue(library, access.project, resources)]
+    following += (key for key, own in groups.items() if "new" in own)
     return shown(
         "training.html",
         "Training",
@@ -67,7 +72,7 @@ def training(
         section="Training",
         total=len(resources),
         done=sum("done" in own for own in groups.values()),
-        following=next(following, None),
+        following=following[:1],
         source=source,
         preview=_preview(access, source),
         name=model.name if model else FIRST_NAME,
@@ -75,9 +80,7 @@ def training(
         pattern=TRAINED_NAME.replace("-]", r"\-]"),
         job=last,
         models=models,
-        warnings=warnings_of(last.result if is_own and isinstance(last, CompleteJob) else model.result)
-        if model
-        else (),
+        warnings=warnings_of(result),
         **(_with_run(access, model)._asdict() if model else {"model": None}),
     )
 
@@ -96,7 +99,7 @@ def run(access: Caller, named: Named) -> Response:
 
 @router.get("/run/ids")
 def run_ids(named: Named) -> Response:
-    """List what the buttons start and cancel. Thousands of ids would weigh on a page that is often redrawn."""
+    """List what the buttons start and cancel, which is too much for a page that is often redrawn."""
     return Json({"types": [*named.model.result["types"]], "left": named.run.left, "jobs": named.run.jobs})
 
 
