@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from semiont_jobs.documents.results import REFERENCES, Result
+from semiont_jobs.jobs.states import PendingJob
 from semiont_jobs.library import Library
 from semiont_jobs.model_name import PROVIDERS
+from semiont_jobs.tasks import app
 from semiont_jobs.training.store import TrainedModel
 from semiont_jobs.workflows.results import results_in
 
@@ -17,6 +19,8 @@ class Run:
     """The documents that it has yet to be asked for, or whose job has failed or was cancelled."""
     jobs: list[str] = field(default_factory=list)
     """Its jobs that have not ended."""
+    waiting: str = ""
+    """Why the first of those jobs cannot begin."""
     annotated: int = 0
     failed: int = 0
     """How many documents have a job that gave no result, and was not cancelled."""
@@ -44,6 +48,8 @@ def run_of(library: Library, model: TrainedModel, *, replaces: bool) -> Run:
             run.failed += any(map(_has_failed, own))
             run.with_language_model += (has_marks := any(map(_is_language_models, rows)))
             run.left += [resource.id] if replaces or not has_marks else []
+    if run.jobs and isinstance(job := app.records.get(run.jobs[0]), PendingJob) and job.waiting:
+        run.waiting = job.waiting.reason
     return run
 
 

@@ -78,7 +78,7 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
 
     site.app.runtime.pauses.pause(EVERYTHING)
     enter(tab, "Run on 3 documents")
-    expect(tab.locator("#ran")).to_contain_text("0 of 3 documents annotated")
+    expect(tab.locator("#ran")).to_contain_text("0 of 3 documents annotated. Waiting: paused")
     tab.reload()
     check_looks(tab)
     enter(tab, "Cancel the rest")
@@ -87,11 +87,16 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     enter(tab, "Run on 3 documents")
     expect(tab.locator("#ran")).to_contain_text("It has annotated 3 documents")
     check_looks(tab)
-    assert marks(library, rest) == {"diabetes": None}
-    assert {"malaria", "asthma"} <= {one["target"]["selector"][1]["exact"] for one in library.annotations(begun)}
+    assert marks(library, rest) == {"diabetes": ""}
+    assert {"malaria", "asthma"} <= {
+        one["target"]["selector"][1]["exact"] for one in library.annotations(begun)
+    }
     assert marks(library, begun) == {"asthma at home": "added"}
     for finished in first, second:
-        assert (library.results.of(finished), marks(library, finished)) == ([], dict.fromkeys(DISEASES, "added"))
+        assert (library.results.of(finished), marks(library, finished)) == (
+            [],
+            dict.fromkeys(DISEASES, "added"),
+        )
 
     # A language model's marks teach too, and the model that learns from them leaves them in place.
     served.client().annotate(third, ["Disease"])

@@ -43,8 +43,12 @@ def home(
     standings = Standings(library, access.project, {one.id for one in paged.items})
     rows, counts = [*map(standings.overview, paged.items)], standings.counts(named)
     groups = [(key, title, counts[key]) for key, title in TO_DO.items()]
-    trained = {f"{TRAINED}:{one.name}": [*one.result["types"]] for one in library.trained.list(access.project)}
-    usual = [*dict.fromkeys([*USUAL_TYPES, "Date", "Money", *(name for row in rows for name in row.types)])][:12]
+    trained = {
+        f"{TRAINED}:{one.name}": [*one.result["types"]] for one in library.trained.list(access.project)
+    }
+    usual = [*dict.fromkeys([*USUAL_TYPES, "Date", "Money", *(name for row in rows for name in row.types)])][
+        :12
+    ]
     return shown(
         "home.html",
         "Documents",
