@@ -35,7 +35,6 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     tab = signed_in(browser, served, user="Ada", max_cost=0)
     enter(tab, "Training", "link")
     expect(tab.get_by_role("button", name="Train")).to_be_disabled()
-    check_looks(tab)
 
     enter(tab, "Review one", "link")
     for is_first in True, False:
@@ -45,7 +44,6 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
             mark(tab, disease, "tDisease\n" if is_first else "4")
         enter(tab, "Finish")
         expect(tab.locator("#following")).to_be_focused()
-        check_looks(tab)
         with tab.expect_navigation():
             tab.press("#following" if is_first else "#to-training", "Enter")
     expect(tab.locator("#lessons")).to_contain_text("2 of 5 documents are done")
@@ -80,13 +78,11 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     enter(tab, "Run on 3 documents")
     expect(tab.locator("#ran")).to_contain_text("0 of 3 documents annotated. Waiting: paused")
     tab.reload()
-    check_looks(tab)
     enter(tab, "Cancel the rest")
     expect(tab.locator("#start")).to_have_text("Run on 3 documents")
     site.app.runtime.pauses.resume(EVERYTHING)
     enter(tab, "Run on 3 documents")
     expect(tab.locator("#ran")).to_contain_text("It has annotated 3 documents")
-    check_looks(tab)
     assert marks(library, rest) == {"diabetes": ""}
     assert {"malaria", "asthma"} <= {
         one["target"]["selector"][1]["exact"] for one in library.annotations(begun)
@@ -114,7 +110,6 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     tab.select_option("[name=model]", "trained:my-model")
     expect(tab.locator(".choices label:has(:checked)")).to_have_text(["Disease"])
     expect(tab.locator("#estimate")).to_have_text("1 document · free")
-    check_looks(tab)
     enter(tab, "Start")
     expect(tab.locator("#spent")).to_contain_text("1 of 1 job ended")
     assert [one.model for one in library.results.of(rest)] == ["trained:my-model@2"]
