@@ -87,8 +87,10 @@ def check_types(given: object, read: object, path: str = "") -> None:
 
 def describe(error: ValidationError, *, under: str = "") -> str:
     """One line that names the first few wrong fields, and never their values."""
-    problems = []
-    for problem in error.errors()[:3]:
+    problems, found = [], error.errors()
+    # A list whose only item is wrong is also called too short.
+    holders = {one["loc"][:depth] for one in found for depth in range(len(one["loc"]))}
+    for problem in [one for one in found if one["type"] != "too_short" or one["loc"] not in holders][:3]:
         field = ".".join(str(part)[:40] for part in (under, *problem["loc"]) if part != "")
         reason = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{field}: {reason}" if field else reason)
