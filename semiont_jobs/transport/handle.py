@@ -28,6 +28,8 @@ from semiont_jobs.wire import JsonObject
 
 CHECK_SECONDS = 4.0
 """How long a job is pending before we ask whether any worker could ever run it."""
+REPORT_SECONDS = 3.0
+"""How long after a job's end we wait for its worker to tell the knowledge base."""
 
 log = logging.getLogger(__name__)
 
@@ -71,12 +73,14 @@ class JobHandle(ResultWithOwnState):
             earlier, meta = meta, self._state_of(found[self.id]) if found else meta
             if on_message and meta != earlier:
                 on_message(meta)
-            if meta.get("status") in states.READY_STATES:
-                break
-            if propagate and self.parent:
-                self._raise_for_parents()
             waited = time.monotonic() - started
-            if timeout is not None and waited >= timeout:
+            is_late = timeout is not None and waited >= timeout
+            if meta.get("status") in states.READY_STATES:
+                if is_late or not self._is_being_reported(found.get(self.id)):
+                    break
+            elif propagate and self.parent:
+                self._raise_for_parents()
+            if is_late:
                 cause = f": {reason}" if (reason := self._why_unserved()) else ""
                 raise exceptions.TimeoutError(f"job {self.id} has not ended after {timeout:g} s{cause}")
             if waited >= check_at and (timeout is None or timeout - waited > ANSWER_SECONDS):
@@ -105,6 +109,13 @@ class JobHandle(ResultWithOwnState):
 
     def read_state(self) -> JsonObject:
         return self._state_of(self.app.records.get(self.id))
+
+    def _is_being_reported(self, job: Job | None) -> bool:
+        """Whether the caller, who goes on to read the job's marks, would still find the earlier ones."""
+        if isinstance(job, CompleteJob) and job.unsent_events:
+            with suppress(StoreUnavailableError):
+                return (self.app.records.now() - job.completed_at).total_seconds() < REPORT_SECONDS
+        return False
 
     def _raise_for_parents(self) -> None:
         """Raise the failure of an earlier step of the chain, which may be in a host's own backend."""

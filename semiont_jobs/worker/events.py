@@ -15,7 +15,17 @@ from pydantic import ValidationError
 from semiont_jobs import telemetry
 from semiont_jobs.errors import InputError, classify
 from semiont_jobs.jobs import transitions
-from semiont_jobs.jobs.states import CHANGES, EndedJob, Event, FailedJob, Follower, Job, RunningJob, event_id
+from semiont_jobs.jobs.states import (
+    CHANGES,
+    CompleteJob,
+    EndedJob,
+    Event,
+    FailedJob,
+    Follower,
+    Job,
+    RunningJob,
+    event_id,
+)
 from semiont_jobs.jobs.types.common import params_class
 from semiont_jobs.knowledge.port import EventLog
 from semiont_jobs.wire import JsonObject
@@ -72,7 +82,11 @@ def _send_under_lock(runtime: Runtime, job_id: str) -> bool:
 
 def _send(runtime: Runtime, job: Job) -> None:
     sent, counted, notified = 0, 0, []
+    # Whoever hears of a result goes on to read it in the library, where its event makes it current.
+    logs_first = isinstance(job, CompleteJob) and runtime.library is not None
     try:
+        if logs_first:
+            log_events(runtime, job)
         if isinstance(job, EndedJob):
             for follower in _listeners(job):
                 runtime.transport.notify(job, follower)
@@ -85,7 +99,8 @@ def _send(runtime: Runtime, job: Job) -> None:
                     # At once, or upkeep would send it again while a slow knowledge base holds us.
                     _note(runtime, job, 0, last, [])
                 counted = last
-            log_events(runtime, job)
+            if not logs_first:
+                log_events(runtime, job)
             sent = last
     finally:
         if sent or counted or notified:

@@ -10,6 +10,9 @@ from celery.exceptions import TaskRevokedError
 from celery.exceptions import TimeoutError as CeleryTimeoutError
 
 from semiont_jobs.errors import JobError
+from semiont_jobs.jobs import transitions
+from semiont_jobs.worker.claiming import try_claim
+from semiont_jobs.worker.events import send_events
 from tests.servers import free_port, wait_for
 from tests.texts import diary, failing, nth_extraction, perfect
 
@@ -57,6 +60,16 @@ def test_the_handle_follows_the_record(site):
         site.app.AsyncResult(handle.id).get(timeout=60)
     site.run(site.job("Ada Lovelace"))
     assert (handle.state, handle.get()["totalEmitted"]) == ("SUCCESS", 1)
+
+
+def test_the_handle_returns_once_the_result_is_current_in_the_library(site):
+    job, runtime = site.job("Ada Lovelace"), site.app.runtime
+    handle = site.task().delay(job)
+    try_claim(runtime, site.queue.get(handle.id), has_upkeep=False)
+    ended = runtime.records.update(handle.id, lambda job, now: transitions.complete(job, {"errors": 0}, now))
+    assert handle.get(timeout=0) == {"errors": 0}
+    handle.get(on_interval=lambda: send_events(runtime, ended))
+    assert [one.current_job for one in site.library.results.of(job["params"]["resourceId"])] == [handle.id]
 
 
 def test_only_the_id_reaches_the_broker(site):
