@@ -93,6 +93,7 @@ def test_the_manual_takes_a_folder_to_a_reviewed_table(site, model):
     site.cli(*export)
     rows["studio.txt"] |= {"Rent": "900 GBP", "Rent.status": "found", "Rent.quote": "rent becomes £900"}
     assert sheet(site.folder / "leases.xlsx") == rows
+    assert ".csv or .xlsx" in site.cli("export", "--format", "table", "-o", "leases.xls", status=2).stderr
 
     # An export is gold for `eval`, and importing one changes no cell.
     site.file("out.jsonl", exported(site, "jsonl"))

@@ -88,6 +88,8 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     ours, theirs = served.client(), served.client("theirs")
     assert ours.get("/v1/trained").json() == site.cli_json("trained", "list")
     assert ours.submit(second.params["resourceId"], ["Disease"]).json()["params"]["model"] == "trained:ills@2"
+    [sure, *_] = ours.get(f"/v1/resources/{second.params['resourceId']}/annotations").json()
+    assert 0 < sure["confidence"] < 1
     own = theirs.upload(NEW)
     for name in None, "trained:ills@2", "trained:ills/default":
         assert theirs.submit(own, ["Disease"], name).status_code == 404

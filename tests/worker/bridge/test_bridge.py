@@ -265,6 +265,10 @@ def test_with_only_the_local_model_it_claims_only_references(site, gateway):
     site.worker(), bridge(site)
     [(_, claim), *_] = wait_for(lambda: gateway.ks.emitted)
     assert claim["accepts"] == [{"jobType": "mark", "params": {"motivation": "linking"}}]
+    job = gateway.ks.queue(gateway.ks.add("Ada Lovelace wrote to him."), **PEOPLE)
+    assert ended(job) == "complete"
+    [mark] = marks(gateway.ks, job)
+    assert "confidence" not in mark
 
 
 def test_wrong_credentials_or_another_kind_of_server_stop_it_with_the_cause(site, gateway, monkeypatch):
