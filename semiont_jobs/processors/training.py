@@ -70,7 +70,7 @@ def _learn(
     library: "Library", params: TrainParams, maker: str, report: Callable[[str, int, int], None]
 ) -> "Callable[[], TrainedModel]":
     """Learn the model, unless it is stored already, and return the step that stores it."""
-    from semiont_jobs.training.comparing import result_of
+    from semiont_jobs.training.comparing import beside_earlier, result_of
     from semiont_jobs.training.learning import learn
     from semiont_jobs.training.lessons import gather
     from semiont_jobs.training.store import already_made
@@ -83,9 +83,12 @@ def _learn(
         return everything  # it is deleted, and may have seen any of them
 
     lessons = gather(library.reviews, params, partial(report, "gathering"))
-    if known := already_made(trained.versions(params.name, project), maker, stamp := lessons.stamp):
+    versions = trained.versions(params.name, project)
+    if known := already_made(versions, maker, stamp := lessons.stamp):
         return lambda: known
     everything = {one.text_digest for one in lessons.documents}
     learned = learn(lessons, [*lessons.types.values()], report)
     result, data = result_of(lessons, learned, seen_by), learned.model.to_bytes()
+    if versions:
+        result = beside_earlier(result, TrainResult.model_validate(versions[-1].result))
     return partial(trained.add, params.name, project, result, data, everything, maker=maker, stamp=stamp)

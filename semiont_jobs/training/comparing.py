@@ -12,6 +12,8 @@ from semiont_jobs.wire import JobWarning
 
 NOTICEABLE = 0.005
 """A smaller loss of F1 is not warned of."""
+NOTICEABLE_SINCE = 0.03
+"""The same for two versions' own scores, which differ by chance too, since their documents do."""
 
 
 class _InUse(NamedTuple):
@@ -87,3 +89,32 @@ def _worse(types: dict[str, TrainedScore]) -> Iterator[JobWarning]:
                 "Review more documents and train again, or keep to that model"
             )
             yield JobWarning(code="worse-than-before", message=message)
+
+
+def beside_earlier(result: TrainResult, earlier: TrainResult) -> TrainResult:
+    """Hold a result against the scores that the version before it had, on its own documents."""
+    rows = {name.casefold(): row for name, row in earlier.types.items()}
+    types, warnings = dict(result.types), [*(result.warnings or ())]
+    for name, row in result.types.items():
+        old = rows.pop(name.casefold(), None)
+        if (
+            not old
+            or old.f1 is None
+            or row.before_model == earlier.model
+            or earlier.measure != result.measure
+        ):
+            continue
+        if row.before is None:
+            types[name] = row.model_copy(update={"before": old.f1, "before_model": earlier.model})
+        is_same = row.keeps_default and old.keeps_default
+        if row.f1 is not None and row.f1 < old.f1 - NOTICEABLE_SINCE and not is_same:
+            message = (
+                f"for {name}, it scores {row.f1:.1%}, and {earlier.model} scored {old.f1:.1%}. The newer "
+                "documents may be harder, or have mentions that nobody marked. Check them, or keep to "
+                "that model"
+            )
+            warnings.append(JobWarning(code="worse-than-before", message=message))
+    if lost := [name for name in earlier.types if name.casefold() in rows]:
+        message = f"it was not trained for {', '.join(lost)}, as {earlier.model} was"
+        warnings.append(JobWarning(code="types-dropped", message=message))
+    return result.model_copy(update={"types": types, "warnings": tuple(warnings) or None})

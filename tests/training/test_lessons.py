@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from semiont_jobs import InputError, TrainParams
+from semiont_jobs import InputError, TrainParams, TrainResult
 from semiont_jobs.model_name import DEFAULT_MODEL
 from semiont_jobs.reviews.importing import import_file
-from semiont_jobs.training.comparing import result_of
+from semiont_jobs.training.comparing import beside_earlier, result_of
 from semiont_jobs.training.learning import Learned, TypeScore
 from semiont_jobs.training.lessons import gather
 
@@ -108,3 +108,24 @@ def test_a_document_teaches_only_what_somebody_looked_for_in_it(site):
 
     annotated("Cholera came.", "Cholera came.")
     assert taught()["Cholera came."] == {"Disease": ["Cholera"]}
+
+
+@pytest.mark.parametrize(
+    ("scores", "measure", "before", "warned"),
+    [
+        ({"disease": 0.51}, "accuracy", 0.75, ["worse-than-before"]),
+        ({"Disease": 0.73}, "accuracy", 0.75, []),
+        ({"Disease": 0.51}, "agreement", None, []),
+        ({"Gene": 0.51}, "accuracy", None, ["types-dropped"]),
+    ],
+)
+def test_a_version_is_held_against_the_one_before(scores, measure, before, warned):
+    def result(scores, measure):
+        rows = {name: {"mentions": 30, "f1": f1} for name, f1 in scores.items()}
+        return TrainResult(
+            model="trained:m@1", documents=9, measure=measure, types=rows, overall={"mentions": 30}
+        )
+
+    made = beside_earlier(result(scores, measure), result({"Disease": 0.75}, "accuracy"))
+    assert [row.before for row in made.types.values()] == [before]
+    assert [one.code for one in made.warnings or ()] == warned
