@@ -71,6 +71,8 @@ def show_queue(limit: int, project: str, as_json: bool) -> None:
     from semiont_jobs.workflows.review_queue import listed, review_queue
 
     library = open_library()
+    if project != "default":
+        library.projects.get(project)
     current = [one for one in reversed(library.resources(project)) if one.is_current]
     queue = review_queue(library, project, current)
     found = [listed(library, one) for one in queue[: limit or None]]

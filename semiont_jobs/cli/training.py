@@ -31,7 +31,7 @@ def train(name: str, project: str, entities: str | None, source: str, as_json: b
     from semiont_jobs.cli.running import Runner
     from semiont_jobs.model_name import check_trained_name
 
-    check_trained_name(name := name.removeprefix("trained:"))
+    check_trained_name(name := name.removeprefix("trained:").removesuffix("/"))
     unused = dict.fromkeys(["model", "max_retries", "max_cost"]) | dict.fromkeys(
         ["batch", "estimate", "fresh"], False
     )
@@ -84,7 +84,10 @@ def trained() -> None:
 @options.as_json
 def list_trained(project: str | None, as_json: bool) -> None:
     """List the newest version of each."""
-    models = [one.wire() for one in open_library().trained.list(project)]
+    library = open_library()
+    if project and project != "default":
+        library.projects.get(project)
+    models = [one.wire() for one in library.trained.list(project)]
     if as_json:
         print_json(models)
     elif not models:

@@ -51,12 +51,13 @@ def check_ability(model: ModelName, entity_types: Sequence[str] | None) -> None:
         known = known_types(model.name)
         unknown = [name for name in entity_types if type_of(name) not in known]
     if unknown:
-        is_label = unknown[0] in ("DATE", "MONEY")
-        way_out = f"For the built-in type, write {unknown[0].capitalize()}" if is_label else CHOOSING
-        if model.is_trained and not is_label:
-            way_out = (
-                f"Review that type in some documents and train again, or {CHOOSING[0].lower()}{CHOOSING[1:]}"
-            )
+        way_out = (
+            f"{CHOOSING}. Or name trained:NAME, which `semiont-jobs train NAME` learns from your reviews"
+        )
+        if unknown[0] in ("DATE", "MONEY"):
+            way_out = f"For the built-in type, write {unknown[0].capitalize()}"
+        elif model.is_trained:
+            way_out = f"Train it again with that type, or {CHOOSING[0].lower()}{CHOOSING[1:]}"
         raise InputError(f"{model} does not know {unknown[0]!r}, only {', '.join(known)}. {way_out}")
 
 

@@ -150,14 +150,15 @@ def calibrated(marks: Judged, start: Calibration) -> Calibration:
 
 def _warnings(scores: Sequence[TypeScore], is_scored: bool, left_out: int) -> Iterator[JobWarning]:
     if not is_scored:
-        yield JobWarning(code="not-scored", message="one document gives no score. Review at least one more")
+        message = "what is learned from one document cannot be scored. Review at least one more"
+        yield JobWarning(code="not-scored", message=message)
     if few := [f"{one.type} ({one.mentions})" for one in scores if one.mentions < FEWEST_MENTIONS]:
         message = (
             f"more mentions are needed of {', '.join(few)}. Review until each has {FEWEST_MENTIONS} or more"
         )
         yield JobWarning(code="few-mentions", message=message)
     if kept := [one.type for one in scores if one.keeps_default]:
-        message = f"training has not beaten the default model for {', '.join(kept)}, so its answers are kept"
+        message = f"the default model's answers are kept for {', '.join(kept)}, until training does better"
         yield JobWarning(code="default-kept", message=message)
     if left_out:
         message = f"documents left out, wholly or in part, past {MOST_CHARACTERS:,} characters: {left_out:,}"

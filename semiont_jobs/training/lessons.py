@@ -139,8 +139,8 @@ def _types(documents: Sequence[LessonPlan], params: TrainParams) -> dict[str, st
     how = (
         "Annotate some with a model that is not a trained one, review some, or `semiont-jobs import FILE`"
         if params.source == "all"
-        else "Finish some in the review page or with `semiont-jobs reviews done PATH`, `semiont-jobs import "
-        "FILE`, or learn from a model's results with --from all"
+        else "Finish some in the review page, add labelled ones with `semiont-jobs import FILE`, or learn "
+        "from a model's results with --from all"
     )
     state = "reviewed or has a complete result" if params.source == "all" else "reviewed to its end"
     if not known:

@@ -94,10 +94,14 @@ class TrainedModels:
             )
         if not anywhere:
             raise NotFoundError(f"this project has no trained model {name.removeprefix('trained:')[:80]!r}")
-        raise NotFoundError(
-            f"there is no trained model {name.removeprefix('trained:')[:80]!r}. `semiont-jobs trained list` "
-            f"shows those that there are, and `semiont-jobs train {bare or 'NAME'}` makes it"
+        others = self.list(project) if has_library else ()
+        alike = (
+            f"Did you mean {one.name!r}?"
+            for one in others
+            if bare != one.name and bare.lower() == one.name.lower()
         )
+        hint = next(alike, "`semiont-jobs trained list` shows those that there are")
+        raise NotFoundError(f"there is no trained model {name.removeprefix('trained:')[:80]!r}. {hint}")
 
     def pin(self, model: ModelName, project: str, *, anywhere: bool = True) -> ModelName:
         """Return a trained model's name with its version and its weights. Any other model stays as it is."""

@@ -30,6 +30,7 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
     begun = library.add("The cook died of malaria. His wife was treated for asthma at home.", name="begun")
     rest = library.add("The king was treated for diabetes.", name="rest")
     third, second, first = (library.add(text, name=f"case {at}") for at, text in enumerate(TEXTS))
+    assert site.run({"metadata": {"type": "train-model"}, "params": {"name": "early"}}).status == "failed"
     served = Served(site)
     expect.set_options(timeout=120_000)
     tab = signed_in(browser, served, user="Ada", max_cost=0)
@@ -47,6 +48,7 @@ def test_a_new_type_is_marked_learned_and_found_in_the_rest(site, browser):
         with tab.expect_navigation():
             tab.press("#following" if is_first else "#to-training", "Enter")
     expect(tab.locator("#lessons")).to_contain_text("2 of 5 documents are done")
+    expect(tab.locator("#training .problem")).to_have_count(0)
     expect(tab.locator("#lessons label")).to_have_text(["Disease 6"])
 
     def span(words):

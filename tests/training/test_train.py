@@ -39,7 +39,7 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     site.configure(model="anthropic:needs-a-key")
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     library, gold = site.library, teach(site, DISEASES[:4])
-    done = site.cli("train", "ills")
+    done = site.cli("train", "ills/")
     assert "trained:ills@1 learned from 4 documents" in done.stdout
     assert "more mentions are needed" in done.stderr
     assert done.stderr.endswith("annotate PATH --entities Disease --model trained:ills\n")
@@ -71,6 +71,11 @@ def test_a_model_is_trained_used_and_trained_again(site, monkeypatch):
     teach(site, DISEASES[4:])
     again = site.run(training())
     assert (again.result["model"], again.id != same.id) == ("trained:ills@2", True)
+    assert again.result["types"]["Disease"]["before"] == f1
+    with pytest.raises(InputError, match=r"Did you mean 'ills'\?"):
+        library.trained.get("ILLS", anywhere=True)
+    for command in ("trained", "list"), ("reviews", "queue"):
+        assert "there is no project 'typo'" in site.cli(*command, "--project", "typo", status=2).stderr
     second = site.run(job)
     assert (models(second), site.queue.get(first.id).result) == ({"trained:ills@2"}, first.result)
     assert site.queue.get(first.id).ran_with == "trained:ills@1"

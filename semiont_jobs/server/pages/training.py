@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from semiont_jobs.errors import InputError
 from semiont_jobs.jobs.selection import Selection
-from semiont_jobs.jobs.states import CompleteJob, EndedJob, Job
+from semiont_jobs.jobs.states import CompleteJob, EndedJob, FailedJob, Job
 from semiont_jobs.jobs.stores.subjects import project_subject
 from semiont_jobs.jobs.types.common import warnings_of
 from semiont_jobs.jobs.types.training import Source, TrainParams
@@ -110,9 +110,11 @@ def _with_run(access: Access, model: TrainedModel, replaces: bool | None = None)
 
 
 def _last_training(access: Access) -> Job | None:
-    """Return a training that has not ended, or else the newest."""
+    """Return a training that has not ended, or else the newest, unless its documents were at fault."""
     jobs = Selection(job_type=TrainParams.job_type).jobs(app.records, {project_subject(access.project)})
-    return min(jobs, key=lambda one: isinstance(one, EndedJob), default=None)
+    last = min(jobs, key=lambda one: isinstance(one, EndedJob), default=None)
+    # The page says what there is to learn from now.
+    return None if isinstance(last, FailedJob) and last.failure_class == "deterministic" else last
 
 
 def _preview(access: Access, source: Source) -> _Preview:
