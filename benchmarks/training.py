@@ -110,9 +110,9 @@ def chart(curves, path):
         trained = {int(size): f1 for size, f1 in curve.items() if int(size)}
         panel.plot([*trained], [*trained.values()], "o-", color="#2563b0")
         for size, f1 in trained.items():
-            panel.annotate(
-                f"{f1:.0f}", (size, f1), (0, 6), textcoords="offset points", ha="center", fontsize=9
-            )
+            ground = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+            place = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center"}
+            panel.annotate(f"{f1:.0f}", (size, f1), fontsize=9, bbox=ground, **place)
         if default := curve.get(0):
             panel.axhline(default, color="#777", linestyle="--", linewidth=1)
             panel.annotate("default model", (max(trained), default - 8), ha="right", fontsize=8, color="#555")
