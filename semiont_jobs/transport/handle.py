@@ -114,7 +114,7 @@ class JobHandle(ResultWithOwnState):
         """Whether the caller, who goes on to read the job's marks, would still find the earlier ones."""
         if isinstance(job, CompleteJob) and job.unsent_events:
             with suppress(StoreUnavailableError):
-                return (self.app.records.now() - job.completed_at).total_seconds() < REPORT_SECONDS
+                return bool((self.app.records.now() - job.completed_at).total_seconds() < REPORT_SECONDS)
         return False
 
     def _raise_for_parents(self) -> None:
