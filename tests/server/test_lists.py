@@ -48,7 +48,8 @@ def test_lists_obey_their_parameters_and_annotations_fit_their_description(serve
         assert "'type': 'object'" not in str(schemas[name]["properties"])
     assert "JobNotice" in str(described["webhooks"])
 
-    ids = {"resourceId": resource, "jobId": job_id, "reviewId": "x", "entityId": "x", "unreadId": "x"}
+    ids = {"resourceId": resource, "jobId": job_id}
+    ids |= dict.fromkeys(["reviewId", "entityId", "unreadId", "name"], "x")
     for route, methods in described["paths"].items():
         for method, operation in methods.items() if route.startswith("/v1") else ():
             answer = client.request(method, route.format(**ids), params={"entityType": "x"})
