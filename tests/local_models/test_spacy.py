@@ -39,7 +39,7 @@ def english():
 def found(model, text, *units):
     check_ability(model, units)
     spans = open_finder(model).find(text, units)
-    return [[text[start:end] for start, end in spans[unit]] for unit in units]
+    return [[text[one.start : one.end] for one in spans[unit]] for unit in units]
 
 
 def saved(folder, language, *patterns):
