@@ -227,7 +227,8 @@ def test_every_input_acts_in_its_turn(served, tab):
     ]
 
     resource_id = opened("[Ada] met [Halden] on [Monday] at [Nordlys].")
-    press(tab, "t", *"Vessel", "Enter", "2", "t", *"Date", "Enter", "2")
+    expect(tab.locator("#types [data-type]")).to_have_text(["1 Person", "2 Location"])
+    press(tab, "t", *"Vessel", "Enter", "3", "t", *"Date", "Enter", "3")
     assert {*decided(served, resource_id)} == {
         *((name, "Vessel") for name in ("Ada", "Halden", "Nordlys")),
         ("Monday", "Date"),
